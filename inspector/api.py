@@ -1,0 +1,105 @@
+"""The Python entry points."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from inspector.core.decoding import encoding_name
+from inspector.core.errors import InspectorError
+from inspector.core.request import Request, StageSpec
+from inspector.core.sources.opening import choose, open_bytes, open_path
+from inspector.core.sources.source import Container, Source
+from inspector.core.trace import Displayable, Trace
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from inspector.core.review.entry import Entry
+    from inspector.notebook.widget import InspectorWidget
+
+SourceSpec = bytes | bytearray | str | os.PathLike[str]
+
+
+def _open(source: SourceSpec, encoding: str | None) -> Source | Container:
+    if isinstance(source, bytes | bytearray):
+        return open_bytes(Source("bytes", bytes(source), encoding=encoding and encoding_name(encoding)))
+    if not isinstance(source, str | os.PathLike) or "\0" in os.fspath(source):
+        raise InspectorError("a source is a path, or content as bytes: encode text with .encode()")
+    return open_path(Path(source).expanduser(), encoding)
+
+
+def trace(
+    source: SourceSpec,
+    transforms: str | Sequence[StageSpec] | None = None,
+    *,
+    preset: str | None = None,
+    recipe: str | Path | None = None,
+    item: str | None = None,
+    encoding: str | None = None,
+) -> Trace:
+    """Trace a source through a pipeline. Bytes are content; a str or Path is a path.
+
+    `transforms` holds names and plain functions. With no pipeline given, the source's format chooses a preset.
+    Raises `InspectorError` for input that cannot be read. A stage that fails sets `Trace.error` instead.
+    """
+    request = Request.of(transforms, preset, recipe, encoding)
+    chosen = choose(_open(source, encoding), item)
+    return Trace(chosen, request.pipeline_for(chosen))
+
+
+def widget(
+    source: SourceSpec,
+    transforms: str | Sequence[StageSpec] | None = None,
+    *,
+    preset: str | None = None,
+    recipe: str | Path | None = None,
+    item: str | None = None,
+    encoding: str | None = None,
+) -> "InspectorWidget":
+    """The live inspector for a notebook. Takes the arguments of `trace`, and needs the `notebook` extra."""
+    from importlib.util import find_spec
+
+    if not find_spec("anywidget"):
+        raise InspectorError('the widget needs anywidget: run pip install ".[notebook]" in the clone')
+    from inspector.notebook.widget import InspectorWidget
+
+    return InspectorWidget(_open(source, encoding), item, Request.of(transforms, preset, recipe, encoding))
+
+
+def scan(
+    paths: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
+    transforms: str | Sequence[StageSpec] | None = None,
+    *,
+    preset: str | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    sample: int | None = None,
+    seed: int = 0,
+    executor: "Executor | None" = None,
+) -> "list[Entry]":
+    """Trace every file and item under `paths`, and rank them worst first. Skipped files come last, with a reason.
+
+    The work goes to `executor`, or else to one process for each core.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    from inspector.core.review.entry import ranked
+    from inspector.core.review.pool import pool_or
+    from inspector.core.review.scan import Selection, scan_entries
+
+    request = Request.of(transforms, preset)
+    roots = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    # A function defined in this session cannot be sent to another process.
+    local = request.pipeline and any(transform.origin for transform in request.pipeline.transforms)
+    with ThreadPoolExecutor(1) as thread, pool_or(executor or (thread if local else None)) as pool:
+        return ranked(scan_entries(roots, request, Selection(include, exclude, sample, seed), pool))
+
+
+def _render(value: Any) -> str:
+    from inspector.notebook.display import display_html
+
+    return display_html(value)
+
+
+Displayable.renderer = _render

@@ -1,0 +1,1 @@
+"""Sources, pipelines, traces and checks. Standard library only: no terminal, no HTML."""

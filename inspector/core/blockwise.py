@@ -1,0 +1,239 @@
+"""Tracing in blocks, for pipelines whose every transform is local.
+
+A local transform never touches a visible character and never looks past one. So the source may be cut just
+before any visible character, provided that the block before the cut is shown a stand-in for it.
+"""
+
+import re
+from bisect import bisect_right, insort
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from inspector.core.coverage import WINDOW_BYTES, Coverage
+from inspector.core.errors import StageError
+from inspector.core.findings import Collector, Finding
+from inspector.core.progress import report_progress
+from inspector.core.run import Run
+from inspector.core.sources.source import Source
+from inspector.core.transform import Transform
+from inspector.core.window import Window
+from inspector.core.write_sanitizer import FLAG_PAGES, MAX_CONTENT_LENGTH, Verdict, clean, controls_in
+
+BLOCK_BYTES = 32 * WINDOW_BYTES
+_QUICK_BLOCKS = 2  # how many may be traced for one repaint
+# A byte that starts a character which is neither whitespace nor a control.
+_VISIBLE = re.compile(
+    rb"[!-~\xc2-\xff]"
+    rb"(?<!\xc2(?=[\x85\xa0]))(?<!\xe1(?=\x9a\x80))(?<!\xe3(?=\x80\x80))"
+    rb"(?<!\xe2(?=\x80[\x80-\x8a\xa8\xa9\xaf]|\x81\x9f))"
+)
+
+
+def can_cut(source: Source, transforms: Sequence[Transform]) -> bool:
+    """Whether every stage is local and visible characters are never far apart."""
+    data = source.data
+    if not all(transform.local for transform in transforms) or not source.is_bytes:
+        return False
+    if not (transforms and transforms[0].decodes) and source.strict_failure:
+        return False
+    for start in range(0, max(len(data) - BLOCK_BYTES, 1), BLOCK_BYTES):
+        found = _VISIBLE.search(data, start, start + BLOCK_BYTES + 2)
+        if not found or found.start() >= start + BLOCK_BYTES:
+            return False
+    return True
+
+
+@dataclass
+class _Survey:
+    """What one pass over all blocks learns. The lists are indexed by stage."""
+
+    removed: list[int]
+    added: list[int]
+    lengths: list[int]
+    cleaned_lengths: list[int]
+    flags: list[set[str]]
+    findings: list[Finding] = field(default_factory=list)
+
+
+class Blockwise(Coverage):
+    def __init__(self, source: Source, transforms: Sequence[Transform]) -> None:
+        super().__init__(source, transforms)
+        self._last = len(transforms)
+        self._block_count = -(-len(source.data) // BLOCK_BYTES)
+        # At each known cut: the line breaks before it at every stage, and last the sanitized length so far.
+        self._tallies = {0: (0,) * (self._last + 3)}
+        self._cuts = [0]
+        self._changes: dict[int, int] = {}  # block → a bit for each stage that changes it
+        self._allowance = _QUICK_BLOCKS
+        self._outline: _Survey | None = None  # of the last stage only
+
+    @property
+    def failure(self) -> tuple[int, StageError] | None:
+        return None
+
+    def _cut_from(self, offset: int) -> int:
+        found = _VISIBLE.search(self.source.data, offset) if offset else None
+        return found.start() if found else len(self.source.data) if offset else 0
+
+    def _cut_before(self, offset: int) -> int:
+        reach = 1  # a window needs to see the character before it, to know whether it starts a line
+        while (cut := self._cut_from(max(offset - reach, 0))) and cut >= offset:
+            reach *= 4
+        return cut
+
+    def _run(self, start: int, end: int) -> Run:
+        run = Run(self.source, self.transforms, (start, end))
+        run.sanitizer_room = len(run.data)
+        return run
+
+    def _block(self, number: int) -> tuple[int, int]:
+        return self._cut_from(number * BLOCK_BYTES), self._cut_from((number + 1) * BLOCK_BYTES)
+
+    def runs(self, overlap: int = 0) -> Iterator[tuple[Run, int]]:
+        for number in range(self._block_count):
+            report_progress(number / self._block_count)
+            start, end = self._block(number)
+            reach = end
+            for _ in range(overlap):
+                reach = self._cut_from(reach + 1)
+            if start < end:
+                yield self._run(start, reach), end
+
+    def _record_tally(self, run: Run, end: int) -> None:
+        lines = [run.text(stage).count("\n") for stage in range(self._last + 2)]
+        gained = (*lines, len(run.text(self._last + 1)) - run.padding)
+        if end not in self._tallies:
+            insort(self._cuts, end)
+            self._tallies[end] = tuple(map(int.__add__, self._tallies[run.start], gained))
+
+    def _tally(self, cut: int) -> tuple[int, ...] | None:
+        nearest = self._cuts[bisect_right(self._cuts, cut) - 1]
+        if 0 < cut - nearest <= _QUICK_BLOCKS * BLOCK_BYTES:
+            self._record_tally(self._run(nearest, cut), cut)
+        return self._tallies.get(cut)
+
+    def _lines_before(self, run: Run, stage: int, offset: int) -> int | None:
+        within = run.text(stage).count("\n", 0, offset)
+        if not stage:
+            return self.source.line_at(run.start) - 1 + within
+        tally = self._tally(run.start)
+        return tally[stage] + within if tally else None
+
+    def _may_be_truncated(self, number: int) -> bool:
+        return self.window_start(number + 1) > MAX_CONTENT_LENGTH
+
+    def can_show(self, number: int, stage: int) -> bool:
+        if stage <= self._last or not self._may_be_truncated(number):
+            return True
+        return self._tally(self._cut_before(self.window_start(number))) is not None
+
+    def window(self, number: int) -> Window:
+        start, end = self.window_start(number), self.window_start(number + 1)
+        run = self._run(self._cut_before(start), self._cut_from(end))
+        if self._may_be_truncated(number) and (tally := self._tally(run.start)):
+            run.sanitizer_room = max(MAX_CONTENT_LENGTH - tally[-1], 0)
+        self._allowance = _QUICK_BLOCKS
+        bounds = run.raw_offset(start), run.raw_offset(end)
+        return Window(run, bounds, number == self.window_count - 1, partial(self._lines_before, run))
+
+    def _changed_stages(self, run: Run) -> int:
+        return sum(run.changed(stage) << stage for stage in range(1, self._last + 2))
+
+    def touched(self, number: int, since: int, until: int) -> bool | None:
+        if until > self._last and self._may_be_truncated(number):
+            tally = self._tallies.get(self._block((number + 2) * WINDOW_BYTES // BLOCK_BYTES)[1])
+            if not tally or tally[-1] > MAX_CONTENT_LENGTH:
+                return True if self.can_show(number, until) else None
+        start = number * WINDOW_BYTES
+        home = start // BLOCK_BYTES
+        # A block starts a little after its nominal place, and a window ends a little after its own.
+        first = home - (self._cut_from(home * BLOCK_BYTES) > start)
+        for block in range(first, min((start + 2 * WINDOW_BYTES) // BLOCK_BYTES + 1, self._block_count)):
+            if block not in self._changes:
+                if not self._allowance:
+                    return None
+                self._allowance -= 1
+                self._changes[block] = self._changed_stages(self._run(*self._block(block)))
+            if self._changes[block] >> (since + 1) & ((1 << (until - since)) - 1):
+                return True
+        return False
+
+    def past_untouched(self, number: int, step: int) -> int:
+        per_block = BLOCK_BYTES // WINDOW_BYTES
+        first = number - number % per_block
+        # The windows at a block's edges reach into its neighbours.
+        inner = range(first + 1, first + per_block - 3)
+        if self._cut_from(first * WINDOW_BYTES) > inner.start * WINDOW_BYTES or number not in inner:
+            return number + step
+        return inner.stop if step > 0 else first
+
+    def _pass(self, *, every_stage: bool, output: list[str] | None = None) -> _Survey:
+        last = self._last
+        zeros = [0] * (last + 1)
+        survey = _Survey(zeros[:], zeros[:], zeros[:], zeros[:], [set() for _ in zeros])
+        collector = Collector(self.source)
+        for run, end in self.runs():
+            collector.add(run)
+            controls = controls_in(run.text(min(1, last)))  # local stages add none
+            cleaned: str | None = None
+            for stage in range(min(1, last) if every_stage else last, last + 1):
+                text = run.text(stage)
+                if cleaned is None or text is not run.text(stage - 1):
+                    cleaned, flags = clean(text, controls)
+                survey.lengths[stage] += len(text) - run.padding
+                survey.cleaned_lengths[stage] += len(cleaned) - run.padding
+                survey.flags[stage].update(flags)
+                if stage and every_stage:
+                    removed, added = run.counts(stage)
+                    survey.removed[stage] += removed
+                    survey.added[stage] += added
+            if every_stage:
+                self._record_tally(run, end)
+                self._changes[run.start // BLOCK_BYTES] = self._changed_stages(run)
+            if output is not None:
+                output.append(run.text(last)[: -1 if run.padding else None])
+        survey.findings = collector.findings(self._utf8_decoder)
+        self._outline = survey
+        return survey
+
+    @cached_property
+    def _survey(self) -> _Survey:
+        survey = self._pass(every_stage=True)
+        self._changes = dict.fromkeys(range(self._block_count), 0) | self._changes
+        return survey
+
+    def output(self, stage: int) -> str:
+        parts: list[str] = []
+        if stage >= self._last and not self._outline:
+            self._pass(every_stage=False, output=parts)
+        else:
+            parts += (
+                run.text(min(stage, self._last))[: -1 if run.padding else None] for run, _ in self.runs()
+            )
+        text = "".join(parts)
+        return text if stage <= self._last else clean(text, controls_in(text))[0][:MAX_CONTENT_LENGTH]
+
+    def counts(self, stage: int) -> tuple[int, int]:
+        if stage > self._last:
+            verdict = self.verdict(self._last)
+            return verdict.original_length - verdict.cleaned_length, 0
+        return self._survey.removed[stage], self._survey.added[stage]
+
+    def verdict(self, stage: int) -> Verdict:
+        survey = (self._outline or self._survey) if stage == self._last else self._survey
+        cleaned = survey.cleaned_lengths[stage]
+        flags = survey.flags[stage] | ({"truncated"} if cleaned > MAX_CONTENT_LENGTH else set())
+        in_order = tuple(flag for flag in FLAG_PAGES if flag in flags)
+        return Verdict(in_order, survey.lengths[stage], min(cleaned, MAX_CONTENT_LENGTH))
+
+    def findings(self) -> list[Finding]:
+        return (self._outline or self._survey).findings
+
+    def export(self) -> Any:
+        return self._survey, self._tallies, self._changes
+
+    def adopt(self, exported: Any) -> None:
+        self._survey, self._tallies, self._changes = exported
+        self._cuts = sorted(self._tallies)

@@ -1,0 +1,1 @@
+"""The `conversations` chain, which together predicts `mempalace.normalize.normalize()`."""

@@ -1,0 +1,94 @@
+"""The stages that open the chain: from a chat file to records."""
+
+import json
+import re
+from itertools import islice
+
+from inspector.core.account import Nature, Reason
+from inspector.core.assemble import LABEL, Assembly
+from inspector.core.conversations.formats import FORMATS, recognise
+from inspector.core.conversations.model import Document, Format
+from inspector.core.conversations.records import EXAMPLE, OPENING
+from inspector.core.conversations.writing import write
+from inspector.core.jsondoc import INVALID, parse
+from inspector.core.transform import Effect, Page, Remark, Setting, built_in
+
+_QUOTED_LINE = re.compile(r"\n[^\S\n]*+>")
+
+
+@built_in(
+    Page(
+        "Removes one byte order mark from the start of the text.", b"\xef\xbb\xbfhello\n", "Any other U+FEFF."
+    )
+)
+def conversations_strip_bom(text: str) -> Effect:
+    return Effect.of(
+        text, [(0, 1, "", Reason("byte order mark", Nature.SYNTAX))] if text[:1] == "\ufeff" else []
+    )
+
+
+@built_in(
+    Page(
+        "Recognises a chat format and writes its messages as labelled records. Thinking, images and "
+        "bookkeeping stay behind.",
+        EXAMPLE,
+        "Text that it does not recognise, that has fewer than two messages, or in which three lines start "
+        "with `>`. That passes through the whole chain, and MemPalace counts it a success.",
+        "It drops prompts typed mid-turn and attachments' text, follows the first branch of a ChatGPT tree "
+        "rather than the visible one, and cannot read what Gemini CLI or the newest Codex write.",
+    ),
+    needs_setting=True,
+)
+def conversations_read(text: str, setting: Setting = "json") -> Effect:
+    if len(list(islice(_QUOTED_LINE.finditer("\n" + text), 3))) == 3:
+        return _unread(
+            text, setting, "three of its lines start with `>`, so it is taken for a finished transcript"
+        )
+    if setting == "other" and text.lstrip()[:1] not in ("{", "["):
+        return _unread(
+            text, setting, "it does not start with JSON and its name does not end in .json or .jsonl"
+        )
+    document = Document(text, in_bundle=setting == "bundle")
+    for chat in FORMATS:
+        out = Assembly(text)
+        conversations = chat.read(document, out)
+        if conversations is not None:
+            for start, end in document.strays if chat.by_line else ():
+                line = text[start:end]
+                if parse(line) is INVALID:
+                    out.lose((start, end), "a line that is not valid JSON", line, "broken_record")
+            write(out, chat.name, conversations)
+            return out.effect()
+    return _unread(text, setting, document)
+
+
+def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
+    """Why MemPalace cannot read a file of this format, and where."""
+    text = document.text
+    if text.startswith("\ufeff"):
+        return "it starts with a byte order mark", 0
+    if chat.by_line and len(document.records) < len(document.strays):
+        return "its records are not one to a line; save it as JSON Lines, without indentation", 0
+    if not chat.by_line and document.root.value is INVALID:
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as error:
+            cause = f"it is not valid JSON at line {error.lineno}, column {error.colno}; if it was cut short, export it again"
+            return cause, min(error.pos, len(text) - 1)
+    if specific := chat.unread_because(document):
+        return specific, 0
+    if chat.by_line and document.strays:
+        return "a line is not valid JSON, and fewer than two messages remain", document.strays[0][0]
+    return "MemPalace finds fewer than two messages in it", 0
+
+
+def _unread(text: str, setting: Setting, cause: str | Document) -> Effect:
+    remarks = []
+    if chat := recognise(text, setting):
+        why, at = (cause, 0) if isinstance(cause, str) else _diagnose(chat, cause)
+        message = f"MemPalace would store this {chat.name} file as raw JSON, because {why}"
+        remarks.append(Remark("raw_fallthrough", message, at, at + 1, text[at : at + 200]))
+        for start, end in cause.strays if isinstance(cause, Document) and chat.by_line and at else ():
+            remarks.append(Remark("broken_record", "A line is not valid JSON", start, end, text[start:end]))
+    # Plain text that happens to open like our records is labelled, so that no later stage takes it for them.
+    return Effect.of(text, [(0, 0, "▸verbatim\t", LABEL)] if OPENING.match(text) else [], remarks)

@@ -1,0 +1,32 @@
+"""The errors that reach users. Each message names the cause and the cure."""
+
+from collections.abc import Iterable
+
+
+class InspectorError(Exception):
+    """Wrong usage or unreadable input."""
+
+
+class StageError(InspectorError):
+    """A stage could not produce its output. Earlier stages are still good."""
+
+    def __init__(self, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
+class NotIngested(StageError):
+    """MemPalace would refuse the source or crash on it, at `offset` in the stage's input."""
+
+    def __init__(self, message: str, offset: int = 0) -> None:
+        super().__init__(message)
+        self.offset = offset
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:
+    """An error that suggests the nearest known name, or else gives the advice `otherwise`."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0.5)
+    cure = f"did you mean {nearest[0]}? If not, {otherwise}" if nearest else otherwise
+    return InspectorError(f"unknown {kind} {name!r}: {cure}")

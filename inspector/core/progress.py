@@ -1,0 +1,32 @@
+"""Lets long work say how far it is, to whoever listens."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[float, str], None]
+_listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+
+
+def report_progress(fraction: float, doing: str = "") -> None:
+    if listener := _listener.get():
+        listener(fraction, doing)
+
+
+@contextmanager
+def listening(listener: Listener, interval: float = 0.2) -> Iterator[None]:
+    """Pass on at most one report in each `interval`, and none for work that ends within the first."""
+    due = time.monotonic() + interval
+
+    def throttled(fraction: float, doing: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + interval
+            listener(fraction, doing)
+
+    token = _listener.set(throttled)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

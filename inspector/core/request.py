@@ -1,0 +1,66 @@
+"""What the user asked for: the options that the command line, Python and the widget share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from inspector.core.catalogue import Catalogue
+from inspector.core.errors import InspectorError
+from inspector.core.pipeline import Pipeline
+from inspector.core.recipe import load_recipe
+from inspector.core.sources.source import Source
+from inspector.core.transform import Transform
+
+StageSpec = str | Callable[[Any], str]
+
+
+def split_names(names: str) -> list[str]:
+    return names.replace(",", " ").split()
+
+
+def resolve_stage(spec: StageSpec, catalogue: Catalogue) -> Transform:
+    if isinstance(spec, str):
+        return catalogue.resolve(spec)
+    if not callable(spec):
+        raise InspectorError(f"a stage is a transform's name or a function, not {type(spec).__name__}")
+    from inspector.core.loaded import from_function
+
+    return from_function(spec)
+
+
+@dataclass(frozen=True)
+class Request:
+    """With no `pipeline`, each source gets the preset for its format."""
+
+    pipeline: Pipeline | None = None
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    encoding: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        transforms: str | Sequence[StageSpec] | None = None,
+        preset: str | None = None,
+        recipe: str | Path | None = None,
+        encoding: str | None = None,
+        catalogue: Catalogue | None = None,
+    ) -> "Request":
+        catalogue = catalogue or Catalogue()
+        if sum(choice is not None for choice in (transforms, preset, recipe)) > 1:
+            raise InspectorError(
+                "transforms, a preset and a recipe each set the whole pipeline: give only one"
+            )
+        pipeline = None
+        if transforms is not None:
+            specs = split_names(transforms) if isinstance(transforms, str) else transforms
+            pipeline = Pipeline.of(resolve_stage(spec, catalogue) for spec in specs)
+        elif preset is not None:
+            pipeline = Pipeline.from_preset(preset, catalogue)
+        elif recipe is not None:
+            pipeline = load_recipe(Path(recipe), catalogue)
+        return cls(pipeline, catalogue, encoding)
+
+    def pipeline_for(self, source: Source) -> Pipeline:
+        chosen = self.pipeline or Pipeline.from_preset(source.default_preset, self.catalogue)
+        return chosen.decoding(source.encoding)

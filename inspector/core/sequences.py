@@ -1,0 +1,40 @@
+"""Small helpers over sequences."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import AnyStr, Generic
+
+
+def longest_ascending(values: Sequence[int]) -> list[int]:
+    """The indexes of a longest strictly ascending subsequence. O(n log n)."""
+    tails: list[int] = []
+    tail_indexes: list[int] = []
+    previous = []
+    for index, value in enumerate(values):
+        length = bisect_left(tails, value)
+        previous.append(tail_indexes[length - 1] if length else -1)
+        tails[length : length + 1], tail_indexes[length : length + 1] = [value], [index]
+    chain = []
+    index = tail_indexes[-1] if tails else -1
+    while index >= 0:
+        chain.append(index)
+        index = previous[index]
+    return chain[::-1]
+
+
+class LineIndex(Generic[AnyStr]):
+    """Counts the line breaks before an offset, without counting any stretch twice."""
+
+    _STRIDE = 1 << 16
+
+    def __init__(self, text: AnyStr, line_break: AnyStr) -> None:
+        self._text: AnyStr = text
+        self._break: AnyStr = line_break
+        self._counts = [0]
+
+    def before(self, offset: int) -> int:
+        stride = offset // self._STRIDE
+        while len(self._counts) <= stride:
+            start = (len(self._counts) - 1) * self._STRIDE
+            self._counts.append(self._counts[-1] + self._text.count(self._break, start, start + self._STRIDE))
+        return self._counts[stride] + self._text.count(self._break, stride * self._STRIDE, offset)

@@ -1,0 +1,1 @@
+"""From a path to source bytes: files, pipes, databases, archives, bundles and folders."""

@@ -1,0 +1,109 @@
+"""The bytes to inspect, and containers that hold several such."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.core.decoding import strict_failure
+from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.sequences import LineIndex
+from inspector.core.transform import Setting, Severity
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    name: str
+    data: bytes
+    format: str = "text"
+    path: Path | None = None
+    item: str | None = None
+    setting: Setting = "json"
+    encoding: str | None = None  # the user's choice, still to be applied by a decoding stage
+    refusal: tuple[Severity, str] | None = None  # why MemPalace's chat miner would not even read it
+    is_bytes: bool = True  # False for a text that stands on the left of a comparison
+
+    @classmethod
+    def of_text(cls, name: str, text: str) -> "Source":
+        return cls(name, text.encode("utf-8", "surrogatepass"), is_bytes=False)
+
+    @property
+    def errors(self) -> str:
+        return "surrogateescape" if self.is_bytes else "surrogatepass"
+
+    @property
+    def default_preset(self) -> str:
+        return self.format if self.format in ("text", "opencode") else "conversations"
+
+    @cached_property
+    def strict_failure(self) -> StageError | None:
+        return strict_failure(self.data)
+
+    @cached_property
+    def _lines(self) -> LineIndex[bytes]:
+        return LineIndex(self.data, b"\n")
+
+    def line_at(self, raw_offset: int) -> int:
+        return self._lines.before(raw_offset) + 1
+
+    def __repr__(self) -> str:
+        return f"<Source {self.name!r}: {self.format}, {len(self.data):,} bytes>"
+
+
+class Item(NamedTuple):
+    id: str
+    title: str
+
+
+class Container:
+    """A database, archive, bundle or folder. A bundle also has a `whole`, which is what MemPalace reads."""
+
+    def __init__(
+        self,
+        name: str,
+        list_items: Callable[[], list[Item]],
+        open_item: Callable[[Item], "Source | Container"],
+        whole: Source | None = None,
+    ) -> None:
+        self.name = name
+        self.whole = whole
+        self._list_items = list_items
+        self._open_item = open_item
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return self._list_items()
+
+    @cached_property
+    def _by_id(self) -> dict[str, Item]:
+        return {item.id: item for item in self.items}
+
+    def open(self, wanted: str) -> "Source | Container":
+        """An item by its id or its number in the list. `outer#inner` reaches into a container inside this one."""
+        if wanted in self._by_id:
+            return self._open_item(self._by_id[wanted])
+        if wanted.isdecimal() and len(wanted) < 10 and 0 < int(wanted) <= len(self.items):
+            return self._open_item(self.items[int(wanted) - 1])
+        outer, _, inner = wanted.rpartition("#")
+        if outer and isinstance(nested := self.open(outer), Container):
+            return nested.open(inner)
+        raise unknown_name(
+            "item", wanted, list(self._by_id)[:2000], f"list those of {self.name} with `inspector items`"
+        )
+
+    def default(self) -> Source:
+        """What to take when no item is named."""
+        if self.whole:
+            return self.whole
+        if not self.items:
+            raise InspectorError(f"{self.name} has no items: choose another source")
+        if len(self.items) > 1:
+            raise InspectorError(
+                f"{self.name} has {len(self.items):,} items: choose one with --item ID (`inspector items` lists them)"
+            )
+        return settle(self._open_item(self.items[0]))
+
+
+def settle(opened: Source | Container) -> Source:
+    return opened.default() if isinstance(opened, Container) else opened

@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+for variable in ("NO_COLOR", "TEXTUAL_THEME"):  # they would change what the screen tests see
+    os.environ.pop(variable, None)
+
+pytest.register_assert_rewrite("checks", "driving")
+
+
+@pytest.fixture
+def cases():
+    return Path(__file__).parent / "cases"
+
+
+@pytest.fixture
+def normalize(monkeypatch):
+    """MemPalace's own `normalize`, as on a machine without autocorrect."""
+    from mempalace import normalize, spellcheck
+
+    monkeypatch.setattr(spellcheck, "_autocorrect_available", False)
+    return normalize.normalize
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in a process of its own."""
+
+    def run(*arguments, stdin=b"", env=None):
+        command = [sys.executable, "-m", "inspector", *map(str, arguments)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, cwd=tmp_path, timeout=120, env=os.environ | (env or {})
+        )
+        done.out, done.err = done.stdout.decode(), done.stderr.decode()
+        return done
+
+    return run
