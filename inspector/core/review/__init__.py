@@ -1,0 +1,1 @@
+"""Spot checks over many sources: scans, audits and a reviewer's marks."""

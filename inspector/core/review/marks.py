@@ -1,0 +1,67 @@
+"""A reviewer's marks, kept in a versioned file that is rewritten whole at each change."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.core.errors import InspectorError
+from inspector.core.files import read_versioned, write_whole
+from inspector.core.review.entry import Entry
+
+VERSION = 1
+_CURE = "restore it, or name a new file"
+
+
+class Mark(NamedTuple):
+    path: str
+    item: str | None
+    mark: str  # "fine" or "suspect"
+    note: str
+    sha256: str
+
+
+class Review:
+    """Paths are stored relative to the review file, so that the two can move together."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._marks: dict[tuple[str, str | None], Mark] = {}
+        self._read()
+
+    def _read(self) -> None:
+        listed = (
+            read_versioned(self.path, "review file", VERSION, _CURE).get("marks")
+            if self.path.exists()
+            else []
+        )
+        try:
+            marks = [Mark(**fields) for fields in listed]  # type: ignore[union-attr]
+            if not all(m.mark in ("fine", "suspect") and isinstance(m.note, str) for m in marks):
+                raise TypeError
+            self._marks = {(mark.path, mark.item): mark for mark in marks}
+        except TypeError:
+            raise InspectorError(
+                f'{self.path} is not a review file: its "marks" are missing or damaged; {_CURE}'
+            ) from None
+
+    def _key(self, entry: Entry) -> tuple[str, str | None]:
+        return os.path.relpath(entry.path, self.path.parent), entry.item
+
+    def mark_of(self, entry: Entry) -> Mark | None:
+        return self._marks.get(self._key(entry)) if self._marks else None
+
+    def status(self, entry: Entry) -> str:
+        mark = self.mark_of(entry)
+        return "" if not mark else mark.mark if mark.sha256 == entry.digest else f"{mark.mark} (outdated)"
+
+    def set(self, entry: Entry, mark: str | None, note: str = "") -> None:
+        """Saves at once. None clears the mark."""
+        self._read()  # another window may have saved since
+        key = self._key(entry)
+        marks = {other: kept for other, kept in self._marks.items() if other != key}
+        if mark:
+            marks[key] = Mark(*key, mark, note, entry.digest)
+        document = {"version": VERSION, "marks": [mark._asdict() for mark in marks.values()]}
+        write_whole(self.path, json.dumps(document, indent=2).encode() + b"\n")
+        self._marks = marks

@@ -1,0 +1,172 @@
+"""Running many files, and each item of a database or bundle, through a pipeline."""
+
+import random
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from inspector.core.decoding import wide_encoding
+from inspector.core.errors import InspectorError
+from inspector.core.files import unreadable
+from inspector.core.progress import report_progress
+from inspector.core.request import Request
+from inspector.core.review.entry import Entry
+from inspector.core.review.pool import stream
+from inspector.core.sources.opening import open_path
+from inspector.core.sources.source import Container, Source
+from inspector.core.sources.walk import walk
+from inspector.core.trace import Trace
+
+T = TypeVar("T")
+_ITEMS_PER_JOB = 32
+
+
+class Selection(NamedTuple):
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    sample: int | None = None
+    seed: int = 0
+
+    def rejects(self, path: str) -> str | None:
+        """A glob may match the whole path, or any run of its parts."""
+
+        def matches(globs: Sequence[str]) -> bool:
+            forms = (
+                form
+                for g in globs
+                for bare in [g.removeprefix("**/").rstrip("/")]
+                for form in (bare, f"{bare}/*")
+            )
+            return any(fnmatchcase(path, form) or fnmatchcase(path, f"*/{form}") for form in forms)
+
+        if matches(self.exclude):
+            return "matches --exclude"
+        return "does not match --include" if self.include and not matches(self.include) else None
+
+    def pick(self, units: list[T]) -> list[T]:
+        return (
+            units
+            if self.sample is None
+            else random.Random(self.seed).sample(units, min(self.sample, len(units)))
+        )
+
+
+class _Job(NamedTuple):
+    path: str
+    items: tuple[str, ...] = ()
+
+
+def _is_binary(source: Source) -> bool:
+    head = source.data[:8192]
+    if b"\0" not in head or source.encoding or source.format != "text" or wide_encoding(head):
+        return False
+    odd = len(re.findall("[\0-\x08\x0e-\x1a\ufffd]", head.decode("utf-8", "replace")))
+    return odd > 8 and odd * 10 > len(head)
+
+
+def _entries(
+    opened: Source | Container, path: str, request: Request, items: Sequence[str] = ()
+) -> Iterator[Entry]:
+    if isinstance(opened, Container) and not opened.items:
+        yield from (
+            _entries(opened.whole, path, request)
+            if opened.whole
+            else [Entry(path, skipped="it has no items")]
+        )
+    elif isinstance(opened, Container):
+        for key in items or [item.id for item in opened.items]:
+            try:
+                yield from _entries(opened.open(key), path, request)
+            except InspectorError as error:
+                yield Entry(path, key, skipped=str(error))
+    elif _is_binary(opened):
+        yield Entry(path, opened.item, skipped="a binary file")
+    else:
+        yield Entry(path, opened.item, opened.name).examine(Trace(opened, request.pipeline_for(opened)))
+
+
+def _open(path: str, request: Request) -> Source | Container:
+    if not Path(path).is_file():  # it may have changed since it was listed, and a FIFO would block
+        raise InspectorError("not a regular file" if Path(path).exists() else "it vanished during the scan")
+    return open_path(Path(path), request.encoding)
+
+
+def _scan_job(request: Request, job: _Job) -> list[Entry] | list[_Job]:
+    """A large database or archive comes back as more jobs, so that every core gets a share."""
+    opened = _open(job.path, request)
+    if (
+        isinstance(opened, Container)
+        and not opened.whole
+        and not job.items
+        and len(opened.items) > _ITEMS_PER_JOB
+    ):
+        keys = [item.id for item in opened.items]
+        return [
+            _Job(job.path, tuple(keys[n : n + _ITEMS_PER_JOB])) for n in range(0, len(keys), _ITEMS_PER_JOB)
+        ]
+    return list(_entries(opened, job.path, request, job.items))
+
+
+def _item_ids(request: Request, path: str) -> list[str] | None:
+    """None for a file that a scan would skip."""
+    opened = _open(path, request)
+    return (
+        [item.id for item in opened.items]
+        if isinstance(opened, Container)
+        else None
+        if _is_binary(opened)
+        else []
+    )
+
+
+def list_files(paths: Iterable[Path]) -> dict[str, str | None]:
+    """Every entry under `paths`, once, with the reason to skip it if there is one."""
+    found: dict[str, str | None] = {}
+    for path in paths:
+        try:
+            path.lstat()
+            listed = (
+                walk(path) if path.is_dir() else [(path, None if path.is_file() else "not a regular file")]
+            )
+        except OSError as error:
+            raise unreadable(path, error) from None
+        found.update((str(file), skip) for file, skip in listed)
+    return found
+
+
+def scan_entries(
+    paths: Iterable[Path], request: Request, selection: Selection, executor: Executor
+) -> Iterator[Entry]:
+    """Entries as they are ready. Only results are kept, so memory does not grow with the files' sizes."""
+    files = []
+    for path, skip in list_files(paths).items():
+        if reason := skip or selection.rejects(path):
+            yield Entry(path, skipped=reason)
+        else:
+            files.append(path)
+    jobs = deque(map(_Job, files))
+    if selection.sample is not None:
+        units: list[tuple[str, str]] = []
+        for path, keys in stream(executor, partial(_item_ids, request), deque(files)):
+            if isinstance(keys, list):
+                units += ((path, key) for key in keys or [""])
+            else:
+                yield Entry(path, skipped=str(keys or "a binary file"))
+        chosen: dict[str, list[str]] = {}
+        for path, key in selection.pick(sorted(units)):
+            chosen.setdefault(path, []).extend(filter(None, [key]))
+        jobs = deque(_Job(path, tuple(keys)) for path, keys in chosen.items())
+    total = len(jobs)
+    for done, (job, results) in enumerate(stream(executor, partial(_scan_job, request), jobs), 1):
+        for result in [Entry(job.path, skipped=str(results))] if isinstance(results, Exception) else results:
+            if isinstance(result, _Job):
+                jobs.append(result)
+                total += 1
+            else:
+                yield result
+        report_progress(done / total, f"{done:,} of {total:,}")

@@ -1,0 +1,1 @@
+"""Checking an adapter's output against its declaration, and explaining a mismatch."""
