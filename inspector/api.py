@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from inspector.core.catalogue import Catalogue
 from inspector.core.decoding import encoding_name
 from inspector.core.errors import InspectorError
 from inspector.core.request import Request, StageSpec
@@ -37,13 +38,18 @@ def trace(
     recipe: str | Path | None = None,
     item: str | None = None,
     encoding: str | None = None,
+    load: Sequence[str] = (),
 ) -> Trace:
     """Trace a source through a pipeline. Bytes are content; a str or Path is a path.
 
     `transforms` holds names and plain functions. With no pipeline given, the source's format chooses a preset.
+    `load` names files or modules whose transforms join the catalogue, as `--load` does.
     Raises `InspectorError` for input that cannot be read. A stage that fails sets `Trace.error` instead.
     """
-    request = Request.of(transforms, preset, recipe, encoding)
+    from inspector.core.loaded import load as load_code
+
+    catalogue = Catalogue(load_code(tuple(map(str, load))).transforms if load else ())
+    request = Request.of(transforms, preset, recipe, encoding, catalogue)
     chosen = choose(_open(source, encoding), item)
     return Trace(chosen, request.pipeline_for(chosen))
 

@@ -84,9 +84,7 @@ class Chats:
             "limit": self.pick(10, "x", 2.5),
         }
         tool = self.pick("Bash", "Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task", "mcp é")
-        result = self.pick(
-            self.long_text, lambda: self.some(self.text_block, 0, 3), lambda: [{"type": "image"}, "s"]
-        )
+        result = self.pick(self.long_text, lambda: self.some(self.text_block, 0, 3), lambda: [{"type": "image"}, "s"])
         return self.pick(
             self.text_block,
             self.text_block,
@@ -104,14 +102,8 @@ class Chats:
 
     def claude_code(self):
         def record():
-            kind = self.pick(
-                "user", "user", "human", "assistant", "assistant", "assistant", "summary", "attachment"
-            )
-            queued = (
-                {"attachment": {"type": "queued_command", "prompt": self.words()}}
-                if kind == "attachment"
-                else {}
-            )
+            kind = self.pick("user", "user", "human", "assistant", "assistant", "assistant", "summary", "attachment")
+            queued = {"attachment": {"type": "queued_command", "prompt": self.words()}} if kind == "attachment" else {}
             return {
                 "type": kind,
                 "message": {"content": self.content()},
@@ -162,9 +154,7 @@ class Chats:
 
     def gemini(self):
         def turn():
-            body = self.pick(
-                lambda: {"parts": [self.text_block(), self.words()]}, lambda: {"content": self.content()}
-            )
+            body = self.pick(lambda: {"parts": [self.text_block(), self.words()]}, lambda: {"content": self.content()})
             return {"role": self.pick("user", "model", "model", "assistant"), **body()}
 
         turns = self.some(turn, 2)
@@ -239,9 +229,7 @@ class Chats:
             text = self.pick("\n", "\n", "\r\n", "\r", "\xa0\n ").join(lines)
         else:
             text = json.dumps(value, indent=self.pick(None, 1), **style)
-        return (self.pick("", "", "\ufeff", "\n") + text + self.pick("", "\n")).encode(
-            "utf-8", "backslashreplace"
-        )
+        return (self.pick("", "", "\ufeff", "\n") + text + self.pick("", "\n")).encode("utf-8", "backslashreplace")
 
 
 def role_stream(turns):

@@ -167,9 +167,7 @@ def test_each_stage_can_be_turned_off(off, appears, vanishes):
     calls = [{"type": "tool_use", "id": name, "name": name, "input": {}} for name in ("Read", "Bash")]
     bodies = {"Read": "FILE BODY", "Bash": "\n".join(f"line {n}" for n in range(50))}
     results = [{"type": "tool_result", "tool_use_id": name, "content": body} for name, body in bodies.items()]
-    data = session(
-        ("user", "<system-reminder>x</system-reminder>\ngo"), ("assistant", calls), ("user", results)
-    )
+    data = session(("user", "<system-reminder>x</system-reminder>\ngo"), ("assistant", calls), ("user", results))
     full, without = (
         inspector.trace(data).output,
         inspector.trace(data, [name for name in CHAIN if name != off]).output,
@@ -204,9 +202,7 @@ def test_slack_reports_lost_posts_and_invented_roles():
         {"type": "message", "user": "U2", "text": "", "attachments": [{"text": "the real words"}]},
     ]
     trace = inspector.trace(json.dumps(posts).encode())
-    assert sorted(codes(trace)) == ["speech_dropped", "wrong_speaker"] and codes(trace, ["note"]) == [
-        "wrong_speaker"
-    ]
+    assert sorted(codes(trace)) == ["speech_dropped", "wrong_speaker"] and codes(trace, ["note"]) == ["wrong_speaker"]
 
 
 @pytest.mark.parametrize(
@@ -256,9 +252,9 @@ def test_why_names_the_stage_at_which_a_planted_word_disappears():
 
     def planted(rng):
         word = f"zq{next(numbers)}é"
-        return rng.choice(
-            ["{}"] * 5 + [" {}\r\n", "CURRENT TIME: {}", "<system-reminder>{}</system-reminder>"]
-        ).format(word)
+        return rng.choice(["{}"] * 5 + [" {}\r\n", "CURRENT TIME: {}", "<system-reminder>{}</system-reminder>"]).format(
+            word
+        )
 
     chats = Chats(rng, planted)
     openings = ["", "", "Called the X tool with the following input ", "<path>a</path>\n"]
@@ -272,9 +268,7 @@ def test_why_names_the_stage_at_which_a_planted_word_disappears():
                 {"type": rng.choice(["text", "text", "tool"]), "text": rng.choice(openings) + planted(rng)}
                 for _ in range(6)
             )
-            data = "\n".join(
-                f"{rng.choice(['user', 'assistant'])}\t{json.dumps(part)}" for part in parts
-            ).encode()
+            data = "\n".join(f"{rng.choice(['user', 'assistant'])}\t{json.dumps(part)}" for part in parts).encode()
         else:
             data = "\n".join(planted(rng) for _ in range(5)).encode()
         trace = inspector.trace(data, preset=preset)
@@ -282,9 +276,7 @@ def test_why_names_the_stage_at_which_a_planted_word_disappears():
         words = re.findall(r"zq\d+é", outputs[0])
         for word in rng.sample(words, min(len(words), 8)):
             (match,) = trace.why(word)
-            gone_at = next(
-                (trace.stages[n].name for n, output in enumerate(outputs) if word not in output), None
-            )
+            gone_at = next((trace.stages[n].name for n, output in enumerate(outputs) if word not in output), None)
             assert data[match.raw_offset :].startswith(word[:-1].encode())
             if gone_at:
                 assert match.fate != "kept" and gone_at == match.stage
@@ -303,7 +295,5 @@ def test_why_finds_escaped_joined_and_inserted_text(cases):
     assert fates(chat, "FATAL here") == [("removed", "conversations_tool_result_truncate", at)]
     assert fates(chat, "lines omitted") == [("inserted", "conversations_synthesized_marker", None)]
     assert fates(chat, "l1\nl2")[0][:2] == ("changed", "conversations_synthesized_marker")
-    assert fates(inspector.trace(b"a\nb", ["line_join_spaces"]), "a b") == [
-        ("changed", "line_join_spaces", 0)
-    ]
+    assert fates(inspector.trace(b"a\nb", ["line_join_spaces"]), "a b") == [("changed", "line_join_spaces", 0)]
     assert fates(chat, "absent") == []

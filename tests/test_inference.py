@@ -7,7 +7,26 @@ from generators import messy_text
 
 import inspector
 
-WORDS = "the quick brown fox jumps over a lazy dog and runs far away from every cat 12 3456".split()
+WORDS = [
+    "the",
+    "quick",
+    "brown",
+    "fox",
+    "jumps",
+    "over",
+    "a",
+    "lazy",
+    "dog",
+    "and",
+    "runs",
+    "far",
+    "away",
+    "from",
+    "every",
+    "cat",
+    "12",
+    "3456",
+]
 EDITS = {
     "word": (r"\bfox\b", "WOLVES"),
     "letter": ("e", "3"),
@@ -23,8 +42,7 @@ EDITS = {
 
 def prose(rng):
     return (
-        "".join(rng.choice(WORDS) + rng.choice([" "] * 8 + ["  ", "\t", "\n"]) for _ in range(6000))
-        + "quick brown fox"
+        "".join(rng.choice(WORDS) + rng.choice([" "] * 8 + ["  ", "\t", "\n"]) for _ in range(6000)) + "quick brown fox"
     )
 
 
@@ -76,7 +94,5 @@ def test_any_two_texts_get_a_sound_account():
 
 
 def test_a_dropped_line_is_marked_whole():
-    trace = inspector.trace(
-        b"item one\nitem two\nitem three\n", [lambda text: text.replace("item two\n", "")]
-    )
+    trace = inspector.trace(b"item one\nitem two\nitem three\n", [lambda text: text.replace("item two\n", "")])
     assert [match.fate for match in trace.why("item two")] == ["removed"]

@@ -32,21 +32,25 @@ BODY_PIECES = [
     "user",
 ]
 SCHEMA = """
-    CREATE TABLE session(id, title, time_created); CREATE TABLE session_v2(id, title, time_created);
-    CREATE TABLE message(id, session_id, time_created, data); CREATE TABLE part(id, message_id, session_id, time_created, data);
+    CREATE TABLE session(id, title, time_created);
+    CREATE TABLE message(id, session_id, time_created, data);
+    CREATE TABLE part(id, message_id, session_id, time_created, data);
+    CREATE TABLE session_v2(id, title, time_created);
     CREATE TABLE session_message(id, session_id, type, seq, data);
-    INSERT INTO session VALUES ('old', 'Old [/title]', 1); INSERT INTO session_v2 VALUES ('new', NULL, 2);
+    INSERT INTO session VALUES ('old', 'Old [/title]', 1);
     INSERT INTO message VALUES ('m2', 'old', 2, '{"role": "assistant"}'), ('m1', 'old', 1, '{"role": "user"}');
-    INSERT INTO part VALUES ('p2', 'm2', 'old', 0, '{\n"type": "text",\n"text": "Answer"}'), ('p1', 'm1', 'old', 0, '{"type": "text", "text": "Ask"}');
-    INSERT INTO session_message VALUES ('b', 'new', 'system', 2, '{"text": "Rules"}'), ('a', 'new', 'user', 1, '{"text": "Hi"}');
+    INSERT INTO part VALUES ('p2', 'm2', 'old', 0, '{\n"type": "text",\n"text": "Answer"}'),
+        ('p1', 'm1', 'old', 0, '{"type": "text", "text": "Ask"}');
+    INSERT INTO session_v2 VALUES ('new', NULL, 2);
+    INSERT INTO session_message VALUES ('b', 'new', 'system', 2, '{"text": "Rules"}'),
+        ('a', 'new', 'user', 1, '{"text": "Hi"}');
 """
 
 
 def random_turns(rng):
     roles = ["user", "user", "assistant", "assistant", "system", "narrator"]
     return [
-        (rng.choice(roles), "".join(rng.choices(BODY_PIECES, k=rng.randint(0, 7))))
-        for _ in range(rng.randint(0, 6))
+        (rng.choice(roles), "".join(rng.choices(BODY_PIECES, k=rng.randint(0, 7)))) for _ in range(rng.randint(0, 6))
     ]
 
 
@@ -55,9 +59,7 @@ def test_the_chain_loses_and_misattributes_nothing():
     for _ in range(2000):
         turns = random_turns(rng)
         blocks = []
-        for is_user, group in groupby(
-            (turn for turn in turns if turn[1].strip()), lambda turn: turn[0] == "user"
-        ):
+        for is_user, group in groupby((turn for turn in turns if turn[1].strip()), lambda turn: turn[0] == "user"):
             body = "\n\n".join(body for _, body in group).strip()
             blocks.append("> " + body.replace("\n", "\n> ") if is_user else body)
         assert inspector.trace(role_stream(turns), CHAIN).output == "\n\n".join(blocks)
@@ -74,8 +76,7 @@ def test_accounts_rebuild_in_any_order():
 
 def test_ordinary_bodies_stand_unescaped():
     assert (
-        transforms.opencode_extract_text_parts(role_stream([("user", "a\nname\tage")]).decode())
-        == "user\ta\nname\tage"
+        transforms.opencode_extract_text_parts(role_stream([("user", "a\nname\tage")]).decode()) == "user\ta\nname\tage"
     )
     assert transforms.opencode_same_role_merge("user\ta\nuser\tb") == "user\ta\n\nb"
 

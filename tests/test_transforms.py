@@ -35,10 +35,7 @@ def test_only_the_reserved_names_are_reserved():
 
 def test_an_adapters_namespaced_transform_comes_first():
     assert Catalogue().resolve("strip_tool_chrome").identity
-    assert (
-        Catalogue(adapter="conversations").resolve("strip_tool_chrome").name
-        == "conversations_strip_tool_chrome"
-    )
+    assert Catalogue(adapter="conversations").resolve("strip_tool_chrome").name == "conversations_strip_tool_chrome"
     assert Catalogue().resolve("opencode.role_coerce").name == "opencode_role_coerce"
 
 
@@ -177,9 +174,7 @@ def test_sanitizer_reports_empty_and_mistyped_values():
         ["control_chars_stripped"],
     )
     assert "wing is empty" in empty["error"]
-    assert (mistyped["original_length"], mistyped["was_sanitized"]) == (0, False) and "content" in mistyped[
-        "error"
-    ]
+    assert (mistyped["original_length"], mistyped["was_sanitized"]) == (0, False) and "content" in mistyped["error"]
 
 
 def test_order_matters_exactly_where_a_swap_changes_the_output():

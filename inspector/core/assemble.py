@@ -111,9 +111,7 @@ class _Strings:
 
         def locate(offset: int) -> int:
             before = bisect_left(offsets, offset) - 1
-            return (
-                places[before][1] + offset - offsets[before] - 1 if before >= 0 else node.span[0] + 1 + offset
-            )
+            return places[before][1] + offset - offsets[before] - 1 if before >= 0 else node.span[0] + 1 + offset
 
         return locate(part.start), locate(end)
 

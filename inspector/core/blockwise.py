@@ -209,9 +209,7 @@ class Blockwise(Coverage):
         if stage >= self._last and not self._outline:
             self._pass(every_stage=False, output=parts)
         else:
-            parts += (
-                run.text(min(stage, self._last))[: -1 if run.padding else None] for run, _ in self.runs()
-            )
+            parts += (run.text(min(stage, self._last))[: -1 if run.padding else None] for run, _ in self.runs())
         text = "".join(parts)
         return text if stage <= self._last else clean(text, controls_in(text))[0][:MAX_CONTENT_LENGTH]
 

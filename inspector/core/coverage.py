@@ -130,11 +130,7 @@ class WholeText(Coverage):
         while stage > 1 and self.run.text(stage) is self.run.text(stage - 1):
             stage -= 1
         if stage not in self._verdicts:
-            result = sanitize(self.run.text(stage))
-            flags = tuple(result["flags"])
-            self._verdicts[stage] = Verdict(
-                flags, result["original_length"], result["cleaned_length"], result["error"]
-            )
+            self._verdicts[stage] = Verdict.of(sanitize(self.run.text(stage)))
         return self._verdicts[stage]
 
     def findings(self) -> list[Finding]:

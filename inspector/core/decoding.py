@@ -131,9 +131,7 @@ def encoding_name(name: str) -> str:
 def decoder(name: str) -> Transform:
     """The stage that `--encoding` adds in place of `utf8_replace_invalid`."""
     encoding = encoding_name(name)
-    page = Page(
-        f"Decodes the bytes as {encoding}. MemPalace has no such step: convert the file before mining it."
-    )
+    page = Page(f"Decodes the bytes as {encoding}. MemPalace has no such step: convert the file before mining it.")
     return Transform(DECODER_PREFIX + encoding, partial(_decode, encoding), page, decodes=True)
 
 

@@ -14,9 +14,7 @@ MAX_BYTES = 512 * 1024 * 1024
 
 
 def too_large(name: object) -> InspectorError:
-    return InspectorError(
-        f"{name} is larger than the limit of 512 MiB: split it, or inspect a part (head -c)"
-    )
+    return InspectorError(f"{name} is larger than the limit of 512 MiB: split it, or inspect a part (head -c)")
 
 
 def unreadable(path: object, error: OSError) -> InspectorError:
@@ -45,9 +43,9 @@ def read_bytes(path: Path) -> bytes:
 def as_saved(data: bytes) -> str:
     """Text as an editor or shell may have saved it: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
     encoding = wide_encoding(data)
-    return (
-        data.decode(encoding, "replace") if encoding else data.decode("utf-8", "surrogateescape")
-    ).removeprefix("\ufeff")
+    return (data.decode(encoding, "replace") if encoding else data.decode("utf-8", "surrogateescape")).removeprefix(
+        "\ufeff"
+    )
 
 
 def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, Any]:
@@ -60,9 +58,7 @@ def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, 
     if type(found) is not int or found < 1:
         raise InspectorError(f'{path} is not a {kind}: it has no "version" number; {cure}')
     if found > version:
-        raise InspectorError(
-            f"{kind} {path} has version {found}, and this inspector reads up to {version}: upgrade it"
-        )
+        raise InspectorError(f"{kind} {path} has version {found}, and this inspector reads up to {version}: upgrade it")
     return dict(document)
 
 
@@ -90,9 +86,7 @@ def write_whole(path: Path, data: bytes, *, sources: Iterable[Path | None] = ())
     try:
         if target.exists():
             if any(source and source.exists() and target.samefile(source) for source in sources):
-                raise InspectorError(
-                    f"{path} is a source, which the inspector never changes: choose another name"
-                )
+                raise InspectorError(f"{path} is a source, which the inspector never changes: choose another name")
             if not target.is_file():
                 raise InspectorError(f"cannot write {path}: it is not a regular file; choose another name")
         file = scratch.open("xb")

@@ -49,9 +49,7 @@ class Finding:
 
     def as_json(self) -> dict[str, Any]:
         keys = ("code", "severity", "message", "stage", "raw_offset", "line", "count")
-        return {key: getattr(self, key) for key in keys} | {
-            "raw_offsets": [p.raw_offset for p in self.places]
-        }
+        return {key: getattr(self, key) for key in keys} | {"raw_offsets": [p.raw_offset for p in self.places]}
 
 
 def visible_length(text: str) -> int:
@@ -90,9 +88,7 @@ class Collector:
                     self._note(run, stage, stage - 1, remark)
         if isinstance(run.error, NotIngested):
             at = run.error.offset
-            self._note(
-                run, last + 1, last, Remark("not_ingested", str(run.error), at, at + 1, severity="error")
-            )
+            self._note(run, last + 1, last, Remark("not_ingested", str(run.error), at, at + 1, severity="error"))
         elif not run.error:
             self._check_output(run, last)
 
@@ -123,23 +119,15 @@ class Collector:
             try:
                 text.encode()
             except UnicodeEncodeError as error:
-                self._unsafe(
-                    run, last, error.start, "A lone surrogate", len(re.findall("[\ud800-\udfff]", text))
+                self._unsafe(run, last, error.start, "A lone surrogate", len(re.findall("[\ud800-\udfff]", text)))
+                message = (
+                    "MemPalace would crash when it stores the lone surrogate: remove it, or restore its other half"
                 )
-                message = "MemPalace would crash when it stores the lone surrogate: remove it, or restore its other half"
-                self._note(
-                    run, last, last, Remark("not_ingested", message, error.start, error.end, severity="error")
-                )
-        if (
-            is_chat
-            and self._source.format != "text"
-            and not any(key[1] == "raw_fallthrough" for key in self._groups)
-        ):
+                self._note(run, last, last, Remark("not_ingested", message, error.start, error.end, severity="error"))
+        if is_chat and self._source.format != "text" and not any(key[1] == "raw_fallthrough" for key in self._groups):
             for pattern, what in _CHROME:
                 for match in pattern.finditer(text):
-                    if (
-                        text[match.start() - 1 : match.start()] != "`"
-                    ):  # a tag in backticks is being talked about
+                    if text[match.start() - 1 : match.start()] != "`":  # a tag in backticks is being talked about
                         quote = text[match.start() : match.start() + 200].partition("\n")[0]
                         self._note(
                             run,
@@ -168,9 +156,7 @@ class Collector:
             text = f"{message}: {quotes}" if quotes else message
             line = self._source.line_at(first)
             found.append(
-                Finding(
-                    code, severity, text, stage, first, line, group.count, group.lost, tuple(group.places)
-                )
+                Finding(code, severity, text, stage, first, line, group.count, group.lost, tuple(group.places))
             )
         if decoder:
             found[:0] = self._wrong_encoding(decoder, found)
@@ -204,6 +190,5 @@ def _is_stored(run: Run, stage: int, remark: Remark) -> bool:
     if run.error:
         return False
     return any(
-        run.text(last)[start:end].strip()
-        for start, end in run.follow([(remark.start, remark.end)], stage, last)
+        run.text(last)[start:end].strip() for start, end in run.follow([(remark.start, remark.end)], stage, last)
     )

@@ -66,11 +66,7 @@ def _by_difflib(old: str, new: str) -> Iterable[Gap] | None:
 
     if max(len(old), len(new)) > _SMALL:
         return None
-    return [
-        (a, b, c, d)
-        for tag, a, b, c, d in SequenceMatcher(None, old, new, False).get_opcodes()
-        if tag != "equal"
-    ]
+    return [(a, b, c, d) for tag, a, b, c, d in SequenceMatcher(None, old, new, False).get_opcodes() if tag != "equal"]
 
 
 def _by_position(old: str, new: str) -> Iterable[Gap] | None:
@@ -126,9 +122,7 @@ def _by_whitespace(old: str, new: str) -> Iterable[Gap] | None:
             same = common_prefix(old, new, i, j)
             back = same - len(old[i : i + same].rstrip())
             i, j = i + same - back, j + same - back
-            before, after = (
-                m[0] if (m := space.match(text, at)) else "" for text, at in ((old, i), (new, j))
-            )
+            before, after = (m[0] if (m := space.match(text, at)) else "" for text, at in ((old, i), (new, j)))
             yield from _shifted(_gap(before, after), i, j)
             i, j = i + len(before), j + len(after)
             if i == len(old):
@@ -143,9 +137,7 @@ def _resync(old: str, new: str, i: int, j: int) -> tuple[int, int]:
     reach, width = 32, 6
     while True:
         ahead = new[j : j + reach + width]
-        starts = (
-            {ahead[at : at + width]: at for at in range(len(ahead) - width, -1, -1)} if reach > 512 else None
-        )
+        starts = {ahead[at : at + width]: at for at in range(len(ahead) - width, -1, -1)} if reach > 512 else None
         best, cost = (0, 0), 1 << 62
         for skip in range(min(reach, len(old) - i - width + 1)):
             if skip >= cost:
@@ -190,12 +182,9 @@ def _by_anchors(old: str, new: str) -> Iterable[Gap] | None:
         (len(old), len(new)),
     ]
     olds, news = (
-        [text[cuts[n][side] : cuts[n + 1][side]] for n in range(len(cuts) - 1)]
-        for side, text in enumerate((old, new))
+        [text[cuts[n][side] : cuts[n + 1][side]] for n in range(len(cuts) - 1)] for side, text in enumerate((old, new))
     )
-    return (
-        _paired(olds, news, lambda a, b: _best(a, b, (_by_resync, _BY_LINES, _BY_WORDS))) if shared else None
-    )
+    return _paired(olds, news, lambda a, b: _best(a, b, (_by_resync, _BY_LINES, _BY_WORDS))) if shared else None
 
 
 @lru_cache(maxsize=4096)
@@ -205,9 +194,7 @@ def _small_gap(old: str, new: str) -> list[Gap]:
 
 def _word(old: str, new: str) -> list[Gap]:
     return (
-        _small_gap(old, new)
-        if len(old) + len(new) <= 2 * _SMALL
-        else _best(old, new, (_by_subsequence, _by_position))
+        _small_gap(old, new) if len(old) + len(new) <= 2 * _SMALL else _best(old, new, (_by_subsequence, _by_position))
     )
 
 
@@ -220,9 +207,7 @@ def _gap(old: str, new: str) -> list[Gap]:
     return _best(old, new, (_by_position, _by_subsequence, _BY_WORDS))
 
 
-_BY_LINES = _by_units(
-    "\n", lambda old, new: _best(old, new, (_by_resync, _by_position, _by_subsequence, _BY_WORDS))
-)
+_BY_LINES = _by_units("\n", lambda old, new: _best(old, new, (_by_resync, _by_position, _by_subsequence, _BY_WORDS)))
 
 
 def _slide(text: str, start: int, end: int, room: int) -> int:

@@ -24,9 +24,7 @@ class Node:
 
     __slots__ = ("_members", "_span", "key", "parent", "present", "text", "value")
 
-    def __init__(
-        self, value: Any, text: str, parent: "Node | None", key: str | int, present: bool = True
-    ) -> None:
+    def __init__(self, value: Any, text: str, parent: "Node | None", key: str | int, present: bool = True) -> None:
         self.value = value
         self.text = text
         self.parent = parent
@@ -78,11 +76,7 @@ class Node:
             else:
                 while found := _NEXT_KEY.match(text, at, self.span[1]):
                     key = found[1]
-                    span = (
-                        found.span(2)
-                        if found.lastindex == 2
-                        else (found.end(), _SKIP_VALUE(text, found.end())[1])
-                    )
+                    span = found.span(2) if found.lastindex == 2 else (found.end(), _SKIP_VALUE(text, found.end())[1])
                     members[json.loads(key) if "\\" in key else key[1:-1]] = span  # the last duplicate wins
                     at = span[1]
             self._members = members
@@ -96,9 +90,7 @@ def parse(text: str, offset: int = 0) -> Any:
     except json.JSONDecodeError:
         return INVALID
     except RecursionError:
-        raise NotIngested(
-            "the JSON is nested too deeply to parse: flatten it, or use --preset text", offset
-        ) from None
+        raise NotIngested("the JSON is nested too deeply to parse: flatten it, or use --preset text", offset) from None
     except ValueError:
         raise NotIngested("a JSON number has too many digits to parse: put it in quotes", offset) from None
 

@@ -13,7 +13,7 @@ from inspector.core.catalogue import DECODE
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.files import stamp
 from inspector.core.infer import infer
-from inspector.core.transform import BUILT_IN, Effect, Page, Remark, Transform
+from inspector.core.transform import BUILT_IN, IN_PROCESS, Effect, Page, Remark, Transform
 from inspector.core.usercode import call_transform, import_code, is_file, takes_one_argument
 
 if TYPE_CHECKING:
@@ -85,16 +85,9 @@ def _inferred(name: str, function: Callable[[Any], str], data: str | bytes) -> E
     return effect
 
 
-def inferred_transform(
-    name: str, function: Callable[[Any], str], origin: str, doc: str | None = None
-) -> Transform:
+def inferred_transform(name: str, function: Callable[[Any], str], origin: str, doc: str | None = None) -> Transform:
     page = Page((doc or "").strip().partition("\n\n")[0] or f"Your own transform, from {origin}.")
-    return Transform(
-        name, partial(_inferred, name, function), page, decodes=name == DECODE, slow=True, origin=origin
-    )
-
-
-IN_PROCESS = "this Python session"
+    return Transform(name, partial(_inferred, name, function), page, decodes=name == DECODE, slow=True, origin=origin)
 
 
 def from_function(function: Callable[[Any], object], name: str | None = None) -> Transform:
@@ -102,7 +95,9 @@ def from_function(function: Callable[[Any], object], name: str | None = None) ->
     if isinstance(function, Transform):
         return function
     name = name or str(getattr(function, "__name__", type(function).__name__)).strip("<>")
-    return inferred_transform(name, partial(call_transform, function, name), IN_PROCESS, function.__doc__)
+    transform = inferred_transform(name, partial(call_transform, function, name), IN_PROCESS, function.__doc__)
+    transform.function = function
+    return transform
 
 
 def _describe(spec: str) -> tuple[str | None, dict[str, str | None]]:
@@ -110,11 +105,7 @@ def _describe(spec: str) -> tuple[str | None, dict[str, str | None]]:
     exported = getattr(module, "__all__", None)
     found = {}
     for name, value in vars(module).items():
-        own = (
-            name in exported
-            if exported
-            else getattr(value, "__module__", None) in (module.__name__, "functools")
-        )
+        own = name in exported if exported else getattr(value, "__module__", None) in (module.__name__, "functools")
         if own and not name.startswith("_") and name != "get_transformation" and takes_one_argument(value):
             found[name] = value.__doc__
     return getattr(module, "__file__", None), found
@@ -125,6 +116,7 @@ def _call(spec: str, name: str, data: str | bytes) -> str:
 
 
 class Loaded(NamedTuple):
+    specs: tuple[str, ...]
     transforms: list[Transform]
     files: list[Path]
 
@@ -133,7 +125,7 @@ def load(specs: tuple[str, ...], timeout: float | None = DEFAULT_TIMEOUT) -> Loa
     """Each public function of one argument in these files or modules becomes a transform."""
     from inspector.core.worker import Worker
 
-    loaded = Loaded([], [])
+    loaded = Loaded(specs, [], [])
     for spec in specs:
         try:
             with Worker() as worker:
@@ -141,9 +133,7 @@ def load(specs: tuple[str, ...], timeout: float | None = DEFAULT_TIMEOUT) -> Loa
         except StageError as error:
             raise InspectorError(f"cannot load {spec}: {error}; fix that file and try again") from None
         if not functions:
-            raise InspectorError(
-                f"{spec} has no transforms: define a public function that takes text and returns text"
-            )
+            raise InspectorError(f"{spec} has no transforms: define a public function that takes text and returns text")
         code = Code(
             str(Path(spec).absolute()) if is_file(spec) else spec,
             timeout,

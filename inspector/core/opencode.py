@@ -117,9 +117,7 @@ def opencode_extract_text_parts(text: str) -> Effect:
     return out.effect()
 
 
-def _drop(
-    text: str, records: list[_Record], unwanted: Callable[[_Record], object], reason: Reason
-) -> Iterator[Edit]:
+def _drop(text: str, records: list[_Record], unwanted: Callable[[_Record], object], reason: Reason) -> Iterator[Edit]:
     """Remove records, each with one of the line breaks beside it."""
     kept_one = False
     for record in records:
@@ -133,9 +131,7 @@ def _drop(
 
 
 def _skip(text: str, opening: re.Pattern[str], reason: str) -> Effect:
-    return Effect.of(
-        text, _drop(text, _records(text), lambda r: opening.match(text, r.body, r.end), Reason(reason))
-    )
+    return Effect.of(text, _drop(text, _records(text), lambda r: opening.match(text, r.body, r.end), Reason(reason)))
 
 
 @built_in(

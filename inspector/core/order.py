@@ -58,7 +58,5 @@ def order_findings(coverage: Coverage, known: dict[int, Place] | None = None) ->
             first, second = (transform.name for transform in coverage.transforms[stage - 1 : stage + 1])
             message = f"Swapping {first} and {second} changes the output"
             line = coverage.source.line_at(place.raw_offset)
-            findings.append(
-                Finding("order_matters", "note", message, first, place.raw_offset, line, places=(place,))
-            )
+            findings.append(Finding("order_matters", "note", message, first, place.raw_offset, line, places=(place,)))
     return findings

@@ -22,9 +22,7 @@ class Pipeline:
     def __post_init__(self) -> None:
         for transform in self.transforms[1:]:
             if transform.decodes:
-                raise InspectorError(
-                    f"{transform.name} decodes the bytes, so it can only be first: put it there, once"
-                )
+                raise InspectorError(f"{transform.name} decodes the bytes, so it can only be first: put it there, once")
 
     @classmethod
     def of(cls, transforms: Iterable[Transform]) -> "Pipeline":
@@ -67,14 +65,15 @@ class Pipeline:
     def swapped(self, stage: int) -> "Pipeline":
         """With `stage` and the stage after it exchanged."""
         first, second = self.index_of(stage), self.index_of(stage + 1)
-        return self.splice(
-            first, second + 1, self.steps[second], *self.steps[first + 1 : second], self.steps[first]
-        )
+        return self.splice(first, second + 1, self.steps[second], *self.steps[first + 1 : second], self.steps[first])
+
+    def refreshed(self, catalogue: Catalogue) -> "Pipeline":
+        """With each transform looked up again, after the user's code has changed."""
+        by_name = {transform.name: transform for transform in catalogue}
+        return Pipeline(tuple(Step(by_name.get(t.name, t), enabled) for t, enabled in self.steps))
 
     def decoding(self, encoding: str | None) -> "Pipeline":
         """With a decoder for `encoding`, if one is given, in place of any other."""
         if encoding is None:
             return self
-        return Pipeline(
-            (Step(decoder(encoding)), *(step for step in self.steps if not step.transform.decodes))
-        )
+        return Pipeline((Step(decoder(encoding)), *(step for step in self.steps if not step.transform.decodes)))

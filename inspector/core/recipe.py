@@ -24,14 +24,8 @@ def load_recipe(path: Path, catalogue: Catalogue) -> Pipeline:
     steps = []
     try:
         for number, entry in enumerate(entries, 1):
-            name, enabled = (
-                (entry.get("name"), entry.get("enabled", True)) if isinstance(entry, dict) else (None, None)
-            )
-            if (
-                not isinstance(name, str)
-                or not isinstance(enabled, bool)
-                or entry.keys() - {"name", "enabled"}
-            ):
+            name, enabled = (entry.get("name"), entry.get("enabled", True)) if isinstance(entry, dict) else (None, None)
+            if not isinstance(name, str) or not isinstance(enabled, bool) or entry.keys() - {"name", "enabled"}:
                 raise InspectorError(f'step {number} must look like {{"name": "line_trim", "enabled": true}}')
             steps.append(Step(catalogue.resolve(name), enabled))
         return Pipeline(tuple(steps))

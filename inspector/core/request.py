@@ -48,9 +48,7 @@ class Request:
     ) -> "Request":
         catalogue = catalogue or Catalogue()
         if sum(choice is not None for choice in (transforms, preset, recipe)) > 1:
-            raise InspectorError(
-                "transforms, a preset and a recipe each set the whole pipeline: give only one"
-            )
+            raise InspectorError("transforms, a preset and a recipe each set the whole pipeline: give only one")
         pipeline = None
         if transforms is not None:
             specs = split_names(transforms) if isinstance(transforms, str) else transforms

@@ -43,6 +43,7 @@ class Run:
         self.padding = int(end < len(source.data))
         self.data = source.data[self.start : end] + b"x" * self.padding if block else source.data
         self.transforms = transforms
+        self.is_bytes = source.is_bytes
         self.error: StageError | None = None
         self.sanitizer_room: int | None = None
         self.effects: list[Effect] = []
@@ -66,12 +67,7 @@ class Run:
 
     @cached_property
     def _raw(self) -> str:
-        valid = (
-            self.effects
-            and self.transforms[0].decodes
-            and self.transforms[0].local
-            and not self.effects[0].added
-        )
+        valid = self.effects and self.transforms[0].decodes and self.transforms[0].local and not self.effects[0].added
         return self.effects[0].output if valid else self.data.decode(*self._codec)
 
     @cached_property

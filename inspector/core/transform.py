@@ -8,6 +8,8 @@ from inspector.core.account import Account, Edit, apply_edits
 Severity = Literal["error", "warning", "note"]
 Setting = Literal["json", "other", "bundle"]
 """What MemPalace knows of a source beyond its bytes: a JSON file name, another name, or a parent bundle."""
+IN_PROCESS = "this Python session"
+"""The origin of a plain function that was given as a stage."""
 
 
 class Remark(NamedTuple):
@@ -97,6 +99,7 @@ class Transform:
         self.identity = identity
         self.slow = slow
         self.needs_setting = needs_setting
+        self.function: Callable[[Any], object] | None = None  # the plain function that it was made of
         self.origin = origin  # where the user's code came from; its account is inferred
 
     def __call__(self, data: Any, /) -> str:

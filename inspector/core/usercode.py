@@ -51,9 +51,7 @@ def import_code(spec: str) -> ModuleType:
                 raise
         path = Path(spec).absolute()
         code = compile(read_bytes(path), path, "exec")
-        found = spec_from_file_location(
-            path.stem if path.stem not in sys.modules else f"_loaded_{path.stem}", path
-        )
+        found = spec_from_file_location(path.stem if path.stem not in sys.modules else f"_loaded_{path.stem}", path)
         if found is None:
             raise InspectorError(f"{spec} is not a Python file: name one that ends in .py")
         module = sys.modules[found.name] = module_from_spec(found)

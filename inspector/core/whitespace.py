@@ -171,9 +171,7 @@ def _join_edits(text: str) -> Iterator[Edit]:
     local=True,
 )
 def line_join_spaces(text: str) -> Effect:
-    paragraphs = [
-        list(filter(None, map(str.strip, part.split("\n")))) for part in _PARAGRAPH_BREAK.split(text)[::2]
-    ]
+    paragraphs = [list(filter(None, map(str.strip, part.split("\n")))) for part in _PARAGRAPH_BREAK.split(text)[::2]]
     joins = sum(len(lines) - 1 for lines in paragraphs if lines)
     return _effect(text, "\n\n".join(map(" ".join, paragraphs)), _join_edits, joins)
 

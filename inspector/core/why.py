@@ -28,9 +28,7 @@ class Match:
     place: Place = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            key: getattr(self, key) for key in ("fate", "stage", "reason", "raw_offset", "line", "context")
-        }
+        return {key: getattr(self, key) for key in ("fate", "stage", "reason", "raw_offset", "line", "context")}
 
 
 class Event(NamedTuple):
@@ -134,9 +132,7 @@ def why(coverage: Coverage, text: str, ignore_case: bool, limit: int | None) -> 
     plain, escaped = re.compile(re.escape(text), flags), re.compile(_escaped_pattern(text), flags)
     found: list[Match] = []
     for run, end in coverage.runs(overlap=12 * len(text)):  # an escaped character can take twelve
-        found += (
-            match for match in _matches(run, coverage, plain, escaped, limit) if match.place.raw_offset < end
-        )
+        found += (match for match in _matches(run, coverage, plain, escaped, limit) if match.place.raw_offset < end)
         if limit and len(found) >= limit:
             break
     return sorted(found, key=lambda match: match.place)[:limit]

@@ -19,9 +19,7 @@ class Span(NamedTuple):
 
 
 class Window:
-    def __init__(
-        self, run: Run, raw: Range, last: bool, lines_before: Callable[[int, int], int | None]
-    ) -> None:
+    def __init__(self, run: Run, raw: Range, last: bool, lines_before: Callable[[int, int], int | None]) -> None:
         self.run = run
         self.last = last
         self._bounds = [raw]

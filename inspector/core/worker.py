@@ -20,9 +20,7 @@ from inspector.core.errors import InspectorError, StageError
 from inspector.core.progress import Listener, listening, report_progress
 
 T = TypeVar("T")
-_START = (
-    "import sys; sys.path[:] = sys.argv[2:]; from inspector.core.worker import serve; serve(int(sys.argv[1]))"
-)
+_START = "import sys; sys.path[:] = sys.argv[2:]; from inspector.core.worker import serve; serve(int(sys.argv[1]))"
 
 
 class WorkerStopped(StageError):
@@ -78,9 +76,7 @@ class Worker:
             self.close()
             status = self._process.returncode
             if late.is_set():
-                raise WorkerStopped(
-                    f"timed out after {timeout:g} s: look for a hang, or raise --timeout"
-                ) from None
+                raise WorkerStopped(f"timed out after {timeout:g} s: look for a hang, or raise --timeout") from None
             ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             raise WorkerStopped(f"its process {ending} before it answered") from None
         finally:

@@ -55,6 +55,10 @@ class Verdict(NamedTuple):
     cleaned_length: int
     error: str | None = None
 
+    @classmethod
+    def of(cls, result: Result) -> "Verdict":
+        return cls(tuple(result["flags"]), result["original_length"], result["cleaned_length"], result["error"])
+
 
 def controls_in(text: str) -> list[str]:
     # Thirty searches for one character each are several times quicker than one pattern.
@@ -75,15 +79,11 @@ def clean(text: str, controls: list[str], *, collapse: bool = True) -> tuple[str
     return collapsed, flags
 
 
-def sanitize(
-    value: object, field: str = "content", limit: int = MAX_CONTENT_LENGTH, collapse: bool = True
-) -> Result:
+def sanitize(value: object, field: str = "content", limit: int = MAX_CONTENT_LENGTH, collapse: bool = True) -> Result:
     """The sanitizer without its log message, for predicting what it would do."""
     if not isinstance(value, str):
         error = f"{field} must be a string, not {type(value).__name__}"
-        return Result(
-            cleaned="", was_sanitized=False, flags=[], original_length=0, cleaned_length=0, error=error
-        )
+        return Result(cleaned="", was_sanitized=False, flags=[], original_length=0, cleaned_length=0, error=error)
     cleaned, flags = clean(value, controls_in(value), collapse=collapse)
     if len(cleaned) > limit:
         cleaned = cleaned[:limit]
@@ -137,9 +137,7 @@ def sanitizer_effect(text: str, room: int | None = None) -> Effect:
     output = sanitize(text)["cleaned"] if room is None else clean(text, controls_in(text))[0][:room]
     if len(output) == len(text):
         return Effect(text, added=0)
-    return Effect(
-        output, lambda: _explain(text, len(output), MAX_CONTENT_LENGTH if room is None else room), added=0
-    )
+    return Effect(output, lambda: _explain(text, len(output), MAX_CONTENT_LENGTH if room is None else room), added=0)
 
 
 SANITIZER = BUILT_IN["write_sanitizer"] = Transform(

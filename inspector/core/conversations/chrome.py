@@ -99,9 +99,7 @@ def _strip(body: str, record: Record, remarks: list[Remark]) -> list[Edit]:
     draft.edit(trim_edits(draft.text, 0, _LEFT_OVER, _LEFT_OVER))
     if draft.parts and record.kind in ("user", "assistant"):
         message = f"Dropped a line amid the {record.kind}'s words because it starts like hook noise"
-        remarks += (
-            Remark("speech_dropped", message, p.start, p.start + len(p.text), p.text) for p in suspects
-        )
+        remarks += (Remark("speech_dropped", message, p.start, p.start + len(p.text), p.text) for p in suspects)
     return draft.removals()
 
 

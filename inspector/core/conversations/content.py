@@ -63,9 +63,7 @@ def _line_range(given: Node) -> str:
     try:
         return f":{first}-{int(first) + int(count)}"
     except OverflowError:
-        raise crash(
-            given["limit" if count in (float("inf"), float("-inf")) else "offset"], "a finite number"
-        ) from None
+        raise crash(given["limit" if count in (float("inf"), float("-inf")) else "offset"], "a finite number") from None
     except (TypeError, ValueError):
         return f":{first}+{count}"
 

@@ -38,15 +38,9 @@ class Document:
     def root(self) -> Node:
         """The whole text's value, which is INVALID if it is not one."""
         bare = self.text.strip(" \t\r\n")
-        known = (
-            len(self.records) + len(self.strays) == 1
-            and self._only_line is not INVALID
-            and bare == bare.strip()
-        )
+        known = len(self.records) + len(self.strays) == 1 and self._only_line is not INVALID and bare == bare.strip()
         start = self.text.index(bare[:1])
-        return Node.root(
-            self._only_line if known else parse(self.text), self.text, (start, start + len(bare))
-        )
+        return Node.root(self._only_line if known else parse(self.text), self.text, (start, start + len(bare)))
 
 
 class Block(NamedTuple):

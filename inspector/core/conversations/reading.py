@@ -16,15 +16,9 @@ from inspector.core.transform import Effect, Page, Remark, Setting, built_in
 _QUOTED_LINE = re.compile(r"\n[^\S\n]*+>")
 
 
-@built_in(
-    Page(
-        "Removes one byte order mark from the start of the text.", b"\xef\xbb\xbfhello\n", "Any other U+FEFF."
-    )
-)
+@built_in(Page("Removes one byte order mark from the start of the text.", b"\xef\xbb\xbfhello\n", "Any other U+FEFF."))
 def conversations_strip_bom(text: str) -> Effect:
-    return Effect.of(
-        text, [(0, 1, "", Reason("byte order mark", Nature.SYNTAX))] if text[:1] == "\ufeff" else []
-    )
+    return Effect.of(text, [(0, 1, "", Reason("byte order mark", Nature.SYNTAX))] if text[:1] == "\ufeff" else [])
 
 
 @built_in(
@@ -41,13 +35,9 @@ def conversations_strip_bom(text: str) -> Effect:
 )
 def conversations_read(text: str, setting: Setting = "json") -> Effect:
     if len(list(islice(_QUOTED_LINE.finditer("\n" + text), 3))) == 3:
-        return _unread(
-            text, setting, "three of its lines start with `>`, so it is taken for a finished transcript"
-        )
+        return _unread(text, setting, "three of its lines start with `>`, so it is taken for a finished transcript")
     if setting == "other" and text.lstrip()[:1] not in ("{", "["):
-        return _unread(
-            text, setting, "it does not start with JSON and its name does not end in .json or .jsonl"
-        )
+        return _unread(text, setting, "it does not start with JSON and its name does not end in .json or .jsonl")
     document = Document(text, in_bundle=setting == "bundle")
     for chat in FORMATS:
         out = Assembly(text)

@@ -49,9 +49,7 @@ def choose_mark(bodies: str) -> str:
     for code in chain(range(ord("▹"), ord("◿") + 1), range(0xF0000, 0x10FFFE)):
         if chr(code) not in used:
             return chr(code)
-    raise StageError(
-        "the text uses every private-use character, so none is free to mark records: use --preset text"
-    )
+    raise StageError("the text uses every private-use character, so none is free to mark records: use --preset text")
 
 
 def records(text: str) -> list[Record]:

@@ -26,9 +26,7 @@ def _tool_example(tool: str, given: dict[str, str], result: str) -> bytes:
     call = {"type": "tool_use", "id": "1", "name": tool, "input": given}
     answer = {"type": "tool_result", "tool_use_id": "1", "content": result}
     turns = (("user", "Go"), ("assistant", [call]), ("user", [answer]))
-    return "\n".join(
-        json.dumps({"type": role, "message": {"content": said}}) for role, said in turns
-    ).encode()
+    return "\n".join(json.dumps({"type": role, "message": {"content": said}}) for role, said in turns).encode()
 
 
 @built_in(
@@ -59,9 +57,7 @@ def _truncate(text: str, record: Record) -> Iterator[Edit]:
     if tool != "Bash" and tool not in _SEARCH_TOOLS:
         if length > _RESULT_CHARACTERS:
             reason = f"result of {tool} past its first {_RESULT_CHARACTERS:,} characters"
-            yield from _cut(
-                record.body + _RESULT_CHARACTERS, record.end, reason, f"\n{mark}gap characters {length}\t"
-            )
+            yield from _cut(record.body + _RESULT_CHARACTERS, record.end, reason, f"\n{mark}gap characters {length}\t")
         return
     extra = text.count("\n", record.body, record.end) + 1 - _LINES_KEPT * (2 if tool == "Bash" else 1)
     if extra <= 0:

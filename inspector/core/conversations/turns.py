@@ -24,9 +24,7 @@ def _join(text: str, message: list[Record]) -> Iterator[Edit]:
     started = first.body < first.end
     for block in message[1:]:
         keeps_break = started and block.body < block.end
-        labels.append(
-            ((block.head if keeps_break else block.start) - first.body, block.body - first.body, "", LABEL)
-        )
+        labels.append(((block.head if keeps_break else block.start) - first.body, block.body - first.body, "", LABEL))
         started = started or block.body < block.end
     draft = Draft([Part(text[first.body : message[-1].end], None, first.body)]).edit(labels)
     if strip:
@@ -42,9 +40,7 @@ def _join(text: str, message: list[Record]) -> Iterator[Edit]:
     )
 )
 def conversations_join_blocks(text: str) -> Effect:
-    return Effect.of(
-        text, (e for message in messages(text) if message[0].kind in ROLES for e in _join(text, message))
-    )
+    return Effect.of(text, (e for message in messages(text) if message[0].kind in ROLES for e in _join(text, message)))
 
 
 def assign_roles(speakers: Iterable[str]) -> Iterator[str]:
@@ -92,9 +88,7 @@ def conversations_merge_turns(text: str) -> Effect:
     previous = ""
     for message in messages(text):
         first, end = message[0], message[-1].end
-        continues = first.kind == "tool_output" or (
-            first.kind == "assistant" and first.format == "claude-code"
-        )
+        continues = first.kind == "tool_output" or (first.kind == "assistant" and first.format == "claude-code")
         if first.kind in ROLES and first.body == end:
             edits.append((first.start, end, "", _EMPTY))
         elif continues and previous == "assistant":

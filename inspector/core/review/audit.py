@@ -43,12 +43,8 @@ class Audit(NamedTuple):
         sources = mined_sources(self.palace)
         wings = sorted({mined.wing for mined in sources})
         if self.wing is not None and self.wing not in wings:
-            raise InspectorError(
-                f"the palace has no wing {self.wing!r}: choose from {', '.join(wings) or 'none'}"
-            )
-        wanted = [
-            m for m in sources if self.wing in (None, m.wing) and not self.selection.rejects(m.source_file)
-        ]
+            raise InspectorError(f"the palace has no wing {self.wing!r}: choose from {', '.join(wings) or 'none'}")
+        wanted = [m for m in sources if self.wing in (None, m.wing) and not self.selection.rejects(m.source_file)]
         yield from (Entry(mined.source_file, skipped=mined.unchecked) for mined in wanted if not mined.preset)
         jobs = deque(self.selection.pick([mined for mined in wanted if mined.preset]))
         total = len(jobs)
@@ -58,14 +54,8 @@ class Audit(NamedTuple):
 
     def unmined(self, folder: Path) -> list[str]:
         """The files under `folder` that have no drawer."""
-        mined = {
-            os.path.realpath(self.path_of(m.source_file)) for m in mined_sources(self.palace) if m.preset
-        }
-        return [
-            path
-            for path, skip in list_files([folder]).items()
-            if not skip and os.path.realpath(path) not in mined
-        ]
+        mined = {os.path.realpath(self.path_of(m.source_file)) for m in mined_sources(self.palace) if m.preset}
+        return [path for path, skip in list_files([folder]).items() if not skip and os.path.realpath(path) not in mined]
 
 
 class Stored(NamedTuple):
@@ -77,6 +67,7 @@ class Stored(NamedTuple):
     drawers: tuple[int, ...]
     rules: Rules = RULES
     budget: float = BUDGET
+    files: tuple[Path, ...] = ()
 
     def claim(self, catalogue: Catalogue) -> Claim:
         case = Case(str(self.path), open_as_mined(self.path), drawer_texts(self.palace, self.drawers))
@@ -86,9 +77,7 @@ class Stored(NamedTuple):
 def _check(audit: Audit, mined: Mined) -> Entry:
     assert mined.preset
     path = audit.path_of(mined.source_file)
-    entry = Entry(
-        str(path), source_file=mined.source_file, wing=mined.wing, preset=mined.preset, drawers=mined.drawers
-    )
+    entry = Entry(str(path), source_file=mined.source_file, wing=mined.wing, preset=mined.preset, drawers=mined.drawers)
     if not path.is_file():
         entry.verdict, entry.explanation = (
             "missing",

@@ -106,7 +106,4 @@ def summary(entries: Iterable[Entry]) -> dict[str, dict[str, int]]:
         tallies["formats"].update(filter(None, [entry.format]))
         tallies["findings"].update({finding.code for finding in entry.findings})
         tallies["sanitizer_flags"].update(entry.sanitizer_flags)
-    return {
-        name: dict(sorted(tally.items(), key=lambda pair: (-pair[1], pair[0])))
-        for name, tally in tallies.items()
-    }
+    return {name: dict(sorted(tally.items(), key=lambda pair: (-pair[1], pair[0]))) for name, tally in tallies.items()}

@@ -30,11 +30,7 @@ class Review:
         self._read()
 
     def _read(self) -> None:
-        listed = (
-            read_versioned(self.path, "review file", VERSION, _CURE).get("marks")
-            if self.path.exists()
-            else []
-        )
+        listed = read_versioned(self.path, "review file", VERSION, _CURE).get("marks") if self.path.exists() else []
         try:
             marks = [Mark(**fields) for fields in listed]  # type: ignore[union-attr]
             if not all(m.mark in ("fine", "suspect") and isinstance(m.note, str) for m in marks):

@@ -71,12 +71,9 @@ def mined_sources(palace: Path) -> list[Mined]:
         for drawer, cells in groupby(database.execute(_INDEX, _KEYS), lambda cell: cell[0]):
             row = {key: value for _, key, value in cells}
             index, mtime = (
-                v if isinstance(v := row.get(key), int | float) else None
-                for key in ("chunk_index", "source_mtime")
+                v if isinstance(v := row.get(key), int | float) else None for key in ("chunk_index", "source_mtime")
             )
-            mined = Mined(
-                str(row.get("source_file") or "(no source)"), str(row.get("wing", "")), *_declaration(row)
-            )
+            mined = Mined(str(row.get("source_file") or "(no source)"), str(row.get("wing", "")), *_declaration(row))
             groups.setdefault(mined, []).append((index or 0, drawer, mtime))
     checked = {mined.source_file for mined in groups if mined.preset}
     return sorted(

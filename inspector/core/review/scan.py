@@ -37,10 +37,7 @@ class Selection(NamedTuple):
 
         def matches(globs: Sequence[str]) -> bool:
             forms = (
-                form
-                for g in globs
-                for bare in [g.removeprefix("**/").rstrip("/")]
-                for form in (bare, f"{bare}/*")
+                form for g in globs for bare in [g.removeprefix("**/").rstrip("/")] for form in (bare, f"{bare}/*")
             )
             return any(fnmatchcase(path, form) or fnmatchcase(path, f"*/{form}") for form in forms)
 
@@ -49,11 +46,7 @@ class Selection(NamedTuple):
         return "does not match --include" if self.include and not matches(self.include) else None
 
     def pick(self, units: list[T]) -> list[T]:
-        return (
-            units
-            if self.sample is None
-            else random.Random(self.seed).sample(units, min(self.sample, len(units)))
-        )
+        return units if self.sample is None else random.Random(self.seed).sample(units, min(self.sample, len(units)))
 
 
 class _Job(NamedTuple):
@@ -69,15 +62,9 @@ def _is_binary(source: Source) -> bool:
     return odd > 8 and odd * 10 > len(head)
 
 
-def _entries(
-    opened: Source | Container, path: str, request: Request, items: Sequence[str] = ()
-) -> Iterator[Entry]:
+def _entries(opened: Source | Container, path: str, request: Request, items: Sequence[str] = ()) -> Iterator[Entry]:
     if isinstance(opened, Container) and not opened.items:
-        yield from (
-            _entries(opened.whole, path, request)
-            if opened.whole
-            else [Entry(path, skipped="it has no items")]
-        )
+        yield from (_entries(opened.whole, path, request) if opened.whole else [Entry(path, skipped="it has no items")])
     elif isinstance(opened, Container):
         for key in items or [item.id for item in opened.items]:
             try:
@@ -99,29 +86,16 @@ def _open(path: str, request: Request) -> Source | Container:
 def _scan_job(request: Request, job: _Job) -> list[Entry] | list[_Job]:
     """A large database or archive comes back as more jobs, so that every core gets a share."""
     opened = _open(job.path, request)
-    if (
-        isinstance(opened, Container)
-        and not opened.whole
-        and not job.items
-        and len(opened.items) > _ITEMS_PER_JOB
-    ):
+    if isinstance(opened, Container) and not opened.whole and not job.items and len(opened.items) > _ITEMS_PER_JOB:
         keys = [item.id for item in opened.items]
-        return [
-            _Job(job.path, tuple(keys[n : n + _ITEMS_PER_JOB])) for n in range(0, len(keys), _ITEMS_PER_JOB)
-        ]
+        return [_Job(job.path, tuple(keys[n : n + _ITEMS_PER_JOB])) for n in range(0, len(keys), _ITEMS_PER_JOB)]
     return list(_entries(opened, job.path, request, job.items))
 
 
 def _item_ids(request: Request, path: str) -> list[str] | None:
     """None for a file that a scan would skip."""
     opened = _open(path, request)
-    return (
-        [item.id for item in opened.items]
-        if isinstance(opened, Container)
-        else None
-        if _is_binary(opened)
-        else []
-    )
+    return [item.id for item in opened.items] if isinstance(opened, Container) else None if _is_binary(opened) else []
 
 
 def list_files(paths: Iterable[Path]) -> dict[str, str | None]:
@@ -130,18 +104,14 @@ def list_files(paths: Iterable[Path]) -> dict[str, str | None]:
     for path in paths:
         try:
             path.lstat()
-            listed = (
-                walk(path) if path.is_dir() else [(path, None if path.is_file() else "not a regular file")]
-            )
+            listed = walk(path) if path.is_dir() else [(path, None if path.is_file() else "not a regular file")]
         except OSError as error:
             raise unreadable(path, error) from None
         found.update((str(file), skip) for file, skip in listed)
     return found
 
 
-def scan_entries(
-    paths: Iterable[Path], request: Request, selection: Selection, executor: Executor
-) -> Iterator[Entry]:
+def scan_entries(paths: Iterable[Path], request: Request, selection: Selection, executor: Executor) -> Iterator[Entry]:
     """Entries as they are ready. Only results are kept, so memory does not grow with the files' sizes."""
     files = []
     for path, skip in list_files(paths).items():

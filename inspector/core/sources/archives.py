@@ -45,9 +45,7 @@ def open_archive(
 
     def list_items() -> list[Item]:
         with _reading(name):
-            members = [
-                m for m in archive().infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")
-            ]
+            members = [m for m in archive().infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
         chosen = list(filter(is_chat, members)) or members
         return sorted(Item(member.filename, member.filename) for member in chosen)
 

@@ -48,11 +48,7 @@ def _to_bytes(lines: Iterable[str], name: str) -> bytes:
     encoded, size = [], 0
     for line in lines:
         # Stray bytes stay as they are. Any other lone surrogate goes back to the JSON escape that it came from.
-        escaped = (
-            line
-            if line.isascii()
-            else re.sub("[\ud800-\udc7f\udd00-\udfff]", lambda m: ascii(m[0])[1:-1], line)
-        )
+        escaped = line if line.isascii() else re.sub("[\ud800-\udc7f\udd00-\udfff]", lambda m: ascii(m[0])[1:-1], line)
         encoded.append(escaped.encode("utf-8", "surrogateescape"))
         if (size := size + len(encoded[-1])) > MAX_BYTES:
             raise too_large(name)
@@ -72,36 +68,26 @@ def open_store(path: Path) -> Container:
             if present >= set(needed)
         ]
         if not generations:
-            cure = (
-                "run `inspector audit` on its folder" if "embeddings" in present else "choose an opencode.db"
-            )
+            cure = "run `inspector audit` on its folder" if "embeddings" in present else "choose an opencode.db"
             raise InspectorError(f"{path} is a SQLite database, but not an OpenCode store: {cure}")
         for table in generations:
-            for key, title in database.execute(
-                f"SELECT id, title FROM {table} ORDER BY time_created DESC, id"
-            ):
+            for key, title in database.execute(f"SELECT id, title FROM {table} ORDER BY time_created DESC, id"):
                 sessions.setdefault(str(key), (table, str(title or "(untitled)")))
 
     def lines(item: Item) -> Iterator[str]:
         with read_only(path) as database:
             found = False
-            for kind, data in (
-                database.execute(_V2_MESSAGES, [item.id]) if sessions[item.id][0] == "session_v2" else ()
-            ):
+            for kind, data in database.execute(_V2_MESSAGES, [item.id]) if sessions[item.id][0] == "session_v2" else ():
                 found, message = True, _loads(data)
                 yield from _typed_lines(kind, message) if isinstance(message, dict) else [_line(kind, data)]
-            for info, part in (
-                database.execute(_V1_PARTS, [item.id]) if not found and "session" in generations else ()
-            ):
+            for info, part in database.execute(_V1_PARTS, [item.id]) if not found and "session" in generations else ():
                 yield _line(next(iter(objects([_loads(info)])), {}).get("role"), part)
 
     def open_session(item: Item) -> Source:
         name = f"{path.name} › {item.title if item.title != '(untitled)' else item.id}"
         return Source(name, _to_bytes(lines(item), name), "opencode", path, item.id)
 
-    return Container(
-        str(path), lambda: [Item(key, title) for key, (_, title) in sessions.items()], open_session
-    )
+    return Container(str(path), lambda: [Item(key, title) for key, (_, title) in sessions.items()], open_session)
 
 
 def export_start(head: str) -> int | None:
@@ -120,7 +106,7 @@ def export_start(head: str) -> int | None:
     typed = "info" in value and any("type" in message and "role" not in message for message in messages)
     return (
         start
-        if is_session or typed or any("parts" in m and "role" not in m or "info" in m for m in messages)
+        if is_session or typed or any(("parts" in m and "role" not in m) or "info" in m for m in messages)
         else None
     )
 

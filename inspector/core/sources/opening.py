@@ -35,9 +35,7 @@ def open_bytes(source: Source) -> Source | Container:
     """Give a source its format, or open it as the container that it is."""
     data, name, encoding = source.data, source.name, source.encoding
     if data.startswith(_SQLITE):
-        raise InspectorError(
-            f"{name} is a SQLite database, which must be a file on disk: save it, and name its path"
-        )
+        raise InspectorError(f"{name} is a SQLite database, which must be a file on disk: save it, and name its path")
     if data.startswith(_ZIP):
         return _open_archive(source, data)
     head = _decoded(data[: HEAD_SIZES[0]], encoding)
@@ -51,19 +49,13 @@ def open_bytes(source: Source) -> Source | Container:
     chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.setting)
     if not chat:
         # MemPalace's parser would crash on this, which is worth showing.
-        return (
-            replace(source, format="json")
-            if re.match(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}', head)
-            else source
-        )
+        return replace(source, format="json") if re.match(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}', head) else source
     source = replace(source, format=chat.name)
     splittable = chat.name in ("chatgpt", "claude-ai") and head.lstrip().startswith("[")
     return open_bundle(source) if splittable and (encoding or not wide_encoding(data)) else source
 
 
-def _named(
-    name: str, data: bytes, path: Path | None, encoding: str | None, item: str | None = None
-) -> Source:
+def _named(name: str, data: bytes, path: Path | None, encoding: str | None, item: str | None = None) -> Source:
     is_json = name.lower().endswith((".json", ".jsonl"))
     return Source(name, data, path=path, item=item, encoding=encoding, setting="json" if is_json else "other")
 
@@ -105,15 +97,13 @@ def open_path(path: Path, encoding: str | None = None) -> Source | Container:
     if len(source.data) > _MEMPALACE_LIMIT:
         source = replace(source, refusal=("error", "MemPalace refuses a chat over 500 MiB: split the file"))
     elif regular and path.is_symlink():
-        source = replace(
-            source, refusal=("note", "MemPalace skips symbolic links: mine the file that this points to")
-        )
+        source = replace(source, refusal=("note", "MemPalace skips symbolic links: mine the file that this points to"))
     return open_bytes(source)
 
 
 def open_as_mined(path: Path) -> Source:
     """The file's own bytes, as MemPalace's miners read them: never a container, nor an export turned into lines."""
-    source = _named(path.name, read_bytes(path), path, None)
+    source = replace(_named(path.name, read_bytes(path), path, None), as_mined=True)
     chat = recognise(as_saved(source.data[: HEAD_SIZES[-1]]), source.setting)
     return replace(source, format=chat.name) if chat else source
 

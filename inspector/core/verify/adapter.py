@@ -57,9 +57,7 @@ class AdapterRun(NamedTuple):
 
 def _require_mempalace() -> None:
     if not find_spec("mempalace"):
-        raise InspectorError(
-            "running an adapter needs mempalace installed beside the inspector: pip install mempalace"
-        )
+        raise InspectorError("running an adapter needs mempalace installed beside the inspector: pip install mempalace")
 
 
 def _adapter_class(spec: str) -> Any:
@@ -116,18 +114,10 @@ def _ingest(adapter: Any, path: Path) -> list[Drawer]:
     yielded: set[Drawer] = set()
     for number, (content, metadata) in enumerate([*rows, *collection.rows.values()]):
         if not isinstance(content, str):
-            raise StageError(
-                f"the adapter gave a drawer whose content is {type(content).__name__}: it must be str"
-            )
-        drawer = Drawer(
-            str(content), str(metadata.get("source_file", "")), int(metadata.get("chunk_index", 0))
-        )
-        exempt = metadata.get("ingest_mode") == "metadata_only" or set(adapter.supported_modes) == {
-            "metadata_only"
-        }
-        if not exempt and (
-            number < len(rows) or drawer not in yielded
-        ):  # it may both yield and write a drawer
+            raise StageError(f"the adapter gave a drawer whose content is {type(content).__name__}: it must be str")
+        drawer = Drawer(str(content), str(metadata.get("source_file", "")), int(metadata.get("chunk_index", 0)))
+        exempt = metadata.get("ingest_mode") == "metadata_only" or set(adapter.supported_modes) == {"metadata_only"}
+        if not exempt and (number < len(rows) or drawer not in yielded):  # it may both yield and write a drawer
             drawers.append(drawer)
             yielded.add(drawer)
     return drawers if drawers or not (rows or collection.rows) else [_EXEMPT]
@@ -144,11 +134,7 @@ def run_adapter(adapter: Any, path: Path) -> AdapterRun:
         try:
             drawers = _ingest(instance, path)
             hook = getattr(instance, HOOK, None)
-            answers = (
-                {label: hook(label) for label in {d.source_file for d in drawers if d != _EXEMPT}}
-                if hook
-                else {}
-            )
+            answers = {label: hook(label) for label in {d.source_file for d in drawers if d != _EXEMPT}} if hook else {}
         finally:
             if instance is not adapter:
                 instance.close()
@@ -184,13 +170,9 @@ def _file_of(spec: str) -> str | None:
     return getattr(sys.modules.get(_adapter_class(spec).__module__), "__file__", None)
 
 
-def _claim(
-    run: AdapterRun, path: Path, item: str | None, own: list[Transform], catalogue: Catalogue
-) -> Claim:
+def _claim(run: AdapterRun, path: Path, item: str | None, own: list[Transform], catalogue: Catalogue) -> Claim:
     exempt = run.drawers == [_EXEMPT]
-    cases = (
-        [] if exempt else pair_with_sources(run.drawers, path, partial(open_path, path), item, run.supplied)
-    )
+    cases = [] if exempt else pair_with_sources(run.drawers, path, partial(open_path, path), item, run.supplied)
     return Claim(run.declared, run.ordered, cases, Catalogue([*own, *catalogue.loaded], run.name))
 
 
@@ -212,8 +194,7 @@ class LiveAdapter:
         code = self._code._replace(version=file and stamp(file))
         run = code.call(run_adapter, path.absolute())
         own = [
-            inferred_transform(name, partial(code.call, _call_reference, name), self.spec)
-            for name in run.references
+            inferred_transform(name, partial(code.call, _call_reference, name), self.spec) for name in run.references
         ]
         return _claim(run, path, item, own, catalogue)._replace(files=(file,) if file else ())
 
@@ -223,9 +204,5 @@ def claim_in_process(adapter: Any, path: Path, item: str | None, catalogue: Cata
     adapter = _adapter_class(adapter) if isinstance(adapter, str) else adapter
     run = run_adapter(adapter, path.absolute())
     adapter_class = adapter if isinstance(adapter, type) else type(adapter)
-    own = [
-        from_function(function, name)
-        for name in run.references
-        if (function := _reference(adapter_class, name))
-    ]
+    own = [from_function(function, name) for name in run.references if (function := _reference(adapter_class, name))]
     return _claim(run, path, item, own, catalogue)

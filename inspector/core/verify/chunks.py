@@ -92,9 +92,7 @@ def stitch(chunks: Sequence[str], placed: Fit | None, rules: Rules) -> tuple[str
     parts, cuts, length = list(chunks[:1]), [], len("".join(chunks[:1]))
     for index, (before, after) in enumerate(pairwise(chunks)):
         if placed:
-            shared = (
-                max(placed.starts[index] + len(before) - placed.starts[index + 1], 0) if placed.overlap else 0
-            )
+            shared = max(placed.starts[index] + len(before) - placed.starts[index + 1], 0) if placed.overlap else 0
         else:
             shared = 0 if rules.strict else _overlap(before[-2000:], after)
         cuts.append(length)

@@ -42,20 +42,14 @@ def _drawer(record: dict[str, Any], number: int, path: Path) -> Drawer | None:
     if fields.get("ingest_mode") == "metadata_only":
         return None
     if not isinstance(fields.get("content"), str) or type(index) is not int:
-        raise InspectorError(
-            f'drawer {number + 1} in {path} needs a string "content" and an integer "chunk_index"'
-        )
+        raise InspectorError(f'drawer {number + 1} in {path} needs a string "content" and an integer "chunk_index"')
     return Drawer(fields["content"], str(fields.get("source_file") or ""), index)
 
 
 def _records(text: str) -> list[Any]:
     whole = parse(text)
     if whole is INVALID:
-        return (
-            [parse(line) for line in text.split("\n") if line.strip()]
-            if text.lstrip().startswith("{")
-            else []
-        )
+        return [parse(line) for line in text.split("\n") if line.strip()] if text.lstrip().startswith("{") else []
     listed = whole.get("drawers", [whole]) if isinstance(whole, dict) else whole
     return listed if isinstance(listed, list) else []
 
@@ -63,9 +57,7 @@ def _records(text: str) -> list[Any]:
 def _is_drawer(record: Any) -> bool:
     """A chat message has `content` too, and an adapter may well have passed a file of those through."""
     keys = record.keys() if isinstance(record, dict) else set()
-    return "content" in keys and (
-        bool(keys & {"chunk_index", "source_file"}) or keys <= {"content", "metadata", "id"}
-    )
+    return "content" in keys and (bool(keys & {"chunk_index", "source_file"}) or keys <= {"content", "metadata", "id"})
 
 
 def read_output(path: Path) -> list[Drawer]:
@@ -76,17 +68,13 @@ def read_output(path: Path) -> list[Drawer]:
     if any(map(_is_drawer, records)):
         for number, record in enumerate(records):
             if not isinstance(record, dict):
-                raise InspectorError(
-                    f"drawer {number + 1} in {path} is not a JSON object: write the file again"
-                )
+                raise InspectorError(f"drawer {number + 1} in {path} is not a JSON object: write the file again")
         return [drawer for number, record in enumerate(records) if (drawer := _drawer(record, number, path))]
     if not records and text.lstrip()[:1] in ("[", "{") and '"chunk_index"' in text:
         try:
             json.loads(text)
         except ValueError as error:
-            raise InspectorError(
-                f"{path} looks like drawers but is not valid JSON ({error}): write it again"
-            ) from None
+            raise InspectorError(f"{path} looks like drawers but is not valid JSON ({error}): write it again") from None
     try:
         return [Drawer(text if wide_encoding(data) else data.decode())]
     except UnicodeDecodeError as error:
@@ -124,9 +112,7 @@ def pair_with_sources(
         opened = opener()
         if not groups:
             return [Case(path.name, choose(opened, item), ())]
-        sources = {
-            label: _source_for(label, path, opened) for label in groups if label not in sources
-        } | sources
+        sources = {label: _source_for(label, path, opened) for label in groups if label not in sources} | sources
         if len(groups) == 1 and not any(sources.values()):
             sources = dict.fromkeys(groups, choose(opened, item))
         strangers = [label for label, source in sources.items() if not source]
@@ -136,14 +122,8 @@ def pair_with_sources(
                 f"cannot find the source bytes of {strangers[0]!r} in {path}: "
                 f"set source_file to the file's path, or give the adapter a method {HOOK}(source_file)"
             )
-    cases = [
-        Case(label or source.name, source, tuple(groups[label]))
-        for label in groups
-        if (source := sources[label])
-    ]
-    chosen = [
-        case for case in cases if item is None or item in (case.source.item, case.label) or len(cases) == 1
-    ]
+    cases = [Case(label or source.name, source, tuple(groups[label])) for label in groups if (source := sources[label])]
+    chosen = [case for case in cases if item is None or item in (case.source.item, case.label) or len(cases) == 1]
     if not chosen:
         raise InspectorError(f"there are no drawers for item {item!r}: leave out --item to check them all")
     return chosen

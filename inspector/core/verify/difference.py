@@ -40,11 +40,7 @@ class Difference(NamedTuple):
     account: Account
 
     def edits(self) -> list[tuple[str, str]]:
-        return [
-            (self.expected[a:b], self.actual[c:d])
-            for a, b, c, d, reason in self.account
-            if reason is _DIFFERS
-        ]
+        return [(self.expected[a:b], self.actual[c:d]) for a, b, c, d, reason in self.account if reason is _DIFFERS]
 
     @property
     def size(self) -> int:
@@ -73,9 +69,6 @@ def difference(expected: str, chunks: Sequence[str], rules: Rules) -> Difference
     for index, (a, b, c, d, _) in enumerate(account):
         if c == d and expected[a:b].isspace():
             after = bisect_left(trimmable, c)
-            if any(
-                not actual[min(cut, c) : max(cut, c)].strip()
-                for cut in trimmable[max(after - 1, 0) : after + 1]
-            ):
+            if any(not actual[min(cut, c) : max(cut, c)].strip() for cut in trimmable[max(after - 1, 0) : after + 1]):
                 account.reasons[index] = _CHUNKING
     return Difference(expected, actual, cuts, account)

@@ -34,16 +34,10 @@ class Search:
         self._outputs: dict[tuple[Transform, str | bytes, str], _State] = {}
         self._fits: dict[tuple[str, str], bool] = {}
         self._cached = 0
-        chains = [
-            PRESETS[p] for p in dict.fromkeys(c.source.default_preset for c in self.cases) if p != "text"
-        ]
+        chains = [PRESETS[p] for p in dict.fromkeys(c.source.default_preset for c in self.cases) if p != "text"]
         self._presets = [tuple(claim.catalogue.resolve(name) for name in chain) for chain in chains]
-        names = dict.fromkeys(
-            (*CONCRETE_NAMES, *(name for chain in chains for name in chain), SANITIZER.name)
-        )
-        self._candidates = list(
-            dict.fromkeys([*map(claim.catalogue.resolve, names), *claim.catalogue.loaded])
-        )
+        names = dict.fromkeys((*CONCRETE_NAMES, *(name for chain in chains for name in chain), SANITIZER.name))
+        self._candidates = list(dict.fromkeys([*map(claim.catalogue.resolve, names), *claim.catalogue.loaded]))
         self._rank = list(dict.fromkeys([*(t for preset in self._presets for t in preset), *claim.catalogue]))
 
     def allow(self, seconds: float) -> None:
@@ -119,21 +113,16 @@ class Search:
             in_chain = keep_chains and any(t.family for t in done) and left[0].family
             for index, transform in enumerate(left[:1] if left[0].decodes or in_chain else left):
                 if index and (
-                    transform.identity
-                    or (keep_chains and transform.family and any(t.family for t in left[:index]))
+                    transform.identity or (keep_chains and transform.family and any(t.family for t in left[:index]))
                 ):
                     continue
-                after = tuple(
-                    self._step(case, state, transform) for case, state in zip(cases, states, strict=True)
-                )
+                after = tuple(self._step(case, state, transform) for case, state in zip(cases, states, strict=True))
                 if found := extend((*done, transform), left[:index] + left[index + 1 :], after):
                     return found
             return None
 
         cases, usual = list(self.cases), self.usual_order(transforms)
-        return (
-            usual if self.reproduces(usual) else extend((), usual, tuple(case.source.data for case in cases))
-        )
+        return usual if self.reproduces(usual) else extend((), usual, tuple(case.source.data for case in cases))
 
     def other_orders_differ(self, order: Order) -> bool:
         fixed = sum(t.decodes for t in order[:1])
@@ -175,9 +164,7 @@ class Search:
             found = False
             if ordered:
                 earlier, level = level, []
-                for order in (
-                    n for previous in earlier for n in self._neighbours(previous, move_chains=size == 1)
-                ):
+                for order in (n for previous in earlier for n in self._neighbours(previous, move_chains=size == 1)):
                     if order not in seen:
                         seen.add(order)
                         level.append(order)

@@ -34,15 +34,11 @@ def _reduce(units: list[bytes], fails: Callable[[bytes], bool], deadline: float)
     return units
 
 
-def shrink(
-    path: Path, run: Callable[[Path], Claim], found: Verification, rules: Rules, budget: float
-) -> Shrunk:
+def shrink(path: Path, run: Callable[[Path], Claim], found: Verification, rules: Rules, budget: float) -> Shrunk:
     """`run` runs the adapter on a file, and `found` is its verdict on the original."""
     opened = open_path(path)
     if isinstance(opened, Container) and not opened.whole:
-        raise InspectorError(
-            f"--shrink works on one text file, and {path} holds several items: name a single file"
-        )
+        raise InspectorError(f"--shrink works on one text file, and {path} holds several items: name a single file")
     deadline = time.monotonic() + budget
     crash = found.error.split(":")[0] if found.error and not found.items else None
 

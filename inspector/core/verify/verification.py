@@ -93,14 +93,11 @@ class Verification(Displayable):
                 else f"no repair of up to {MAX_CHANGES} changes reproduces it"
             )
             lines += (
-                [f"closest pipeline: {', '.join(self.closest) or 'no transforms'}"]
-                if self.closest is not None
-                else []
+                [f"closest pipeline: {', '.join(self.closest) or 'no transforms'}"] if self.closest is not None else []
             )
         for item in failing[:5]:
             lines += (
-                f"  {item.source_file}: {text}" if len(self.items) > 1 else f"  {text}"
-                for text in item.differences
+                f"  {item.source_file}: {text}" if len(self.items) > 1 else f"  {text}" for text in item.differences
             )
         overlap, trimmed = sum(item.overlap for item in self.items), sum(item.trimmed for item in self.items)
         if overlap or trimmed:

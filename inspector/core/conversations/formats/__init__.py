@@ -61,11 +61,7 @@ def recognise(text: str, setting: Setting = "json") -> Format | None:
         # Records saved with indentation, or gathered into an array, still tell the format.
         for candidates in (records, [], objects([value]) + objects(value)):
             for chat in FORMATS:
-                if (
-                    any(map(chat.resembles, candidates))
-                    if chat.by_line
-                    else not candidates and chat.resembles(value)
-                ):
+                if any(map(chat.resembles, candidates)) if chat.by_line else not candidates and chat.resembles(value):
                     return chat
         if len(text) <= size:
             break

@@ -61,9 +61,7 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
                 out.lose(spoken, "the transcript of a voice message", spoken.value)
         if message is None:
             if body["content"].present:
-                what = (
-                    f"{kind_of(body['author'], 'role')} message ({kind_of(body['content'], 'content_type')})"
-                )
+                what = f"{kind_of(body['author'], 'role')} message ({kind_of(body['content'], 'content_type')})"
                 out.leave_out(body["content"], what)
         elif key in followed:
             stored[key] = message
@@ -72,9 +70,7 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
             elif hidden:
                 out.doubt(message.strings[0], f"A hidden message is stored as the {message.role}'s words")
         elif key in visible and not hidden:
-            lose_message(
-                out, message, "a message of the visible thread, because MemPalace follows each first branch"
-            )
+            lose_message(out, message, "a message of the visible thread, because MemPalace follows each first branch")
         else:
             out.leave_out(body["content"], "message on a branch that is not followed")
     return [stored[key] for key in followed if key in stored]
@@ -82,9 +78,7 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
 
 def _read(document: Document, out: Assembly) -> list[Conversation] | None:
     chats = list(document.root) or [document.root]
-    return long_enough(
-        document, out, [_conversation(chat, out) for chat in chats if chat["mapping"].holds(dict)]
-    )
+    return long_enough(document, out, [_conversation(chat, out) for chat in chats if chat["mapping"].holds(dict)])
 
 
 def _nodes(value: Any) -> list[dict[str, Any]]:

@@ -73,12 +73,8 @@ def _resembles(value: Any) -> bool:
     if any("chat_messages" in chat for chat in chats):
         return True
     listed = objects(value) + [item for chat in chats for item in objects(chat.get("messages"))]
-    listed += [
-        inner for item in listed for inner in objects(item.get("messages") or item.get("chat_messages"))
-    ]
-    return any(
-        str(m.get("role") or m.get("sender")) in _ROLES and ("content" in m or "text" in m) for m in listed
-    )
+    listed += [inner for item in listed for inner in objects(item.get("messages") or item.get("chat_messages"))]
+    return any(str(m.get("role") or m.get("sender")) in _ROLES and ("content" in m or "text" in m) for m in listed)
 
 
 FORMAT = Format("claude-ai", _read, _resembles)

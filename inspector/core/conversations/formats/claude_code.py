@@ -39,11 +39,7 @@ def _queued_prompts(record: Node) -> list[Node]:
     else:
         return []
     texts = [node for node in (prompt, *(item["text"] for item in prompt)) if node.holds(str)]
-    return [
-        node
-        for node in texts
-        if node.value.strip() and not node.value.lstrip().startswith("<task-notification")
-    ]
+    return [node for node in texts if node.value.strip() and not node.value.lstrip().startswith("<task-notification")]
 
 
 def _read(document: Document, out: Assembly) -> list[Conversation] | None:
@@ -67,11 +63,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         if record.get("toolUseResult"):
             out.leave_out(record["toolUseResult"], "second copy of a tool's result (toolUseResult)")
     # A queued prompt is lost only if it is never sent again as an ordinary message.
-    heard = (
-        {block.draft.text.strip() for m in messages if m.role == "user" for block in m.blocks}
-        if queued
-        else set()
-    )
+    heard = {block.draft.text.strip() for m in messages if m.role == "user" for block in m.blocks} if queued else set()
     for prompt in queued:
         if prompt.value.strip() not in heard:
             heard.add(prompt.value.strip())

@@ -63,9 +63,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
 
 def _resembles(record: Any) -> bool:
     if record.get("type") == "message":
-        return "role" in record and any(
-            f"'{way}_text'" in str(record.get("content")) for way in ("input", "output")
-        )
+        return "role" in record and any(f"'{way}_text'" in str(record.get("content")) for way in ("input", "output"))
     return record.get("type") in ("session_meta", "event_msg", "response_item")
 
 
@@ -74,7 +72,5 @@ FORMAT = Format(
     _read,
     _resembles,
     by_line=True,
-    unread_because=lambda _: (
-        "it has no session_meta record on a line of its own, like the oldest Codex rollouts"
-    ),
+    unread_because=lambda _: "it has no session_meta record on a line of its own, like the oldest Codex rollouts",
 )

@@ -27,9 +27,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
             for part in content
             if part.holds(str) or part.get("type") == "text"
         ]
-        draft = joined(
-            [string(text) for text in ([content] if content.holds(str) else texts) if text.value], "\n"
-        )
+        draft = joined([string(text) for text in ([content] if content.holds(str) else texts) if text.value], "\n")
         if role not in ("user", "assistant", "tool") or not draft.text.strip():
             out.leave_out(item, f"{role} message")
         elif role == "tool":
@@ -41,10 +39,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
 
 def _resembles(value: Any) -> bool:
     history = objects(value.get("history")) if isinstance(value, dict) else []
-    return any(
-        "role" in turn and "content" in turn
-        for turn in history + objects([h.get("message") for h in history])
-    )
+    return any("role" in turn and "content" in turn for turn in history + objects([h.get("message") for h in history]))
 
 
 def _unread_because(document: Document) -> str | None:

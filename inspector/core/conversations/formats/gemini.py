@@ -45,9 +45,7 @@ def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
 
 
 def _resembles_cli(record: Any) -> bool:
-    return (
-        record.get("type") in ("session_metadata", "gemini") or {"sessionId", "projectHash"} <= record.keys()
-    )
+    return record.get("type") in ("session_metadata", "gemini") or {"sessionId", "projectHash"} <= record.keys()
 
 
 def _cli_unread_because(document: Document) -> str | None:
@@ -81,8 +79,7 @@ def _read_api(document: Document, out: Assembly) -> list[Conversation] | None:
 def _resembles_api(value: Any) -> bool:
     turns = value.get("contents", value.get("messages")) if isinstance(value, dict) else value
     return any(
-        turn.get("role") == "model" or (turn.get("role") == "user" and "parts" in turn)
-        for turn in objects(turns)
+        turn.get("role") == "model" or (turn.get("role") == "user" and "parts" in turn) for turn in objects(turns)
     )
 
 

@@ -21,9 +21,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         if role in ("user", "assistant") and says_something(found):
             messages.append(Message(role, found))
         else:
-            out.leave_out(
-                record, f"{role} message" + (" with no text" if role in ("user", "assistant") else "")
-            )
+            out.leave_out(record, f"{role} message" + (" with no text" if role in ("user", "assistant") else ""))
     has_header = any(_is_header(record.value) for record in document.records)
     return [messages] if has_header and len(messages) >= 2 else None
 

@@ -54,9 +54,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
             posts.append(post)
         if post.get("blocks"):
             out.leave_out(post["blocks"], "rich-text copy of a post (blocks)")
-    for post, role in zip(
-        posts, assign_roles(message.blocks[0].draft.text for message in messages), strict=True
-    ):
+    for post, role in zip(posts, assign_roles(message.blocks[0].draft.text for message in messages), strict=True):
         if role == "user" and (post.get("bot_id") or post.get("subtype") == "bot_message"):
             out.doubt(post["text"], "A bot's post is stored as the user's words")
     return [messages] if len(messages) >= 2 else None

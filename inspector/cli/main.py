@@ -1,0 +1,33 @@
+"""The entry point. Each command's module is imported only when it is used."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from inspector.cli.arguments import parse
+from inspector.cli.output import complain
+from inspector.core.errors import InspectorError, StageError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else list(argv))
+        module, function = arguments.handler
+        status: int = getattr(import_module(f"inspector.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+        return status
+    except InspectorError as error:
+        complain(error)
+        return 1 if isinstance(error, StageError) else 2
+    except KeyboardInterrupt:
+        return 130
+    except MemoryError:
+        complain("out of memory: inspect a part of the source (head -c)")
+        return 2
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        if isinstance(error, BrokenPipeError):
+            return 0
+        complain(f"{(error.strerror or str(error)).lower()}: check {error.filename or 'where the output goes'}")
+        return 2

@@ -1,0 +1,72 @@
+"""Writing to the terminal. Everything goes out as UTF-8, whatever the locale."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+from inspector.core.files import to_utf8
+from inspector.core.progress import listening
+from inspector.view.glyphs import printable, printable_lines
+from inspector.view.wording import Said
+
+_CODES = {
+    "strong": "1", "dim": "2", "good": "32", "note": "34", "warning": "33", "error": "31",
+    "removed": "1;37;41", "added": "1;30;42", "respelled": "4;34", "moved": "4;34", "label": "2", "glyph": "2",
+}  # fmt: skip
+
+
+def write_bytes(stream: TextIO, data: bytes) -> None:
+    stream.flush()
+    rest = memoryview(data)
+    while rest:  # an unbuffered stream may take only a part
+        rest = rest[stream.buffer.write(rest) :]
+    stream.buffer.flush()
+
+
+class Printer:
+    def __init__(self, color: str = "auto", stream: TextIO | None = None) -> None:
+        self.stream = stream or sys.stdout
+        wanted = self.stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.coloured = color == "always" or (color == "auto" and wanted)
+
+    def styled(self, text: str, style: str) -> str:
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.coloured and style in _CODES else text
+
+    def write(self, text: str) -> None:
+        write_bytes(self.stream, to_utf8(text))
+
+    def line(self, *parts: Said | str) -> None:
+        """Whatever the parts hold is made safe to show."""
+        said = (part if isinstance(part, Said) else Said(part) for part in parts)
+        self.write("".join(self.styled(printable(part.text), part.tone) for part in said) + "\n")
+
+
+def print_json(**document: Any) -> None:
+    """ASCII only, so that lone surrogates and terminal controls travel as escapes."""
+    Printer().write(json.dumps({"version": 1, **document}, indent=2) + "\n")
+
+
+def complain(error: object) -> None:
+    detail = getattr(error, "detail", "")
+    Printer(stream=sys.stderr).write(f"{printable_lines(detail)}inspector: {printable(error)}\n")
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """On stderr, if that is a terminal."""
+    printer = Printer(stream=sys.stderr)
+
+    def draw(fraction: float, doing: str) -> None:
+        if sys.stderr.isatty():
+            filled = round(20 * min(fraction, 1))
+            printer.write(f"\r\x1b[K{'█' * filled}{'░' * (20 - filled)} {printable(doing)[:55]}")
+
+    try:
+        with listening(draw):
+            yield
+    finally:
+        if sys.stderr.isatty():
+            printer.write("\r\x1b[K")

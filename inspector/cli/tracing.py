@@ -1,0 +1,136 @@
+"""The commands that trace one source: run, diff, why, ledger and items."""
+
+import shutil
+import sys
+from argparse import Namespace
+
+from inspector.cli.inputs import opened_of, trace_of
+from inspector.cli.output import Printer, complain, print_json
+from inspector.core.errors import InspectorError
+from inspector.core.sources.source import Container, Item
+from inspector.core.trace import Trace
+from inspector.view.wording import (
+    Said,
+    finding_line,
+    ledger_balance,
+    ledger_table,
+    match_line,
+    source_line,
+    verdict_lines,
+)
+
+
+def report_trouble(trace: Trace, color: str) -> None:
+    """Findings, the sanitizer's verdict and any error, on stderr."""
+    printer = Printer(color, sys.stderr)
+    printer.line(Said(source_line(trace), "dim"))
+    for finding in trace.problems:
+        printer.line(*finding_line(finding))
+    if not trace.error:
+        verdict = verdict_lines(trace.coverage.verdict(len(trace.stages)))
+        printer.line(Said("sanitizer:", "dim"), *(part for line in verdict for part in (" ", line)))
+    elif not any(finding.message == str(trace.error) for finding in trace.problems):
+        failed = next((f"stage {stage.number} {stage.name}: " for stage in trace.stages if stage.error), "")
+        complain(
+            type(trace.error)(f"{failed}{trace.error}", trace.error.detail)
+            if trace.error.detail
+            else f"{failed}{trace.error}"
+        )
+
+
+def run_command(arguments: Namespace) -> int:
+    trace = trace_of(arguments)
+    output = trace.output
+    rejected = False
+    if arguments.sanitize and output is not None:
+        output, rejected = trace.sanitizer["cleaned"], bool(trace.sanitizer["error"])
+    if arguments.json:
+        print_json(
+            source=trace.source.name,
+            item=trace.source.item,
+            format=trace.format,
+            preset=trace.preset,
+            output=output,
+            error=str(trace.error) if trace.error else None,
+            sanitizer=trace.sanitizer,
+            findings=[finding.as_json() for finding in trace.findings],
+            stages=[stage.as_json() for stage in trace.stages],
+        )
+    else:
+        printer = Printer()
+        printer.write(output or "")
+        if sys.stdout.isatty() and sys.stderr.isatty() and output and not output.endswith("\n"):
+            Printer(stream=sys.stderr).line()
+        report_trouble(trace, arguments.color)
+    return int(trace.failed or rejected)
+
+
+def diff_command(arguments: Namespace) -> int:
+    from inspector.cli.diffs import changes_as_json, print_diff
+
+    trace = trace_of(arguments)
+    since = trace.stage_number(arguments.since)
+    until = trace.stage_number(arguments.until) if arguments.until else len(trace.stages) + arguments.sanitize
+    if since > until:
+        raise InspectorError("--from comes after --to: swap them")
+    cut_short = until > trace.last_viewable or (not until and bool(trace.error))
+    until = min(until, trace.last_viewable)
+    stages = min(since, until), until
+    if arguments.json:
+        names = dict(zip(("from", "to"), map(trace.stage_name, stages), strict=True))
+        error = str(trace.error) if cut_short else None
+        print_json(
+            format=trace.format,
+            preset=trace.preset,
+            **names,
+            error=error,
+            changes=changes_as_json(trace, stages),
+        )
+    else:
+        print_diff(trace, stages, Printer(arguments.color))
+        report_trouble(trace, arguments.color)
+    return int(cut_short)
+
+
+def why_command(arguments: Namespace) -> int:
+    trace = trace_of(arguments)
+    matches = trace.why(arguments.text, ignore_case=arguments.ignore_case)
+    if arguments.json:
+        print_json(matches=[match.as_json() for match in matches], error=str(trace.error) if trace.error else None)
+    else:
+        printer = Printer(arguments.color)
+        for match in matches:
+            printer.line(*match_line(match))
+        if trace.error:
+            report_trouble(trace, arguments.color)
+        if not matches:
+            complain(f"{arguments.text!r} is not in the source or in any stage's output; try fewer words, or -i")
+    return int(not matches or bool(trace.error))
+
+
+def ledger_command(arguments: Namespace) -> int:
+    trace = trace_of(arguments)
+    if arguments.json:
+        print_json(**trace.ledger.as_json())
+    else:
+        printer = Printer(arguments.color)
+        heading, *rows = ledger_table(trace.ledger, shutil.get_terminal_size((200, 0)).columns)
+        for line in (Said(heading, "strong"), *rows, Said(ledger_balance(trace.ledger), "strong")):
+            printer.line(line)
+        report_trouble(trace, arguments.color)
+    return int(bool(trace.error))
+
+
+def items_command(arguments: Namespace) -> int:
+    opened = opened_of(arguments)
+    if arguments.item and isinstance(opened, Container):
+        opened = opened.open(arguments.item)
+    items = opened.items if isinstance(opened, Container) else [Item("1", opened.name)]
+    if arguments.json:
+        print_json(items=[item._asdict() for item in items])
+    else:
+        printer, width = Printer(arguments.color), max((len(item.id) for item in items), default=0)
+        for item in items:
+            title = item.title * (item.title != item.id)
+            printer.line(item.id.ljust(width + 2) if title else item.id, Said(title, "dim"))
+    return 0

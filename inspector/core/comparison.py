@@ -1,0 +1,55 @@
+"""Two finished texts against each other, as a trace of one stage, so that every diff view can show them."""
+
+from functools import partial
+from typing import NamedTuple
+
+from inspector.core.account import Account, Reason
+from inspector.core.errors import StageError
+from inspector.core.infer import infer
+from inspector.core.pipeline import Pipeline
+from inspector.core.sources.source import Source
+from inspector.core.trace import Trace
+from inspector.core.transform import Effect, Page, Transform
+from inspector.core.verify.chunks import Rules, fit
+from inspector.core.verify.difference import Difference, difference
+
+_DIFFERS = Reason("the two outputs differ here (inferred)")
+
+
+class Comparison(NamedTuple):
+    trace: Trace
+    same: bool
+    cuts: tuple[int, ...] = ()  # chunk boundaries in the right-hand text
+
+
+def _given(effect: Effect, _: str) -> Effect:
+    return effect
+
+
+def _trace(left_name: str, left: str, right_name: str, right: str, account: Account) -> Trace:
+    stage = Transform(right_name, partial(_given, Effect(right, lambda: account)), Page(""), origin=right_name)
+    trace = Trace(Source.of_text(left_name, left), Pipeline.of([stage]))
+    trace.coverage.counts(1)  # run it here, not wherever it is shown
+    return trace
+
+
+def _output(source: Source, name: str, pipeline: Pipeline) -> str:
+    trace = Trace(source, pipeline)
+    if trace.output is None:
+        raise StageError(f"{name} has no output: {trace.error}")
+    return trace.output
+
+
+def compare_pipelines(source: Source, left: tuple[str, Pipeline], right: tuple[str, Pipeline]) -> Comparison:
+    old, new = _output(source, *left), _output(source, *right)
+    return Comparison(_trace(left[0], old, right[0], new, infer(old, new, _DIFFERS)), old == new)
+
+
+def of_difference(found: Difference, same: bool = False) -> Comparison:
+    trace = _trace("pipeline output", found.expected, "adapter output", found.actual, found.account)
+    return Comparison(trace, same, tuple(found.cuts))
+
+
+def compare_with_drawers(source: Source, pipeline: Pipeline, chunks: tuple[str, ...], rules: Rules) -> Comparison:
+    expected = _output(source, "the pipeline", pipeline)
+    return of_difference(difference(expected, chunks, rules), fit(expected, chunks, rules) is not None)

@@ -1,0 +1,63 @@
+"""The questions that a session sends to the background. They live here so that a worker need not import a view."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from inspector.core.catalogue import Catalogue
+from inspector.core.errors import StageError
+from inspector.core.ledger import Ledger
+from inspector.core.order import sensitive_stages
+from inspector.core.pipeline import Pipeline
+from inspector.core.run import Place
+from inspector.core.sources.source import Source
+from inspector.core.trace import Trace
+from inspector.core.why import Match
+from inspector.view.escapes import unescape
+
+if TYPE_CHECKING:
+    from inspector.core.review.audit import Stored
+    from inspector.core.verify.claim import Claim
+    from inspector.core.verify.subject import Subject
+    from inspector.core.verify.verification import Verification
+
+T = TypeVar("T")
+MAX_MATCHES = 200
+
+
+def on_fresh_trace(question: Callable[[Trace], T], source: Source, pipeline: Pipeline) -> T:
+    return question(Trace(source, pipeline))
+
+
+def results(trace: Trace) -> Any:
+    return trace.coverage.export()
+
+
+def order_hints(trace: Trace) -> dict[int, Place]:
+    return sensitive_stages(trace.coverage)
+
+
+def ledger(trace: Trace) -> Ledger:
+    return trace.ledger
+
+
+def search(text: str, trace: Trace) -> list[Match]:
+    """Case matters only if the text has a capital. Text with escapes is sought both as meant and as typed."""
+    spellings = dict.fromkeys((unescape(text).decode("utf-8", "surrogateescape"), text))
+    found = {m.place: m for s in spellings for m in trace.why(s, ignore_case=text.islower(), limit=MAX_MATCHES)}
+    return [found[place] for place in sorted(found)[:MAX_MATCHES]]
+
+
+def output(stage: int, trace: Trace) -> str:
+    if stage > trace.last_viewable or (trace.error and not stage):
+        raise StageError(f"this stage has no output: {trace.error}")
+    return trace.coverage.output(stage)
+
+
+def check(subject: "Subject | Stored", catalogue: Catalogue) -> "tuple[Claim | None, Verification]":
+    from inspector.core.verify.verification import crashed, verify
+
+    try:
+        claim = subject.claim(catalogue)
+    except StageError as error:
+        return None, crashed(error)
+    return claim, verify(claim, subject.rules, subject.budget)

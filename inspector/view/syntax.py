@@ -1,0 +1,56 @@
+"""Syntax colour for the text in view. Only a page's left side is lexed: kept text takes its colour along."""
+
+from functools import cache, lru_cache
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.token import Token
+
+from inspector.core.sources.source import Source
+
+Colours = list[tuple[int, int, str]]
+_KINDS = (
+    (Token.Comment, "comment"),
+    (Token.Keyword, "keyword"),
+    (Token.Name.Tag, "name"),
+    (Token.Name.Function, "name"),
+    (Token.Name.Class, "name"),
+    (Token.Generic.Heading, "keyword"),
+    (Token.Generic.Subheading, "keyword"),
+    (Token.Literal.String, "string"),
+    (Token.Literal.Number, "number"),
+)
+
+
+@cache
+def _language_of(file_name: str) -> str | None:
+    # Pygments' own guessing takes hundreds of milliseconds, and so does its search for plug-ins.
+    suffix = "*." + file_name.rpartition(".")[2].lower()
+    for _, aliases, patterns, _ in get_all_lexers(plugins=False):
+        if aliases and (suffix in patterns or file_name in patterns):
+            return None if suffix in ("*.txt", "*.log") else aliases[0]
+    return None
+
+
+def language(source: Source, stage: int, first_reader: int) -> str | None:
+    """A chat is JSON only until its first reading stage."""
+    if source.format == "text":
+        return _language_of(source.name) if source.is_bytes else None
+    return "json" if stage < first_reader else None
+
+
+@cache
+def _lexer(name: str) -> Lexer:
+    return get_lexer_by_name(name)
+
+
+@lru_cache(maxsize=128)
+def colours(name: str, text: str) -> Colours:
+    found: Colours = []
+    at = 0
+    for _, token, value in _lexer(name).get_tokens_unprocessed(text):
+        kind = next((kind for parent, kind in _KINDS if token[: len(parent)] == parent), None)
+        if kind and (name, kind) != ("json", "string"):  # in a chat, strings are the prose
+            found.append((at, at + len(value), kind))
+        at += len(value)
+    return found

@@ -1,0 +1,79 @@
+"""Driving the TUI as a user would, and reading what is on the screen."""
+
+import asyncio
+import functools
+from contextlib import asynccontextmanager
+
+from inspector.cli.arguments import parse
+from inspector.cli.opening import launch_of
+from inspector.tui.app import InspectorApp
+from inspector.view.launch import Learn
+
+
+def app_for(*arguments):
+    arguments = list(map(str, arguments))
+    return InspectorApp(Learn(0) if arguments == ["learn"] else launch_of(parse(arguments)))
+
+
+def synchronous(test):
+    @functools.wraps(test)
+    def run(*arguments, **fixtures):
+        return asyncio.run(test(*arguments, **fixtures))
+
+    return run
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+
+    @property
+    def session(self):
+        return self.app.screen.session
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def notices(self):
+        return " ".join(notice.message for notice in self.app._notifications)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def answer(self, key, text):
+        """Open a dialog, and give it some text."""
+        await self.press(key)
+        self.app.screen.query_one("Input").value = str(text)
+        await self.pilot.pause()
+        await self.press("enter")
+
+    def find(self, text):
+        """The screen position of some text that has only narrow characters before it."""
+        return next((line.index(text), y) for y, line in enumerate(self.screen.split("\n")) if text in line)
+
+    async def click(self, text):
+        await self.pilot.click(offset=self.find(text))
+        await self.pilot.pause()
+
+    async def until(self, wanted):
+        """Wait for some text to appear, or for a function to return true."""
+        for _ in range(1200):
+            await self.pilot.pause()
+            if wanted() if callable(wanted) else wanted in self.screen:
+                return
+            await asyncio.sleep(0.03)
+        raise AssertionError(f"never saw {wanted!r} on:\n{self.screen}")
+
+    async def idle(self):
+        await self.until(lambda: not self.session.background.busy())
+
+
+@asynccontextmanager
+async def opened(*arguments, size=(140, 40)):
+    async with app_for(*arguments).run_test(size=size) as pilot:
+        await pilot.pause()
+        yield User(pilot)
