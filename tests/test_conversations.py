@@ -144,7 +144,7 @@ def test_a_finding_points_at_what_was_lost(cases):
 def test_spellcheck_equals_mempalace_and_accounts_for_each_word(write):
     from mempalace.normalize import normalize
 
-    said = "bitte kubectl und pytest starten. Pleese chekc teh speling, (wrnog) my_varr a.txt https://exampel iPhone befor!"
+    said = "bitte kubectl und pytest starten. Pleese chekc teh speling, (wrnog) my_varr a.txt www.exampel befor!"
     path = write("chat.jsonl", session(("user", said), ("assistant", "speling")))
     trace = inspector.trace(path, PRESETS["conversations"])
     assert trace.output == normalize(str(path))

@@ -115,7 +115,7 @@ def ledger_command(arguments: Namespace) -> int:
     else:
         printer = Printer(arguments.color)
         heading, *rows = ledger_table(trace.ledger, shutil.get_terminal_size((200, 0)).columns)
-        for line in (Said(heading, "strong"), *rows, Said(ledger_balance(trace.ledger), "strong")):
+        for line in (Said(heading, "strong"), *map(Said, rows), Said(ledger_balance(trace.ledger), "strong")):
             printer.line(line)
         report_trouble(trace, arguments.color)
     return int(bool(trace.error))

@@ -34,13 +34,13 @@ def _judge(arguments: Namespace, subject: Subject, catalogue: Catalogue) -> tupl
 
 
 def _regression_test(shrunk: Shrunk, subject: Subject) -> list[str]:
-    adapter = (subject.adapter or "").rpartition(":")[2]
+    _, colon, name = (subject.adapter or "").rpartition(":")
     return [
         f"{'minimal' if shrunk.minimal else 'smallest found in time'} source, {len(shrunk.data):,} bytes, as a test:",
         "    def test_declaration(tmp_path):",
         f"        source = tmp_path / {subject.path.name!r}",
         f"        source.write_bytes({shrunk.data!r})",
-        f"        inspector.testing.assert_conforms({adapter if ':' in (subject.adapter or '') else repr(adapter)}, source)",
+        f"        inspector.testing.assert_conforms({name if colon else repr(name)}, source)",
     ]
 
 

@@ -164,9 +164,5 @@ class Trace(Displayable):
         )
 
     def __repr__(self) -> str:
-        outcome = (
-            f"failed: {self.error}"
-            if self.error
-            else f"{self.coverage.verdict(len(self.stages)).original_length:,} characters out"
-        )
-        return f"<Trace {self.source.name!r}: {self.format}, {len(self.stages)} stages, {outcome}, {len(self.problems)} findings>"
+        outcome = f"failed: {self.error}" if self.error else f"{len(self.problems)} findings"
+        return f"<Trace {self.source.name!r}: {self.format}, {len(self.stages)} stages, {outcome}>"

@@ -70,7 +70,8 @@ def document(title: str, body: str) -> str:
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
         '<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">'
         f"<title>{escape(printable(title))}</title></head>"
-        f'<body style="max-width:1180px;margin:1em auto;padding:0 1em">{fragment(f"<h1>{text(title)}</h1>{body}")}</body></html>\n'
+        f'<body style="max-width:1180px;margin:1em auto;padding:0 1em">'
+        f"{fragment(f'<h1>{text(title)}</h1>{body}')}</body></html>\n"
     )
 
 

@@ -17,7 +17,10 @@ _SIGN_TONES = {"-": "error", "+": "good"}
 
 def half_segments(half: Half, palette: Palette) -> list[Segment]:
     """The sign and the text. A changed character's own colour beats its syntax colour."""
-    text = [Segment(s.text, palette(s.ink, s.role, s.light)) for s in half.segments]
+    text = [
+        Segment(s.text, palette(*((s.role, s.ink) if s.role == "label" else (s.ink, s.role)), s.light))
+        for s in half.segments
+    ]
     return [Segment(half.sign, palette(_SIGN_TONES.get(half.sign, ""))), *text]
 
 

@@ -83,8 +83,8 @@ class InspectorScreen(BaseScreen):
         self._fit_side(event.size.width)
 
     def _fit_side(self, width: int) -> None:
-        wanted = max([len(step.transform.name) for step in self.session.state.pipeline.steps] + [18]) + 20
-        fitting, side = min(wanted, max(width * 3 // 10, 38), width // 2), self.query_one("#side")
+        wanted = max([len(step.transform.name) for step in self.session.state.pipeline.steps] + [18]) + 18
+        fitting, side = min(wanted, max(width * 36 // 100, 38), width // 2), self.query_one("#side")
         if not side.styles.width or side.styles.width.value != fitting:
             side.styles.width = fitting
         self.set_class(width - fitting < 100, "narrow")
@@ -134,6 +134,8 @@ class InspectorScreen(BaseScreen):
             and getattr(self.session.contrasts.verification, "repair", None)
         ):
             first = {"repair": "apply repair"} | first
+        if self.session.state.has_adapter and not self._review:
+            first |= {"adapter": "stage diffs" if self.session.state.contrast == "adapter" else "keep adapter diff"}
         if self.session.viewport.cursor and not self.lesson_box:
             first |= {"blame": "its stage"}
         return [self.hint(name, label) for name, label in (first | labels | {"help": "help"}).items()]

@@ -21,11 +21,12 @@ _BUTTONS = (
 _PREFIX = 6  # pointer, bullet, number and their spaces
 
 
-def _shortened(name: str, room: int) -> str:
-    """A family's prefix says least, so it goes first."""
-    for prefix in ("conversations_", "opencode_") if len(name) > room else ():
-        name = "…" + name.removeprefix(prefix) if name.startswith(prefix) else name
-    return clipped(name, room)
+def _shortened(name: str, width: int) -> str:
+    """A family's prefix says least, so it goes first, and from all its names alike."""
+    for prefix, needs in (("conversations_", 53), ("opencode_", 44)):
+        if name.startswith(prefix) and width < needs:
+            return "…" + name.removeprefix(prefix)
+    return name
 
 
 class PipelinePanel(SessionCanvas, can_focus=True):
@@ -38,14 +39,14 @@ class PipelinePanel(SessionCanvas, can_focus=True):
         base = ("selected" if self.has_focus else "resting") if selected else ""
         status = (" ⇅ " if row.order_matters else " ") + row.status.text
         room = max(self.size.width - _PREFIX - len(status), 4)
-        name = _shortened(row.name, room - row.loaded) + "*" * row.loaded
+        name = clipped(_shortened(row.name, self.size.width), room - row.loaded) + "*" * row.loaded
         bullet = "◆" if row.fixed else "●" if row.enabled else "○"
         return [
             Segment("▸" if selected else " ", palette(base)),
-            Segment(bullet, palette("good" if row.enabled and not row.fixed else "dim", base)),
+            Segment(bullet, palette(base, "good" if row.enabled and not row.fixed else "dim")),
             Segment(f" {row.number:>2} ", palette("dim", base)),
             Segment(name.ljust(room), palette("" if row.enabled else "dim", base)),
-            Segment(status, palette(row.status.tone, base)),
+            Segment(status, palette(base, row.status.tone) if row.status.tone != "dim" else palette("dim", base)),
         ]
 
     def compose_lines(self) -> Iterator[list[Segment]]:
@@ -61,7 +62,13 @@ class PipelinePanel(SessionCanvas, can_focus=True):
         at, session = event.get_content_offset(self), self.session
         if at and at.y < self.size.height - 1 and at.y + self._first < len(panel_rows(session)):
             state = session.state.select(at.y + self._first)
-            self.attempt(lambda: session.set(state.toggle() if at.x < 3 and state.step else state))
+
+            def obey() -> None:
+                toggles, stays = at.x < 3 and state.step, session.state.on_adapter
+                after = state.toggle() if toggles else state
+                session.set(after.select(session.state.selected) if toggles and stays else after)
+
+            self.attempt(obey)
             self._dragging = at.x >= 3 and bool(state.step)
 
     def on_mouse_up(self, event: events.MouseUp) -> None:

@@ -34,8 +34,8 @@ class ReviewList(Canvas, can_focus=True):
             status, mark = status_of(entry), work.mark_of(entry)
             name = name if cell_len(name) <= width else "…" + name[1 - width :]
             yield [
-                Segment(("▸" if base else " ") + f"{status.text:10}", palette(status.tone, base)),
-                Segment(f"{mark.text:9}", palette(mark.tone, base)),
+                Segment(("▸" if base else " ") + f"{status.text:10}", palette(base, status.tone)),
+                Segment(f"{mark.text:9}", palette(base, mark.tone)),
                 Segment(f"{entry.lost or '':>7}  {set_cell_size(name, width)}  ", palette(base)),
                 Segment(printable(entry.headline).ljust(self.size.width), palette("dim", base)),
             ]

@@ -58,7 +58,7 @@ class Contrasts:
     @property
     def current(self) -> Comparison | InspectorError | None:
         state = self._session.state
-        return self.results.get("comparing" if state.contrast else "checking drawers" if state.on_adapter else "")
+        return self.results.get("checking drawers" if state.shows_adapter else "comparing" if state.contrast else "")
 
     @property
     def shown(self) -> Comparison | None:
@@ -71,7 +71,7 @@ class Contrasts:
 
     def update(self) -> None:
         state = self._session.state
-        if state.contrast:
+        if state.contrast and not state.shows_adapter:
             try:
                 self._work_out("comparing", partial(compare_pipelines, state.source, *pipelines_to_contrast(state)))
             except InspectorError:  # an edit has left nothing to contrast

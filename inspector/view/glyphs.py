@@ -16,6 +16,7 @@ UNSEEN = re.compile(
     "[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U0001f3fb-\U0001f3ff\U000e0100-\U000e01ef]"
 )
 SPACE = "·"
+CUT = "✂"
 LINE_FEED = "↵"
 LEGEND = "↵ LF   ␍ CR   ⇥ tab   · changed or trailing space   ␀ NUL   ␛ ESC   ‹BOM› ‹NBSP› ‹ZWSP›   \\xe9 invalid byte"
 

@@ -141,6 +141,9 @@ class Writer:
                 digits = self._as_bytes(text[offset]).hex(" ") + " "
                 self._put(digits, len(digits), role, offset, 1)
             return
+        if role == "respelled" and end - start <= 6 and text[start] == "\\" and text[start:end].isprintable():
+            self._put(text[start:end], end - start, role, start, end - start)  # an escape is not split over two rows
+            return
         # Dots in a long removal would only make it harder to read.
         show_spaces = role != "same" and (end - start < 3 or text[start:end].isspace())
         for run in _RUNS.finditer(text, start, end):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inspector.core.account import Nature
 from inspector.core.window import Span, Window
-from inspector.view.glyphs import superscript
+from inspector.view.glyphs import CUT, superscript
 from inspector.view.lines import Line, Writer
 
 LEFT, RIGHT = 0, 1
@@ -111,7 +111,7 @@ class Page:
         for index, span in enumerate(items):
             if isinstance(span, int):
                 level()
-                right.label("✂", span, notable=True)
+                right.label(CUT, span, notable=True)
             elif span.reason is None:
                 start, shift = span.a, span.c - span.a
                 while start < span.b:

@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 from inspector.core.account import Range
 from inspector.view.diff import Diff, Shown
+from inspector.view.glyphs import CUT, LINE_FEED, SPACE
 from inspector.view.lines import Cell, Line
 from inspector.view.page import LEFT, RIGHT, Page, row_changed
 from inspector.view.story import counterpart
 from inspector.view.viewport import Cursor
 
+_EVERYDAY = f"{LINE_FEED}{SPACE}⇥␍"
+
 
 class Segment(NamedTuple):
     text: str
     role: str
-    ink: str = ""  # `glyph`, or a kind of syntax
+    ink: str = ""  # `glyph`, `warning` for a rarer stand-in, or a kind of syntax
     light: str = ""  # `cursor` or `twin`
     start: int = 0
 
@@ -101,7 +104,7 @@ class Painter:
     def _segments(self, page: Page, side: int, cell: Cell, light: tuple[Range, str] | None) -> list[Segment]:
         start, end = cell.start, cell.start + cell.size
         lit = light if light and light[0][0] < end and start < light[0][1] and cell.size else None
-        ink = "glyph" if cell.glyph else ""
+        ink = ("glyph" if cell.text[0] in _EVERYDAY else "warning") if cell.glyph or cell.text == CUT else ""
         inks = (
             _within(self._syntax(page, side), start, end) if self._language and not ink and cell.role == "same" else []
         )

@@ -101,6 +101,8 @@ def trouble(session: Session) -> list[Said]:
     if contrasts and state.on_adapter and contrasts.verification:
         found = contrasts.verification
         advice = [Said("A applies this repair to the pipeline.", "dim")] if found.repair else []
+        if not found.conforms and contrasts.shown and contrasts.shown.same:
+            advice = [Said("The pipeline in the panel conforms: declare it in the adapter.", "good")]
         lines = [Said(printable(line), "plain") for line in found.explanation()]
         return [lines[0]._replace(tone="good" if found.conforms else "error"), *lines[1:], *advice]
     if contrasts and isinstance(contrasts.current, InspectorError):

@@ -8,7 +8,7 @@ from inspector.core.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.transform import Transform
 
-Contrast = Literal["pinned", "swapped", "built-in"]
+Contrast = Literal["pinned", "swapped", "built-in", "adapter"]
 _History = tuple[tuple[Pipeline, int], ...]
 
 
@@ -46,6 +46,10 @@ class State:
         return self.selected > len(self.pipeline.steps)
 
     @property
+    def shows_adapter(self) -> bool:
+        return self.contrast == "adapter" or (self.on_adapter and not self.contrast)
+
+    @property
     def stage(self) -> int:
         """The stage on the right of the diff. A step that is off shows the text that passes it by."""
         return self.pipeline.stage_at(self.selected) + (self.step is None)
@@ -59,7 +63,7 @@ class State:
 
     def select(self, index: int) -> "State":
         index = max(0, min(index, len(self.pipeline.steps) + self.has_adapter))
-        keeps = self.contrast == "pinned" or index == self.selected
+        keeps = self.contrast in ("pinned", "adapter") or index == self.selected
         return replace(self, selected=index, contrast=self.contrast if keeps else None)
 
     def select_stage(self, stage: int) -> "State":

@@ -81,7 +81,7 @@ def _adapter_class(spec: str) -> Any:
         return found.popitem()[1]
     if name not in found:
         raise InspectorError(
-            f"{spec} names no BaseSourceAdapter: give FILE_OR_MODULE:Class, with one of: {', '.join(found) or 'none found'}"
+            f"{spec} names no BaseSourceAdapter: add a class after a colon (found: {', '.join(found) or 'none'})"
         )
     return found[name]
 

@@ -103,7 +103,7 @@ class Verification(Displayable):
         if overlap or trimmed:
             chunks = sum(item.chunks for item in self.items)
             lines.append(
-                f"chunking: {chunks:,} drawers overlap by {overlap:,} characters and lose {trimmed:,} of whitespace at their cuts"
+                f"chunking: {chunks:,} drawers, {overlap:,} characters of overlap, {trimmed:,} of trimmed whitespace"
             )
         if declaration and self.repair and self.order is not None:
             quoted = ", ".join(f'"{name}"' for name in self.order)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from inspector.core.errors import InspectorError
 from inspector.tui.base_screen import Action
 from inspector.view.state import Contrast
 
@@ -16,7 +17,9 @@ def _contrast(kind: Contrast, screen: "InspectorScreen") -> None:
 
     state = screen.session.state
     state = replace(state, contrast=None if state.contrast == kind else kind)
-    if state.contrast:
+    if kind == "adapter" and not state.has_adapter:
+        raise InspectorError("there is no adapter's output: start the inspector with --adapter or --output")
+    if state.contrast and kind != "adapter":
         pipelines_to_contrast(state)  # refuses before anything changes
     screen.session.set(state)
 
