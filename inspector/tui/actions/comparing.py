@@ -45,4 +45,5 @@ ACTIONS = (
         "Apply the suggested repair",
         lambda screen: screen.session.with_contrasts().apply_repair(),
     ),
+    Action("adapter", "D", "Keep the adapter's diff in view while you edit", partial(_contrast, "adapter")),
 )

@@ -1,0 +1,121 @@
+import os
+from pathlib import Path
+
+import adapters
+import nbformat
+import pytest
+from browsing import CHROMIUM, chromium, evaluate, notebook
+from nbconvert import HTMLExporter
+from nbconvert.preprocessors import ExecutePreprocessor
+from playwright.sync_api import expect
+
+import inspector
+from inspector.samples import sample_path
+from inspector.testing import verify
+
+HOSTILE = '<script>window.ran = 1</script></style><img src="pic.png" onerror="window.ran = 1"> "q" $x$ \r\nend'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(
+            "no Chromium on PATH: install it to run the browser tests"
+        )
+    expect.set_options(timeout=30_000)
+    with chromium() as running:
+        yield running
+
+
+def test_static_displays_are_small_and_hold_no_script(cases):
+    huge = inspector.trace(HOSTILE.encode() * 50_000)
+    surrogate = inspector.trace(cases / "claude-code-lone-surrogate.jsonl")
+    failed = inspector.trace(cases / "slack-null-text.json")
+    for value in (huge, huge.stages[1], surrogate, failed, failed.stages[-1], verify(adapters.Lying, HOSTILE.encode())):
+        page = value._repr_html_()
+        assert len(page.encode()) < 100_000 and "<script" not in page and "<img" not in page and "$x$" not in page
+        assert len(repr(value)) < 250
+    assert "left out" in huge._repr_html_() and "CR before LF" in huge._repr_html_()
+
+
+def test_python_can_set_and_observe_the_pipeline():
+    widget, seen = inspector.widget(b" a \r\n b "), []
+    widget.observe(lambda change: seen.append((change.new, widget.trace.output)), "pipeline")
+    widget.pipeline = ["line_trim", str.upper]
+    assert seen == [(["line_trim", str.upper], "A\nB")]
+    with pytest.raises(inspector.InspectorError, match="did you mean"):
+        widget.pipeline = ["line_trimm"]
+    assert widget.pipeline == ["line_trim", str.upper]
+
+
+def test_only_the_rows_in_view_cross():
+    widget = inspector.widget(b"some words \r\n" * 800_000)
+    assert "some words" in str(widget.get_state()["_view"]) and len(str(widget.get_state()["_view"])) < 30_000
+    widget.close()
+
+
+def test_the_example_notebook_runs_and_converts(tmp_path):
+    example = nbformat.read(Path(__file__).parent.parent / "docs/example.ipynb", 4)
+    ExecutePreprocessor(timeout=120).preprocess(example, {"metadata": {"path": tmp_path}})
+    page, _ = HTMLExporter().from_notebook_node(example)
+    assert 'class="ti-removed' in page and "conversations_tool_result_truncate" in page
+
+
+def test_a_report_runs_nothing_and_loads_nothing(browser, cli, write, tmp_path):
+    source = write("<img src=x onerror='window.ran=1'>.html", HOSTILE)
+    assert (
+        cli("report", source, "-o", "report.html", "--output", write("out", "<script>"), "-t", "line_trim").returncode
+        == 1
+    )
+    # The page's own policy would block a script; without it, this tests the escaping.
+    page, requests = browser.new_context(bypass_csp=True).new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert (len(requests), page.evaluate("window.ran"), page.locator("script, img").count()) == (1, None, 0)
+    for shown in (source.name, "<script>window.ran", "violation", "contains the source's text", "inspector report"):
+        expect(page.locator("body")).to_contain_text(shown)
+    assert page.locator('[title="1 line_trim: whitespace at the end of a line"]').count()
+
+
+def test_the_widget_in_jupyterlab(browser, write, tmp_path):
+    write("a.txt", "😀😀 emoji\xa0\r\n" + HOSTILE)
+    cells = [
+        "import inspector\nw = inspector.widget('a.txt'); w",
+        f"other = inspector.widget({str(sample_path('chatgpt.json'))!r}); other",
+        "w.trace",
+    ]
+    with notebook(browser, tmp_path, cells) as page:
+        first, second = (page.locator(".ti-live").nth(n) for n in (0, 1))
+        steps = first.locator(".ti-step")
+        expect(second).to_contain_text("Night trains")
+
+        first.locator(".ti-removed", has_text="NBSP").click()
+        expect(first.locator(".ti-detail")).to_contain_text("removed by stage 3 line_trim")
+        expect(first.locator(".ti-detail")).to_contain_text("NO-BREAK SPACE")
+
+        steps.nth(2).locator("input").click()
+        expect(steps.nth(2)).to_contain_text("off")
+        assert evaluate(page, "'line_trim' in w.pipeline") == "False"
+
+        steps.nth(4).drag_to(steps.nth(1))
+        expect(steps.nth(1)).to_contain_text("whitespace_trim")
+        assert evaluate(page, "w.pipeline[1]") == "'whitespace_trim'"
+
+        first.locator(".ti-steps").press("Shift+ArrowUp")
+        expect(first.get_by_role("alert")).to_contain_text("can only be first")
+        first.locator(".ti-steps").press("u")
+        expect(steps.nth(4)).to_contain_text("whitespace_trim")
+
+        first.get_by_label("Search every stage").fill(r"\r")
+        first.get_by_label("Search every stage").press("Enter")
+        expect(first.locator(".ti-matches")).to_contain_text("removed by newline_normalize")
+
+        first.get_by_label("Add a transform").select_option("blank_line_drop")
+        expect(first.locator(".ti-steps")).to_contain_text("blank_line_drop")
+        evaluate(page, "setattr(w, 'pipeline', [str.upper])")
+        expect(first.locator(".ti-rows")).to_contain_text("EMOJI")
+
+        second.get_by_label("Item", exact=True).select_option(label="Bread")
+        expect(second).to_contain_text("dough")
+        assert evaluate(page, "len(other.pipeline), len(w.pipeline)") == "(13, 1)"
+        assert page.evaluate("window.ran") is None and page.locator(".ti mjx-container, .ti img").count() == 0

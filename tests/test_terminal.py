@@ -1,0 +1,50 @@
+import signal
+import subprocess
+import sys
+import termios
+import time
+
+import pytest
+from checks import is_gone
+from terminal import Terminal
+
+from inspector.samples import sample_path
+
+INSPECTOR = [sys.executable, "-m", "inspector"]
+
+
+def assert_restored(terminal):
+    assert terminal.wait_for_exit() == 0
+    assert b"\x1b[?1049l" in terminal.seen and termios.tcgetattr(terminal.theirs) == terminal.settings
+
+
+@pytest.mark.parametrize(("size", "env"), [((20, 5), {}), ((80, 24), {"LANG": "C", "LC_ALL": "C", "NO_COLOR": "1"})])
+def test_cramped_terminals(size, env):
+    with Terminal(INSPECTOR, size, env=env) as terminal:
+        terminal.wait_for("notes.md")
+        terminal.send("nn q")
+        assert_restored(terminal)
+
+
+def test_keys_work_after_reading_a_pipe():
+    with (
+        subprocess.Popen(["echo", "piped words"], stdout=subprocess.PIPE) as echo,
+        Terminal([*INSPECTOR, "-"], stdin=echo.stdout) as terminal,
+    ):
+        terminal.wait_for("piped words")
+        terminal.send("q")
+        assert_restored(terminal)
+
+
+@pytest.mark.parametrize("ending", ["q", "\x03", signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_any_exit(ending, write, tmp_path):
+    pids = tmp_path / "pids"
+    code = f"import os, re\ndef f(text):\n    os.symlink(f'{{os.getpid()}} {{os.getppid()}}', {str(pids)!r})\n    re.match('(a+)+b', 'a' * 99)\n"
+    with Terminal([*INSPECTOR, sample_path("slack.json"), "--load", write("hang.py", code), "-t", "f"]) as terminal:
+        deadline = time.monotonic() + 60
+        while not pids.is_symlink() and time.monotonic() < deadline:
+            terminal.read(0.1)
+        terminal.send(ending) if isinstance(ending, str) else terminal.process.send_signal(ending)
+        if ending != signal.SIGKILL:
+            assert_restored(terminal)
+        assert all(map(is_gone, str(pids.readlink()).split()))

@@ -1,0 +1,225 @@
+import json
+import random
+from pathlib import Path
+
+import adapters
+import pytest
+from checks import is_gone
+from generators import messy_bytes
+from mempalace.sources import transforms as theirs
+
+from inspector.core.catalogue import CONCRETE_NAMES
+from inspector.testing import assert_conforms, verify
+
+ADAPTERS = Path(adapters.__file__)
+DECODE = "utf8_replace_invalid"
+PROSE = "".join(f"Line {n} of a long and rather dull file.\r\n" + "\r\n" * (n % 7 == 0) for n in range(90))
+
+
+def applying(names, data):
+    text = data if DECODE in names else data.decode()
+    for name in names:
+        text = theirs.get_transformation(name)(text)
+    return text
+
+
+def adapter(declared, chunks, *, ordered=False):
+    order = {"DECLARED_TRANSFORMATION_ORDER": tuple(declared)} if ordered else {}
+    return type(
+        "Made",
+        (adapters.Honest,),
+        {"declared_transformations": frozenset(declared), "chunks": lambda *_: chunks, **order},
+    )
+
+
+@pytest.fixture
+def check(cli, write):
+    def run(source, output, *options):
+        done = cli("verify", write("source.txt", source), "--output", write("out", output), "--json", *options)
+        return json.loads(done.out) | {"status": done.returncode}
+
+    return run
+
+
+def drawers(*chunks):
+    return "\n".join(json.dumps({"content": chunk, "chunk_index": n}) for n, chunk in reversed(list(enumerate(chunks))))
+
+
+def test_hidden_transforms_are_found_and_honest_adapters_pass():
+    rng = random.Random(1)
+    mismatches = 0
+    while mismatches < 200:
+        data = messy_bytes(rng, 60)
+        applied = [DECODE, *rng.sample(CONCRETE_NAMES[1:], rng.randint(2, 5))]
+        hidden = rng.sample(applied, rng.randint(1, 2))
+        declared, output = [name for name in applied if name not in hidden], applying(applied, data)
+        ordered = rng.random() < 0.5
+        assert_conforms(adapter(applied, [output], ordered=ordered), data)
+        result = verify(adapter(declared, [output], ordered=ordered), data)
+        assert applying(result.order, data) == output
+        if result.conforms:
+            assert result.order == declared if ordered else set(result.order) == set(declared)
+        else:
+            mismatches += 1
+            assert len(result.undeclared) + len(result.not_applied) <= len(hidden)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "undeclared"),
+    [
+        ("Honest", "conforms", []),
+        ("Preserving", "conforms", []),
+        ("Chunking", "conforms", []),
+        ("Hooked", "conforms", []),
+        ("Lying", "violation", ["newline_normalize"]),
+    ],
+)
+def test_live_adapters(name, verdict, undeclared, cli, write, tmp_path):
+    done = cli("verify", write("source.txt", PROSE), "--adapter", f"{ADAPTERS}:{name}", "--json")
+    result = json.loads(done.out)
+    assert (result["verdict"], result["undeclared"], done.returncode) == (
+        verdict,
+        undeclared,
+        int(verdict != "conforms"),
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["source.txt"]
+
+
+def test_an_adapter_by_entry_point_or_module(cli, write, cases, tmp_path):
+    write("demo-1.dist-info/METADATA", "Name: demo\nVersion: 1\n")
+    write("demo-1.dist-info/entry_points.txt", "[mempalace.sources]\nsessions = adapters:Sessions\n")
+    for spec in ("sessions", "adapters:Sessions"):
+        done = cli(
+            "verify", cases / "opencode-v2.db", "--adapter", spec, env={"PYTHONPATH": f"{tmp_path}:{ADAPTERS.parent}"}
+        )
+        assert done.out.startswith("conforms")
+    assert cli("verify", cases / "opencode-v2.db", "--adapter", "absent").returncode == 2
+
+
+def test_a_crash_shows_the_adapters_traceback_and_shrinks(cli, write):
+    done = cli("verify", write("source.txt", PROSE + "Hey! you"), "--adapter", f"{ADAPTERS}:Crashing", "--shrink")
+    assert done.returncode == 1 and 'raise ValueError("no shouting")' in done.out and "write_bytes(b'!')" in done.out
+
+
+def test_a_lie_shrinks_to_one_character_in_context(cli, write):
+    done = cli("verify", write("source.txt", PROSE), "--adapter", f"{ADAPTERS}:Lying", "--shrink", "--json")
+    shrunk = json.loads(done.out)["shrunk"]
+    assert shrunk["minimal"] and len(shrunk["text"]) == 3 and shrunk["text"][1] == "\r"
+
+
+def test_a_hang_times_out_and_leaves_no_process(cli, write, tmp_path):
+    done = cli("verify", write("source.txt", "x"), "--adapter", f"{ADAPTERS}:Hanging", "--timeout", "8")
+    assert done.returncode == 1 and "timed out" in done.out
+    assert all(map(is_gone, (tmp_path / "pids").read_text().split()))
+
+
+def test_assert_conforms_explains():
+    with pytest.raises(AssertionError, match="adding `newline_normalize` after `utf8_replace_invalid`") as failure:
+        assert_conforms(adapters.Lying, b"a\r\nb")
+    assert "or, equally small, by adding `line_trim`" in str(failure.value)
+    pasted = {}
+    exec("\n".join(line.strip() for line in str(failure.value).splitlines()[-2:]), pasted)
+    assert_conforms(type("Fixed", (adapters.Lying,), pasted), b"a\r\nb")
+
+
+def test_a_set_reports_its_order_and_whether_others_differ():
+    result = assert_conforms(adapter(["newline_normalize", "line_join_spaces"], ["a b"]), b"a\r\n\r\nb")
+    assert (result.order, result.other_orders_differ) == (["line_join_spaces", "newline_normalize"], True)
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "declared", "said"),
+    [
+        ("a\r\n\r\nb", "a\n\nb", "line_join_spaces,newline_normalize,whitespace_trim", "`line_join_spaces`"),
+        ("a\r\nb\r\n\r\nc", "a b\n\nc", "line_join_spaces,newline_normalize", "changing the order"),
+        (" a", " a", "line_trim", "declared but not applied"),
+        ("a\0b", "ab", "", "adding `write_sanitizer`"),
+        ("a\n", "a", "", "adding"),
+        ("a\0b\r\n\0c\r\n\0", "a\ufffdb\n\ufffdc\n\ufffd", "", "NUL became U+FFFD, 3 times"),
+        ("a", "a", "line_trimm", "did you mean line_trim"),
+    ],
+)
+def test_violations_are_explained(source, output, declared, said, check):
+    result = check(source, output, "-t", declared)
+    assert (result["verdict"], result["status"]) == ("violation", 1)
+    assert said in "\n".join(result["explanation"])
+
+
+@pytest.mark.parametrize(
+    ("chunks", "options", "verdict"),
+    [
+        (["one two ", "three four"], ["--strict"], "conforms"),
+        (["one two", "three four"], [], "conforms"),
+        (["one two three", "two three four"], [], "conforms"),
+        (["one two", "three four"], ["--strict"], "violation"),
+        (["one two three", "two three four"], ["--strict"], "violation"),
+        (["one two", "four"], [], "violation"),
+        (["one", "two three"], [], "violation"),
+        (["two", "three four"], [], "violation"),
+        (["three four", "one two"], [], "violation"),
+        (["one two", "one two", "three four"], [], "violation"),
+    ],
+)
+def test_chunking(chunks, options, verdict, check):
+    assert check("one two three four", drawers(*chunks), "-t", "", *options)["verdict"] == verdict
+
+
+def test_overlapping_chunks_of_repetitive_text_conform():
+    for text in (b"a" * 9000, b"same line\n" * 900 + b"end", b"start" + b"ab " * 3000):
+        assert assert_conforms(adapters.Chunking, text).items[0].chunks > 10
+
+
+def test_the_search_says_when_it_gives_up(check, cases):
+    source = (cases / "claude-code-nul.jsonl").read_bytes()
+    result = check(source, "something else", "--preset", "conversations", "--budget", "0.01")
+    assert result["gave_up"] and result["order"] is None
+
+
+LOADED = """
+import os, sys
+def opencode_same_role_merge(text):
+    return "\\n".join(line for line in text.split("\\n") if line.startswith(("user\\t", "assistant\\t")))
+def cursor_ordering(text):
+    print("chatter"); os.write(1, b"more")
+    return text[::-1]
+def raises(text):
+    return 1 / 0
+def exits(text):
+    sys.exit(3)
+def dies(text):
+    os._exit(4)
+def mistyped(text):
+    return text.encode()
+def hangs(text):
+    while True: pass
+"""
+
+
+def test_a_loaded_merge_that_drops_lines_is_caught(cli, write, cases):
+    done = cli("run", cases / "opencode-v1-multiline.db", "--load", write("fork.py", LOADED), "--json")
+    result = json.loads(done.out)
+    assert "bind x" not in result["output"]
+    assert [stage["name"] for stage in result["stages"] if not stage["exact"]] == ["opencode_same_role_merge"]
+    assert [f["code"] for f in result["findings"]] == ["speech_dropped"] and "in two steps" in result["findings"][0][
+        "message"
+    ]
+
+
+def test_printing_does_not_harm_the_output(cli, write):
+    assert cli("run", "-", "--load", write("mine.py", LOADED), "-t", "cursor.ordering", stdin=b"abc").out == "cba"
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("raises", "1 / 0"),
+        ("exits", "SystemExit"),
+        ("dies", "status 4"),
+        ("mistyped", "returned bytes"),
+        ("hangs", "timed out"),
+    ],
+)
+def test_a_failing_transform_fails_at_its_stage(name, said, cli, write):
+    arguments = ("run", "-", "--load", write("mine.py", LOADED), "-t", f"line_trim,{name}", "--timeout", "4")
+    done = cli(*arguments, stdin=b" a")
+    assert (done.returncode, done.out) == (1, "") and said in done.err and f"stage 2 {name}" in done.err

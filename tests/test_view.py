@@ -1,0 +1,62 @@
+import random
+
+import pytest
+from generators import Chats, messy_bytes
+from rich.cells import cell_len
+
+import inspector
+from inspector.core.catalogue import CONCRETE_NAMES, Catalogue
+from inspector.core.trace import Trace
+from inspector.view.diff import Diff, Fold, Shown, whole_diff
+from inspector.view.lessons import LESSONS
+from inspector.view.page import LEFT, RIGHT, Layout
+from inspector.view.pages import explain, page_names
+
+
+def test_rows_hold_every_character_once_and_fit_their_width():
+    rng = random.Random(1)
+    for _ in range(300):
+        if rng.random() < 0.3:
+            trace = inspector.trace(Chats(rng).file(rng.choice(Chats.FORMATS)))
+        else:
+            trace = inspector.trace(
+                messy_bytes(rng, rng.choice([30, 2000])), [CONCRETE_NAMES[0], *rng.sample(CONCRETE_NAMES[1:], 3)]
+            )
+        until = rng.randint(0, trace.last_viewable)
+        layout = Layout(rng.randint(12, 50), inline=rng.random() < 0.5, hex=rng.random() < 0.2)
+        diff = Diff(trace, (rng.choice([0, max(until - 1, 0)]), until), layout, fold=False)
+        for side in (LEFT, RIGHT):
+            lines = [(item.page, item.row[side]) for item in diff.items(diff.first()) if item.row[side]]
+            text = "".join(page.texts[side][offset] for page, line in lines for offset, _ in line.characters())
+            assert text == trace.coverage.output(diff.stages[side])
+            for _, line in lines:
+                drawn = "".join(cell.text for cell in line.cells)
+                assert drawn.isprintable() and cell_len(drawn) <= layout.width
+            numbers = [page.first_line(side) + line.number for page, line in lines if line.number is not None]
+            assert numbers == list(range(1, len(text.removesuffix("\n").split("\n")) + 1) if text else [])
+
+
+def test_folds_hide_no_change_and_count_their_lines():
+    rng = random.Random(2)
+    lines = [f"line {n}{' ' * (rng.random() < 0.001)}\n" for n in range(40_000)]
+    diff = whole_diff(inspector.trace("".join(lines).encode(), ["line_trim"]), (0, 1), Layout(40))
+    items = list(diff.items(diff.first()))
+    shown = [item for item in items if isinstance(item, Shown)]
+    assert sum(item.row[LEFT].changed for item in shown) == sum(line.endswith(" \n") for line in lines)
+    assert len(shown) + sum(int(i.label.split()[0].replace(",", "")) for i in items if isinstance(i, Fold)) == len(
+        lines
+    )
+    assert [diff.preceding(item.position) for item in items[1:]] == [item.position for item in items[:-1]]
+
+
+@pytest.mark.parametrize("name", page_names(Catalogue()))
+def test_every_page_has_an_example_that_shows_something(name):
+    page = explain(name, Catalogue())
+    stage = page.example.stages[-1]
+    assert page.page.does and page.page.leaves and page.example_rows(60)
+    assert stage.changed != stage.transform.identity
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.title)
+def test_no_lesson_starts_solved(lesson):
+    assert not lesson.solved_by(Trace(lesson.source(), lesson.pipeline()))
