@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.catalogue import Catalogue
 from inspector.core.decoding import encoding_name
 from inspector.core.errors import InspectorError
-from inspector.core.request import Request, StageSpec
+from inspector.core.request import Request, StageSpec, load_catalogue
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.core.trace import Displayable, Trace
@@ -46,10 +45,7 @@ def trace(
     `load` names files or modules whose transforms join the catalogue, as `--load` does.
     Raises `InspectorError` for input that cannot be read. A stage that fails sets `Trace.error` instead.
     """
-    from inspector.core.loaded import load as load_code
-
-    catalogue = Catalogue(load_code(tuple(map(str, load))).transforms if load else ())
-    request = Request.of(transforms, preset, recipe, encoding, catalogue)
+    request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     chosen = choose(_open(source, encoding), item)
     return Trace(chosen, request.pipeline_for(chosen))
 
@@ -62,15 +58,20 @@ def widget(
     recipe: str | Path | None = None,
     item: str | None = None,
     encoding: str | None = None,
+    load: Sequence[str] = (),
 ) -> "InspectorWidget":
-    """The live inspector for a notebook. Takes the arguments of `trace`, and needs the `notebook` extra."""
+    """The live inspector for a notebook. Takes the arguments of `trace`, and needs the `notebook` extra.
+
+    A source with several items opens at its first, beside a picker.
+    """
     from importlib.util import find_spec
 
     if not find_spec("anywidget"):
         raise InspectorError('the widget needs anywidget: run pip install ".[notebook]" in the clone')
     from inspector.notebook.widget import InspectorWidget
 
-    return InspectorWidget(_open(source, encoding), item, Request.of(transforms, preset, recipe, encoding))
+    request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
+    return InspectorWidget(_open(source, encoding), item, request)
 
 
 def scan(

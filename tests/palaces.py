@@ -7,6 +7,8 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+WITHOUT_AUTOCORRECT = "import sys; sys.modules['autocorrect'] = None; from mempalace.cli import main; main()"
+
 
 class Embeddings(BaseHTTPRequestHandler):
     def do_POST(self):
@@ -26,10 +28,8 @@ def mine(palace, project, chats):
     with ThreadingHTTPServer(("127.0.0.1", 0), Embeddings) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         (home := palace.with_name("home")).mkdir()
-        (home / "autocorrect.py").write_text("raise ImportError")  # as on most machines
         env = os.environ | {
             "HOME": str(home),
-            "PYTHONPATH": str(home),
             "ANONYMIZED_TELEMETRY": "False",
             "no_proxy": "127.0.0.1",
             "MEMPALACE_EMBEDDING_MODEL": "openai-compat",
@@ -37,6 +37,6 @@ def mine(palace, project, chats):
             "MEMPALACE_EMBEDDING_API_URL": f"http://127.0.0.1:{server.server_port}/v1",
         }
         for arguments in ([project], [chats, "--mode", "convos"]):
-            command = [sys.executable, "-m", "mempalace", "--palace", palace, "mine", *arguments, "--direct"]
+            command = [sys.executable, "-c", WITHOUT_AUTOCORRECT, "--palace", palace, "mine", *arguments, "--direct"]
             subprocess.run(command, env=env, check=True, capture_output=True, timeout=300)
         server.shutdown()

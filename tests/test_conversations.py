@@ -229,7 +229,15 @@ def test_an_export_cut_short_names_the_cause(cases):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"mapping": {"a": {"type": "keyword"}}}', '[{"type": "point"}]', "[link](x)\n", "{ not json"]
+    "text",
+    [
+        '{"mapping": {"a": {"type": "keyword"}}}',
+        '[{"type": "point"}]',
+        "[link](x)\n",
+        "{ not json",
+        'id1\t{"type": "click"}',
+        '{"info": {}, "messages": [{"type": "error"}]}',
+    ],
 )
 def test_other_json_is_plain_text(text):
     assert inspector.trace(text.encode()).preset == "text"
@@ -296,4 +304,4 @@ def test_why_finds_escaped_joined_and_inserted_text(cases):
     assert fates(chat, "lines omitted") == [("inserted", "conversations_synthesized_marker", None)]
     assert fates(chat, "l1\nl2")[0][:2] == ("changed", "conversations_synthesized_marker")
     assert fates(inspector.trace(b"a\nb", ["line_join_spaces"]), "a b") == [("changed", "line_join_spaces", 0)]
-    assert fates(chat, "absent") == []
+    assert fates(chat, "absent") == fates(chat, "nl2") == fates(inspector.trace(rb"C:\new"), "\n") == []

@@ -58,6 +58,25 @@ def test_fail_on(cli, folder):
     assert statuses == [0, 0, 1]
 
 
+def test_what_cannot_be_read_is_a_warning(cli, write):
+    write("tmp/broken.zip", b"PK\x03\x04")
+    assert cli("scan", "tmp", "--fail-on", "error").returncode == 1  # nothing at all was checked
+    write("tmp/fine.txt", "fine")
+    assert [cli("scan", "tmp", "--fail-on", level).returncode for level in ("warning", "error")] == [1, 0]
+
+
+def test_globs_do_not_match_the_folders_above(write, tmp_path):
+    write("build/src/a.txt", "a")
+    write("build/src/build/b.txt", "b")
+    assert [bool(entry.skipped) for entry in inspector.scan(tmp_path / "build/src", exclude=["build"])] == [False, True]
+
+
+def test_one_bad_conversation_spoils_its_whole_bundle(write):
+    good = {"chat_messages": [{"sender": "human", "text": "a"}, {"sender": "assistant", "text": "b"}]}
+    bundle = write("export.json", json.dumps([good, {"chat_messages": [{"sender": "human", "text": 7}]}]))
+    assert [[finding.code for finding in entry.findings] for entry in inspector.scan(bundle)] == [["not_ingested"]] * 2
+
+
 def test_samples_repeat_on_any_executor(folder):
     def chosen(seed, executor):
         with executor:
@@ -82,7 +101,8 @@ def test_a_file_that_vanishes_is_skipped(write, tmp_path):
 def test_ctrl_c_gives_the_results_so_far(write, tmp_path):
     for name in "abcz":
         write(f"files/{name}.txt", name)
-    code = "import os, time\ndef f(text):\n    if text == 'z':\n        open('pid', 'w').write(str(os.getpid()))\n        time.sleep(100)\n    return text\n"
+    stall = "if text == 'z': open('pid', 'w').write(str(os.getpid())); time.sleep(100)"
+    code = f"import os, time\ndef f(text):\n    {stall}\n    return text\n"
     command = [
         sys.executable,
         "-m",
@@ -130,6 +150,13 @@ def mined(tmp_path_factory):
     (project / "tiny.md").write_text("too short to mine")
     shutil.copy(sample_path("claude-code.jsonl"), chats)
     shutil.copy(sample_path("chatgpt.json"), chats)
+    export = json.loads(sample_path("chatgpt.json").read_text())
+    newer = json.loads(json.dumps(export[1]).replace("dough", "pastry").replace("bread", "pie"))
+    (chats / "later.json").write_text(json.dumps([export[0], newer]))
+    turns = [("user", "a line that ends in spaces  \nand more"), ("assistant", "Yes.\n\n   indented")] * 3
+    lines = [json.dumps({"type": role, "message": {"content": said}}) for role, said in turns]
+    (chats / "spaces.jsonl").write_text("\n".join(lines))
+    (chats / "short.jsonl").write_text("\n".join(lines[:2]))
     mine(root / "palace", project, chats)
     (project / "edited.md").write_text("Something else entirely.")
     (project / "deleted.md").unlink()
@@ -154,12 +181,16 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
         "touched.md": ("conforms", []),
         "claude-code.jsonl": ("conforms", []),
         "chatgpt.json": ("conforms", []),
+        "later.json": ("conforms", []),
+        "spaces.jsonl": ("conforms", []),
+        "short.jsonl": ("conforms", []),
         "crlf.md": ("violation", ["newline_normalize"]),
         "nul.md": ("violation", []),
         "tampered.md": ("violation", []),
         "edited.md": ("stale", []),
         "deleted.md": ("missing", []),
     }
+    assert sources["tampered.md"]["lost"] > 0
     assert "NUL became U+FFFD" in " ".join(sources["nul.md"]["explanation"])
     assert sources["claude-code.jsonl"]["findings"][0]["code"] == "speech_dropped"
     assert [Path(path).name for path in result["without_drawers"]] == ["tiny.md"]
@@ -186,7 +217,7 @@ def test_an_unknown_schema_is_named(cli, tmp_path):
 @synchronous
 async def test_reviewing_a_palace(mined):
     async with opened(mined / "palace") as user:
-        await user.until("9 sources checked")
+        await user.until("12 sources checked")
         await user.answer("slash", "crlf")
         await user.press("enter")
         await user.until("adding `newline_normalize`")

@@ -39,7 +39,8 @@ def test_keys_work_after_reading_a_pipe():
 @pytest.mark.parametrize("ending", ["q", "\x03", signal.SIGTERM, signal.SIGKILL])
 def test_no_process_outlives_any_exit(ending, write, tmp_path):
     pids = tmp_path / "pids"
-    code = f"import os, re\ndef f(text):\n    os.symlink(f'{{os.getpid()}} {{os.getppid()}}', {str(pids)!r})\n    re.match('(a+)+b', 'a' * 99)\n"
+    tell = f"os.symlink(f'{{os.getpid()}} {{os.getppid()}}', {str(pids)!r})"
+    code = f"import os, re\ndef f(text):\n    {tell}\n    re.match('(a+)+b', 'a' * 99)\n"  # holds the GIL
     with Terminal([*INSPECTOR, sample_path("slack.json"), "--load", write("hang.py", code), "-t", "f"]) as terminal:
         deadline = time.monotonic() + 60
         while not pids.is_symlink() and time.monotonic() < deadline:

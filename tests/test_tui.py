@@ -62,7 +62,7 @@ async def test_views_of_the_diff():
         await user.press("z")
         assert "the pager" in user.screen
         await user.press("x")
-        assert "63 61 66 e9" in user.screen
+        assert "4d 65 65 74" in user.screen
         await user.press("x", "v")
         assert "+Meet at the caf\ufffd" in user.screen and not re.search("xe9.*\ufffd", user.screen)
         await user.press("b", "up")
@@ -107,8 +107,10 @@ async def test_the_cursor_tells_a_characters_story():
         assert "LATIN SMALL LETTER F" in user.screen and "kept by every stage" in user.screen
         await user.press("equals_sign", "right")
         assert "REPLACEMENT CHARACTER" in user.screen
-        await user.press("N", "N", "enter")
+        await user.press("equals_sign", "n", "enter")
         assert "removed by stage 3 line_trim" in user.screen and "raw bytes → 3 line_trim" in user.screen
+        await user.press("N")
+        assert "byte 0xE9" in user.screen
 
 
 @synchronous
@@ -194,7 +196,7 @@ async def test_opening_other_sources_and_items(write):
         await user.press("i", "down", "enter", "right_square_bracket")
         assert "last item" in user.notices
         await user.answer("O", "slack")
-        assert "format slack · preset conversations" in user.screen
+        assert "slack.json · format slack" in user.screen
         await user.answer("o", write("empty", ""))
         assert "(empty)" in user.screen
         await user.answer("o", "/no/such/file")
@@ -239,6 +241,16 @@ async def test_a_large_file_shows_at_once_and_keeps_the_place(write):
         assert "line number 0" in user.screen
 
 
+@synchronous
+async def test_a_large_chat_is_traced_in_the_background_and_opens_on_its_words(write):
+    records = [{"type": "progress", "data": "bookkeeping " * 200}] * 200
+    records += [{"type": role, "message": {"content": f"the {role} spoke"}} for role in ("user", "assistant")]
+    async with opened(write("chat.jsonl", "\n".join(map(json.dumps, records)))) as user:
+        assert "bookkeeping" in user.screen
+        await user.until("removed characters")
+        assert user.screen.count("assistant spoke") == 2
+
+
 @pytest.mark.parametrize(
     "content", [bytes(range(256)) * 999, b"word " * 2**21, b" " * 300_000], ids=["binary", "line", "blank"]
 )
@@ -246,7 +258,7 @@ async def test_a_large_file_shows_at_once_and_keeps_the_place(write):
 async def test_odd_files_open(content, write):
     async with opened(write("odd", content)) as user:
         await user.idle()
-        await user.press("end", "down", "n", "x")
+        await user.press("end", "n", "x")
         assert user.session.viewport.screen() and "characters" in user.screen
 
 
@@ -300,7 +312,7 @@ async def test_an_adapter_is_one_more_row_and_reruns_when_saved(write):
 async def test_loaded_code_can_be_compared_cancelled_and_saved_again(write):
     code = write("mine.py", "def line_trim(text):\n    print('[/x]')\n    return text.upper()\n")
     async with opened(NOTES, "--load", code) as user:
-        await user.until("RELEASE NOTES")
+        await user.until("ELEASE")
         await user.press("up", "up", "B")
         await user.until("built-in line_trim → loaded")
         assert "line_trim*" in user.screen and "[/x]" not in user.screen
@@ -316,7 +328,8 @@ async def test_loaded_code_can_be_compared_cancelled_and_saved_again(write):
 
 @synchronous
 async def test_a_killed_worker_is_reported_and_can_be_rerun(write, tmp_path):
-    once = f"import os\ndef f(text):\n    if os.path.exists({str(write('trap', ''))!r}):\n        os.kill(os.getppid(), 9)\n    return 'alive'\n"
+    trap = f"if os.path.exists({str(write('trap', ''))!r}): os.kill(os.getppid(), 9)"
+    once = f"import os\ndef f(text):\n    {trap}\n    return 'alive'\n"
     async with opened(NOTES, "--load", write("mine.py", once), "-t", "utf8_replace_invalid,f") as user:
         await user.until("killed by signal 9")
         (tmp_path / "trap").unlink()

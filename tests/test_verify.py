@@ -1,5 +1,6 @@
 import json
 import random
+import signal
 from pathlib import Path
 
 import adapters
@@ -8,6 +9,7 @@ from checks import is_gone
 from generators import messy_bytes
 from mempalace.sources import transforms as theirs
 
+import inspector
 from inspector.core.catalogue import CONCRETE_NAMES
 from inspector.testing import assert_conforms, verify
 
@@ -162,6 +164,43 @@ def test_violations_are_explained(source, output, declared, said, check):
 )
 def test_chunking(chunks, options, verdict, check):
     assert check("one two three four", drawers(*chunks), "-t", "", *options)["verdict"] == verdict
+
+
+def test_drawers_are_paired_with_their_own_sources(cli, write):
+    def dump(**contents):
+        return write("out", json.dumps([{"content": c, "source_file": f"d/{n}/x.md"} for n, c in contents.items()]))
+
+    for name in "abc":
+        write(f"d/{name}/x.md", name)
+    one = cli("verify", "d/a/x.md", "--output", dump(a="a", b="b"), "-t", "")
+    assert one.returncode == 0 and "other sources: d/b/x.md" in one.out
+    assert "having no drawers: c/x.md" in cli("verify", "d", "--output", "out", "-t", "").out
+    assert cli("verify", "d", "--item", "c/x.md", "--output", "out", "-t", "").returncode == 2
+    assert cli("verify", "d", "--output", dump(a="a", elsewhere="?"), "-t", "").returncode == 2
+
+
+def test_only_the_real_difference_between_overlapping_chunks_is_described(check):
+    text = " ".join(f"word{n} and" for n in range(60))
+    chunks = [text[at : at + 60].strip() for at in range(0, len(text) - 10, 50)]
+    assert check(text + "\n", drawers(*chunks), "-t", "")["undeclared"] == ["whitespace_trim"]
+    chunks[3] = chunks[3].replace("word16", "wOrd16")
+    assert check(text, drawers(*chunks), "-t", "")["items"][0]["differences"] == ["“word16” became “wOrd16” (line 1)"]
+
+
+def test_an_export_that_is_passed_through_conforms(cli, cases):
+    export = cases / "opencode-export-status-line.json"
+    assert cli("verify", export, "--output", export, "-t", "").returncode == 0
+
+
+def test_an_interrupted_call_does_not_answer_the_next(write):
+    code = "import os, time\ndef f(text):\n    if text == 'slow':\n"
+    code += f"        os.kill(os.getppid(), {int(signal.SIGUSR1)})\n"
+    mine = [write("mine.py", code + "        time.sleep(1)\n    return text.upper()\n")]
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        print(inspector.trace(b"slow", "f", load=mine).output)
+    signal.signal(signal.SIGUSR1, previous)
+    assert inspector.trace(b"next", "f", load=mine).output == "NEXT"
 
 
 def test_overlapping_chunks_of_repetitive_text_conform():

@@ -8,9 +8,9 @@ import inspector
 from inspector.core.catalogue import CONCRETE_NAMES, Catalogue
 from inspector.core.trace import Trace
 from inspector.view.diff import Diff, Fold, Shown, whole_diff
+from inspector.view.explanations import explain, page_names
 from inspector.view.lessons import LESSONS
 from inspector.view.page import LEFT, RIGHT, Layout
-from inspector.view.pages import explain, page_names
 
 
 def test_rows_hold_every_character_once_and_fit_their_width():

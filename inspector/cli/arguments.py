@@ -79,13 +79,12 @@ def _subject(parser: Parser, *, required: bool = False) -> None:
     add = parser.add_argument
     add("--any-order", action="store_true", help="take -t as a set, like declared_transformations")
     add("--strict", action="store_true", help="overlap and whitespace trimmed at cuts are violations")
-    add(
-        "--budget",
-        type=_positive(float),
-        default=10,
-        metavar="SECONDS",
-        help="for the search for a repair (default 10)",
-    )
+    _budget(parser, 10)
+
+
+def _budget(parser: Parser, default: float) -> None:
+    about = f"for each search for a repair (default {default})"
+    parser.add_argument("--budget", type=_positive(float), default=default, metavar="SECONDS", help=about)
 
 
 def _selection(parser: Parser) -> None:
@@ -165,6 +164,7 @@ def _commands() -> dict[str, Parser]:
     audit.add_argument(
         "--folder", type=Path, metavar="DIR", help="the mined folder: also list its files that have no drawer"
     )
+    _budget(audit, 3)
     _palace(audit)
     _reviewing(audit, "--source")
     _checking(audit)
@@ -199,7 +199,7 @@ def _tui(commands: dict[str, Parser]) -> Parser:
 def parse(argv: list[str]) -> argparse.Namespace:
     commands = _commands()
     if argv and argv[0] in commands:
-        return commands[argv[0]].parse_args(argv[1:])
+        return commands[argv[0]].parse_args(argv[1:], argparse.Namespace(words=argv))
     if sorted(argv) == ["--json", "--version"]:
         return argparse.Namespace(handler=("teaching", "version_command"))
     if len(argv) > 1 and argv[0].isalpha() and not argv[1].startswith("-"):

@@ -1,16 +1,17 @@
 """From parsed arguments to the core's values."""
 
-import shlex
+import os
 import sys
 from argparse import Namespace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.core.catalogue import Catalogue
+from inspector.core.catalogue import DECODE, Catalogue
 from inspector.core.decoding import encoding_name
 from inspector.core.errors import InspectorError
 from inspector.core.files import read_stream
-from inspector.core.request import Request, split_names
+from inspector.core.request import Request, load_catalogue, split_names
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.core.trace import Trace
@@ -22,11 +23,7 @@ if TYPE_CHECKING:
 
 
 def catalogue_of(arguments: Namespace) -> Catalogue:
-    if not arguments.load:
-        return Catalogue(adapter=arguments.adapter_name)
-    from inspector.core.loaded import load
-
-    return Catalogue(load(tuple(arguments.load), arguments.timeout).transforms, arguments.adapter_name)
+    return load_catalogue(arguments.load, arguments.timeout, arguments.adapter_name)
 
 
 def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Request:
@@ -40,13 +37,18 @@ def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Requ
     )
 
 
-def opened_of(arguments: Namespace) -> Source | Container:
-    if arguments.source != "-":
-        return open_path(Path(arguments.source), arguments.encoding)
+@cache  # a pipe can be read only once
+def _piped(encoding: str | None) -> Source:
     if sys.stdin is None or sys.stdin.isatty():
         raise InspectorError("- reads a pipe, and nothing is piped in: try `cat FILE | inspector -`")
-    encoding = arguments.encoding and encoding_name(arguments.encoding)
-    return open_bytes(Source("stdin", read_stream(sys.stdin.buffer, "the piped input"), encoding=encoding))
+    data = read_stream(sys.stdin.buffer, "the piped input")
+    return Source("stdin", data, encoding=encoding and encoding_name(encoding))
+
+
+def opened_of(arguments: Namespace) -> Source | Container:
+    if arguments.source == "-":
+        return open_bytes(_piped(arguments.encoding))
+    return open_path(Path(arguments.source), arguments.encoding)
 
 
 def trace_of(arguments: Namespace) -> Trace:
@@ -73,7 +75,7 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
     if arguments.encoding and declared is not None:
         declared = [
             f"decode_{encoding_name(arguments.encoding)}",
-            *(name for name in declared if name != "utf8_replace_invalid"),
+            *(name for name in declared if name != DECODE),
         ]
     return Subject(
         Path(arguments.source),
@@ -85,13 +87,8 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
         Rules(arguments.strict),
         arguments.budget,
         timeout,
+        _piped(arguments.encoding) if arguments.source == "-" else None,
     )
-
-
-def subject_words(arguments: Namespace) -> str:
-    """The options that asked for a verification, to repeat in a command."""
-    words = ["--adapter", arguments.adapter] if arguments.adapter else ["--output", str(arguments.output)]
-    return " " + shlex.join(words + ["--strict"] * arguments.strict)
 
 
 def selection_of(arguments: Namespace) -> "Selection":
@@ -108,5 +105,5 @@ def audit_of(arguments: Namespace, palace: Path) -> "Audit":
         old, _, new = remap.partition("=")
         if not old or not new or not Path(new).is_dir():
             raise InspectorError(f"--remap {remap} must be OLD=NEW, where NEW is the folder as it is now")
-        remaps.append((old, new))
-    return Audit(palace, arguments.wing, selection_of(arguments), remaps)
+        remaps.append((os.path.abspath(old), new))
+    return Audit(palace, arguments.wing, selection_of(arguments), remaps, arguments.budget)

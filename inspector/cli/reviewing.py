@@ -87,7 +87,9 @@ def _finish(
         complain("interrupted: these are the results so far")
         return 130
     failing = {"warning": ("warning", "error"), "error": ("error",)}.get(arguments.fail_on, ())
-    return int(any(entry.severity in failing or entry.verdict == "violation" for entry in checked))
+    if failing and not checked and any(entry.error for entry in entries):
+        return 1  # nothing could be read, which is no pass
+    return int(any(entry.severity in failing or entry.verdict == "violation" for entry in entries))
 
 
 def scan_command(arguments: Namespace) -> int:

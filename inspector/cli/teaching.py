@@ -10,7 +10,7 @@ from inspector.cli.output import Printer, print_json
 from inspector.core.catalogue import OFF_BY_DEFAULT, PRESETS, RESERVED_NAMES
 from inspector.core.transform import Transform
 from inspector.core.write_sanitizer import FLAG_PAGES
-from inspector.view.pages import explain
+from inspector.view.explanations import explain
 from inspector.view.wording import Said, clipped
 
 

@@ -1,5 +1,6 @@
 """The commands that trace one source: run, diff, why, ledger and items."""
 
+import os
 import shutil
 import sys
 from argparse import Namespace
@@ -59,7 +60,7 @@ def run_command(arguments: Namespace) -> int:
     else:
         printer = Printer()
         printer.write(output or "")
-        if sys.stdout.isatty() and sys.stderr.isatty() and output and not output.endswith("\n"):
+        if os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno()) and output and not output.endswith("\n"):
             Printer(stream=sys.stderr).line()
         report_trouble(trace, arguments.color)
     return int(trace.failed or rejected)

@@ -3,44 +3,46 @@
 from argparse import Namespace
 from pathlib import Path
 
-from inspector.cli.inputs import catalogue_of, opened_of, subject_of, subject_words, trace_of
+from inspector.cli.inputs import catalogue_of, opened_of, subject_of, trace_of
 from inspector.cli.output import Printer, print_json, progress_bar
 from inspector.core.catalogue import Catalogue
-from inspector.core.errors import InspectorError, StageError
+from inspector.core.errors import InspectorError
 from inspector.core.files import to_utf8, unreadable, write_whole
 from inspector.core.sources.opening import choose
 from inspector.core.trace import Trace
+from inspector.core.usercode import is_file
 from inspector.core.verify.claim import Claim
 from inspector.core.verify.shrink import Shrunk, shrink
-from inspector.core.verify.subject import Subject
-from inspector.core.verify.verification import Verification, crashed, verify
+from inspector.core.verify.subject import Subject, check
+from inspector.core.verify.verification import Verification
+from inspector.view.glyphs import counted
+from inspector.view.reproduce import shell_line
 from inspector.view.wording import Said
 
 _SHRINK_BUDGETS = 6  # each step runs the adapter, so it gets this many times --budget
 
 
-def _judge(arguments: Namespace, subject: Subject, catalogue: Catalogue) -> tuple[Claim | None, Verification]:
+def _judge(subject: Subject, catalogue: Catalogue) -> tuple[Claim | None, Verification]:
     try:
         if subject.adapter:
             subject.path.stat()
     except OSError as error:
         raise unreadable(subject.path, error) from None
-    try:
-        claim = subject.claim(catalogue, lambda: opened_of(arguments))
-    except StageError as error:
-        return None, crashed(error)
     with progress_bar():
-        return claim, verify(claim, subject.rules, subject.budget)
+        return check(subject, catalogue)
 
 
 def _regression_test(shrunk: Shrunk, subject: Subject) -> list[str]:
-    _, colon, name = (subject.adapter or "").rpartition(":")
+    where, colon, name = (subject.adapter or "").rpartition(":")
     return [
-        f"{'minimal' if shrunk.minimal else 'smallest found in time'} source, {len(shrunk.data):,} bytes, as a test:",
+        f"{'minimal' if shrunk.minimal else 'best found'} source, {counted(len(shrunk.data), 'byte')}, as a test:",
+        "    from inspector.testing import assert_conforms",
+        *([f"    from {Path(where).stem if is_file(where) else where} import {name}"] if colon else []),
+        "",
         "    def test_declaration(tmp_path):",
         f"        source = tmp_path / {subject.path.name!r}",
         f"        source.write_bytes({shrunk.data!r})",
-        f"        inspector.testing.assert_conforms({name if colon else repr(name)}, source)",
+        f"        assert_conforms({name if colon else repr(name)}, source)",
     ]
 
 
@@ -49,7 +51,7 @@ def verify_command(arguments: Namespace) -> int:
         raise InspectorError("--shrink reruns the adapter on smaller sources: give --adapter")
     catalogue = catalogue_of(arguments)
     subject = subject_of(arguments, catalogue, arguments.timeout)
-    _, result = _judge(arguments, subject, catalogue)
+    _, result = _judge(subject, catalogue)
     shrunk = None
     if (
         arguments.shrink
@@ -80,17 +82,18 @@ def verify_command(arguments: Namespace) -> int:
 def report_command(arguments: Namespace) -> int:
     from inspector.notebook.report import report_html
 
-    result, words = None, ""
+    result, command = None, None
     if arguments.adapter or arguments.output:
         catalogue = catalogue_of(arguments)
-        claim, result = _judge(arguments, subject_of(arguments, catalogue, arguments.timeout), catalogue)
+        claim, result = _judge(subject_of(arguments, catalogue, arguments.timeout), catalogue)
         cases = (
             sorted(zip(result.items, claim.cases, strict=True), key=lambda pair: pair[0].verdict == "conforms")
             if claim
             else []
         )
         source = cases[0][1].source if cases else choose(opened_of(arguments), arguments.item)
-        trace, words = Trace(source, result.declared_pipeline), subject_words(arguments)
+        trace = Trace(source, result.declared_pipeline)
+        command = shell_line(["inspector", *arguments.words])  # the pipeline alone would not give the verdict
     else:
         trace = trace_of(arguments)
     inputs = [
@@ -99,6 +102,6 @@ def report_command(arguments: Namespace) -> int:
         *map(Path, [*arguments.load, *filter(None, [arguments.recipe])]),
     ]
     with progress_bar():
-        write_whole(arguments.target, to_utf8(report_html(trace, result, words)), sources=inputs)
+        write_whole(arguments.target, to_utf8(report_html(trace, result, command)), sources=inputs)
     Printer().line(f"wrote {arguments.target}; it contains the source's text")
     return int(trace.failed or (result is not None and not result.conforms))

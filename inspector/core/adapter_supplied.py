@@ -1,6 +1,6 @@
 """The six reserved names whose reference is the identity function: an adapter supplies the real one."""
 
-from inspector.core.transform import BUILT_IN, Effect, Page, Transform
+from inspector.core.transform import BUILT_IN, Description, Effect, Transform
 
 _PURPOSES = {
     "strip_tool_chrome": "removing system tags, hook output and tool UI text",
@@ -17,7 +17,7 @@ def _identity(text: str) -> Effect:
 
 
 for _name, _purpose in _PURPOSES.items():
-    _page = Page(
+    _page = Description(
         f"Reserved for {_purpose}. It is the identity until an adapter supplies it.",
         b"<system-reminder>be brief</system-reminder>\n",
         f"Everything. An adapter's `<adapter>_{_name}` is looked up first; see `conversations_{_name}`.",

@@ -19,7 +19,7 @@ from inspector.core.run import Run
 from inspector.core.sources.source import Source
 from inspector.core.transform import Transform
 from inspector.core.window import Window
-from inspector.core.write_sanitizer import FLAG_PAGES, MAX_CONTENT_LENGTH, Verdict, clean, controls_in
+from inspector.core.write_sanitizer import FLAG_PAGES, MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
 
 BLOCK_BYTES = 32 * WINDOW_BYTES
 _QUICK_BLOCKS = 2  # how many may be traced for one repaint
@@ -135,7 +135,7 @@ class Blockwise(Coverage):
         if self._may_be_truncated(number) and (tally := self._tally(run.start)):
             run.sanitizer_room = max(MAX_CONTENT_LENGTH - tally[-1], 0)
         self._allowance = _QUICK_BLOCKS
-        bounds = run.raw_offset(start), run.raw_offset(end)
+        bounds = run.character_offset(start), run.character_offset(end)
         return Window(run, bounds, number == self.window_count - 1, partial(self._lines_before, run))
 
     def _changed_stages(self, run: Run) -> int:
@@ -219,12 +219,12 @@ class Blockwise(Coverage):
             return verdict.original_length - verdict.cleaned_length, 0
         return self._survey.removed[stage], self._survey.added[stage]
 
-    def verdict(self, stage: int) -> Verdict:
+    def verdict(self, stage: int) -> SanitizerVerdict:
         survey = (self._outline or self._survey) if stage == self._last else self._survey
         cleaned = survey.cleaned_lengths[stage]
         flags = survey.flags[stage] | ({"truncated"} if cleaned > MAX_CONTENT_LENGTH else set())
         in_order = tuple(flag for flag in FLAG_PAGES if flag in flags)
-        return Verdict(in_order, survey.lengths[stage], min(cleaned, MAX_CONTENT_LENGTH))
+        return SanitizerVerdict(in_order, survey.lengths[stage], min(cleaned, MAX_CONTENT_LENGTH))
 
     def findings(self) -> list[Finding]:
         return (self._outline or self._survey).findings

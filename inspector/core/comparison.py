@@ -9,7 +9,7 @@ from inspector.core.infer import infer
 from inspector.core.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.trace import Trace
-from inspector.core.transform import Effect, Page, Transform
+from inspector.core.transform import Description, Effect, Transform
 from inspector.core.verify.chunks import Rules, fit
 from inspector.core.verify.difference import Difference, difference
 
@@ -27,7 +27,7 @@ def _given(effect: Effect, _: str) -> Effect:
 
 
 def _trace(left_name: str, left: str, right_name: str, right: str, account: Account) -> Trace:
-    stage = Transform(right_name, partial(_given, Effect(right, lambda: account)), Page(""), origin=right_name)
+    stage = Transform(right_name, partial(_given, Effect(right, lambda: account)), Description(""), origin=right_name)
     trace = Trace(Source.of_text(left_name, left), Pipeline.of([stage]))
     trace.coverage.counts(1)  # run it here, not wherever it is shown
     return trace

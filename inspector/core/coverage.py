@@ -12,7 +12,7 @@ from inspector.core.sequences import LineIndex
 from inspector.core.sources.source import Source
 from inspector.core.transform import Transform
 from inspector.core.window import Window
-from inspector.core.write_sanitizer import Verdict, sanitize
+from inspector.core.write_sanitizer import SanitizerVerdict, sanitize
 
 WINDOW_BYTES = 2048
 
@@ -75,7 +75,7 @@ class Coverage(ABC):
     def counts(self, stage: int) -> tuple[int, int]: ...
 
     @abstractmethod
-    def verdict(self, stage: int) -> Verdict:
+    def verdict(self, stage: int) -> SanitizerVerdict:
         """What the sanitizer would say of a stage's output."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class Coverage(ABC):
 class WholeText(Coverage):
     def __init__(self, source: Source, transforms: Sequence[Transform]) -> None:
         super().__init__(source, transforms)
-        self._verdicts: dict[int, Verdict] = {}
+        self._verdicts: dict[int, SanitizerVerdict] = {}
         self._findings: list[Finding] | None = None
         self._lines: dict[int, LineIndex[str]] = {}
 
@@ -113,7 +113,7 @@ class WholeText(Coverage):
         return self._lines[stage].before(offset)
 
     def window(self, number: int) -> Window:
-        start, end = (self.run.raw_offset(self.window_start(n)) for n in (number, number + 1))
+        start, end = (self.run.character_offset(self.window_start(n)) for n in (number, number + 1))
         return Window(self.run, (start, end), number == self.window_count - 1, self._lines_before)
 
     def touched(self, number: int, since: int, until: int) -> bool:
@@ -126,11 +126,11 @@ class WholeText(Coverage):
     def counts(self, stage: int) -> tuple[int, int]:
         return self.run.counts(stage)
 
-    def verdict(self, stage: int) -> Verdict:
+    def verdict(self, stage: int) -> SanitizerVerdict:
         while stage > 1 and self.run.text(stage) is self.run.text(stage - 1):
             stage -= 1
         if stage not in self._verdicts:
-            self._verdicts[stage] = Verdict.of(sanitize(self.run.text(stage)))
+            self._verdicts[stage] = SanitizerVerdict.of(sanitize(self.run.text(stage)))
         return self._verdicts[stage]
 
     def findings(self) -> list[Finding]:

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from inspector.core.account import Account, Edit, Nature, Reason
-from inspector.core.errors import InspectorError, StageError
-from inspector.core.transform import Effect, Page, Remark, Transform, built_in
+from inspector.core.errors import InspectorError, StageError, Undecodable
+from inspector.core.transform import Description, Effect, Remark, Transform, built_in
 
 DECODER_PREFIX = "decode_"
 _NOT_UTF8 = Reason("not valid UTF-8")
@@ -32,7 +32,7 @@ def _invalid_edits(raw: bytes) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Decodes UTF-8, and turns each invalid sequence into U+FFFD. It can only be first.",
         b"caf\xc3\xa9 or caf\xe9\n",
         "Valid text, a BOM included. Without this stage, an invalid byte is an error.",
@@ -62,9 +62,10 @@ def strict_failure(raw: bytes) -> StageError | None:
             at += codecs.utf_8_decode(raw[at:end], "strict", end >= len(raw))[1]
         except UnicodeDecodeError as error:
             offset = at + error.start
-            return StageError(
+            return Undecodable(
                 f"byte 0x{raw[offset]:02X} at offset {offset} is not valid UTF-8: "
-                "turn on utf8_replace_invalid, or name the encoding with --encoding"
+                "turn on utf8_replace_invalid, or name the encoding with --encoding",
+                offset,
             )
     return None
 
@@ -131,7 +132,9 @@ def encoding_name(name: str) -> str:
 def decoder(name: str) -> Transform:
     """The stage that `--encoding` adds in place of `utf8_replace_invalid`."""
     encoding = encoding_name(name)
-    page = Page(f"Decodes the bytes as {encoding}. MemPalace has no such step: convert the file before mining it.")
+    page = Description(
+        f"Decodes the bytes as {encoding}. MemPalace has no such step: convert the file before mining it."
+    )
     return Transform(DECODER_PREFIX + encoding, partial(_decode, encoding), page, decodes=True)
 
 

@@ -15,12 +15,18 @@ class StageError(InspectorError):
         self.detail = detail
 
 
-class NotIngested(StageError):
-    """MemPalace would refuse the source or crash on it, at `offset` in the stage's input."""
-
+class _PlacedError(StageError):
     def __init__(self, message: str, offset: int = 0) -> None:
         super().__init__(message)
         self.offset = offset
+
+
+class NotIngested(_PlacedError):
+    """MemPalace would refuse the source or crash on it, at `offset` in the stage's input."""
+
+
+class Undecodable(_PlacedError):
+    """Strict decoding met a byte, at `offset`, that is not UTF-8."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:

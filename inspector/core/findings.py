@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.core.decoding import legacy_encoding, wide_encoding
-from inspector.core.errors import NotIngested
+from inspector.core.errors import NotIngested, Undecodable
 from inspector.core.run import Place, Run
 from inspector.core.sources.source import Source
 from inspector.core.transform import Remark, Severity
@@ -76,6 +76,7 @@ class Collector:
         self._source = source
         self._groups: dict[tuple[Severity, str, str | None, str], _Group] = {}
         self._first = True
+        self._undecodable: int | None = None
 
     def add(self, run: Run) -> None:
         if self._first:
@@ -89,6 +90,8 @@ class Collector:
         if isinstance(run.error, NotIngested):
             at = run.error.offset
             self._note(run, last + 1, last, Remark("not_ingested", str(run.error), at, at + 1, severity="error"))
+        elif isinstance(run.error, Undecodable):
+            self._undecodable = run.error.offset
         elif not run.error:
             self._check_output(run, last)
 
@@ -105,7 +108,7 @@ class Collector:
                 group.quotes.append(quote)
 
     def _check_source(self, run: Run) -> None:
-        if self._source.refusal and any(t.name == "conversations_read" for t in run.transforms):
+        if self._source.refusal and not run.error and any(t.needs_provenance for t in run.transforms):
             severity, message = self._source.refusal
             self._note(run, 0, 0, Remark("not_ingested", message, 0, 0, severity=severity))
 
@@ -158,17 +161,16 @@ class Collector:
             found.append(
                 Finding(code, severity, text, stage, first, line, group.count, group.lost, tuple(group.places))
             )
-        if decoder:
+        if decoder or self._undecodable is not None:
             found[:0] = self._wrong_encoding(decoder, found)
         return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
-    def _wrong_encoding(self, decoder: str, found: list[Finding]) -> list[Finding]:
+    def _wrong_encoding(self, decoder: str | None, found: list[Finding]) -> list[Finding]:
         data = self._source.data
         encoding, at = wide_encoding(data), 0
-        for finding in found if not encoding else ():
-            if finding.code == "invalid_utf8":
-                at = finding.raw_offset
-                encoding = legacy_encoding(data[max(at - 8192, 0) : at + 8192])
+        invalid_at = next((f.raw_offset for f in found if f.code == "invalid_utf8"), self._undecodable)
+        if not encoding and invalid_at is not None:
+            encoding, at = legacy_encoding(data[max(invalid_at - 8192, 0) : invalid_at + 8192]), invalid_at
         if not encoding:
             return []
         message = f"This looks like {encoding}, which MemPalace reads as UTF-8 and garbles; try --encoding {encoding}"

@@ -41,7 +41,7 @@ class Amount:
 
 
 @dataclass
-class Entry:
+class LedgerEntry:
     stage: int
     name: str
     reason: str
@@ -55,7 +55,7 @@ class Entry:
 class Ledger:
     """`input_length - removed + added == output_length`, in characters. An undecodable byte counts as one."""
 
-    entries: list[Entry]
+    entries: list[LedgerEntry]
     input_length: int
     output_length: int
 
@@ -83,7 +83,7 @@ class Ledger:
 
 def ledger(coverage: Coverage) -> Ledger:
     """Covers the stages that ran."""
-    entries: dict[tuple[int, str], Entry] = {}
+    entries: dict[tuple[int, str], LedgerEntry] = {}
     input_length = output_length = 0
     for run, _ in coverage.runs():
         input_length += len(run.text(0)) - run.padding
@@ -97,7 +97,7 @@ def ledger(coverage: Coverage) -> Ledger:
                 if reason.nature is Nature.MOVED:
                     continue
                 entry = entries.setdefault(
-                    (stage, reason.text), Entry(stage, run.transforms[stage - 1].name, reason.text)
+                    (stage, reason.text), LedgerEntry(stage, run.transforms[stage - 1].name, reason.text)
                 )
                 entry.count += len(changes)
                 removed, added = [before[c[0] : c[1]] for c in changes], [after[c[2] : c[3]] for c in changes]

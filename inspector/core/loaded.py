@@ -13,14 +13,13 @@ from inspector.core.catalogue import DECODE
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.files import stamp
 from inspector.core.infer import infer
-from inspector.core.transform import BUILT_IN, IN_PROCESS, Effect, Page, Remark, Transform
+from inspector.core.transform import BUILT_IN, DEFAULT_TIMEOUT, IN_PROCESS, Description, Effect, Remark, Transform
 from inspector.core.usercode import call_transform, import_code, is_file, takes_one_argument
 
 if TYPE_CHECKING:
     from inspector.core.worker import Worker
 
 T = TypeVar("T")
-DEFAULT_TIMEOUT = 30.0
 _WORD = re.compile(r"\w+")
 _workers: dict[str, tuple["Code", "Worker"]] = {}
 _lock = threading.Lock()
@@ -86,7 +85,7 @@ def _inferred(name: str, function: Callable[[Any], str], data: str | bytes) -> E
 
 
 def inferred_transform(name: str, function: Callable[[Any], str], origin: str, doc: str | None = None) -> Transform:
-    page = Page((doc or "").strip().partition("\n\n")[0] or f"Your own transform, from {origin}.")
+    page = Description((doc or "").strip().partition("\n\n")[0] or f"Your own transform, from {origin}.")
     return Transform(name, partial(_inferred, name, function), page, decodes=name == DECODE, slow=True, origin=origin)
 
 

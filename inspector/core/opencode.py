@@ -15,7 +15,7 @@ from inspector.core.assemble import LABEL, Assembly
 from inspector.core.draft import Draft, Part
 from inspector.core.errors import NotIngested
 from inspector.core.jsondoc import INVALID, Node, parse
-from inspector.core.transform import Effect, Page, built_in
+from inspector.core.transform import Description, Effect, built_in
 from inspector.core.whitespace import trim_edits
 
 _ROLE = (
@@ -98,13 +98,14 @@ def _extract_line(out: Assembly, line: str, at: int) -> None:
 
 
 @built_in(
-    Page(
+    Description(
         "Keeps each text part as `role<TAB>text`, and drops all other parts.",
         _EXAMPLE,
         "The text itself. A body line that looks like a record gets a backslash, which formatting takes "
         "off again, and an unusual role is written `role:NAME`.",
         "Parts marked `synthetic` or `ignored` are kept like any other.",
-    )
+    ),
+    reads_json=True,
 )
 def opencode_extract_text_parts(text: str) -> Effect:
     out = Assembly(text)
@@ -135,7 +136,7 @@ def _skip(text: str, opening: re.Pattern[str], reason: str) -> Effect:
 
 
 @built_in(
-    Page(
+    Description(
         "Drops a record that opens with `Called the … tool with the following input`.",
         _EXAMPLE,
         "Records that mention those words later on.",
@@ -147,7 +148,7 @@ def opencode_skip_tool_echo(text: str) -> Effect:
 
 
 @built_in(
-    Page(
+    Description(
         "Drops a record that opens with `<path>…</path>`: the contents of an attached file.",
         _EXAMPLE,
         "Records that hold such a tag later on.",
@@ -158,7 +159,7 @@ def opencode_skip_file_injection(text: str) -> Effect:
     return _skip(text, _FILE_INJECTION, "contents of an attached file")
 
 
-@built_in(Page("Turns every role but `user` into `assistant`.", _EXAMPLE, "Bodies.", _FORK))
+@built_in(Description("Turns every role but `user` into `assistant`.", _EXAMPLE, "Bodies.", _FORK))
 def opencode_role_coerce(text: str) -> Effect:
     reason = Reason("role is neither user nor assistant", Nature.SYNTAX)
     others = (r for r in _records(text) if r.body and r.role not in ("user", "assistant"))
@@ -166,7 +167,7 @@ def opencode_role_coerce(text: str) -> Effect:
 
 
 @built_in(
-    Page(
+    Description(
         "Joins neighbouring records of one role with a blank line.",
         _EXAMPLE,
         "Every line of every body.",
@@ -195,7 +196,7 @@ def _format_body(text: str, record: _Record) -> list[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Strips each body, puts `> ` before each line of a user's, and joins the blocks with a blank line.",
         _EXAMPLE,
         "The inside of an assistant's body. Empty records go.",

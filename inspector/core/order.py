@@ -7,20 +7,20 @@ from inspector.core.errors import StageError
 from inspector.core.findings import Finding
 from inspector.core.infer import common_prefix
 from inspector.core.run import Place, Run
-from inspector.core.transform import Setting
+from inspector.core.transform import Provenance
 
 
-def _difference(run: Run, stage: int, setting: Setting) -> Place | None:
+def _difference(run: Run, stage: int, provenance: Provenance) -> Place | None:
     """Where the output first differs if `stage` and the next are swapped."""
     transforms, last = run.transforms, len(run.transforms)
     try:
-        text = transforms[stage].effect(run.text(stage - 1), setting).output
-        text = transforms[stage - 1].effect(text, setting).output
+        text = transforms[stage].effect(run.text(stage - 1), provenance).output
+        text = transforms[stage - 1].effect(text, provenance).output
         for later in range(stage + 1, last + 1):
             if text == run.text(later):
                 return None
             if later < last:
-                text = transforms[later].effect(text, setting).output
+                text = transforms[later].effect(text, provenance).output
     except StageError:
         return Place(run.start)
     return run.place(last, common_prefix(text, run.text(last)))
@@ -37,7 +37,7 @@ def sensitive_stages(coverage: Coverage, stages: Iterable[int] | None = None) ->
     found: dict[int, Place] = {}
     for run, _ in coverage.runs() if candidates and not coverage.failure else ():
         for stage in candidates:
-            if stage not in found and (place := _difference(run, stage, coverage.source.setting)):
+            if stage not in found and (place := _difference(run, stage, coverage.source.provenance)):
                 found[stage] = place
         if len(found) == len(candidates):
             break

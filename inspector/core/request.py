@@ -10,13 +10,22 @@ from inspector.core.errors import InspectorError
 from inspector.core.pipeline import Pipeline
 from inspector.core.recipe import load_recipe
 from inspector.core.sources.source import Source
-from inspector.core.transform import Transform
+from inspector.core.transform import DEFAULT_TIMEOUT, Transform
 
 StageSpec = str | Callable[[Any], str]
 
 
 def split_names(names: str) -> list[str]:
     return names.replace(",", " ").split()
+
+
+def load_catalogue(specs: Sequence[str], timeout: float = DEFAULT_TIMEOUT, adapter: str | None = None) -> Catalogue:
+    """The built-ins, and the transforms in the files or modules that the user named."""
+    if not specs:
+        return Catalogue(adapter=adapter)
+    from inspector.core.loaded import load
+
+    return Catalogue(load(tuple(map(str, specs)), timeout).transforms, adapter)
 
 
 def resolve_stage(spec: StageSpec, catalogue: Catalogue) -> Transform:

@@ -61,7 +61,7 @@ class Run:
                 if not block:
                     report_progress(number / len(transforms), transform.name)
                 given = self.data if transform.decodes else self.text(number)
-                self.effects.append(transform.effect(given, source.setting))
+                self.effects.append(transform.effect(given, source.provenance))
         except StageError as error:
             self.error = error
 
@@ -110,7 +110,7 @@ class Run:
         byte, character = self._ruler[bisect_right(self._ruler, offset, key=itemgetter(1)) - 1]
         return self.start + byte + len(self.raw_bytes(self._raw[character:offset]))
 
-    def raw_offset(self, byte_offset: int) -> int:
+    def character_offset(self, byte_offset: int) -> int:
         """From an offset in the whole source to one in the raw text."""
         offset = min(max(byte_offset - self.start, 0), len(self.data))
         if len(self._raw) == len(self.data):

@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 from inspector.core.account import Account, Edit, apply_edits
 
 Severity = Literal["error", "warning", "note"]
-Setting = Literal["json", "other", "bundle"]
+Provenance = Literal["json", "other", "bundle"]
 """What MemPalace knows of a source beyond its bytes: a JSON file name, another name, or a parent bundle."""
+DEFAULT_TIMEOUT = 30.0  # seconds, for one call into the user's code
 IN_PROCESS = "this Python session"
 """The origin of a plain function that was given as a stage."""
 
@@ -65,7 +66,7 @@ class Effect:
         return None, {name: getattr(self, name) for name in self.__slots__}
 
 
-class Page(NamedTuple):
+class Description(NamedTuple):
     """What `inspector explain` says. A stage in a chain gets its example through the stages before it."""
 
     does: str
@@ -81,13 +82,14 @@ class Transform:
         self,
         name: str,
         apply: Callable[..., Effect],
-        page: Page,
+        page: Description,
         *,
         decodes: bool = False,
         local: bool = False,
         identity: bool = False,
         slow: bool = False,
-        needs_setting: bool = False,
+        reads_json: bool = False,
+        needs_provenance: bool = False,
         origin: str | None = None,
     ) -> None:
         self.name = self.__name__ = name
@@ -98,15 +100,16 @@ class Transform:
         self.local = local
         self.identity = identity
         self.slow = slow
-        self.needs_setting = needs_setting
+        self.reads_json = reads_json
+        self.needs_provenance = needs_provenance
         self.function: Callable[[Any], object] | None = None  # the plain function that it was made of
         self.origin = origin  # where the user's code came from; its account is inferred
 
     def __call__(self, data: Any, /) -> str:
         return self.apply(data).output
 
-    def effect(self, data: str | bytes, setting: Setting) -> Effect:
-        return self.apply(data, setting) if self.needs_setting else self.apply(data)
+    def effect(self, data: str | bytes, provenance: Provenance) -> Effect:
+        return self.apply(data, provenance) if self.needs_provenance else self.apply(data)
 
     @property
     def family(self) -> str | None:
@@ -130,7 +133,7 @@ def _built_in(name: str) -> Transform:
     return BUILT_IN[name]
 
 
-def built_in(page: Page, **traits: Any) -> Callable[[Callable[..., Effect]], Transform]:
+def built_in(page: Description, **traits: Any) -> Callable[[Callable[..., Effect]], Transform]:
     """Add the decorated function to the catalogue, the reference pages and `inspector.core.transforms`."""
 
     def register(apply: Callable[..., Effect]) -> Transform:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from inspector.core.account import Account, Edit, Reason
-from inspector.core.transform import Effect, Page, built_in
+from inspector.core.transform import Description, Effect, built_in
 
 _CR_BEFORE_LF = Reason("CR before LF")
 _LONE_CR = Reason("lone CR became LF")
@@ -56,7 +56,7 @@ def _newline_edits(text: str) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Turns CRLF and lone CR into LF.",
         b"Windows\r\nold Mac\rUnix\n",
         "Other line separators: VT, FF, U+0085, U+2028 and U+2029.",
@@ -72,7 +72,7 @@ def newline_normalize(text: str) -> Effect:
 
 
 @built_in(
-    Page(
+    Description(
         "Strips whitespace from both ends of the whole text.",
         b"\n  first line  \n  last line  \n",
         "Everything between the first and last visible characters. A BOM is not whitespace, so it "
@@ -98,7 +98,7 @@ def _collapse_edits(text: str) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Reduces three or more blank lines to two.",
         b"one\n \ntwo\n\n\n\n\nthree\n",
         "Spaces inside a line that has text, and runs of one or two empty lines.",
@@ -121,7 +121,7 @@ def _line_trim_edits(text: str) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Strips whitespace from both ends of each line.",
         b"def f():  \r\n    return 1\n",
         "Line breaks, and spaces between words. Indentation is not spared, so code loses its shape.",
@@ -161,7 +161,7 @@ def _join_edits(text: str) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Joins the lines of each paragraph with one space.",
         b"one line,\n  wrapped\n\nnext paragraph\n",
         "Paragraph breaks: two LFs with only spaces or tabs between them.",
@@ -190,7 +190,7 @@ def _drop_edits(text: str) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Keeps only the lines that have visible text.",
         b"\none\n  \n  two\n",
         "The lines it keeps, indentation and all.",

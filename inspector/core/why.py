@@ -12,6 +12,7 @@ from inspector.core.coverage import Coverage
 from inspector.core.run import Place, Run
 
 Fate = Literal["kept", "changed", "removed", "inserted"]
+_OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:{\s*"|\[\s*[{\["])')
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,17 @@ def _escaped_pattern(text: str) -> str:
     return "".join(map(spellings, text))
 
 
+def _in_json(text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """The n of `\\n` is no letter, so a match may not start there."""
+    at = 0
+    while found := pattern.search(text, at):
+        before = text[max(found.start() - 64, 0) : found.start()]
+        inside_escape = (len(before) - len(before.rstrip("\\"))) % 2
+        at = found.start() + 1 if inside_escape else found.end()
+        if not inside_escape:
+            yield found
+
+
 def _judge(run: Run, stage: int, span: Range, in_output: bool) -> tuple[Fate, Event | None]:
     past, future = (list(events(run, [span], stage, until)) for until in (0, len(run.effects)))
     if future and not in_output:
@@ -90,11 +102,13 @@ def _matches(
     # One occurrence shows up at many stages. Where its first character was born tells them apart.
     first_seen: dict[tuple[int, int], tuple[int, Range]] = {}
     last_seen: set[tuple[int, int]] = set()
+    is_json = coverage.source.format != "text" or bool(_OPENS_AS_JSON.match(coverage.source.data))
     for stage in range(len(run.effects) + 1):
         text = run.text(stage)
         if not stage or text is not run.text(stage - 1):
             last_seen = set()
-            for found in islice((escaped if "\\" in text else plain).finditer(text), limit):
+            is_json = is_json and not (stage and run.transforms[stage - 1].reads_json)
+            for found in islice(_in_json(text, escaped) if is_json and "\\" in text else plain.finditer(text), limit):
                 origin = run.origin(stage, found.start())
                 first_seen.setdefault(origin, (stage, found.span()))
                 last_seen.add(origin)

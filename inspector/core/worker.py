@@ -79,6 +79,9 @@ class Worker:
                 raise WorkerStopped(f"timed out after {timeout:g} s: look for a hang, or raise --timeout") from None
             ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             raise WorkerStopped(f"its process {ending} before it answered") from None
+        except BaseException:
+            self.close()  # or the next call would read this one's answer
+            raise
         finally:
             timer.cancel()
         if reply[0] == "error":

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 
 from inspector.core.account import Account, Reason
 from inspector.core.draft import Draft, Part
-from inspector.core.transform import BUILT_IN, Effect, Page, Transform
+from inspector.core.transform import BUILT_IN, Description, Effect, Transform
 
 __all__ = ["MAX_CONTENT_LENGTH", "MAX_NAME_LENGTH", "sanitize_write_content", "sanitize_write_name"]
 
@@ -13,19 +13,19 @@ MAX_CONTENT_LENGTH = 1_048_576
 MAX_NAME_LENGTH = 256
 
 FLAG_PAGES = {
-    "control_chars_stripped": Page(
+    "control_chars_stripped": Description(
         "The sanitizer removed control characters: U+0000 to U+001F, and U+007F.",
         b"a\x00b \x1b[1mbold\x1b[0m\n",
         "Tab, LF, CR and the C1 controls. Of an ANSI escape only ESC goes, so `[1m` stays behind.",
     ),
-    "whitespace_normalized": Page(
+    "whitespace_normalized": Description(
         "The sanitizer reduced three or more LFs in a row to two.",
         b"one\n\n\ntwo\r\n\r\n\r\nthree\n",
         "Blank lines that end in CRLF or hold a space. Names skip this step.",
         'It is described as "3+ blank lines to 2", but it counts LFs, so it leaves one blank line where '
         "`whitespace_collapse_internal` leaves two.",
     ),
-    "truncated": Page(
+    "truncated": Description(
         f"The sanitizer cut content to {MAX_CONTENT_LENGTH:,} characters, or a name to {MAX_NAME_LENGTH}.",
         b"",
         "Anything within the limit. MemPalace's later checks are stricter: they refuse content over "
@@ -47,7 +47,7 @@ class Result(TypedDict):
     error: str | None
 
 
-class Verdict(NamedTuple):
+class SanitizerVerdict(NamedTuple):
     """A result without its text."""
 
     flags: tuple[str, ...]
@@ -56,7 +56,7 @@ class Verdict(NamedTuple):
     error: str | None = None
 
     @classmethod
-    def of(cls, result: Result) -> "Verdict":
+    def of(cls, result: Result) -> "SanitizerVerdict":
         return cls(tuple(result["flags"]), result["original_length"], result["cleaned_length"], result["error"])
 
 
@@ -143,7 +143,7 @@ def sanitizer_effect(text: str, room: int | None = None) -> Effect:
 SANITIZER = BUILT_IN["write_sanitizer"] = Transform(
     "write_sanitizer",
     sanitizer_effect,
-    Page(
+    Description(
         "The write sanitizer: strips control characters, reduces runs of LFs to two, and cuts to length.",
         b"a\x00b\n\n\n\nc\n",
         "Everything else. It follows every pipeline; add it as a stage only if an adapter calls it itself.",

@@ -28,7 +28,7 @@ def _diff(trace: Trace, since: int, until: int) -> str:
     return html.diff_block(whole_diff(trace, (since, until), LAYOUT), _MOST_ROWS, cure)
 
 
-def report_html(trace: Trace, verification: "Verification | None" = None, extra_arguments: str = "") -> str:
+def report_html(trace: Trace, verification: "Verification | None" = None, command: str | None = None) -> str:
     parts = [
         html.paragraphs(
             [
@@ -53,7 +53,7 @@ def report_html(trace: Trace, verification: "Verification | None" = None, extra_
         title = html.said(Said(stage_title(trace, stage.number) + " ", "strong"), Said(stage.summary, tone_of(stage)))
         body = stage.changed and _diff(trace, stage.number - 1, stage.number)
         parts.append(f"<details><summary>{title}</summary>{body}</details>" if body else f"<p>{title}</p>")
-    command = f"{as_shell(trace.source, trace.pipeline, 'report')}{extra_arguments} -o report.html"
+    command = command or as_shell(trace.source, trace.pipeline, "report") + " -o report.html"
     parts.append("<h2>To reproduce</h2>" + html.preformatted([command]))
     return html.document(f"Transform report: {trace.source.name}", "".join(parts))
 
@@ -62,7 +62,9 @@ def write_summary(target: Path, title: str, entries: Sequence[Entry], review: Re
     """As HTML if the name ends in .html or .htm, and otherwise as Markdown."""
     if target.suffix.lower() in (".html", ".htm"):
         rows = (list(map(html.text, row)) for row in summary_rows(entries, review))
-        page = html.document(title, html.paragraphs(map(Said, overview(entries))) + html.table(SUMMARY_HEADINGS, rows))
+        page = html.document(
+            title, html.paragraphs(map(Said, overview(entries, review))) + html.table(SUMMARY_HEADINGS, rows)
+        )
     else:
         page = summary_markdown(title, entries, review)
     write_whole(

@@ -62,7 +62,7 @@ function stepRow(row, index, selected) {
   const element = make(
     "div", { className: "ti-step", draggable: !row.fixed, title: row.name }, box,
     make("span", { className: `ti-step-name ${row.enabled ? "" : "ti-dim"}` }, name),
-    make("span", { title: "Swapping it with the next stage changes the output" }, row.order_matters ? "⇅" : ""),
+    make("span", { title: row.order_matters ? "Swapping it with the next stage changes the output" : "" }, row.order_matters ? "⇅" : ""),
     make("span", { innerHTML: row.status }),
     make("button", { tabIndex: -1, title: "Remove", disabled: row.fixed }, row.fixed ? " " : "×"),
   );
@@ -108,7 +108,8 @@ function listen(root, find, send) {
     if (target.dataset.choose && target.value) send(target.dataset.choose, target.value);
     if (target.dataset.choose && target.dataset.choose !== "item") target.value = "";
   });
-  find(".ti-search").addEventListener("change", ({ target }) => send("search", target.value));
+  find(".ti-search").addEventListener("keydown", ({ key, target }) => key === "Enter" && send("search", target.value));
+  find(".ti-search").addEventListener("input", ({ target }) => target.value || send("search", ""));
   find(".ti-filter").addEventListener("input", ({ target }) => send("filter", target.value));
   find(".ti-seek").addEventListener("input", ({ target }) => send("seek", Number(target.value)));
   for (const [element, keys] of [[steps, STEP_KEYS], [diff, DIFF_KEYS]]) {

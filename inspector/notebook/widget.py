@@ -40,14 +40,21 @@ class InspectorWidget(anywidget.AnyWidget):
     def __init__(self, opened: Source | Container, item: str | None, request: Request) -> None:
         super().__init__()
         container = opened if isinstance(opened, Container) and opened.items else None
-        item = container.items[0].id if container and item is None else item
+        first_by_default = item is None and container is not None
+        item = container.items[0].id if container and first_by_default else item
         self._lock = threading.RLock()
         self._matches: list[Match] | None = None
         self._query = self._item_filter = self._error = ""
         self._searched: Trace | None = None
         self._published: list[Any] = []
         with self._lock:
-            self._session = Session(choose(opened, item), request, self._run, container)
+            try:
+                source = choose(opened, item)
+            except InspectorError as error:
+                if not first_by_default:
+                    raise
+                source, self._error = Source("(choose an item)", b""), str(error)
+            self._session = Session(source, request, self._run, container)
             self._session.item_id, self._session.size = item, (110, _ROWS)
             self.on_msg(lambda _, message, __: self._run(partial(self._obey, message)))
             self._draw()

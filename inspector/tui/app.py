@@ -29,7 +29,7 @@ class InspectorApp(App[None]):
     #body { height: 1fr; }
     #body > PageView { width: 50; height: 1fr; }
     #main > PageView { height: 2fr; }
-    .short SanitizerBox, .short DetailBox { display: none; }
+    .reading DetailBox, .short SanitizerBox, .short DetailBox { display: none; }
     """
 
     def __init__(self, launch: Launch) -> None:

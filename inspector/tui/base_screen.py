@@ -89,6 +89,8 @@ class BaseScreen(Screen[Any]):
             canvas.redraw()
 
     def tell(self, message: object, *, trouble: bool = False) -> None:
+        if not trouble:
+            self.app.clear_notifications()  # a stack of them would hide the work
         self.notify(printable(message), severity="warning" if trouble else "information", markup=False)
 
     def _then(self, use: Callable[[str], object]) -> Callable[[str | None], None]:
@@ -135,7 +137,7 @@ class BaseScreen(Screen[Any]):
         for heading, group in self.ACTIONS.items():
             lines += [
                 [Said(heading, "strong")],
-                *([Said(f"  {' '.join(a.shown_keys):12}", "key"), Said(a.about)] for a in group),
+                *([Said(f"  {' '.join(a.shown_keys):11} ", "key"), Said(a.about)] for a in group),
                 [],
             ]
         self.app.push_screen(Reading("Help", [*lines, [Said("Signs", "strong")], [Said(LEGEND)], [Said(_SIGNS)]]))

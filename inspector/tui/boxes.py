@@ -44,7 +44,7 @@ class DetailBox(SessionCanvas):
         trouble, cursor = panel.trouble(self.session), self.session.viewport.cursor
         lines = self.wrapped(panel.detail_lines(self.session) if cursor or not trouble else trouble)
         room = max(self.screen.size.height // 2 - 2, 3) if trouble or cursor else 3
-        if len(lines) > room and trouble and not cursor:  # a traceback ends with what matters
+        if len(lines) > room and not cursor and any("Traceback" in line.text for line in trouble):  # its end matters
             lines = [*lines[: room // 2], self.segments(Said("⋯", "dim")), *lines[room // 2 + 1 - room :]]
         height = max(min(len(lines), room), 3) + 2
         if height != self._height:

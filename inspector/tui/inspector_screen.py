@@ -44,6 +44,7 @@ class InspectorScreen(BaseScreen):
         self.session.item_id = launch.item or source.item
         self.watcher = Watcher(self.session, launch.loaded)
         self.diff_view = DiffView(self.session, self.attempt)
+        self._main = Vertical(id="main")
         self.lesson_box: LessonBox | None = None
         self.last_query = ""
         self._launch = launch
@@ -58,7 +59,7 @@ class InspectorScreen(BaseScreen):
             with Vertical(id="side"):
                 yield PipelinePanel(self.session, self.attempt)
                 yield SanitizerBox(self.session, self.attempt)
-            with Vertical(id="main"):
+            with self._main:
                 yield self.diff_view
                 yield DetailBox(self.session, self.attempt)
         yield HintBar(self._hints)
@@ -104,6 +105,7 @@ class InspectorScreen(BaseScreen):
             if session.trace.problems and not self._launch.subject:
                 show_findings(self)
         self._fit_side(self.size.width or self.app.size.width)
+        self.set_class(any(child.display for child in self._main.children[2:]), "reading")
         super().redraw()
 
     def _hints(self) -> list[Hint]:
@@ -128,11 +130,7 @@ class InspectorScreen(BaseScreen):
             first = {"fine": "fine", "suspect": "suspect", "next_item": "next", "escape": "back"}
         elif self.session.container:
             first = {"items": "items", "next_item": "next item"}
-        if (
-            self.session.state.on_adapter
-            and self.session.contrasts
-            and getattr(self.session.contrasts.verification, "repair", None)
-        ):
+        if self.session.contrasts and self.session.contrasts.can_repair:
             first = {"repair": "apply repair"} | first
         if self.session.state.has_adapter and not self._review:
             first |= {"adapter": "stage diffs" if self.session.state.contrast == "adapter" else "keep adapter diff"}
@@ -188,6 +186,8 @@ class InspectorScreen(BaseScreen):
             boxes.first().focus()
         else:
             self.leave_modes()
+            if self.session.state.source.format != "text":  # a chat's stages would do nothing to typed text
+                self.session.open(Source("scratchpad", b""))
             self._mount_above(Scratchpad(self.session, self.attempt))
 
     def start_lesson(self, number: int) -> None:

@@ -8,8 +8,8 @@ from textual import events
 
 from inspector.tui.diff_view import half_segments
 from inspector.tui.session_canvas import SessionCanvas
+from inspector.view.explanations import Explanation, explain, explain_transform
 from inspector.view.glyphs import printable
-from inspector.view.pages import Explanation, explain, explain_transform
 from inspector.view.wording import Said
 
 

@@ -41,7 +41,7 @@ _ACTIONS: Actions = {
         Action("fine", "plus", "Mark it fine", lambda screen: screen.mark("fine")),
         Action("suspect", "minus", "Mark it suspect, with a note", lambda screen: screen.mark("suspect")),
         Action("note", "n", "Edit its note", lambda screen: screen.edit_note()),
-        Action("unmark", "delete,backspace", "Clear its mark", lambda screen: screen.mark(None)),
+        Action("unmark", "delete", "Clear its mark", lambda screen: screen.mark(None)),
         Action(
             "filter",
             "slash",

@@ -9,13 +9,11 @@ from inspector.core.comparison import Comparison, compare_pipelines, compare_wit
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline import Pipeline, Step
 from inspector.core.transform import BUILT_IN
-from inspector.view import jobs
 from inspector.view.state import State
 
 if TYPE_CHECKING:
-    from inspector.core.review.audit import Stored
     from inspector.core.verify.claim import Case, Claim
-    from inspector.core.verify.subject import Subject
+    from inspector.core.verify.subject import Checkable
     from inspector.core.verify.verification import Verification
     from inspector.view.session import Session
 
@@ -49,7 +47,7 @@ def pipelines_to_contrast(state: State) -> tuple[_Named, _Named]:
 class Contrasts:
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self.subject: Subject | Stored | None = None
+        self.subject: Checkable | None = None
         self.claim: Claim | None = None
         self.verification: Verification | None = None
         self.results: dict[str, Comparison | InspectorError | None] = {}
@@ -67,7 +65,8 @@ class Contrasts:
     @property
     def case(self) -> "Case | None":
         source, cases = self._session.state.source, self.claim.cases if self.claim else []
-        return next((case for case in cases if case.source is source or case.source.data == source.data), None)
+        same_place = [case for case in cases if (case.source.path, case.source.item) == (source.path, source.item)]
+        return next((case for case in cases if case.source is source), None) or next(iter(same_place), None)
 
     def update(self) -> None:
         state = self._session.state
@@ -100,13 +99,15 @@ class Contrasts:
         else:
             session.background.submit(slot, work, done, in_process=session.in_process)
 
-    def verify(self, subject: "Subject | Stored") -> None:
+    def verify(self, subject: "Checkable") -> None:
         """Run the adapter, or read the drawers, in the background."""
+        from inspector.core.verify.subject import check
+
         session, self.subject = self._session, subject
         self._asked.clear()
         session.change(has_adapter=True)
         session.background.submit(
-            "running the adapter", partial(jobs.check, subject, session.request.catalogue), self._verified
+            "running the adapter", partial(check, subject, session.request.catalogue), self._verified
         )
 
     def _verified(self, result: "tuple[Claim | None, Verification] | InspectorError") -> None:
@@ -128,12 +129,19 @@ class Contrasts:
         if claim.cases and (not self.case or (not before and failing and self.case not in failing)):
             state = replace(state, source=(failing or claim.cases)[0].source)
             session.item_id = state.source.item
+        elif self.case:
+            state = replace(state, source=self.case.source)  # the bytes that the drawers were checked against
         declared = verification.declared_pipeline
         if not before or before.declared != verification.declared:
             state = state.use(declared, len(declared.steps) + 1)
         else:
             state = replace(state, pipeline=state.pipeline.refreshed(claim.catalogue))
         session.set(state)
+
+    @property
+    def can_repair(self) -> bool:
+        repaired = self.verification.repaired_pipeline if self.verification and self.verification.repair else None
+        return repaired is not None and repaired.names != self._session.state.pipeline.names
 
     def apply_repair(self) -> None:
         if not self.verification or not self.verification.repair or not self.verification.repaired_pipeline:

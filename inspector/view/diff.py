@@ -73,6 +73,9 @@ class Diff:
         self.opened.add(number)
         self._sought.clear()
 
+    def _worth_showing(self, page: Page) -> bool:
+        return page.touched and not (self.fold and page.is_folded_removal)
+
     def changed_pages(self, number: int, step: int) -> Iterator[int]:
         """The pages from `number` on that have a change, or that the user opened."""
         coverage = self.trace.coverage
@@ -81,7 +84,7 @@ class Diff:
             touched = bool(known) or coverage.touched(number, *self.stages)
             if touched is None:
                 raise Pending
-            if touched and (number in self.opened or self.page(number).touched):
+            if touched and (number in self.opened or self._worth_showing(self.page(number))):
                 yield number
             beyond = number + step if touched else coverage.past_untouched(number, step)
             number = min([beyond, *(n for n in self.opened if (n - number) * step > 0)], key=lambda n: n * step)
@@ -155,6 +158,12 @@ class Diff:
         return first and first + text.count("\n", 0, line.start if line else len(text)) + unfinished
 
     def _fold_label(self, start: Position, end: Position | None) -> str:
+        page = self.page(start.page)
+        if (line := page.rows[start.row][LEFT]) and line.changed:
+            after = self.page(end.page if end else self.page_count - 1)
+            rest = (left.start for left, _ in after.rows[end.row :] if left) if end else iter(())
+            size = after.start(LEFT) + next(rest, len(after.texts[LEFT])) - page.start(LEFT) - line.start
+            return counted(size, "removed character")
         first, last = self._lines_before(start), self._lines_before(end)
         return counted(last - first, "unchanged line") if first and last and last > first else "unchanged"
 

@@ -19,11 +19,12 @@ class Geometry(NamedTuple):
     def fit(cls, width: int, state: State) -> "Geometry":
         size = len(state.source.data)
         # Counting a large file's lines would delay the first screen, and a column too wide does no harm.
+        is_chat = any(transform.reads_json for transform in state.pipeline.transforms) and state.source.format != "text"
         lines = state.source.line_at(size) if size < 1 << 20 and state.source.format == "text" else size // 8
         digits = max(len(f"{size:04x}") if state.hex else len(str(lines)), 2)
         inline = width < _NARROWEST_SIDE_BY_SIDE if state.inline is None else state.inline
         text = width - 2 * digits - 3 if inline else (width - 1) // 2 - digits - 2
-        return cls(Layout(max(text, _LEAST_TEXT_WIDTH), inline, state.hex), digits)
+        return cls(Layout(max(text, _LEAST_TEXT_WIDTH), inline, state.hex, folds_removals=is_chat), digits)
 
     @property
     def gutter(self) -> int:

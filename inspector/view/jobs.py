@@ -1,9 +1,8 @@
 """The questions that a session sends to the background. They live here so that a worker need not import a view."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from inspector.core.catalogue import Catalogue
 from inspector.core.errors import StageError
 from inspector.core.ledger import Ledger
 from inspector.core.order import sensitive_stages
@@ -13,12 +12,6 @@ from inspector.core.sources.source import Source
 from inspector.core.trace import Trace
 from inspector.core.why import Match
 from inspector.view.escapes import unescape
-
-if TYPE_CHECKING:
-    from inspector.core.review.audit import Stored
-    from inspector.core.verify.claim import Claim
-    from inspector.core.verify.subject import Subject
-    from inspector.core.verify.verification import Verification
 
 T = TypeVar("T")
 MAX_MATCHES = 200
@@ -51,13 +44,3 @@ def output(stage: int, trace: Trace) -> str:
     if stage > trace.last_viewable or (trace.error and not stage):
         raise StageError(f"this stage has no output: {trace.error}")
     return trace.coverage.output(stage)
-
-
-def check(subject: "Subject | Stored", catalogue: Catalogue) -> "tuple[Claim | None, Verification]":
-    from inspector.core.verify.verification import crashed, verify
-
-    try:
-        claim = subject.claim(catalogue)
-    except StageError as error:
-        return None, crashed(error)
-    return claim, verify(claim, subject.rules, subject.budget)

@@ -12,11 +12,11 @@ from inspector.core.sources.source import Container, Source
 
 if TYPE_CHECKING:
     from inspector.core.loaded import Loaded
-    from inspector.core.review.audit import Audit, Stored
+    from inspector.core.review.audit import Audit
     from inspector.core.review.entry import Entry
     from inspector.core.review.marks import Review
     from inspector.core.review.scan import Selection
-    from inspector.core.verify.subject import Subject
+    from inspector.core.verify.subject import Checkable
 
 
 class Inspect(NamedTuple):
@@ -25,7 +25,7 @@ class Inspect(NamedTuple):
     container: Container | None = None
     item: str | None = None
     loaded: "Loaded | None" = None
-    subject: "Subject | Stored | None" = None
+    subject: "Checkable | None" = None
 
 
 class Learn(NamedTuple):
@@ -75,7 +75,7 @@ class ReviewPalace(NamedTuple):
 
         if not entry.preset or not Path(entry.path).is_file():
             raise InspectorError(f"cannot open {entry.path}: {entry.skipped or 'it is gone'}")
-        stored = Stored(self.audit.palace, Path(entry.path), entry.preset, entry.drawers)
+        stored = Stored(self.audit.palace, Path(entry.path), entry.source_file, entry.preset, entry.drawers)
         return Inspect(open_as_mined(stored.path), Request.of(preset=entry.preset), subject=stored)
 
 

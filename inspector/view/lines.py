@@ -84,8 +84,10 @@ class Writer:
         if role != "same" and role != "label":
             line.changed = True
 
-    def label(self, text: str, at: int, *, notable: bool = False) -> None:
-        self._put(text, len(text), "label", at, 0)
+    def label(self, text: str, at: int, *, notable: bool = False, tag: bool = False) -> None:
+        if self._as_bytes and tag:
+            return  # a stage's number would push the bytes out of their columns
+        self._put(text, len(text), "label", at, 0, tag)
         if notable and self.line:
             self.line.changed = True
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from inspector.core.account import Nature
@@ -12,6 +13,7 @@ from inspector.view.lines import Line, Writer
 
 LEFT, RIGHT = 0, 1
 CONTEXT_ROWS = 2
+_LONG_REMOVAL_ROWS = 10
 _ROLES = {Nature.RESPELLED: "respelled", Nature.MOVED: "moved"}
 
 Row = tuple[Line | None, Line | None]
@@ -22,6 +24,7 @@ class Layout(NamedTuple):
     inline: bool = False
     hex: bool = False
     tags: bool = True  # put its stage's number after each change
+    folds_removals: bool = False  # long removed stretches fold too, so that what is kept of a chat is in view
 
 
 class Change(NamedTuple):
@@ -142,7 +145,7 @@ class Page:
                             and role != "respelled"
                             and not _goes_on(span, after, writer is left)
                         ):
-                            writer.label(superscript(span.stage), stop)
+                            writer.label(superscript(span.stage), stop, tag=True)
                         if line_end:
                             writer.end_line()
         for side, writer in enumerate(writers):
@@ -167,7 +170,21 @@ class Page:
                 end = min(index + CONTEXT_ROWS + 1, len(near))
                 near[start:end] = [True] * (end - start)
                 previous = index
+        at = 0
+        for removed, group in groupby(self.rows, _wholly_removed) if self.layout.folds_removals else ():
+            start, at = at, at + len(list(group))
+            # At a page's edge the stretch may go on, and context there would cut the fold in two.
+            first = start + CONTEXT_ROWS if start or not self.start(LEFT) else 0
+            stop = at - CONTEXT_ROWS if at < len(near) or self.window.last else at
+            if removed and at - start >= (_LONG_REMOVAL_ROWS if (first, stop) != (0, len(near)) else 1):
+                near[first:stop] = [False] * (stop - first)
         return near
+
+    @property
+    def is_folded_removal(self) -> bool:
+        """Known without laying the page out."""
+        inside = self.start(LEFT) and not self.window.last
+        return bool(self.layout.folds_removals and inside and not self.texts[RIGHT])
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -201,6 +218,11 @@ class Page:
                     break
                 found = index
         return found
+
+
+def _wholly_removed(row: Row) -> bool:
+    left, right = row
+    return right is None and left is not None and all(cell.role != "same" for cell in left.cells)
 
 
 def _goes_on(span: Span, after: Span | int | None, on_left: bool) -> bool:

@@ -59,9 +59,7 @@ class Painter:
         if syntax and not diff.layout.hex:
             from inspector.view.syntax import language
 
-            readers = [
-                s.number for s in diff.trace.stages if s.name in ("conversations_read", "opencode_extract_text_parts")
-            ]
+            readers = [s.number for s in diff.trace.stages if s.transform.reads_json]
             self._language = language(diff.trace.source, diff.stages[LEFT], min(readers, default=1 << 30))
         if cursor:
             self._lights[cursor.page, cursor.side] = (cursor.offset, cursor.offset + 1), "cursor"
@@ -104,6 +102,8 @@ class Painter:
     def _segments(self, page: Page, side: int, cell: Cell, light: tuple[Range, str] | None) -> list[Segment]:
         start, end = cell.start, cell.start + cell.size
         lit = light if light and light[0][0] < end and start < light[0][1] and cell.size else None
+        if cell.role == "label" and cell.glyph:  # a stage's number takes the colour of the change before it
+            return [Segment(cell.text, cell.role, "error" if side == LEFT else "good", "", start)]
         ink = ("glyph" if cell.text[0] in _EVERYDAY else "warning") if cell.glyph or cell.text == CUT else ""
         inks = (
             _within(self._syntax(page, side), start, end) if self._language and not ink and cell.role == "same" else []

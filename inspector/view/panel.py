@@ -100,11 +100,12 @@ def trouble(session: Session) -> list[Said]:
     error: InspectorError | None = session.stopped
     if contrasts and state.on_adapter and contrasts.verification:
         found = contrasts.verification
-        advice = [Said("A applies this repair to the pipeline.", "dim")] if found.repair else []
+        lines = [Said(printable(line)) for line in found.explanation(declaration=False)]
+        declaration = [Said(printable(line), "dim") for line in found.explanation()[len(lines) :]]
         if not found.conforms and contrasts.shown and contrasts.shown.same:
-            advice = [Said("The pipeline in the panel conforms: declare it in the adapter.", "good")]
-        lines = [Said(printable(line), "plain") for line in found.explanation()]
-        return [lines[0]._replace(tone="good" if found.conforms else "error"), *lines[1:], *advice]
+            names = printable(", ".join(state.pipeline.names))
+            return [Said("The pipeline in the panel conforms. Declare it in the adapter:", "good"), Said(names)]
+        return [lines[0]._replace(tone="good" if found.conforms else "error"), *lines[1:], *declaration]
     if contrasts and isinstance(contrasts.current, InspectorError):
         error = contrasts.current
     elif session.ready and session.trace.error and max(state.stage, 1) > session.trace.last_viewable:

@@ -1,6 +1,7 @@
 """A pipeline as a shell command or as Python. Names and paths are quoted, so that they stay text."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.core.pipeline import Pipeline
@@ -22,13 +23,17 @@ def _quoted(word: str) -> str:
     return "$'" + "".join(f"\\x{byte:02x}" for byte in word.encode("utf-8", "surrogateescape")) + "'"
 
 
+def shell_line(words: Iterable[str]) -> str:
+    return " ".join(map(_quoted, words))
+
+
 def as_shell(source: Source, pipeline: Pipeline, command: str = "run") -> str:
     words = ["inspector", command, str(source.path.absolute()) if source.path else "-"]
     words += [f"--item={source.item}"] if source.item and source.path else []
     words += [word for spec in _origins(pipeline) for word in ("--load", spec)]
     words += ["--preset", pipeline.preset] if pipeline.preset else ["-t", ",".join(pipeline.names)]
     words += ["--encoding", source.encoding] if source.encoding else []
-    line = " ".join(map(_quoted, words))
+    line = shell_line(words)
     if source.path or len(source.data) > _INLINE_BYTES:
         return line
     escaped = "".join(chr(b) if 32 <= b < 127 and chr(b) not in "'\\%-" else f"\\{b:03o}" for b in source.data)

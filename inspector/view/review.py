@@ -24,14 +24,15 @@ def status_of(entry: Entry) -> Said:
     return Said(entry.severity or "clean", entry.severity or "good")
 
 
-def overview(entries: Sequence[Entry]) -> list[str]:
+def overview(entries: Sequence[Entry], review: Review | None = None) -> list[str]:
     checked = [entry for entry in entries if not entry.skipped]
     severities = Counter(entry.severity for entry in checked)
     worth = severities["error"] + severities["warning"]
     lines = [
         f"{counted(len(checked), 'source')} checked, {worth:,} worth a look, {len(entries) - len(checked):,} skipped"
     ]
-    for name, tally in summary(checked).items():
+    marks = Counter(filter(None, map(review.status, entries))) if review else {}
+    for name, tally in (summary(checked) | {"marks": dict(marks)}).items():
         if tally:
             lines.append(f"{name.replace('_', ' ')}: " + ", ".join(f"{key} {count:,}" for key, count in tally.items()))
     return lines
@@ -44,7 +45,8 @@ def summary_rows(entries: Sequence[Entry], review: Review | None) -> list[tuple[
         mark = review and review.mark_of(entry)
         if mark or entry.severity in ("error", "warning"):
             marked = (review.status(entry), mark.note) if review and mark else ("", "")
-            rows.append((entry.label, status_of(entry).text, f"{entry.lost:,}", entry.headline, *marked))
+            why = "; ".join([entry.headline, *(finding.message for finding in entry.findings[:3])])
+            rows.append((entry.label, status_of(entry).text, f"{entry.lost:,}", why, *marked))
     return rows
 
 
@@ -53,7 +55,7 @@ def summary_markdown(title: str, entries: Sequence[Entry], review: Review | None
         return re.sub(r"[\\`*_{}\[\]<>|#$~&!]", r"\\\g<0>", printable(value))
 
     table = [SUMMARY_HEADINGS, ("---",) * len(SUMMARY_HEADINGS), *summary_rows(entries, review)]
-    lines = [f"# {text(title)}", "", *(f"- {text(line)}" for line in overview(entries)), ""]
+    lines = [f"# {text(title)}", "", *(f"- {text(line)}" for line in overview(entries, review)), ""]
     return "\n".join([*lines, *("| " + " | ".join(map(text, row)) + " |" for row in table), ""])
 
 

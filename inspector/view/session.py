@@ -185,12 +185,14 @@ class Session:
         """A comparison of two outputs has its own viewport, so that the place in the source is kept."""
         shown = self.contrasts and self.contrasts.shown
         trace, stages, cuts = (shown.trace, (0, 1), shown.cuts) if shown else (self.visible, self.stages, ())
-        wanted = (trace, stages, self.geometry.layout, self.state.fold)
+        layout = self.geometry.layout
+        layout = layout._replace(folds_removals=False) if shown or trace.in_blocks else layout
+        wanted = (trace, stages, layout, self.state.fold)
         height = max(self.size[1], 1)
         if wanted != self._drawn:
             self._drawn, diff = (
                 wanted,
-                Diff(trace, stages, self.geometry.layout, fold=self.state.fold, cuts=cuts),
+                Diff(trace, stages, layout, fold=self.state.fold, cuts=cuts),
             )
             if bool(shown) in self._viewports:
                 self._viewports[bool(shown)].height = height

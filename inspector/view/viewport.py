@@ -69,7 +69,7 @@ class Viewport:
         page, side = self.diff.page(number), RIGHT if since < place.stage <= until else LEFT
         run, stage = page.window.run, page.stages[side]
         born = place.stage if place.stage <= stage else 0
-        at = run.position(run.raw_offset(place.raw_offset), 0, born) + (place.delta if born else 0)
+        at = run.position(run.character_offset(place.raw_offset), 0, born) + (place.delta if born else 0)
         survivors = run.follow([(at, at + 1)], born, stage)
         offset = (survivors[0][0] if survivors else run.position(at, born, stage)) - page.start(side)
         return self._settle(Cursor(number, side, offset))

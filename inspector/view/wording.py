@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.core.findings import Finding
-from inspector.core.ledger import Amount, Entry, Ledger
+from inspector.core.ledger import Amount, Ledger, LedgerEntry
 from inspector.core.run import Place
 from inspector.core.trace import Stage, Trace
 from inspector.core.why import Match
-from inspector.core.write_sanitizer import Verdict
+from inspector.core.write_sanitizer import SanitizerVerdict
 from inspector.view.glyphs import byte_size, printable
 
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
@@ -48,7 +48,7 @@ def tone_of(stage: Stage) -> str:
     return "error" if stage.error else "plain" if stage.changed else "dim"
 
 
-def verdict_lines(verdict: Verdict) -> list[Said]:
+def verdict_lines(verdict: SanitizerVerdict) -> list[Said]:
     lines = [Said(f"⚑ {flag}", "warning") for flag in verdict.flags] or [Said("no flags", "dim")]
     lines += [Said(verdict.error, "error")] if verdict.error else []
     return [*lines, Said(f"{verdict.original_length:,} → {verdict.cleaned_length:,} characters", "dim")]
@@ -76,7 +76,7 @@ def match_line(match: Match) -> list[Said]:
     ]
 
 
-def ledger_row(entry: Entry) -> tuple[str, ...]:
+def ledger_row(entry: LedgerEntry) -> tuple[str, ...]:
     def cells(amount: Amount) -> list[str]:
         return [f"{count:,}" if count else "" for count in (amount.visible, amount.whitespace, amount.syntax)]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.core.account import Edit, Reason
 from inspector.core.conversations.records import EXAMPLE, Record, records
 from inspector.core.draft import Draft, Part
-from inspector.core.transform import Effect, Page, Remark, built_in
+from inspector.core.transform import Description, Effect, Remark, built_in
 from inspector.core.whitespace import trim_edits
 
 # Order matters: taking out one kind of tag can bring another to the start of a line.
@@ -104,7 +104,7 @@ def _strip(body: str, record: Record, remarks: list[Remark]) -> list[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Removes system tags, hook output and collapsed-output notes from Claude Code messages.",
         EXAMPLE,
         "Other formats, and tags that are indented, hold a blank line or are not on its list of six.",

@@ -6,23 +6,26 @@ from itertools import islice
 
 from inspector.core.account import Nature, Reason
 from inspector.core.assemble import LABEL, Assembly
-from inspector.core.conversations.formats import FORMATS, recognise
+from inspector.core.conversations.formats import FORMATS, HEAD_SIZES, recognise
 from inspector.core.conversations.model import Document, Format
 from inspector.core.conversations.records import EXAMPLE, OPENING
 from inspector.core.conversations.writing import write
 from inspector.core.jsondoc import INVALID, parse
-from inspector.core.transform import Effect, Page, Remark, Setting, built_in
+from inspector.core.sources.opencode_sessions import export_start
+from inspector.core.transform import Description, Effect, Provenance, Remark, built_in
 
 _QUOTED_LINE = re.compile(r"\n[^\S\n]*+>")
 
 
-@built_in(Page("Removes one byte order mark from the start of the text.", b"\xef\xbb\xbfhello\n", "Any other U+FEFF."))
+@built_in(
+    Description("Removes one byte order mark from the start of the text.", b"\xef\xbb\xbfhello\n", "Any other U+FEFF.")
+)
 def conversations_strip_bom(text: str) -> Effect:
     return Effect.of(text, [(0, 1, "", Reason("byte order mark", Nature.SYNTAX))] if text[:1] == "\ufeff" else [])
 
 
 @built_in(
-    Page(
+    Description(
         "Recognises a chat format and writes its messages as labelled records. Thinking, images and "
         "bookkeeping stay behind.",
         EXAMPLE,
@@ -31,14 +34,15 @@ def conversations_strip_bom(text: str) -> Effect:
         "It drops prompts typed mid-turn and attachments' text, follows the first branch of a ChatGPT tree "
         "rather than the visible one, and cannot read what Gemini CLI or the newest Codex write.",
     ),
-    needs_setting=True,
+    reads_json=True,
+    needs_provenance=True,
 )
-def conversations_read(text: str, setting: Setting = "json") -> Effect:
+def conversations_read(text: str, provenance: Provenance = "json") -> Effect:
     if len(list(islice(_QUOTED_LINE.finditer("\n" + text), 3))) == 3:
-        return _unread(text, setting, "three of its lines start with `>`, so it is taken for a finished transcript")
-    if setting == "other" and text.lstrip()[:1] not in ("{", "["):
-        return _unread(text, setting, "it does not start with JSON and its name does not end in .json or .jsonl")
-    document = Document(text, in_bundle=setting == "bundle")
+        return _unread(text, provenance, "three of its lines start with `>`, so it is taken for a finished transcript")
+    if provenance == "other" and text.lstrip()[:1] not in ("{", "["):
+        return _unread(text, provenance, "it does not start with JSON and its name does not end in .json or .jsonl")
+    document = Document(text, in_bundle=provenance == "bundle")
     for chat in FORMATS:
         out = Assembly(text)
         conversations = chat.read(document, out)
@@ -49,7 +53,7 @@ def conversations_read(text: str, setting: Setting = "json") -> Effect:
                     out.lose((start, end), "a line that is not valid JSON", line, "broken_record")
             write(out, chat.name, conversations)
             return out.effect()
-    return _unread(text, setting, document)
+    return _unread(text, provenance, document)
 
 
 def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
@@ -72,13 +76,16 @@ def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
     return "MemPalace finds fewer than two messages in it", 0
 
 
-def _unread(text: str, setting: Setting, cause: str | Document) -> Effect:
+def _unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
     remarks = []
-    if chat := recognise(text, setting):
+    if chat := recognise(text, provenance):
         why, at = (cause, 0) if isinstance(cause, str) else _diagnose(chat, cause)
         message = f"MemPalace would store this {chat.name} file as raw JSON, because {why}"
         remarks.append(Remark("raw_fallthrough", message, at, at + 1, text[at : at + 200]))
         for start, end in cause.strays if isinstance(cause, Document) and chat.by_line and at else ():
             remarks.append(Remark("broken_record", "A line is not valid JSON", start, end, text[start:end]))
+    elif export_start(text[: HEAD_SIZES[0]]) is not None:
+        message = "MemPalace would store this OpenCode export as raw JSON: only an OpenCode adapter can read it"
+        remarks.append(Remark("raw_fallthrough", message, 0, 1, text[:200]))
     # Plain text that happens to open like our records is labelled, so that no later stage takes it for them.
     return Effect.of(text, [(0, 0, "▸verbatim\t", LABEL)] if OPENING.match(text) else [], remarks)

@@ -8,7 +8,7 @@ from pathlib import Path
 from inspector.core.account import Edit, Reason
 from inspector.core.conversations.records import EXAMPLE, messages
 from inspector.core.errors import StageError
-from inspector.core.transform import Effect, Page, built_in
+from inspector.core.transform import Description, Effect, built_in
 
 _NOT_PROSE = re.compile(
     r"[-\d_`*#{}\[\]\\]"  # identifiers and markup
@@ -59,7 +59,7 @@ def _corrected(word: str) -> str:
 
 
 @built_in(
-    Page(
+    Description(
         "Autocorrects lower-case words in user turns. It is off by default, and needs the `spellcheck` extra.",
         EXAMPLE,
         "Short and capitalised words, identifiers, paths, URLs, and words in `/usr/share/dict/words`.",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.core.account import Edit, Reason
 from inspector.core.assemble import LABEL
 from inspector.core.conversations.records import EXAMPLE, Record, records
-from inspector.core.transform import Effect, Page, built_in
+from inspector.core.transform import Description, Effect, built_in
 
 _OMITTED_TOOLS = ("Read", "Edit", "Write")
 _SEARCH_TOOLS = ("Grep", "Glob")
@@ -15,8 +15,8 @@ _RESULT_CHARACTERS = 2048
 _CALL_CHARACTERS = 200
 _SLACK_FOOTER = "[source: slack-export | multi-party chat — speaker roles are positional, not verified]"
 _GAP_MARKERS = {
-    "lines": "\n→ ... [{} lines omitted] ...",
-    "matches": "\n→ ... [{} more matches]",
+    "lines": "→ ... [{} lines omitted] ...",
+    "matches": "→ ... [{} more matches]",
     "characters": "... [truncated, {} chars]",
     "call": "...",
 }
@@ -30,7 +30,7 @@ def _tool_example(tool: str, given: dict[str, str], result: str) -> bytes:
 
 
 @built_in(
-    Page(
+    Description(
         "Leaves out the results of Read, Edit and Write.",
         EXAMPLE,
         "The calls themselves, and other tools' results.",
@@ -74,7 +74,7 @@ def _truncate(text: str, record: Record) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Keeps the first and last 20 lines of a Bash result, the first 20 of Grep and Glob, and 2,048 "
         "characters of any other.",
         _tool_example("Grep", {"pattern": "x"}, "\n".join(f"{n}.py" for n in range(1, 24))),
@@ -88,7 +88,7 @@ def conversations_tool_result_truncate(text: str) -> Effect:
 
 
 @built_in(
-    Page(
+    Description(
         "Cuts a Bash command, or the input of an unfamiliar tool, to 200 characters.",
         _tool_example("Bash", {"command": "echo" + " again" * 36}, "ok"),
         "Paths and search patterns.",
@@ -128,7 +128,8 @@ def _markers(text: str, record: Record) -> Iterator[Edit]:
         yield body, body, "[tool] ", _RESULT
     elif kind == "gap":
         unit, _, amount = record.detail.partition(" ")
-        yield from _instead_of_label(record, _GAP_MARKERS.get(unit, "").format(amount), _GAP)
+        own_line = record._replace(start=record.head) if unit in ("lines", "matches") else record
+        yield from _instead_of_label(own_line, _GAP_MARKERS.get(unit, "").format(amount), _GAP)
     elif kind == "result":
         every_line = record.detail == "Bash" or record.detail in _SEARCH_TOOLS
         for line in text[body : record.end].split("\n") if every_line else [""]:
@@ -137,7 +138,7 @@ def _markers(text: str, record: Record) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Inserts MemPalace's own strings: `[Bash] ` before a call, `→ ` before a result, "
         "`[N lines omitted]` at a gap, and a Slack chat's names and footer.",
         _tool_example("Bash", {"command": "ls"}, "a.py\nb.py"),

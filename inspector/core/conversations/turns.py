@@ -6,7 +6,7 @@ from inspector.core.account import Edit, Nature, Reason
 from inspector.core.assemble import LABEL
 from inspector.core.conversations.records import EXAMPLE, OPENING, ROLES, Record, messages, records
 from inspector.core.draft import Draft, Part
-from inspector.core.transform import Effect, Page, Remark, built_in
+from inspector.core.transform import Description, Effect, Remark, built_in
 from inspector.core.whitespace import trim_edits
 
 _AROUND = Reason("whitespace around a message")
@@ -33,7 +33,7 @@ def _join(text: str, message: list[Record]) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Joins the blocks of each message with line breaks, and strips the message.",
         EXAMPLE,
         "Whitespace inside a message. Gemini CLI messages are not stripped.",
@@ -53,7 +53,7 @@ def assign_roles(speakers: Iterable[str]) -> Iterator[str]:
 
 
 @built_in(
-    Page(
+    Description(
         "Gives each speaker of a Slack chat the role of user or assistant.",
         b'[{"type": "message", "user": "U1", "text": "Lunch?"}, {"type": "message", "user": "U2", "text": "Yes"}]',
         "Formats that name their own roles.",
@@ -75,7 +75,7 @@ def conversations_speaker_role_assignment(text: str) -> Effect:
 
 
 @built_in(
-    Page(
+    Description(
         "Adds tool output to the assistant's turn before it, and joins a Claude Code assistant's "
         "consecutive messages. Empty messages go.",
         EXAMPLE,
@@ -125,7 +125,7 @@ def _format(text: str) -> Iterator[Edit]:
 
 
 @built_in(
-    Page(
+    Description(
         "Writes the transcript: `> ` before a user's turn, the answer on the next line, and a blank line "
         "between exchanges.",
         EXAMPLE,

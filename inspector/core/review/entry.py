@@ -34,7 +34,13 @@ class Entry:
     preset: str | None = None
     drawers: tuple[int, ...] = ()
     undeclared: list[str] = field(default_factory=list)
+    difference: str = ""  # the commonest one that no transform explains
     explanation: list[str] = field(default_factory=list)
+
+    @classmethod
+    def unreadable(cls, path: str, error: Exception, item: str | None = None) -> "Entry":
+        """Skipped, but not on purpose: it counts as a warning."""
+        return cls(path, item, skipped=str(error), error=str(error))
 
     @property
     def label(self) -> str:
@@ -43,6 +49,8 @@ class Entry:
     @property
     def severity(self) -> str | None:
         present = {finding.severity for finding in self.findings}
+        if self.skipped:
+            return "warning" if self.error else None
         if self.error or self.verdict == "violation":
             return "error"
         if self.verdict in ("stale", "missing") or "truncated" in self.sanitizer_flags:
@@ -62,7 +70,7 @@ class Entry:
         counts: Counter[str] = Counter()
         for finding in self.findings:
             counts[finding.code] += finding.count
-        reasons = [f"undeclared {name}" for name in self.undeclared]
+        reasons = [f"undeclared {name}" for name in self.undeclared] + [self.difference] * bool(self.difference)
         reasons += (code + (f" ×{count:,}" if count > 1 else "") for code, count in counts.items())
         reasons += (f"⚑ {flag}" for flag in self.sanitizer_flags)
         return self.skipped or (self.error if not counts else None) or ", ".join(reasons)

@@ -86,6 +86,20 @@ def mined_sources(palace: Path) -> list[Mined]:
     )
 
 
+def conversation_homes(palace: Path) -> dict[str, set[str]]:
+    """The sources under which each conversation is filed, by the SHA-256 of its stripped text."""
+    query = """
+        SELECT DISTINCT hashes.string_value, sources.string_value
+        FROM embedding_metadata AS hashes JOIN embedding_metadata AS sources USING (id)
+        WHERE hashes.key = 'content_hash' AND sources.key = 'source_file'"""
+    homes: dict[str, set[str]] = {}
+    with read_only(store_of(palace) or palace / STORE) as database:
+        for digests, source_file in database.execute(query):
+            for digest in str(digests).split(","):
+                homes.setdefault(digest, set()).add(source_file)
+    return homes
+
+
 def drawer_texts(palace: Path, drawers: Sequence[int]) -> tuple[str, ...]:
     query = "SELECT string_value FROM embedding_metadata WHERE id = ? AND key = 'chroma:document'"
     with read_only(store_of(palace) or palace / STORE) as database:

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from inspector.core.decoding import wide_encoding
 from inspector.core.errors import InspectorError
-from inspector.core.files import unreadable
+from inspector.core.files import stamp, unreadable
 from inspector.core.progress import report_progress
 from inspector.core.request import Request
 from inspector.core.review.entry import Entry
@@ -32,14 +32,15 @@ class Selection(NamedTuple):
     sample: int | None = None
     seed: int = 0
 
-    def rejects(self, path: str) -> str | None:
-        """A glob may match the whole path, or any run of its parts."""
+    def rejects(self, path: str, whole_path: str = "") -> str | None:
+        """A glob may match any run of the parts of `path`, or all of `whole_path`."""
 
         def matches(globs: Sequence[str]) -> bool:
             forms = (
                 form for g in globs for bare in [g.removeprefix("**/").rstrip("/")] for form in (bare, f"{bare}/*")
             )
-            return any(fnmatchcase(path, form) or fnmatchcase(path, f"*/{form}") for form in forms)
+            spelled_out = any(fnmatchcase(whole_path, glob) for glob in globs if not glob.startswith("*"))
+            return spelled_out or any(fnmatchcase(path, form) or fnmatchcase(path, f"*/{form}") for form in forms)
 
         if matches(self.exclude):
             return "matches --exclude"
@@ -70,7 +71,7 @@ def _entries(opened: Source | Container, path: str, request: Request, items: Seq
             try:
                 yield from _entries(opened.open(key), path, request)
             except InspectorError as error:
-                yield Entry(path, key, skipped=str(error))
+                yield Entry.unreadable(path, error, key)
     elif _is_binary(opened):
         yield Entry(path, opened.item, skipped="a binary file")
     else:
@@ -83,9 +84,15 @@ def _open(path: str, request: Request) -> Source | Container:
     return open_path(Path(path), request.encoding)
 
 
+@lru_cache(maxsize=1)
+def _listed(path: str, encoding: str | None, _version: object) -> Source | Container:
+    """The jobs of one archive or database follow each other, and listing it for each would be quadratic."""
+    return _open(path, Request(encoding=encoding))
+
+
 def _scan_job(request: Request, job: _Job) -> list[Entry] | list[_Job]:
     """A large database or archive comes back as more jobs, so that every core gets a share."""
-    opened = _open(job.path, request)
+    opened = _listed(job.path, request.encoding, stamp(Path(job.path))) if job.items else _open(job.path, request)
     if isinstance(opened, Container) and not opened.whole and not job.items and len(opened.items) > _ITEMS_PER_JOB:
         keys = [item.id for item in opened.items]
         return [_Job(job.path, tuple(keys[n : n + _ITEMS_PER_JOB])) for n in range(0, len(keys), _ITEMS_PER_JOB)]
@@ -98,7 +105,7 @@ def _item_ids(request: Request, path: str) -> list[str] | None:
     return [item.id for item in opened.items] if isinstance(opened, Container) else None if _is_binary(opened) else []
 
 
-def list_files(paths: Iterable[Path]) -> dict[str, str | None]:
+def list_files(paths: Iterable[Path], selection: Selection | None = None) -> dict[str, str | None]:
     """Every entry under `paths`, once, with the reason to skip it if there is one."""
     found: dict[str, str | None] = {}
     for path in paths:
@@ -107,16 +114,19 @@ def list_files(paths: Iterable[Path]) -> dict[str, str | None]:
             listed = walk(path) if path.is_dir() else [(path, None if path.is_file() else "not a regular file")]
         except OSError as error:
             raise unreadable(path, error) from None
-        found.update((str(file), skip) for file, skip in listed)
+        for file, skip in listed:
+            # The folders above the one named are not the user's choice here, unless a glob spells them out.
+            inside = file.relative_to(path).as_posix() if file != path else file.name
+            found[str(file)] = skip or (selection.rejects(inside, str(file)) if selection else None)
     return found
 
 
 def scan_entries(paths: Iterable[Path], request: Request, selection: Selection, executor: Executor) -> Iterator[Entry]:
     """Entries as they are ready. Only results are kept, so memory does not grow with the files' sizes."""
     files = []
-    for path, skip in list_files(paths).items():
-        if reason := skip or selection.rejects(path):
-            yield Entry(path, skipped=reason)
+    for path, skip in list_files(paths, selection).items():
+        if skip:
+            yield Entry(path, skipped=skip)
         else:
             files.append(path)
     jobs = deque(map(_Job, files))
@@ -126,14 +136,14 @@ def scan_entries(paths: Iterable[Path], request: Request, selection: Selection, 
             if isinstance(keys, list):
                 units += ((path, key) for key in keys or [""])
             else:
-                yield Entry(path, skipped=str(keys or "a binary file"))
+                yield Entry.unreadable(path, keys) if keys else Entry(path, skipped="a binary file")
         chosen: dict[str, list[str]] = {}
         for path, key in selection.pick(sorted(units)):
             chosen.setdefault(path, []).extend(filter(None, [key]))
         jobs = deque(_Job(path, tuple(keys)) for path, keys in chosen.items())
     total = len(jobs)
     for done, (job, results) in enumerate(stream(executor, partial(_scan_job, request), jobs), 1):
-        for result in [Entry(job.path, skipped=str(results))] if isinstance(results, Exception) else results:
+        for result in [Entry.unreadable(job.path, results)] if isinstance(results, Exception) else results:
             if isinstance(result, _Job):
                 jobs.append(result)
                 total += 1

@@ -36,12 +36,12 @@ def open_bundle(whole: Source) -> Container:
         return found
 
     @cache
-    def is_read() -> bool:
-        """If so, a conversation that MemPalace skips is dropped, where alone it would be stored raw."""
+    def reading() -> bool | NotIngested:
+        """Whether MemPalace reads the bundle. If so, it drops a conversation that alone it would store raw."""
         try:
             return bool(OPENING.match(conversations_read(text())))
-        except NotIngested:
-            return False
+        except NotIngested as error:
+            return NotIngested(str(error))
 
     def open_item(item: Item) -> Source:
         start, end = slices()[item]
@@ -50,7 +50,8 @@ def open_bundle(whole: Source) -> Container:
             name=f"{whole.name} › {item.title if item.title != '(untitled)' else item.id}",
             data=f"[{text()[start:end]}]".encode(encoding, errors),
             item=f"{whole.item}#{item.id}" if whole.item else item.id,
-            setting="bundle" if is_read() else "json",
+            provenance="bundle" if reading() is True else "json",
+            refusal=whole.refusal if isinstance(reading(), bool) else ("error", f"For the whole file, {reading()}"),
         )
 
     return Container(whole.name, lambda: list(slices()), open_item, whole)

@@ -103,12 +103,8 @@ def export_start(head: str) -> int | None:
         return None
     messages = objects(value.get("messages"))
     is_session = isinstance(value.get("info"), dict) and str(value["info"].get("id")).startswith("ses")
-    typed = "info" in value and any("type" in message and "role" not in message for message in messages)
-    return (
-        start
-        if is_session or typed or any(("parts" in m and "role" not in m) or "info" in m for m in messages)
-        else None
-    )
+    spoken = any(m.get("type") in ("user", "assistant") or {"info", "parts"} <= m.keys() for m in messages)
+    return start if is_session or spoken else None
 
 
 def export_bytes(text: str, name: str) -> bytes:

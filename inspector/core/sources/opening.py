@@ -28,7 +28,8 @@ def _decoded(data: bytes, encoding: str | None) -> str:
 
 def _is_role_stream(head: str) -> bool:
     lines = [line for line in head.split("\n", 20)[:20] if line.strip()]
-    return 2 * sum(bool(opencode_sessions.ROLE_LINE.match(line)) for line in lines) >= max(len(lines), 1)
+    spoken = any(line.startswith(("user\t", "assistant\t", "system\t")) for line in lines)
+    return spoken and 2 * sum(bool(opencode_sessions.ROLE_LINE.match(line)) for line in lines) >= max(len(lines), 1)
 
 
 def open_bytes(source: Source) -> Source | Container:
@@ -46,7 +47,7 @@ def open_bytes(source: Source) -> Source | Container:
     if (start := opencode_sessions.export_start(head)) is not None:
         lines = opencode_sessions.export_bytes(_decoded(data, encoding)[start:], name)
         return replace(source, data=lines, format="opencode", encoding=None)
-    chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.setting)
+    chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.provenance)
     if not chat:
         # MemPalace's parser would crash on this, which is worth showing.
         return replace(source, format="json") if re.match(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}', head) else source
@@ -57,7 +58,7 @@ def open_bytes(source: Source) -> Source | Container:
 
 def _named(name: str, data: bytes, path: Path | None, encoding: str | None, item: str | None = None) -> Source:
     is_json = name.lower().endswith((".json", ".jsonl"))
-    return Source(name, data, path=path, item=item, encoding=encoding, setting="json" if is_json else "other")
+    return Source(name, data, path=path, item=item, encoding=encoding, provenance="json" if is_json else "other")
 
 
 def _open_archive(outer: Source, content: Path | bytes) -> Container:
@@ -104,7 +105,7 @@ def open_path(path: Path, encoding: str | None = None) -> Source | Container:
 def open_as_mined(path: Path) -> Source:
     """The file's own bytes, as MemPalace's miners read them: never a container, nor an export turned into lines."""
     source = replace(_named(path.name, read_bytes(path), path, None), as_mined=True)
-    chat = recognise(as_saved(source.data[: HEAD_SIZES[-1]]), source.setting)
+    chat = recognise(as_saved(source.data[: HEAD_SIZES[-1]]), source.provenance)
     return replace(source, format=chat.name) if chat else source
 
 

@@ -1,7 +1,7 @@
 """The bytes to inspect, and containers that hold several such."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from inspector.core.decoding import strict_failure
 from inspector.core.errors import InspectorError, StageError, unknown_name
 from inspector.core.sequences import LineIndex
-from inspector.core.transform import Setting, Severity
+from inspector.core.transform import Provenance, Severity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +19,7 @@ class Source:
     format: str = "text"
     path: Path | None = None
     item: str | None = None
-    setting: Setting = "json"
+    provenance: Provenance = "json"
     encoding: str | None = None  # the user's choice, still to be applied by a decoding stage
     refusal: tuple[Severity, str] | None = None  # why MemPalace's chat miner would not even read it
     as_mined: bool = False  # read as a miner reads it, even if it is an export or an archive
@@ -47,6 +47,10 @@ class Source:
 
     def line_at(self, raw_offset: int) -> int:
         return self._lines.before(raw_offset) + 1
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the caches, which another thread may be filling while this one sends the source to a worker."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         return f"<Source {self.name!r}: {self.format}, {len(self.data):,} bytes>"

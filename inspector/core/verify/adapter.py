@@ -14,7 +14,8 @@ from inspector.core.loaded import Code, from_function, inferred_transform
 from inspector.core.sources.opening import open_path
 from inspector.core.transform import BUILT_IN, Transform
 from inspector.core.usercode import call_transform, import_code, is_file, their_fault
-from inspector.core.verify.claim import HOOK, Claim, Drawer, pair_with_sources
+from inspector.core.verify.claim import HOOK, Claim, Drawer
+from inspector.core.verify.pairing import Paired, pair_with_sources
 
 
 class _Collection:
@@ -61,8 +62,10 @@ def _require_mempalace() -> None:
 
 
 def _adapter_class(spec: str) -> Any:
+    search_path = sys.path[:]
     from mempalace.sources import BaseSourceAdapter, available_adapters, get_adapter_class
 
+    sys.path[:] = search_path  # importing mempalace drops PYTHONPATH's folders, where the adapter may live
     where, colon, name = spec.rpartition(":")
     if not colon and not is_file(spec):
         if spec not in available_adapters():
@@ -138,6 +141,8 @@ def run_adapter(adapter: Any, path: Path) -> AdapterRun:
         finally:
             if instance is not adapter:
                 instance.close()
+        if isinstance(instance.declared_transformations, str):
+            raise StageError('declared_transformations is a str: make it a frozenset, such as frozenset({"line_trim"})')
         names = {str(name) for name in instance.declared_transformations}
         homes = (instance, sys.modules.get(type(instance).__module__))
         order = next((o for home in homes if (o := getattr(home, "DECLARED_TRANSFORMATION_ORDER", None))), ())
@@ -171,9 +176,11 @@ def _file_of(spec: str) -> str | None:
 
 
 def _claim(run: AdapterRun, path: Path, item: str | None, own: list[Transform], catalogue: Catalogue) -> Claim:
-    exempt = run.drawers == [_EXEMPT]
-    cases = [] if exempt else pair_with_sources(run.drawers, path, partial(open_path, path), item, run.supplied)
-    return Claim(run.declared, run.ordered, cases, Catalogue([*own, *catalogue.loaded], run.name))
+    if run.drawers == [_EXEMPT]:
+        cases, notes = Paired([], ("every drawer is metadata_only, and so exempt",))
+    else:
+        cases, notes = pair_with_sources(run.drawers, path, partial(open_path, path), item, run.supplied)
+    return Claim(run.declared, run.ordered, cases, Catalogue([*own, *catalogue.loaded], run.name), notes)
 
 
 class LiveAdapter:
@@ -194,7 +201,8 @@ class LiveAdapter:
         code = self._code._replace(version=file and stamp(file))
         run = code.call(run_adapter, path.absolute())
         own = [
-            inferred_transform(name, partial(code.call, _call_reference, name), self.spec) for name in run.references
+            inferred_transform(name, partial(code.call, _call_reference, name), str(file or self.spec))
+            for name in run.references
         ]
         return _claim(run, path, item, own, catalogue)._replace(files=(file,) if file else ())
 

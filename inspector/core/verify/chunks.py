@@ -1,18 +1,21 @@
 """Whether drawers are a text cut into chunks, which may overlap and may lose whitespace at the cuts."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple
 
 _SPACE = re.compile(r"\s*")
+_UNIT_BREAK = re.compile(r"(?m)(\n\n|^>.*)")
 _MAX_PASSES = 50
-_LEAST_OVERLAP = 12  # when guessing, anything shorter is more likely a coincidence
+_SURE_OVERLAP = 12  # anything shorter may be a coincidence
+_PROBE = 16
 
 
 class Rules(NamedTuple):
     strict: bool = False  # overlap and trimming are violations
     trims_ends: bool = False  # the chunker may also trim the two ends of the source
+    rejoins: bool = False  # it trims each paragraph and quoted line, and may put several in one drawer
 
 
 class Fit(NamedTuple):
@@ -55,6 +58,18 @@ def _place(text: str, chunks: Sequence[str], first: int, end: int) -> list[int] 
     return None
 
 
+def _fit_rejoined(text: str, chunks: Sequence[str]) -> Fit | None:
+    starts, at = [], 0
+    for chunk in chunks:
+        starts.append(_past_space(text, at))
+        for unit in map(str.strip, _UNIT_BREAK.split(chunk)):
+            at = _past_space(text, at)
+            if not text.startswith(unit, at):
+                return None
+            at += len(unit)
+    return Fit(starts, 0, max(len(text) - sum(map(len, chunks)), 0)) if _past_space(text, at) == len(text) else None
+
+
 def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
     if text == "".join(chunks):
         starts = [0]
@@ -64,6 +79,8 @@ def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
     chunks = [chunk for chunk in chunks if chunk]
     if rules.strict or len(chunks) < (1 if rules.trims_ends else 2):
         return None
+    if rules.rejoins:
+        return _fit_rejoined(text, chunks)
     first, end = (_past_space(text, 0), len(text.rstrip())) if rules.trims_ends else (0, len(text))
     placed = _place(text, chunks, first, end)
     if placed is None:
@@ -77,25 +94,45 @@ def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
     return Fit(placed, -sum(gap for gap in gaps if gap < 0), sum(gap for gap in gaps if gap > 0))
 
 
-def _overlap(before: str, after: str) -> int:
-    at = before.find(after[:_LEAST_OVERLAP], max(len(before) - len(after), 1))
-    while 0 <= at <= len(before) - _LEAST_OVERLAP:
+def _shared_edge(before: str, after: str, least: int) -> int:
+    """The longest end of one chunk that starts the next."""
+    at = before.find(after[:least], max(len(before) - len(after), 1))
+    while 0 <= at <= len(before) - least:
         if after.startswith(before[at:]):
             return len(before) - at
-        at = before.find(after[:_LEAST_OVERLAP], at + 1)
+        at = before.find(after[:least], at + 1)
     return 0
 
 
-def stitch(chunks: Sequence[str], placed: Fit | None, rules: Rules) -> tuple[str, list[int]]:
+def _probe(text: str, chunk: str, offsets: range, near: int) -> int | None:
+    """Where a chunk that differs from the text starts in it, judged by the first of its stretches that is there."""
+    for offset in offsets[:12]:
+        at = text.find(chunk[offset : offset + _PROBE], max(near - len(chunk), 0), near + 3 * len(chunk) + 2000)
+        if at >= 0:
+            return at - offset
+    return None
+
+
+def _guess_overlaps(text: str, chunks: Sequence[str]) -> Iterator[int]:
+    near = 0
+    for before, after in pairwise(chunks):
+        shared = _shared_edge(before[-2000:], after, _SURE_OVERLAP)
+        start = _probe(text, before, range(max(len(before) - _PROBE, 0), -1, -_PROBE // 2), near)
+        near = near if start is None else start
+        following = _probe(text, after, range(0, len(after), _PROBE // 2), near + len(before))
+        if not shared and start is not None and following is not None and start < following < start + len(before):
+            shared = _shared_edge(before[-2000:], after, 2) or min(start + len(before) - following, len(after))
+        near += len(before) - shared
+        yield shared
+
+
+def stitch(text: str, chunks: Sequence[str], placed: Fit | None, rules: Rules) -> tuple[str, list[int]]:
     """The chunks as one text without their overlaps, and the offset of each cut in it."""
     chunks = [chunk for chunk in chunks if chunk]
-    parts, cuts, length = list(chunks[:1]), [], len("".join(chunks[:1]))
-    for index, (before, after) in enumerate(pairwise(chunks)):
-        if placed:
-            shared = max(placed.starts[index] + len(before) - placed.starts[index + 1], 0) if placed.overlap else 0
-        else:
-            shared = 0 if rules.strict else _overlap(before[-2000:], after)
-        cuts.append(length)
-        parts.append(after[shared:])
-        length += len(parts[-1])
-    return "".join(parts), cuts
+    overlaps: Iterable[int] = repeat(0)
+    if placed and placed.overlap:
+        overlaps = (max(a + len(chunk) - b, 0) for chunk, (a, b) in zip(chunks, pairwise(placed.starts), strict=False))
+    elif not placed and not rules.strict and not rules.rejoins:
+        overlaps = _guess_overlaps(text, chunks)
+    parts = chunks[:1] + [chunk[shared:] for chunk, shared in zip(chunks[1:], overlaps, strict=False)]
+    return "".join(parts), list(accumulate(map(len, parts[:-1])))

@@ -1,7 +1,7 @@
 """What is to be verified: a declaration, and the drawers that were made of each source."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +10,7 @@ from inspector.core.decoding import wide_encoding
 from inspector.core.errors import InspectorError
 from inspector.core.files import as_saved, read_bytes
 from inspector.core.jsondoc import INVALID, parse
-from inspector.core.sources.opening import choose, open_path
-from inspector.core.sources.source import Container, Source
+from inspector.core.sources.source import Source
 
 HOOK = "inspector_source_bytes"
 
@@ -33,6 +32,7 @@ class Claim(NamedTuple):
     ordered: bool
     cases: list[Case]
     catalogue: Catalogue
+    notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()  # whose change calls for another run
 
 
@@ -65,7 +65,7 @@ def read_output(path: Path) -> list[Drawer]:
     data = read_bytes(path)
     text = as_saved(data)
     records = _records(text)
-    if any(map(_is_drawer, records)):
+    if any(map(_is_drawer, records)) or re.fullmatch(r'\s*{\s*"drawers"\s*:\s*\[\s*]\s*}\s*', text):
         for number, record in enumerate(records):
             if not isinstance(record, dict):
                 raise InspectorError(f"drawer {number + 1} in {path} is not a JSON object: write the file again")
@@ -81,49 +81,3 @@ def read_output(path: Path) -> list[Drawer]:
         raise InspectorError(
             f"{path} is not UTF-8 at byte {error.start}: write the adapter's output as UTF-8"
         ) from None
-
-
-def _source_for(label: str, path: Path, opened: Source | Container) -> Source | None:
-    if isinstance(opened, Source) or opened.whole:
-        return choose(opened, None) if Path(label).name == path.name else None
-    if "#session=" in label:
-        return choose(opened, label.rpartition("#session=")[2])
-    if path.is_dir():
-        file = next((p for p in (path / label, Path(label)) if p.is_file()), None)
-        return choose(open_path(file), None) if file else None
-    return choose(opened, label) if any(item.id == label for item in opened.items) else None
-
-
-def pair_with_sources(
-    drawers: Iterable[Drawer],
-    path: Path,
-    opener: Callable[[], Source | Container],
-    item: str | None = None,
-    supplied: Mapping[str, bytes] | None = None,
-) -> list[Case]:
-    """Group drawers by `source_file`, and find the bytes that each group was made of."""
-    groups: dict[str, list[str]] = {}
-    for drawer in sorted(drawers, key=lambda drawer: drawer.chunk_index):
-        groups.setdefault(drawer.source_file, []).append(drawer.content)
-    sources: dict[str, Source | None] = {
-        label: Source(label, data, path=path, item=label) for label, data in (supplied or {}).items()
-    }
-    if not groups or groups.keys() - sources.keys():
-        opened = opener()
-        if not groups:
-            return [Case(path.name, choose(opened, item), ())]
-        sources = {label: _source_for(label, path, opened) for label in groups if label not in sources} | sources
-        if len(groups) == 1 and not any(sources.values()):
-            sources = dict.fromkeys(groups, choose(opened, item))
-        strangers = [label for label, source in sources.items() if not source]
-        # A dump may hold other files' drawers. Anything else unplaced would pass unchecked.
-        if strangers and (len(strangers) == len(groups) or supplied is not None):
-            raise InspectorError(
-                f"cannot find the source bytes of {strangers[0]!r} in {path}: "
-                f"set source_file to the file's path, or give the adapter a method {HOOK}(source_file)"
-            )
-    cases = [Case(label or source.name, source, tuple(groups[label])) for label in groups if (source := sources[label])]
-    chosen = [case for case in cases if item is None or item in (case.source.item, case.label) or len(cases) == 1]
-    if not chosen:
-        raise InspectorError(f"there are no drawers for item {item!r}: leave out --item to check them all")
-    return chosen

@@ -9,13 +9,15 @@ from inspector.core.catalogue import CONCRETE_NAMES, DECODE, PRESETS
 from inspector.core.errors import NotIngested, StageError
 from inspector.core.progress import report_progress
 from inspector.core.transform import BUILT_IN, Transform
-from inspector.core.verify.chunks import Rules, fit
+from inspector.core.verify.chunks import Fit, Rules, fit
 from inspector.core.verify.claim import Case, Claim
 from inspector.core.verify.difference import Difference, difference
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SANITIZER
 
 Order = tuple[Transform, ...]
 MAX_CHANGES = 3
+# Of two repairs that both work, the one that does less is the likelier truth.
+_GENTLEST_FIRST = (DECODE, "newline_normalize", "whitespace_trim", *CONCRETE_NAMES)
 _CACHE_CHARACTERS = 100_000_000
 _INVISIBLE = re.compile(r"[\s\0-\x1f\x7f]+")
 _State = str | bytes | StageError
@@ -36,7 +38,7 @@ class Search:
         self._cached = 0
         chains = [PRESETS[p] for p in dict.fromkeys(c.source.default_preset for c in self.cases) if p != "text"]
         self._presets = [tuple(claim.catalogue.resolve(name) for name in chain) for chain in chains]
-        names = dict.fromkeys((*CONCRETE_NAMES, *(name for chain in chains for name in chain), SANITIZER.name))
+        names = dict.fromkeys((*_GENTLEST_FIRST, *(name for chain in chains for name in chain), SANITIZER.name))
         self._candidates = list(dict.fromkeys([*map(claim.catalogue.resolve, names), *claim.catalogue.loaded]))
         self._rank = list(dict.fromkeys([*(t for preset in self._presets for t in preset), *claim.catalogue]))
 
@@ -57,13 +59,13 @@ class Search:
             return StageError(f"{transform.name} can only be first")
         if isinstance(state, StageError):
             return state
-        key = (transform, state, case.source.setting)
+        key = (transform, state, case.source.provenance)
         if key not in self._outputs:
             self._tick()
             if self._cached > _CACHE_CHARACTERS:
                 self._outputs, self._fits, self._cached = {}, {}, 0
             try:
-                self._outputs[key] = transform.effect(state, case.source.setting).output
+                self._outputs[key] = transform.effect(state, case.source.provenance).output
             except StageError as error:
                 self._outputs[key] = error
             self._cached += len(state)
@@ -132,9 +134,12 @@ class Search:
 
     def _neighbours(self, order: Order, *, move_chains: bool = True) -> Iterator[Order]:
         """Additions first: an undeclared transform is the likeliest fault."""
+        chain = [at for at, transform in enumerate(order) if transform.family]
         for transform in self._candidates:
             for at in range(1 if transform.decodes else len(order) + 1) if transform not in order else ():
-                yield (*order[:at], transform, *order[at:])
+                # Between two stages of a chain the text is its private records, which no adapter would trim.
+                if not chain or transform.family or transform.origin or not chain[0] < at <= chain[-1]:
+                    yield (*order[:at], transform, *order[at:])
         rests = [order[:at] + order[at + 1 :] for at in range(len(order))]
         yield from rests
         for transform, rest in zip(order, rests, strict=True):
@@ -192,7 +197,7 @@ class Search:
         return None
 
     def closest(self, declared: Order) -> Iterator[Order]:
-        """Ever closer pipelines, by the first failing source."""
+        """Pipelines with ever fewer differences from the first failing source."""
         case = self.cases[0]
         sizes: dict[str, int] = {}
 
@@ -202,11 +207,11 @@ class Search:
             if isinstance(text, StageError):
                 return float("inf")
             if text not in sizes:
-                sizes[text] = difference(text, case.chunks, self.rules).size
+                sizes[text] = len(difference(text, case.chunks, self.rules).changes())
             return sizes[text]
 
         best = declared
-        for _ in range(MAX_CHANGES):
+        for _ in range(MAX_CHANGES if case.chunks else 0):
             start = best
             for order in self._neighbours(start, move_chains=False):
                 if len(order) >= len(start) and size(order) < size(best):
@@ -215,6 +220,6 @@ class Search:
             if best is start:
                 return
 
-    def difference(self, case: Case, order: Order) -> Difference | StageError:
+    def difference(self, case: Case, order: Order, repaired: Fit | None) -> Difference | StageError:
         text = self.output(case, order)
-        return text if isinstance(text, StageError) else difference(text, case.chunks, self.rules)
+        return text if isinstance(text, StageError) else difference(text, case.chunks, self.rules, repaired)

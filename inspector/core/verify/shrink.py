@@ -38,7 +38,9 @@ def shrink(path: Path, run: Callable[[Path], Claim], found: Verification, rules:
     """`run` runs the adapter on a file, and `found` is its verdict on the original."""
     opened = open_path(path)
     if isinstance(opened, Container) and not opened.whole:
-        raise InspectorError(f"--shrink works on one text file, and {path} holds several items: name a single file")
+        raise InspectorError(
+            f"--shrink cuts down a text file, and {path} is a database, archive or folder: name a text file"
+        )
     deadline = time.monotonic() + budget
     crash = found.error.split(":")[0] if found.error and not found.items else None
 

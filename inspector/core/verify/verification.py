@@ -24,6 +24,7 @@ class ItemResult:
     chunks: int
     overlap: int = 0
     trimmed: int = 0
+    missing: int = 0  # visible characters
     differences: list[str] = field(default_factory=list)
 
 
@@ -46,6 +47,7 @@ class Verification(Displayable):
     error: str | None = None
     items: list[ItemResult] = field(default_factory=list)
     # For the front ends.
+    closest_change: str | None = None
     notes: list[str] = field(default_factory=list)
     declared_pipeline: Pipeline = field(default_factory=Pipeline)
     repaired_pipeline: Pipeline | None = None
@@ -56,7 +58,7 @@ class Verification(Displayable):
         return self.verdict == "conforms"
 
     def as_json(self) -> dict[str, Any]:
-        hidden = ("notes", "declared_pipeline", "repaired_pipeline", "difference")
+        hidden = ("closest_change", "notes", "declared_pipeline", "repaired_pipeline", "difference")
         shown = {key: value for key, value in vars(self).items() if key not in hidden}
         return shown | {"items": [vars(item) for item in self.items], "explanation": self.explanation()}
 
@@ -92,19 +94,14 @@ class Verification(Displayable):
                 if self.gave_up
                 else f"no repair of up to {MAX_CHANGES} changes reproduces it"
             )
-            lines += (
-                [f"closest pipeline: {', '.join(self.closest) or 'no transforms'}"] if self.closest is not None else []
-            )
+            lines += [f"the closest pipeline comes of {self.closest_change}; it leaves:"] * bool(self.closest_change)
         for item in failing[:5]:
             lines += (
                 f"  {item.source_file}: {text}" if len(self.items) > 1 else f"  {text}" for text in item.differences
             )
         overlap, trimmed = sum(item.overlap for item in self.items), sum(item.trimmed for item in self.items)
         if overlap or trimmed:
-            chunks = sum(item.chunks for item in self.items)
-            lines.append(
-                f"chunking: {chunks:,} drawers, {overlap:,} characters of overlap, {trimmed:,} of trimmed whitespace"
-            )
+            lines.append(f"chunking: {overlap:,} characters of overlap and {trimmed:,} of trimmed whitespace")
         if declaration and self.repair and self.order is not None:
             quoted = ", ".join(f'"{name}"' for name in self.order)
             lines += [
@@ -145,17 +142,18 @@ def _item(search: Search, case: Case, declared: Order, best: Order, result: Veri
     conforms = search.fits(case, declared)
     item = ItemResult(case.label, "conforms" if conforms else "violation", len(case.chunks))
     text = search.output(case, best)
-    if isinstance(text, str) and (placed := fit(text, case.chunks, search.rules._replace(strict=False))):
+    placed = fit(text, case.chunks, search.rules._replace(strict=False)) if isinstance(text, str) else None
+    if placed:
         item.overlap, item.trimmed = placed.overlap, placed.trimmed
         if search.rules.strict and (placed.overlap or placed.trimmed):
             item.differences.append("chunking counts as a violation under --strict")
     if not conforms and sum(bool(earlier.differences) for earlier in result.items) < 20:
-        found = search.difference(case, declared if result.repair else best)
+        found = search.difference(case, declared if result.repair else best, None if search.rules.strict else placed)
         if isinstance(found, StageError):
             result.error = str(found)
             item.differences += [f"the declared pipeline fails: {found}", *found.detail.splitlines()]
         else:
-            result.difference = result.difference or found
+            result.difference, item.missing = result.difference or found, found.missing
             item.differences += found.describe() if case.chunks else ["there are no drawers for it"]
     return item
 
@@ -173,7 +171,7 @@ def _find_order(search: Search, declared: Order, budget: float) -> Order | None:
 
 def verify(claim: Claim, rules: Rules | None = None, budget: float = DEFAULT_BUDGET) -> Verification:
     """`budget` bounds, in seconds, the search for an order or a repair."""
-    result = Verification(list(claim.declared), claim.ordered)
+    result = Verification(list(claim.declared), claim.ordered, notes=list(claim.notes))
     names: dict[Transform, str] = {}
     known = []
     for name in claim.declared:
@@ -202,6 +200,14 @@ def verify(claim: Claim, rules: Rules | None = None, budget: float = DEFAULT_BUD
     except OutOfTime:
         result.gave_up = order is None and not repairs
     best = declared = declared if order is None else order
+    if order is None and not repairs:
+        search.allow(budget * 0.25)
+        with suppress(OutOfTime):
+            for closer in search.closest(declared):
+                best = closer
+    search.allow(float("inf"))
+    if best != declared and search.reproduces(best):
+        repairs, result.gave_up = [best], False
     if repairs:
         order = best = repairs[0]
         result.repair = _in_words(declared, order, names, claim.ordered)
@@ -211,12 +217,8 @@ def verify(claim: Claim, rules: Rules | None = None, budget: float = DEFAULT_BUD
         result.undeclared = [t.name for t in order if t not in declared]
         result.not_applied = [names[t] for t in declared if t not in order]
     elif order is None:
-        search.allow(budget * 0.25)
-        with suppress(OutOfTime):
-            for closer in search.closest(declared):
-                best = closer
         result.closest = [names.get(t, t.name) for t in best]
-    search.allow(float("inf"))
+        result.closest_change = _in_words(declared, best, names, claim.ordered) if best != declared else None
     for case in claim.cases:
         result.items.append(_item(search, case, declared, best, result))
     if order is not None:

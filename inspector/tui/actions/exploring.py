@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from inspector.core.errors import InspectorError
 from inspector.core.ledger import Ledger
 from inspector.core.why import Match
-from inspector.core.write_sanitizer import MAX_NAME_LENGTH, Verdict, sanitize
+from inspector.core.write_sanitizer import MAX_NAME_LENGTH, SanitizerVerdict, sanitize
 from inspector.tui.base_screen import Action, Choice
 from inspector.view import jobs
 from inspector.view.escapes import unescape
@@ -69,7 +69,7 @@ def _ledger(screen: "InspectorScreen") -> None:
 
 
 def _choose_page(screen: "InspectorScreen") -> None:
-    from inspector.view.pages import page_names
+    from inspector.view.explanations import page_names
 
     names = page_names(screen.session.request.catalogue)
     screen.pick(
@@ -82,7 +82,7 @@ def _choose_page(screen: "InspectorScreen") -> None:
 def _try_name(screen: "InspectorScreen") -> None:
     def describe(typed: str) -> list[Said]:
         result = sanitize(unescape(typed).decode("utf-8", "replace"), "name", MAX_NAME_LENGTH, collapse=False)
-        return [Said(f"cleaned: “{printable(result['cleaned'])}”"), *verdict_lines(Verdict.of(result))]
+        return [Said(f"cleaned: “{printable(result['cleaned'])}”"), *verdict_lines(SanitizerVerdict.of(result))]
 
     screen.ask(
         r"Try a wing or room name on sanitize_write_name (escapes: \0 \e \t)",

@@ -16,7 +16,7 @@ from inspector.core.conversations.formats import (
 )
 from inspector.core.conversations.model import Format, objects
 from inspector.core.jsondoc import parse_start
-from inspector.core.transform import Setting
+from inspector.core.transform import Provenance
 
 _OPENING = re.compile(r"(?m)^[^\S\n]*+[{\[]")
 FORMATS = (
@@ -46,7 +46,7 @@ def _line_values(head: str) -> list[Any]:
     return objects(values)
 
 
-def recognise(text: str, setting: Setting = "json") -> Format | None:
+def recognise(text: str, provenance: Provenance = "json") -> Format | None:
     """The format that a text is in, judged by its start, whether or not MemPalace can read it."""
     for size in HEAD_SIZES:
         head = text[:size].lstrip("\ufeff").lstrip().replace("\r", "\n")
@@ -54,7 +54,7 @@ def recognise(text: str, setting: Setting = "json") -> Format | None:
         opening = _OPENING.search(head)
         if not opening or "```" in head[: opening.start()]:
             return None
-        if setting == "other" and head.count("\n", 0, opening.start()) > 2:
+        if provenance == "other" and head.count("\n", 0, opening.start()) > 2:
             return None
         value = parse_start(head[opening.start() :])
         records = _line_values(head)

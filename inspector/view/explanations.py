@@ -7,7 +7,7 @@ from inspector.core.errors import InspectorError, unknown_name
 from inspector.core.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.trace import Trace
-from inspector.core.transform import BUILT_IN, Page, Transform
+from inspector.core.transform import BUILT_IN, Description, Transform
 from inspector.core.write_sanitizer import FLAG_PAGES, MAX_CONTENT_LENGTH, SANITIZER
 from inspector.view.diff import Diff, Shown
 from inspector.view.glyphs import printable
@@ -20,7 +20,7 @@ _TOO_LONG = ("…\n" * 99 + "-\n" * (MAX_CONTENT_LENGTH // 2 - 104) + "This fits
 
 class Explanation(NamedTuple):
     name: str
-    page: Page
+    page: Description
     example: Trace | None
 
     def sections(self) -> list[tuple[str, str]]:

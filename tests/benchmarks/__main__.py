@@ -1,0 +1,207 @@
+"""Prints one row for each ratio. Arguments choose groups; with none, all run (about ten minutes)."""
+
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from terminal import Terminal
+
+import inspector
+from benchmarks.baselines import text_floor, transcript_floor
+from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of
+from benchmarks.measuring import (
+    BASELINE,
+    INSPECTOR,
+    is_working,
+    key_seconds,
+    medians,
+    process_seconds,
+    resident_bytes,
+    seconds,
+    seconds_until,
+    settle,
+)
+
+UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
+SIZES = (1, 10, 100)
+empty_app = partial(seconds_until, [*BASELINE, "empty"], FIRST)
+
+
+def row(what, ours, theirs, target, unit="s", *, at_least=False):
+    ratio = ours / theirs
+    met = "" if target is None else "met" if (ratio >= target if at_least else ratio <= target) else "MISSED"
+    print(f"{what:52} {ours:9.4f} / {theirs:9.4f} {unit:3} = {ratio:5.2f}  target {target or '-':<4} {met}", flush=True)
+
+
+def scaling(what, by_size, unit="s"):
+    for small in (size for size in by_size if size * 10 in by_size):
+        row(f"{what}: {small * 10} against {small} MiB", by_size[small * 10], by_size[small], 12, unit)
+
+
+def start(folder):
+    for kind in TEXTS:
+        times = {}
+        for mib in SIZES:
+            opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
+            times[mib], empty = medians(5, opening, empty_app)
+            row(f"first diff, {kind}, {mib} MiB", times[mib], empty, 2 if mib == 100 else 1.5)
+        scaling(f"first diff, {kind}", times)
+
+
+def chats(folder):
+    for kind, last in zip(CHATS, ("→ 9 white", "→ 13 conv"), strict=True):
+        times = {}
+        for mib in SIZES:
+            path = path_of(folder, kind, mib)
+            first, full = (partial(seconds_until, [*INSPECTOR, path], text) for text in (FIRST, last))
+            if mib != 10:
+                (times[mib],) = medians(1 if mib == 100 else 3, full)
+                continue
+            floor = partial(seconds, partial(transcript_floor, str(path)))
+            first, times[mib], empty, floor = medians(5, first, full, empty_app, floor)
+            row(f"first screen, {kind}, 10 MiB", first, empty, 1.5)
+            if kind == "transcript":  # MemPalace 3.11.0 has no OpenCode chain to be a floor
+                row("full diff, transcript, 10 MiB", times[mib], empty + floor, 3)
+        scaling(f"full diff, {kind}", times)
+
+
+def keys(folder):
+    actions = {"toggle": "  ", "move": "KJ", "stage change": (UP, DOWN), "scroll": (PAGE_DOWN, PAGE_DOWN)}
+    with Terminal([*BASELINE, "scrolling"]) as empty:
+        empty.wait_for(FIRST)
+        for kind, mib in [*((kind, 10) for kind in TEXTS), ("messy", 1), ("messy", 100)]:
+            with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
+                ours.wait_for(FIRST)
+                key_seconds(ours, "z" * (kind == "one line") + UP * 2)  # unfolded, or there is nothing to scroll
+                for name, pair in actions.items():
+                    settle(ours)
+                    samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 8]
+                    row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.5)
+
+
+def busy(folder):
+    for kind, mib in (("messy", 100), ("transcript", 100)):
+        with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
+            ours.wait_for(FIRST)
+            key_seconds(ours, "z" + UP * (11 if kind in CHATS else 2))
+            samples = {True: [], False: []}
+            while len(samples[False]) < 40:
+                working, taken = is_working(ours), key_seconds(ours, PAGE_DOWN) + key_seconds(ours, PAGE_UP)
+                if working == is_working(ours):
+                    samples[working].append(taken / 2)
+            row(f"key while working, {kind}, {mib} MiB", median(samples[True]), median(samples[False]), 1.25)
+
+
+def run(folder):
+    for kind in (*TEXTS, "transcript"):
+        times = {}
+        for mib in SIZES:
+            path = path_of(folder, kind, mib)
+            ours = partial(process_seconds, *INSPECTOR, "run", path)
+            floor = partial(process_seconds, *BASELINE, "text" if kind in TEXTS else kind, path)
+            if mib == 10:
+                times[mib], theirs = medians(7, ours, floor)
+                row(f"run, {kind}, 10 MiB", times[mib], theirs, 1.25 if kind in TEXTS else 3)
+            else:
+                (times[mib],) = medians(1 if mib == 100 else 3, ours)
+        scaling(f"run, {kind}", times)
+
+
+def counts(_):
+    def count(data):
+        return [(stage.removed, stage.added) for stage in inspector.trace(data).stages]
+
+    for kind in TEXTS:
+        times = {}
+        for mib in SIZES:
+            data = content(kind, mib * MIB)
+            times[mib], floor = medians(
+                3, partial(seconds, partial(count, data)), partial(seconds, partial(text_floor, data))
+            )
+            if mib == 10:
+                row(f"exact counts, {kind}, 10 MiB", times[mib], floor, 4)
+        scaling(f"exact counts, {kind}", times)
+
+
+def diff(folder):
+    def ours(mib):
+        return partial(process_seconds, *INSPECTOR, "diff", path_of(folder, "messy", mib), "--color", "always")
+
+    scaling("diff, messy", {mib: medians(3, ours(mib))[0] for mib in (1, 10)})
+    if not shutil.which("delta"):
+        print("diff against delta: skipped, because delta (git-delta) is not on PATH")
+        return
+    path, out = (shlex.quote(str(file)) for file in (path_of(folder, "messy", 1), folder / "out.txt"))
+    line = f"{shlex.join(BASELINE)} text {path} > {out}; git diff --no-index --text {path} {out} | delta --paging never"
+    row("diff, coloured, messy, 1 MiB", *medians(5, ours(1), partial(process_seconds, "sh", "-c", line)), 1)
+
+
+def memory(folder):
+    with Terminal([*BASELINE, "empty"]) as empty:
+        empty.wait_for(FIRST)
+        base = resident_bytes(empty)
+    for kind in ("messy", "cjk"):
+        peaks = {}
+        for mib in SIZES:
+            with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
+                ours.wait_for(FIRST)
+                first = settle(ours)
+                ours.send(UP + UP + " ")
+                peaks[mib] = (max(first, settle(ours)) - base) / MIB
+        row(f"memory, {kind}, 100 MiB", peaks[100], 100, 3, "MiB")
+        scaling(f"memory, {kind}", peaks, "MiB")
+
+
+def scan(folder):
+    (files := folder / "many").mkdir()
+    kinds = [*TEXTS, *CHATS, "transcript"]
+    for number in range(2000):
+        (files / f"{number}.txt").write_bytes(content(kinds[number % len(kinds)], 4000 << number % 5, number))
+    cores = sorted(os.sched_getaffinity(0))
+    pinned = (
+        partial(process_seconds, "taskset", "-c", ",".join(map(str, cores[:n])), *INSPECTOR, "scan", files)
+        for n in (1, 2)
+    )
+    row("scan of 2,000 files, one core against two", *medians(3, *pinned), 1.6, at_least=True)
+
+
+def awkward(folder):
+    for name, make in AWKWARD.items():
+        times = []
+        for size in (4 * MIB, 4 * MIB // 10):
+            (folder / "awkward").write_bytes(make(size))
+            times.append(process_seconds(*INSPECTOR, "run", folder / "awkward", "--json", capped=True))
+        row(f"{name}: 4 against 0.4 MiB", *times, 12)
+
+
+def inference(_):
+    def infer(text):
+        return (
+            inspector.trace(
+                text, ["utf8_replace_invalid", lambda t: t.replace("cache", "STORE!").replace("again \n", "\n")]
+            )
+            .stages[1]
+            .added
+        )
+
+    for kind in ("messy", "repetitive", "one line"):
+        scaling(
+            f"inferred account, {kind}", {mib: seconds(partial(infer, content(kind, mib * MIB))) for mib in (1, 10)}
+        )
+
+
+GROUPS = {
+    group.__name__: group for group in (start, chats, keys, busy, run, counts, diff, memory, scan, awkward, inference)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - GROUPS.keys():
+        sys.exit(f"no group {', '.join(unknown)}: choose from {', '.join(GROUPS)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for chosen in sys.argv[1:] or GROUPS:
+            GROUPS[chosen](Path(scratch))
