@@ -1,17 +1,22 @@
 import json
 import os
+import random
 import subprocess
 import sys
 import zipfile
 
 import pytest
+from generators import messy_bytes
 
 import inspector
+from inspector.cli.diffs import print_diff
+from inspector.cli.output import Printer
 from inspector.core.catalogue import CONCRETE_NAMES, PRESETS, SPELLCHECK
 from inspector.core.pipeline import Pipeline
 from inspector.core.request import Request
 from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Container
+from inspector.core.trace import Trace
 from inspector.samples import SAMPLES, sample_path
 from inspector.view.reproduce import as_python, as_shell
 
@@ -68,6 +73,17 @@ def test_diff(cli):
     assert "\x1b[1;37;41m␍" in cli("diff", "-", "--color", "always", stdin=b"a\r\nb").out
     (change,) = json.loads(cli("diff", "-", "--json", stdin=b"a\r\nb").out)["changes"]
     assert (change["stage"], change["removed"], change["from_offset"]) == ("newline_normalize", "\r", 1)
+
+
+def test_the_printed_diff_is_the_same_by_gaps_as_by_windows(capfd):
+    rng = random.Random(1)
+    for _ in range(300):
+        trace = inspector.trace(messy_bytes(rng, 40), [CONCRETE_NAMES[0], *rng.sample(CONCRETE_NAMES[1:], 3)])
+        stages, printed = tuple(sorted(rng.choices(range(5), k=2))), []
+        for traced in (trace, Trace(trace.source, trace.pipeline, whole=True)):
+            print_diff(traced, stages, Printer("always"))
+            printed.append(capfd.readouterr().out)
+        assert printed[0] == printed[1]
 
 
 def test_why_and_ledger(cli, cases):

@@ -59,11 +59,14 @@ class Assembly:
         strings = _Strings()
         carried: list[tuple[int, int, int, int, list[Change]]] = []
         inserted: list[Label] = []
+        breaks: set[int] = set()
         at = 0
         for part in self.parts:
             end = at + len(part.text)
             if isinstance(part.origin, Reason):
                 inserted.append((at, end, part.origin))
+                if part.origin is LABEL and part.text[0] == "\n":
+                    breaks.add(at)
             elif part.text:
                 carried.append((*strings.span(part), at, end, strings.escapes(part, at)))
             at = end
@@ -73,7 +76,7 @@ class Assembly:
                 removed.append((*(place.span if isinstance(place, Node) else place), reason))
             elif not isinstance(place.origin, Reason):
                 removed.append((*strings.span(place), reason))
-        return _align(carried, _flatten(removed), inserted, len(self.text), at)
+        return _align(carried, _flatten(removed), inserted, breaks, len(self.text), at)
 
 
 def _inside(place: Node | Range) -> Range:
@@ -171,6 +174,7 @@ def _align(
     carried: list[tuple[int, int, int, int, list[Change]]],
     removed: list[Label],
     inserted: list[Label],
+    breaks: set[int],
     in_length: int,
     out_length: int,
 ) -> Account:
@@ -190,6 +194,10 @@ def _align(
     arrived_at: dict[int, int] = {}
     here = there = 0
     for a, b, c, d, escapes in [*carried, (in_length, in_length, out_length, out_length, [])]:
+        if here < a and there in breaks and there < c:
+            # A line that ends before the syntax after it goes lets the two sides of a diff start lines together.
+            changes.append((here, here, there, there + 1, LABEL))
+            there += 1
         for start, stop, index in _cover(removed, here, a):
             left_at[start] = len(changes)
             changes.append((start, stop, there, there, removed[index][2] if index >= 0 else _UNREAD))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
+from inspector.core.account import Range
 from inspector.core.coverage import WINDOW_BYTES, Coverage
 from inspector.core.errors import StageError
 from inspector.core.findings import Collector, Finding
@@ -91,15 +92,19 @@ class Blockwise(Coverage):
     def _block(self, number: int) -> tuple[int, int]:
         return self._cut_from(number * BLOCK_BYTES), self._cut_from((number + 1) * BLOCK_BYTES)
 
-    def runs(self, overlap: int = 0) -> Iterator[tuple[Run, int]]:
+    def stretches(self) -> Iterator[Range]:
         for number in range(self._block_count):
             report_progress(number / self._block_count)
             start, end = self._block(number)
+            if start < end:
+                yield start, end
+
+    def runs(self, overlap: int = 0) -> Iterator[tuple[Run, int]]:
+        for start, end in self.stretches():
             reach = end
             for _ in range(overlap):
                 reach = self._cut_from(reach + 1)
-            if start < end:
-                yield self._run(start, reach), end
+            yield self._run(start, reach), end
 
     def _record_tally(self, run: Run, end: int) -> None:
         lines = [run.text(stage).count("\n") for stage in range(self._last + 2)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from inspector.core.account import Range
 from inspector.core.errors import StageError
 from inspector.core.findings import Collector, Finding
 from inspector.core.run import Run, character_start
@@ -59,6 +60,10 @@ class Coverage(ABC):
     @abstractmethod
     def touched(self, number: int, since: int, until: int) -> bool | None:
         """Whether a window may differ between two stages; None while that would take long to learn."""
+
+    def stretches(self) -> Iterator[Range]:
+        """The byte ranges that can be traced each by itself."""
+        yield 0, len(self.source.data)
 
     def past_untouched(self, number: int, step: int) -> int:
         """The next window worth asking about, in the direction `step`, when this one is untouched."""

@@ -60,6 +60,7 @@ def run_app(launch: Launch) -> int:
     app = InspectorApp(launch)
     for number in (signal.SIGTERM, signal.SIGHUP):  # leave by the door, so that the terminal is restored
         signal.signal(number, lambda *_: app.call_later(app.exit))
+    gc.set_threshold(20_000)
     gc.freeze()  # what has been imported will never be garbage, and walking it would stall a repaint
     app.run()
     return app.return_code or 0

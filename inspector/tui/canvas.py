@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.tui.palette import Palette
+from inspector.tui.palette import Palette, palette_for
 from inspector.view.wording import Said
 
 
@@ -18,20 +19,19 @@ class Canvas(Widget):
     """Unlike Static, it costs no layout pass when its text changes."""
 
     ALLOW_SELECT = False
+    palette: Palette
+    _base: Style | None = None
     _strips: Sequence[Strip] = ()
-
-    @property
-    def palette(self) -> Palette:
-        return Palette(self.app, self.rich_style)
 
     def compose_lines(self) -> Iterable[Sequence[Segment]]:
         raise NotImplementedError
 
     def redraw(self) -> None:
         width, old = self.size.width, self._strips
-        self._strips = (
-            [Strip(line).adjust_cell_length(width, self.rich_style) for line in self.compose_lines()] if width else []
-        )
+        self._base = self.rich_style  # slow to work out, and the same for every line
+        self.palette = palette_for(self.app, self._base)
+        lines = self.compose_lines() if width else ()
+        self._strips = [Strip(line).adjust_cell_length(width, self._base) for line in lines]
         changed = [y for y in range(max(len(old), len(self._strips))) if old[y : y + 1] != self._strips[y : y + 1]]
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
@@ -42,7 +42,7 @@ class Canvas(Widget):
             self.border_title, self.border_subtitle = Text(title), Text(subtitle)
 
     def render_line(self, y: int) -> Strip:
-        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self.rich_style)
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self._base)
 
     def on_resize(self, _: events.Resize) -> None:
         self.redraw()

@@ -13,7 +13,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, OptionList, Static
 
 from inspector.tui.base_screen import Choice
-from inspector.tui.palette import Palette
+from inspector.tui.palette import palette_for
 from inspector.view.glyphs import printable
 from inspector.view.wording import Said
 
@@ -67,7 +67,7 @@ class Picker(Dialog[str]):
         self._list("")
 
     def _list(self, query: str) -> None:
-        words, palette = query.lower().split(), Palette(self.app)
+        words, palette = query.lower().split(), palette_for(self.app)
         found = [c for c in self._choices if all(word in f"{c.label} {c.detail}".lower() for word in words)]
         # A match in the name beats one in the description.
         found.sort(
@@ -134,7 +134,7 @@ class Prompt(Dialog[str]):
 
     def _tell(self, value: str) -> None:
         lines = self._describe(value) if self._describe else ()
-        self.query_one(Static).update(Text("\n").join(Palette(self.app).text(line) for line in lines))
+        self.query_one(Static).update(Text("\n").join(palette_for(self.app).text(line) for line in lines))
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._tell(event.value)
@@ -152,4 +152,4 @@ class Reading(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(id="frame"):
-            yield Static(Text("\n").join(Palette(self.app).text(*line) for line in self._lines))
+            yield Static(Text("\n").join(palette_for(self.app).text(*line) for line in self._lines))

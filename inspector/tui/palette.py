@@ -35,20 +35,26 @@ _STYLES = {
 _STYLES |= dict.fromkeys(("label", "glyph", "comment"), _STYLES["dim"])
 
 
-@cache
-def _style(column: int, base: Style | None, names: tuple[str, ...]) -> Style:
-    return sum((Style.parse(_STYLES[name][column]) for name in names if name in _STYLES), base or Style())
-
-
 class Palette:
-    def __init__(self, app: App[Any], base: Style | None = None) -> None:
-        self._column = 2 if app.no_color else 0 if app.current_theme.dark else 1
-        self._base = base
+    def __init__(self, column: int, base: Style | None) -> None:
+        self._column = column
+        self._base = base or Style()
+        self._known: dict[tuple[str, ...], Style] = {}
 
     def __call__(self, *names: str) -> Style:
         """Later names win."""
-        return _style(self._column, self._base, names)
+        if names not in self._known:
+            styles = (Style.parse(_STYLES[name][self._column]) for name in names if name in _STYLES)
+            self._known[names] = sum(styles, self._base)
+        return self._known[names]
 
     def text(self, *parts: Said) -> Text:
         """Never parsed as markup."""
         return Text.assemble(*((part.text, self(part.tone)) for part in parts))
+
+
+_palette = cache(Palette)
+
+
+def palette_for(app: App[Any], base: Style | None = None) -> Palette:
+    return _palette(2 if app.no_color else 0 if app.current_theme.dark else 1, base)

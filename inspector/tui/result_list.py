@@ -8,7 +8,7 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from inspector.core.run import Place
-from inspector.tui.palette import Palette
+from inspector.tui.palette import palette_for
 from inspector.view.wording import Lead
 
 
@@ -30,7 +30,9 @@ class ResultList(OptionList):
         self._place = 0
 
     def on_mount(self) -> None:
-        self.add_options(Option(Palette(self.app).text(*lead.text), disabled=not lead.places) for lead in self._leads)
+        self.add_options(
+            Option(palette_for(self.app).text(*lead.text), disabled=not lead.places) for lead in self._leads
+        )
 
     def begin(self) -> None:
         """Once the diff has made room, so that the first place is scrolled into what is left of it."""

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from inspector.core.account import Nature, Reason
+
 _NAMED = {
     0xAD: "SHY", 0x85: "NEL", 0x61C: "ALM", 0x200B: "ZWSP", 0x200C: "ZWNJ", 0x200D: "ZWJ", 0x200E: "LRM",
     0x200F: "RLM", 0x2028: "LS", 0x2029: "PS", 0x202A: "LRE", 0x202B: "RLE", 0x202C: "PDF", 0x202D: "LRO",
@@ -15,7 +17,9 @@ _CONTROL_NAMES = {0: "NULL", 9: "TAB", 10: "LINE FEED", 13: "CARRIAGE RETURN", 2
 UNSEEN = re.compile(
     "[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U0001f3fb-\U0001f3ff\U000e0100-\U000e01ef]"
 )
+_NOT_PLAIN = re.compile(r"[^ -~\n]")
 SPACE = "·"
+NO_FINAL_LINE_FEED = " ∅ no final LF"
 CUT = "✂"
 LINE_FEED = "↵"
 LEGEND = "↵ LF   ␍ CR   ⇥ tab   · changed or trailing space   ␀ NUL   ␛ ESC   ‹BOM› ‹NBSP› ‹ZWSP›   \\xe9 invalid byte"
@@ -32,6 +36,18 @@ def stand_in(character: str, raw: bool = False) -> str | None:
     if 0xD800 <= code <= 0xDFFF:
         return f"\\x{code - 0xDC00:02x}" if raw and 0xDC80 <= code <= 0xDCFF else f"\\u{code:04x}"
     return f"‹{_NAMED.get(code) or f'U+{code:04X}'}›"
+
+
+def stand_ins(text: str, raw: bool = False) -> str:
+    """With every stand-in in place. A line break stays, after its own."""
+    found = _NOT_PLAIN.sub(lambda match: stand_in(match[0], raw) or match[0], text)
+    return found.replace("\n", LINE_FEED + "\n")
+
+
+def role_of(reason: Reason, side: int) -> str:
+    """How a changed stretch is drawn on the left (0) or the right (1)."""
+    carried = reason.nature in (Nature.RESPELLED, Nature.MOVED)
+    return str(reason.nature.value) if carried else ("removed", "added")[side]
 
 
 def printable(text: object) -> str:

@@ -143,6 +143,12 @@ class Writer:
                 digits = self._as_bytes(text[offset]).hex(" ") + " "
                 self._put(digits, len(digits), role, offset, 1)
             return
+        if role == "same" and (words := text[start:end].removesuffix("\n")).isascii() and words.isprintable():
+            if words:  # by far the commonest case
+                self._ascii(words, role, start, False)
+            if start + len(words) < end:
+                self._put(LINE_FEED, 1, role, end - 1, 1, True)
+            return
         if role == "respelled" and end - start <= 6 and text[start] == "\\" and text[start:end].isprintable():
             self._put(text[start:end], end - start, role, start, end - start)  # an escape is not split over two rows
             return

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from inspector.core.account import Nature
 from inspector.core.window import Span, Window
-from inspector.view.glyphs import CUT, superscript
+from inspector.view.glyphs import CUT, NO_FINAL_LINE_FEED, role_of, superscript
 from inspector.view.lines import Line, Writer
 
 LEFT, RIGHT = 0, 1
 CONTEXT_ROWS = 2
 _LONG_REMOVAL_ROWS = 10
-_ROLES = {Nature.RESPELLED: "respelled", Nature.MOVED: "moved"}
 
 Row = tuple[Line | None, Line | None]
 
@@ -23,7 +22,6 @@ class Layout(NamedTuple):
     width: int  # of one side's text
     inline: bool = False
     hex: bool = False
-    tags: bool = True  # put its stage's number after each change
     folds_removals: bool = False  # long removed stretches fold too, so that what is kept of a chat is in view
 
 
@@ -103,7 +101,7 @@ class Page:
         left, right = writers = self._writer(LEFT), self._writer(RIGHT)
         level_rows = []  # where both sides start a line together
         items = self._split_at_cuts() if self.cuts else self.spans
-        tagged = self.layout.tags and self.stages[RIGHT] - self.stages[LEFT] > 1
+        tagged = self.stages[RIGHT] - self.stages[LEFT] > 1
 
         def level() -> None:
             floor = max(left.row + (left.line is None), right.row + (right.line is None))
@@ -128,16 +126,13 @@ class Page:
                         right.end_line()
                     start = end
             else:
-                role = _ROLES.get(span.reason.nature)
                 after = items[index + 1] if index + 1 < len(items) else None
-                for writer, start, stop, plain in (
-                    (left, span.a, span.b, "removed"),
-                    (right, span.c, span.d, "added"),
-                ):
+                for side, (writer, start, stop) in enumerate(((left, span.a, span.b), (right, span.c, span.d))):
+                    role = role_of(span.reason, side)
                     while start < stop:
                         line_end = writer.text.find("\n", start, stop) + 1
                         level()
-                        writer.write(start, line_end or stop, role or plain)
+                        writer.write(start, line_end or stop, role)
                         start = line_end or stop
                         if (
                             tagged
@@ -151,7 +146,7 @@ class Page:
         for side, writer in enumerate(writers):
             whole = self.window.run.text(self.stages[side])
             if self.window.last and whole and not whole.endswith("\n"):
-                writer.label(" ∅ no final LF" if self.layout.width > 14 else "∅", len(writer.text))
+                writer.label(NO_FINAL_LINE_FEED if self.layout.width > 14 else "∅", len(writer.text))
         rows = [(left.lines.get(row), right.lines.get(row)) for row in range(max(left.row, right.row) + 1)]
         return _one_column(rows, level_rows, self.layout.hex) if self.layout.inline else rows
 

@@ -77,8 +77,9 @@ def keys(folder):
         for kind, mib in [*((kind, 10) for kind in TEXTS), ("messy", 1), ("messy", 100)]:
             with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
                 ours.wait_for(FIRST)
-                key_seconds(ours, "z" * (kind == "one line") + UP * 2)  # unfolded, or there is nothing to scroll
+                key_seconds(ours, UP * 2)
                 for name, pair in actions.items():
+                    ours.send("z" * (name == "scroll"))  # unfolded, so that each scroll needs new rows
                     settle(ours)
                     samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 8]
                     row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.5)

@@ -5,9 +5,8 @@ import random
 
 FIRST = "Zebrafirst"
 MIB = 1 << 20
-WORDS = (
-    ["the", "a", "of", "to", "and", "in", "that", "is", "for", "with", "build", "test", "server", "cache", "request", "error", "value", "thread", "update", "config", "file"]
-)
+WORDS = ["the", "a", "of", "to", "and", "in", "that", "is", "for", "with", "build", "test", "server", "cache"]
+WORDS += ["request", "error", "value", "thread", "update", "config", "file"]
 
 
 def _sentence(rng, most=14):
