@@ -197,6 +197,8 @@ def _tui(commands: dict[str, Parser]) -> Parser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
+    if len(argv) == 1 and not argv[0].isalpha() and not argv[0].startswith("-"):
+        return _tui({}).parse_args(argv)  # plainly a path: building the commands would only delay the first screen
     commands = _commands()
     if argv and argv[0] in commands:
         return commands[argv[0]].parse_args(argv[1:], argparse.Namespace(words=argv))

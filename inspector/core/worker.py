@@ -88,6 +88,11 @@ class Worker:
             raise reply[1]
         return cast(T, reply[1])
 
+    def give_way(self) -> None:
+        """Lower its priority, so that it never holds up the screen."""
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+
     def kill(self) -> None:
         """Safe from any thread."""
         if self._process.returncode is None:

@@ -20,6 +20,7 @@ class Canvas(Widget):
 
     ALLOW_SELECT = False
     palette: Palette
+    _theme = ""
     _base: Style | None = None
     _strips: Sequence[Strip] = ()
 
@@ -28,8 +29,9 @@ class Canvas(Widget):
 
     def redraw(self) -> None:
         width, old = self.size.width, self._strips
-        self._base = self.rich_style  # slow to work out, and the same for every line
-        self.palette = palette_for(self.app, self._base)
+        if self._theme != self.app.theme:
+            self._base = self.rich_style  # slow to work out
+            self._theme, self.palette = self.app.theme, palette_for(self.app, self._base)
         lines = self.compose_lines() if width else ()
         self._strips = [Strip(line).adjust_cell_length(width, self._base) for line in lines]
         changed = [y for y in range(max(len(old), len(self._strips))) if old[y : y + 1] != self._strips[y : y + 1]]
@@ -43,6 +45,10 @@ class Canvas(Widget):
 
     def render_line(self, y: int) -> Strip:
         return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self._base)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._theme = ""
 
     def on_resize(self, _: events.Resize) -> None:
         self.redraw()

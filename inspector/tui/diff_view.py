@@ -34,20 +34,20 @@ class DiffView(SessionCanvas, can_focus=True):
         viewport, geometry = session.viewport, session.geometry
         painter, items = Painter(viewport.diff, viewport.cursor), viewport.screen()
         self.label(" → ".join(diff_titles(session)), "hex" if session.state.hex else "")
-        thumb = viewport.thumb(items)
+        thumb, dim = viewport.thumb(items), palette("dim")
+        line: list[Segment]
         for y, item in enumerate(items):
             if isinstance(item, Fold):
-                line = [Segment(f"⋯ {item.label} ⋯".center(width), palette("dim"))]
+                line, tail = [], f"⋯ {item.label} ⋯".center(width)
             else:
-                line = []
+                line, lead = [], ""
                 for half in painter.halves(item):
                     numbers = " ".join(number[-geometry.digits :].rjust(geometry.digits) for number in half.numbers)
                     used = cell_len("".join([segment.text for segment in half.segments]))
-                    line += [Segment("│", palette("rule"))] if line else []
-                    line += [Segment(numbers + " ", palette("dim")), *half_segments(half, palette)]
-                    line.append(Segment(" " * (geometry.layout.width - used), palette()))
-                line.append(Segment(" " * (width - geometry.row_width), palette()))
-            yield [*line, Segment("▐" if y == thumb else " ", palette("dim"))]
+                    line += [Segment(f"{lead}{numbers} ", dim), *half_segments(half, palette)]
+                    lead = " " * (geometry.layout.width - used) + "│"  # one segment, since each costs a little
+                tail = lead[:-1] + " " * (width - geometry.row_width)
+            yield [*line, Segment(tail + ("▐" if y == thumb else " "), dim)]
         if not items:
             yield [Segment("(empty)" if viewport.diff.is_empty else "working…", palette("dim"))]
 

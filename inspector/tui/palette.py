@@ -18,7 +18,6 @@ _STYLES = {
     "error": ("#ff7b72", "#b3202c", "bold"),
     "strong": ("bold", "bold", "bold"),
     "key": ("bold #e3b341", "bold #8a5700", "bold"),
-    "rule": ("#444c56", "#b8c0c8", "dim"),
     "selected": ("bold #f0f6fc on #264f78", "bold #1f2328 on #b6d7ff", "reverse"),
     "resting": ("on #30363d", "on #d0d7de", "bold"),
     "removed": ("#ffdcd7 on #7d2327", "#5c0a14 on #ffb8b8", "strike underline"),

@@ -69,6 +69,7 @@ class Background:
             from inspector.core.worker import Worker
 
             with Worker(quiet=True) as job.worker:
+                job.worker.give_way()
                 return None if job.cancelled.is_set() else job.worker.call(work, listener=listen)
 
         def run() -> None:

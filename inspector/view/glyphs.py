@@ -66,6 +66,7 @@ def character_name(character: str) -> str:
     return f"U+{code:04X} {_CONTROL_NAMES.get(code) or unicodedata.name(character, unnamed)}"
 
 
+@lru_cache(maxsize=256)
 def superscript(number: int) -> str:
     return str(number).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
 

@@ -11,7 +11,9 @@ from inspector.view.glyphs import LINE_FEED, SPACE, UNSEEN, stand_in
 _RUNS = re.compile(r"([ -~]+)|[^\0-\x7f]+|.", re.DOTALL)
 _ENDS_LINE = re.compile(r" *+(?:[\r\n]|\Z)")
 _SPACES = re.compile(r"( +)|[^ ]+")
+_COMMON_STAND_INS = {character: stand_in(character) for character in "\r\n"}
 _WORD_WRAP_REACH = 16
+_new_tuple = tuple.__new__  # a third of the cost of calling a NamedTuple
 
 
 class Cell(NamedTuple):
@@ -78,7 +80,7 @@ class Writer:
             self.row = max(self.row + 1, self.floor)
             line = self.line = self.lines[self.row] = Line(self._number if self.at_line_start else None, start)
             self._room, self.at_line_start = self._width, False
-        line.cells.append(Cell(text, role, start, size, glyph))
+        line.cells.append(_new_tuple(Cell, (text, role, start, size, glyph)))
         line.end = start + size
         self._room -= width
         if role != "same" and role != "label":
@@ -143,8 +145,14 @@ class Writer:
                 digits = self._as_bytes(text[offset]).hex(" ") + " "
                 self._put(digits, len(digits), role, offset, 1)
             return
+        if end - start == 1 and (glyph := _COMMON_STAND_INS.get(text[start])):
+            self._put(glyph, 1, role, start, 1, True)
+            return
         if role == "same" and (words := text[start:end].removesuffix("\n")).isascii() and words.isprintable():
-            if words:  # by far the commonest case
+            # By far the commonest case, so it gets the shortest way.
+            if words[-1:] > " " and len(words) <= (self._room if self.line else self._width):
+                self._put(words, len(words), role, start, len(words))
+            elif words:
                 self._ascii(words, role, start, False)
             if start + len(words) < end:
                 self._put(LINE_FEED, 1, role, end - 1, 1, True)

@@ -156,8 +156,10 @@ class Page:
         near = [False] * len(self.rows)
         previous = None
         for index, row in enumerate(self.rows):
-            if any(line and line.changed for line in row) or (
-                self.layout.inline and not self.layout.hex and row_changed(row)
+            if (
+                (row[0] and row[0].changed)
+                or (row[1] and row[1].changed)
+                or (self.layout.inline and not self.layout.hex and row_changed(row))
             ):
                 # A fold that hides only a row or two saves nothing.
                 close = previous is not None and index - previous <= 2 * CONTEXT_ROWS + 3

@@ -56,7 +56,7 @@ class Painter:
         self._lights: dict[tuple[int, int], tuple[Range, str]] = {}
         self._colours: dict[tuple[Page, int], list[tuple[int, int, str]]] = {}
         self._language = None
-        if syntax and not diff.layout.hex:
+        if syntax and not diff.layout.hex and not diff.trace.source.name.lower().endswith((".txt", ".log")):
             from inspector.view.syntax import language
 
             readers = [s.number for s in diff.trace.stages if s.transform.reads_json]
@@ -101,6 +101,8 @@ class Painter:
 
     def _segments(self, page: Page, side: int, cell: Cell, light: tuple[Range, str] | None) -> list[Segment]:
         start, end = cell.start, cell.start + cell.size
+        if not (light or self._language or cell.glyph or cell.role == "label"):
+            return [Segment(cell.text, cell.role, "", "", start)]
         lit = light if light and light[0][0] < end and start < light[0][1] and cell.size else None
         if cell.role == "label" and cell.glyph:  # a stage's number takes the colour of the change before it
             return [Segment(cell.text, cell.role, "error" if side == LEFT else "good", "", start)]

@@ -28,7 +28,7 @@ def _language_of(file_name: str) -> str | None:
     suffix = "*." + file_name.rpartition(".")[2].lower()
     for _, aliases, patterns, _ in get_all_lexers(plugins=False):
         if aliases and (suffix in patterns or file_name in patterns):
-            return None if suffix in ("*.txt", "*.log") else aliases[0]
+            return aliases[0]
     return None
 
 

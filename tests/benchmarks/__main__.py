@@ -1,5 +1,6 @@
 """Prints one row for each ratio. Arguments choose groups; with none, all run (about ten minutes)."""
 
+import compileall
 import os
 import shlex
 import shutil
@@ -25,6 +26,7 @@ from benchmarks.measuring import (
     seconds,
     seconds_until,
     settle,
+    workers_paused,
 )
 
 UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
@@ -48,7 +50,7 @@ def start(folder):
         times = {}
         for mib in SIZES:
             opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
-            times[mib], empty = medians(5, opening, empty_app)
+            times[mib], empty = medians(7, opening, empty_app)
             row(f"first diff, {kind}, {mib} MiB", times[mib], empty, 2 if mib == 100 else 1.5)
         scaling(f"first diff, {kind}", times)
 
@@ -81,7 +83,7 @@ def keys(folder):
                 for name, pair in actions.items():
                     ours.send("z" * (name == "scroll"))  # unfolded, so that each scroll needs new rows
                     settle(ours)
-                    samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 8]
+                    samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 12]
                     row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.5)
 
 
@@ -90,12 +92,15 @@ def busy(folder):
         with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
             ours.wait_for(FIRST)
             key_seconds(ours, "z" + UP * (11 if kind in CHATS else 2))
-            samples = {True: [], False: []}
-            while len(samples[False]) < 40:
-                working, taken = is_working(ours), key_seconds(ours, PAGE_DOWN) + key_seconds(ours, PAGE_UP)
-                if working == is_working(ours):
-                    samples[working].append(taken / 2)
-            row(f"key while working, {kind}, {mib} MiB", median(samples[True]), median(samples[False]), 1.25)
+            samples = []
+            while not is_working(ours):
+                ours.read(0.01)
+            while is_working(ours) and len(samples) < 30:
+                key = (PAGE_DOWN, PAGE_UP)[len(samples) % 2]
+                working = key_seconds(ours, key)
+                with workers_paused(ours):
+                    samples.append((working, key_seconds(ours, key)))
+            row(f"key while working, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.25)
 
 
 def run(folder):
@@ -203,6 +208,7 @@ GROUPS = {
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - GROUPS.keys():
         sys.exit(f"no group {', '.join(unknown)}: choose from {', '.join(GROUPS)}")
+    compileall.compile_dir(Path(inspector.__file__).parent, quiet=1)  # as an install does, and as the baselines have
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or GROUPS:
             GROUPS[chosen](Path(scratch))

@@ -1,10 +1,12 @@
 """Clocks and scales."""
 
+import os
 import resource
+import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
@@ -57,6 +59,22 @@ def _tree(pid):
 
 def is_working(terminal):
     return len(list(_tree(terminal.process.pid))) > 1
+
+
+@contextmanager
+def workers_paused(terminal):
+    """Makes the app idle for a moment, so that idle and busy keys can take turns."""
+
+    def send(number):
+        for pid in list(_tree(terminal.process.pid))[1:]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 def resident_bytes(terminal):

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+
+.PHONY: run test lint bench fuzz screenshots docs
+
+run: $(VENV)/.run
+	@$(BIN)/inspector $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.dev
+	cd tests && $(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: $(VENV)/.dev
+	$(BIN)/pip install --quiet -e ".[fuzz]"
+	$(BIN)/python tests/fuzz.py -max_total_time=120 $(ARGS)
+
+screenshots: $(VENV)/.dev
+	$(BIN)/python tests/make_screenshots.py
+
+docs: $(VENV)/.dev
+	$(BIN)/python tests/make_docs.py
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(VENV)/.run: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet -e .
+	$(BIN)/python -m compileall -q inspector
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet -e ".[dev]"
+	$(BIN)/python -m compileall -q inspector
+	touch $@ $(VENV)/.run
