@@ -223,8 +223,12 @@ def test_a_spoiled_session_names_the_cause(spoil, cause, cases):
     assert trace.findings[0].code == "raw_fallthrough" and cause in trace.findings[0].message
 
 
-def test_an_export_cut_short_names_the_cause(cases):
-    finding = inspector.trace((cases / "chatgpt-clean.json").read_bytes()[:-30]).findings[0]
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda data: data[:-30], lambda data: data.replace(b"]}", b",]}"), lambda data: b"```json\n%b\n```" % data],
+)
+def test_a_spoiled_export_names_the_cause(spoil, cases):
+    finding = inspector.trace(spoil((cases / "chatgpt-clean.json").read_bytes())).findings[0]
     assert finding.code == "raw_fallthrough" and "cut short" in finding.message
 
 

@@ -187,6 +187,11 @@ def test_only_the_real_difference_between_overlapping_chunks_is_described(check)
     assert check(text, drawers(*chunks), "-t", "")["items"][0]["differences"] == ["“word16” became “wOrd16” (line 1)"]
 
 
+@pytest.mark.parametrize(("line_end", "encoding"), [("\r", "utf-8"), ("\r\n\r\n", "utf-8-sig"), ("\r\n", "utf-16")])
+def test_drawers_are_read_however_they_were_saved(line_end, encoding, check):
+    assert check("a b", drawers("a", "b").replace("\n", line_end).encode(encoding), "-t", "")["verdict"] == "conforms"
+
+
 def test_an_export_that_is_passed_through_conforms(cli, cases):
     export = cases / "opencode-export-status-line.json"
     assert cli("verify", export, "--output", export, "-t", "").returncode == 0

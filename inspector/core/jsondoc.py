@@ -16,6 +16,7 @@ INVALID: Any = object()
 _SKIP_VALUE = json.JSONDecoder().raw_decode
 _NEXT_KEY = re.compile(rf"\s*[{{,]\s*({STRING})\s*:\s*({STRING})?")
 _NEXT_ITEM = re.compile(r"\s*[\[,]\s*")
+_TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 _STRUCTURE = re.compile(rf'{STRING}|[\[\]{{}},"]')
 
 
@@ -96,7 +97,7 @@ def parse(text: str, offset: int = 0) -> Any:
 
 
 def parse_start(text: str) -> Any:
-    """The value that a JSON text cut short had so far, or INVALID. For recognising a format from its head."""
+    """The value that a JSON text cut short or edited by hand was meant to hold, or INVALID. For recognising a format from its head."""
     closers: list[str] = []
     end, closing = 0, ""
     for token in _STRUCTURE.finditer(text):
@@ -114,6 +115,6 @@ def parse_start(text: str) -> Any:
             if not closers:
                 break
     try:
-        return json.loads(text[:end] + closing[::-1], strict=False)
+        return json.loads(_TRAILING_COMMA.sub("", text[:end] + closing[::-1]), strict=False)
     except ValueError:
         return INVALID

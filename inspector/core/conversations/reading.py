@@ -67,7 +67,7 @@ def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
         try:
             json.loads(text)
         except json.JSONDecodeError as error:
-            cause = f"it is not valid JSON at line {error.lineno}; if it was cut short, export it again"
+            cause = f"it is not valid JSON at line {error.lineno}; if it was cut short or edited, export it again"
             return cause, min(error.pos, len(text) - 1)
     if specific := chat.unread_because(document):
         return specific, 0

@@ -110,7 +110,9 @@ def export_start(head: str) -> int | None:
 def export_bytes(text: str, name: str) -> bytes:
     """`text` starts at the export's JSON."""
     try:
-        export, _ = json.JSONDecoder().raw_decode(text)
+        export, end = json.JSONDecoder().raw_decode(text)
+        if "{" in text[end:]:
+            raise ValueError("more JSON follows it")
     except RecursionError:
         raise InspectorError(f"{name} is nested too deeply to parse: export the session again") from None
     except ValueError as error:

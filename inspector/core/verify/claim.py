@@ -49,7 +49,8 @@ def _drawer(record: dict[str, Any], number: int, path: Path) -> Drawer | None:
 def _records(text: str) -> list[Any]:
     whole = parse(text)
     if whole is INVALID:
-        return [parse(line) for line in text.split("\n") if line.strip()] if text.lstrip().startswith("{") else []
+        lines = [line for line in re.split("[\r\n]", text) if line.strip()]
+        return list(map(parse, lines)) if any(line.lstrip().startswith("{") for line in lines[:2]) else []
     listed = whole.get("drawers", [whole]) if isinstance(whole, dict) else whole
     return listed if isinstance(listed, list) else []
 
@@ -68,7 +69,7 @@ def read_output(path: Path) -> list[Drawer]:
     if any(map(_is_drawer, records)) or re.fullmatch(r'\s*{\s*"drawers"\s*:\s*\[\s*]\s*}\s*', text):
         for number, record in enumerate(records):
             if not isinstance(record, dict):
-                raise InspectorError(f"drawer {number + 1} in {path} is not a JSON object: write the file again")
+                raise InspectorError(f"record {number + 1} in {path} is not a JSON object: keep only the drawers")
         return [drawer for number, record in enumerate(records) if (drawer := _drawer(record, number, path))]
     if not records and text.lstrip()[:1] in ("[", "{") and '"chunk_index"' in text:
         try:

@@ -52,7 +52,7 @@ def recognise(text: str, provenance: Provenance = "json") -> Format | None:
         head = text[:size].lstrip("\ufeff").lstrip().replace("\r", "\n")
         # A status line or a torn first line may come before the records, but a document about them is no chat.
         opening = _OPENING.search(head)
-        if not opening or "```" in head[: opening.start()]:
+        if not opening or "```" in head[3 * (provenance == "json") : opening.start()]:
             return None
         if provenance == "other" and head.count("\n", 0, opening.start()) > 2:
             return None
