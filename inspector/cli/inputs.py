@@ -3,7 +3,6 @@
 import os
 import sys
 from argparse import Namespace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,17 +36,17 @@ def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Requ
     )
 
 
-@cache  # a pipe can be read only once
-def _piped(encoding: str | None) -> Source:
+def _piped(arguments: Namespace) -> Source:
     if sys.stdin is None or sys.stdin.isatty():
         raise InspectorError("- reads a pipe, and nothing is piped in: try `cat FILE | inspector -`")
-    data = read_stream(sys.stdin.buffer, "the piped input")
-    return Source("stdin", data, encoding=encoding and encoding_name(encoding))
+    if "piped" not in arguments:  # a pipe can be read only once
+        arguments.piped = read_stream(sys.stdin.buffer, "the piped input")
+    return Source("stdin", arguments.piped, encoding=arguments.encoding and encoding_name(arguments.encoding))
 
 
 def opened_of(arguments: Namespace) -> Source | Container:
     if arguments.source == "-":
-        return open_bytes(_piped(arguments.encoding))
+        return open_bytes(_piped(arguments))
     return open_path(Path(arguments.source), arguments.encoding)
 
 
@@ -87,7 +86,7 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
         Rules(arguments.strict),
         arguments.budget,
         timeout,
-        _piped(arguments.encoding) if arguments.source == "-" else None,
+        _piped(arguments) if arguments.source == "-" else None,
     )
 
 

@@ -60,7 +60,7 @@ def run_command(arguments: Namespace) -> int:
     else:
         printer = Printer()
         printer.write(output or "")
-        if os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno()) and output and not output.endswith("\n"):
+        if os.path.sameopenfile(1, 2) and output and not output.endswith("\n"):
             Printer(stream=sys.stderr).line()
         report_trouble(trace, arguments.color)
     return int(trace.failed or rejected)

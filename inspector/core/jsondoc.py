@@ -97,7 +97,7 @@ def parse(text: str, offset: int = 0) -> Any:
 
 
 def parse_start(text: str) -> Any:
-    """The value that a JSON text cut short or edited by hand was meant to hold, or INVALID. For recognising a format from its head."""
+    """The value so far of JSON that is cut short or has stray commas, or INVALID. For recognising a format."""
     closers: list[str] = []
     end, closing = 0, ""
     for token in _STRUCTURE.finditer(text):

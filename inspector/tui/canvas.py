@@ -7,6 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -42,6 +43,10 @@ class Canvas(Widget):
         if (title, subtitle) != getattr(self, "_labels", None):
             self._labels = title, subtitle
             self.border_title, self.border_subtitle = Text(title), Text(subtitle)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """The palette has no ANSI colours to convert."""
+        return [kept for kept in super().get_line_filters() if not isinstance(kept, ANSIToTruecolor)]
 
     def render_line(self, y: int) -> Strip:
         return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self._base)

@@ -54,7 +54,7 @@ def _tree(pid):
     for listing in Path(f"/proc/{pid}/task").glob("*/children"):
         with suppress(OSError):
             for child in listing.read_text().split():
-                yield from _tree(child)
+                yield from _tree(int(child))
 
 
 def is_working(terminal):
