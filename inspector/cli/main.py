@@ -12,7 +12,7 @@ from inspector.core.errors import InspectorError, StageError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(200_000)  # a trace makes millions of tuples and few cycles
+    gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
     try:
         arguments = parse(sys.argv[1:] if argv is None else list(argv))
         module, function = arguments.handler

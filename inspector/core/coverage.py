@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -150,7 +151,9 @@ class WholeText(Coverage):
             self.verdict(stage)
         if not self.run.error:
             self.counts(len(self.transforms) + 1)
-        return self.run, self._verdicts, self.findings()
+        findings, run = self.findings(), copy(self.run)
+        run.data = b""  # whoever adopts it has the source already
+        return run, self._verdicts, findings
 
     def adopt(self, exported: Any) -> None:
         self.run, self._verdicts, self._findings = exported

@@ -135,7 +135,7 @@ def serve(lifeline: int) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    gc.set_threshold(200_000)  # a trace makes millions of tuples and few cycles
+    gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
 
     def send(kind: str, payload: Any) -> None:
         pickle.dump((kind, payload), replies, pickle.HIGHEST_PROTOCOL)

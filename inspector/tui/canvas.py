@@ -49,7 +49,7 @@ class Canvas(Widget):
         return [kept for kept in super().get_line_filters() if not isinstance(kept, ANSIToTruecolor)]
 
     def render_line(self, y: int) -> Strip:
-        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self._base)
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self._base or self.rich_style)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
