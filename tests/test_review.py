@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import zipfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
@@ -96,6 +97,21 @@ def test_a_file_that_vanishes_is_skipped(write, tmp_path):
         return text
 
     assert [entry.skipped for entry in inspector.scan(tmp_path, [delete_both])] == [None, "it vanished during the scan"]
+
+
+def test_a_file_that_kills_its_worker_costs_only_itself(cli, write):
+    for number in range(250):
+        write(f"files/{number}.txt", str(number))
+    code = "import os\ndef f(text):\n    if text == '77': os.kill(os.getppid(), 9)\n    return text\n"
+    result = json.loads(cli("scan", "files", "--load", write("kill.py", code), "-t", "f", "--json").out)
+    assert (len(result["files"]), [skip["path"] for skip in result["skipped"]]) == (249, ["files/77.txt"])
+
+
+def test_every_item_of_a_large_archive_is_scanned(tmp_path):
+    with zipfile.ZipFile(tmp_path / "slack.zip", "w") as archive:
+        for day in range(70):
+            archive.write(sample_path("slack.json"), f"general/{day}.json")
+    assert len({entry.item for entry in inspector.scan(tmp_path) if entry.findings}) == 70
 
 
 def test_ctrl_c_gives_the_results_so_far(write, tmp_path):

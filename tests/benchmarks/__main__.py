@@ -30,6 +30,7 @@ from benchmarks.measuring import (
 )
 
 UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
+ONE_FRAME = 0.003  # a scroll is one frame; waiting longer would count the next progress report as part of it
 SIZES = (1, 10, 100)
 empty_app = partial(seconds_until, [*BASELINE, "empty"], FIRST)
 
@@ -97,9 +98,9 @@ def busy(folder):
                 ours.read(0.01)
             while is_working(ours) and len(samples) < 30:
                 key = (PAGE_DOWN, PAGE_UP)[len(samples) % 2]
-                working = key_seconds(ours, key)
+                working = key_seconds(ours, key, ONE_FRAME)
                 with workers_paused(ours):
-                    samples.append((working, key_seconds(ours, key)))
+                    samples.append((working, key_seconds(ours, key, ONE_FRAME)))
             row(f"key while working, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.25)
 
 
@@ -173,7 +174,7 @@ def scan(folder):
         partial(process_seconds, "taskset", "-c", ",".join(map(str, cores[:n])), *INSPECTOR, "scan", files)
         for n in (1, 2)
     )
-    row("scan of 2,000 files, one core against two", *medians(3, *pinned), 1.6, at_least=True)
+    row("scan of 2,000 files, one core against two", *medians(5, *pinned), 1.6, at_least=True)
 
 
 def awkward(folder):

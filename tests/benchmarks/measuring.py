@@ -95,14 +95,14 @@ def settle(terminal):
     return peak
 
 
-def key_seconds(terminal, key):
-    """From the key to the last byte of the repaint that it causes."""
+def key_seconds(terminal, key, quiet=_QUIET):
+    """From the key to the last byte before the terminal has been `quiet` for so long."""
     while terminal.read(_QUIET):
         pass
     start = time.perf_counter()
     terminal.send(key)
     assert terminal.read(5), f"{key!r} repainted nothing"
     last = time.perf_counter()
-    while terminal.read(_QUIET):
+    while terminal.read(quiet):
         last = time.perf_counter()
     return last - start

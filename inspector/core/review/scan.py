@@ -24,6 +24,7 @@ from inspector.core.trace import Trace
 
 T = TypeVar("T")
 _ITEMS_PER_JOB = 32
+_MOST_IN_A_BATCH = 16
 
 
 class Selection(NamedTuple):
@@ -99,6 +100,16 @@ def _scan_job(request: Request, job: _Job) -> list[Entry] | list[_Job]:
     return list(_entries(opened, job.path, request, job.items))
 
 
+def _scan_batch(request: Request, jobs: list[_Job]) -> list[Entry | _Job]:
+    results: list[Entry | _Job] = []
+    for job in jobs:
+        try:
+            results += _scan_job(request, job)
+        except InspectorError as error:
+            results.append(Entry.unreadable(job.path, error))
+    return results
+
+
 def _item_ids(request: Request, path: str) -> list[str] | None:
     """None for a file that a scan would skip."""
     opened = _open(path, request)
@@ -129,7 +140,7 @@ def scan_entries(paths: Iterable[Path], request: Request, selection: Selection, 
             yield Entry(path, skipped=skip)
         else:
             files.append(path)
-    jobs = deque(map(_Job, files))
+    jobs = list(map(_Job, files))
     if selection.sample is not None:
         units: list[tuple[str, str]] = []
         for path, keys in stream(executor, partial(_item_ids, request), deque(files)):
@@ -140,13 +151,24 @@ def scan_entries(paths: Iterable[Path], request: Request, selection: Selection, 
         chosen: dict[str, list[str]] = {}
         for path, key in selection.pick(sorted(units)):
             chosen.setdefault(path, []).extend(filter(None, [key]))
-        jobs = deque(_Job(path, tuple(keys)) for path, keys in chosen.items())
-    total = len(jobs)
-    for done, (job, results) in enumerate(stream(executor, partial(_scan_job, request), jobs), 1):
-        for result in [Entry.unreadable(job.path, results)] if isinstance(results, Exception) else results:
+        jobs = [_Job(path, tuple(keys)) for path, keys in chosen.items()]
+    yield from _work_through(jobs, request, executor)
+
+
+def _work_through(jobs: list[_Job], request: Request, executor: Executor) -> Iterator[Entry]:
+    # A small file takes less time than the trip to a worker and back, so among many they travel together.
+    size = max(min(len(jobs) // 100, _MOST_IN_A_BATCH), 1)
+    batches = deque(jobs[at : at + size] for at in range(0, len(jobs), size))
+    done, total = 0, len(jobs)
+    for batch, results in stream(executor, partial(_scan_batch, request), batches):
+        if isinstance(results, Exception) and len(batch) > 1:
+            batches.extend([job] for job in batch)  # its process died: find out which file did it
+            continue
+        for result in [Entry.unreadable(batch[0].path, results)] if isinstance(results, Exception) else results:
             if isinstance(result, _Job):
-                jobs.append(result)
+                batches.append([result])
                 total += 1
             else:
                 yield result
+        done += len(batch)
         report_progress(done / total, f"{done:,} of {total:,}")
