@@ -8,7 +8,9 @@ from mempalace.sources import transforms as theirs
 
 import inspector
 from inspector.core import transforms, write_sanitizer
+from inspector.core.blockwise import BLOCK_BYTES
 from inspector.core.catalogue import CONCRETE_NAMES, Catalogue
+from inspector.core.coverage import WINDOW_BYTES
 from inspector.core.trace import Trace
 
 DECODE = "utf8_replace_invalid"
@@ -79,7 +81,25 @@ def test_blocks_agree_with_the_whole_text(seed):
         changes = [[span for span in window.spans(0, last) if span.reason] for window in (ours, reference)]
         assert ours.text(last) == reference.text(last) and changes[0] == changes[1]
         assert ours.first_line(last) == reference.first_line(last)
-        assert blocks.coverage.touched(number, 0, last) or not changes[1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_skipping_unchanged_blocks_skips_no_change(seed):
+    rng = random.Random(seed)
+    data = bytearray(rng.choice([b"a clean line\n", "日本語\n".encode(), b"word "]) * 60_000)
+    for _ in range(12):  # at or near the edge of a window or a block, where a change is easiest to miss
+        edge = rng.choice([WINDOW_BYTES, BLOCK_BYTES])
+        at = rng.randrange(len(data) // edge + 1) * edge + rng.randint(-6, 14)
+        data[at:at] = rng.choice([messy_bytes(rng, 3), b" \n", b"\r", b" " * 5000 + b"\n"])
+    trace = inspector.trace(bytes(data), random_pipeline(rng))
+    assert trace.in_blocks and trace.stages[0].summary
+    coverage, last = trace.coverage, len(trace.stages) + 1
+    windows = [coverage.window(number) for number in range(coverage.window_count)]
+    for stages in [(0, last), *((stage, stage + 1) for stage in range(last))]:
+        changed = {n for n, window in enumerate(windows) if any(span.reason for span in window.spans(*stages))}
+        for step in (1, -1):
+            for number in range(len(windows)):
+                assert changed.isdisjoint(range(number, coverage.next_touched(number, step, *stages), step))
 
 
 def test_the_sanitizer_cuts_at_the_same_place_in_blocks():

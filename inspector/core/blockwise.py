@@ -24,6 +24,8 @@ from inspector.core.write_sanitizer import FLAG_PAGES, MAX_CONTENT_LENGTH, Sanit
 
 BLOCK_BYTES = 32 * WINDOW_BYTES
 _QUICK_BLOCKS = 2  # how many may be traced for one repaint
+_FEW_CHARACTERS = 16
+_Changes = dict[int, Sequence[int]]  # for each stage that changes a block, the windows in which it may
 # A byte that starts a character which is neither whitespace nor a control.
 _VISIBLE = re.compile(
     rb"[!-~\xc2-\xff]"
@@ -66,7 +68,7 @@ class Blockwise(Coverage):
         # At each known cut: the line breaks before it at every stage, and last the sanitized length so far.
         self._tallies = {0: (0,) * (self._last + 3)}
         self._cuts = [0]
-        self._changes: dict[int, int] = {}  # block → a bit for each stage that changes it
+        self._changes: dict[int, _Changes] = {}  # by block
         self._allowance = _QUICK_BLOCKS
         self._outline: _Survey | None = None  # of the last stage only
 
@@ -143,36 +145,43 @@ class Blockwise(Coverage):
         bounds = run.character_offset(start), run.character_offset(end)
         return Window(run, bounds, number == self.window_count - 1, partial(self._lines_before, run))
 
-    def _changed_stages(self, run: Run) -> int:
-        return sum(run.changed(stage) << stage for stage in range(1, self._last + 2))
+    def _windows_between(self, start: int, end: int) -> range:
+        return range(self.window_at(start), self.window_at(end) + 1)
 
-    def touched(self, number: int, since: int, until: int) -> bool | None:
-        if until > self._last and self._may_be_truncated(number):
-            tally = self._tallies.get(self._block((number + 2) * WINDOW_BYTES // BLOCK_BYTES)[1])
-            if not tally or tally[-1] > MAX_CONTENT_LENGTH:
-                return True if self.can_show(number, until) else None
-        start = number * WINDOW_BYTES
-        home = start // BLOCK_BYTES
-        # A block starts a little after its nominal place, and a window ends a little after its own.
-        first = home - (self._cut_from(home * BLOCK_BYTES) > start)
-        for block in range(first, min((start + 2 * WINDOW_BYTES) // BLOCK_BYTES + 1, self._block_count)):
-            if block not in self._changes:
-                if not self._allowance:
-                    return None
+    def _changed_windows(self, run: Run, stage: int) -> Sequence[int]:
+        """Those that a stage may change. Where changes are many, it is not worth finding out which are spared."""
+        if sum(run.counts(stage)) > _FEW_CHARACTERS:
+            return self._windows_between(run.start, run.start + len(run.data))
+        raw = [[run.byte_offset(run.position(at, stage - 1, 0)) for at in change[:2]] for change in run.account(stage)]
+        return [number for start, end in raw for number in self._windows_between(start, end)]
+
+    def _changes_of(self, run: Run) -> _Changes:
+        return {stage: self._changed_windows(run, stage) for stage in range(1, self._last + 2) if run.changed(stage)}
+
+    def _block_at(self, offset: int) -> int:
+        nominal = min(offset // BLOCK_BYTES, self._block_count - 1)
+        return nominal - (self._cut_from(nominal * BLOCK_BYTES) > offset)
+
+    def _may_be_cut_off(self, block: int) -> bool:
+        end = self._block(block)[1]
+        return end > MAX_CONTENT_LENGTH and (end not in self._tallies or self._tallies[end][-1] > MAX_CONTENT_LENGTH)
+
+    def next_touched(self, number: int, step: int, since: int, until: int) -> int | None:
+        beyond = self.window_count if step > 0 else -1
+        edge = self.window_start(number) if step > 0 else self.window_start(number + 1) - 1
+        for block in range(self._block_at(edge), self._block_count if step > 0 else -1, step):
+            if block not in self._changes and self._allowance:
                 self._allowance -= 1
-                self._changes[block] = self._changed_stages(self._run(*self._block(block)))
-            if self._changes[block] >> (since + 1) & ((1 << (until - since)) - 1):
-                return True
-        return False
-
-    def past_untouched(self, number: int, step: int) -> int:
-        per_block = BLOCK_BYTES // WINDOW_BYTES
-        first = number - number % per_block
-        # The windows at a block's edges reach into its neighbours.
-        inner = range(first + 1, first + per_block - 3)
-        if self._cut_from(first * WINDOW_BYTES) > inner.start * WINDOW_BYTES or number not in inner:
-            return number + step
-        return inner.stop if step > 0 else first
+                self._changes[block] = self._changes_of(self._run(*self._block(block)))
+            changes = self._changes.get(block)
+            if changes is None or (until > self._last and self._may_be_cut_off(block)):
+                candidates: Sequence[int] = self._windows_between(*self._block(block))
+            else:
+                candidates = [n for stage, windows in changes.items() if since < stage <= until for n in windows]
+            if ahead := [n for n in candidates if (n - number) * step >= 0]:
+                nearest = min(ahead) if step > 0 else max(ahead)
+                return None if changes is None and nearest == number else nearest
+        return beyond
 
     def _pass(self, *, every_stage: bool, output: list[str] | None = None) -> _Survey:
         last = self._last
@@ -196,7 +205,7 @@ class Blockwise(Coverage):
                     survey.added[stage] += added
             if every_stage:
                 self._record_tally(run, end)
-                self._changes[run.start // BLOCK_BYTES] = self._changed_stages(run)
+                self._changes[run.start // BLOCK_BYTES] = self._changes_of(run)
             if output is not None:
                 output.append(run.text(last)[: -1 if run.padding else None])
         survey.findings = collector.findings(self._utf8_decoder)
@@ -206,7 +215,7 @@ class Blockwise(Coverage):
     @cached_property
     def _survey(self) -> _Survey:
         survey = self._pass(every_stage=True)
-        self._changes = dict.fromkeys(range(self._block_count), 0) | self._changes
+        self._changes = {block: self._changes.get(block, {}) for block in range(self._block_count)}
         return survey
 
     def output(self, stage: int) -> str:

@@ -59,16 +59,15 @@ class Coverage(ABC):
     def window(self, number: int) -> Window: ...
 
     @abstractmethod
-    def touched(self, number: int, since: int, until: int) -> bool | None:
-        """Whether a window may differ between two stages; None while that would take long to learn."""
+    def next_touched(self, number: int, step: int, since: int, until: int) -> int | None:
+        """The nearest window from `number`, in the direction `step`, that is not known to be the same at two stages.
+
+        It is out of range if there is none, and None while that would take long to learn of `number` itself.
+        """
 
     def stretches(self) -> Iterator[Range]:
         """The byte ranges that can be traced each by itself."""
         yield 0, len(self.source.data)
-
-    def past_untouched(self, number: int, step: int) -> int:
-        """The next window worth asking about, in the direction `step`, when this one is untouched."""
-        return number + step
 
     def can_show(self, number: int, stage: int) -> bool:
         """Whether a window of this stage is available without a pass over the source."""
@@ -122,9 +121,11 @@ class WholeText(Coverage):
         start, end = (self.run.character_offset(self.window_start(n)) for n in (number, number + 1))
         return Window(self.run, (start, end), number == self.window_count - 1, self._lines_before)
 
-    def touched(self, number: int, since: int, until: int) -> bool:
-        anywhere = any(self.run.account(stage) for stage in range(since + 1, until + 1))
-        return anywhere and self.window(number).touched(since, until)
+    def next_touched(self, number: int, step: int, since: int, until: int) -> int:
+        beyond = self.window_count if step > 0 else -1
+        if not any(self.run.account(stage) for stage in range(since + 1, until + 1)):
+            return beyond
+        return next((n for n in range(number, beyond, step) if self.window(n).touched(since, until)), beyond)
 
     def output(self, stage: int) -> str:
         return self.run.text(stage)

@@ -78,16 +78,17 @@ class Diff:
 
     def changed_pages(self, number: int, step: int) -> Iterator[int]:
         """The pages from `number` on that have a change, or that the user opened."""
-        coverage = self.trace.coverage
         while 0 <= number < self.page_count:
-            known = number in self._pages or number in self.opened or self._cuts
-            touched = bool(known) or coverage.touched(number, *self.stages)
-            if touched is None:
+            at_hand = number in self._pages or number in self.opened or self._cuts
+            nearest = number if at_hand else self.trace.coverage.next_touched(number, step, *self.stages)
+            if nearest is None:
                 raise Pending
-            if touched and (number in self.opened or self._worth_showing(self.page(number))):
-                yield number
-            beyond = number + step if touched else coverage.past_untouched(number, step)
-            number = min([beyond, *(n for n in self.opened if (n - number) * step > 0)], key=lambda n: n * step)
+            if nearest == number:
+                if number in self.opened or self._worth_showing(self.page(number)):
+                    yield number
+                number += step
+            else:
+                number = min([nearest, *(n for n in self.opened if (n - number) * step > 0)], key=lambda n: n * step)
 
     def has_changes(self, near: int = 0) -> bool:
         """As far as is known yet."""
