@@ -137,6 +137,17 @@ class Writer:
                 bool(glyph),
             )
 
+    def short_line(self, words: str, start: int) -> None:
+        """A whole unchanged line of plain words that fits a row. It equals `write` and `end_line`, in half the time."""
+        self.row, end = self.floor, start + len(words)
+        line = self.lines[self.row] = Line(self._number, start)
+        line.cells = [
+            _new_tuple(Cell, (words, "same", start, len(words), False)),
+            _new_tuple(Cell, (LINE_FEED, "same", end, 1, True)),
+        ]
+        line.end = end + 1
+        self._number += 1
+
     def write(self, start: int, end: int, role: str) -> None:
         """Write text[start:end], which holds no line break but at its end. The caller ends the line."""
         text = self.text

@@ -1,5 +1,6 @@
 """One window of a diff, laid out as rows."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,6 +15,7 @@ from inspector.view.lines import Line, Writer
 LEFT, RIGHT = 0, 1
 CONTEXT_ROWS = 2
 _LONG_REMOVAL_ROWS = 10
+_PLAIN_LINE = re.compile(r"([ -~]*[!-~])\n")
 
 Row = tuple[Line | None, Line | None]
 
@@ -101,6 +103,7 @@ class Page:
         left, right = writers = self._writer(LEFT), self._writer(RIGHT)
         level_rows = []  # where both sides start a line together
         items = self._split_at_cuts() if self.cuts else self.spans
+        room = 0 if self.layout.hex else self.layout.width
         tagged = self.stages[RIGHT] - self.stages[LEFT] > 1
 
         def level() -> None:
@@ -119,6 +122,12 @@ class Page:
                     line_end = left.text.find("\n", start, span.b) + 1
                     end = line_end or span.b
                     level()
+                    fits = end - start <= room and left.at_line_start and right.at_line_start
+                    if fits and (short := _PLAIN_LINE.fullmatch(left.text, start, end)):
+                        left.short_line(short[1], start)
+                        right.short_line(short[1], start + shift)
+                        start = end
+                        continue
                     left.write(start, end, "same")
                     right.write(start + shift, end + shift, "same")
                     if line_end:
