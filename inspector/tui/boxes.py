@@ -18,8 +18,8 @@ class Header(SessionCanvas):
             panel.status_line(self.session),
             source_line(self.session.trace).rpartition(" · format "),
         )
-        facts = f"{mark}{facts}  " if self.size.width > 100 else f" · {facts}  ".replace("pipeline ", "")
-        room = max(self.size.width - len(facts) - cell_len(status.text), 8)
+        facts = f"{mark}{facts}  " if self.inner.width > 100 else f" · {facts}  ".replace("pipeline ", "")
+        room = max(self.inner.width - len(facts) - cell_len(status.text), 8)
         name = name if cell_len(name) <= room else set_cell_size(name, room - 1) + "…"
         yield self.segments(Said(name, "strong"), Said(facts + " " * (room - cell_len(name))), status)
 
@@ -29,7 +29,7 @@ class SanitizerBox(SessionCanvas):
 
     def compose_lines(self) -> list[list[Segment]]:
         title, lines = panel.sanitizer_lines(self.session)
-        spills = len(lines) > self.size.height
+        spills = len(lines) > self.inner.height
         self.label(title, lines[-1].text if spills else "")
         return self.wrapped(lines)
 

@@ -29,8 +29,8 @@ class DiffView(SessionCanvas, can_focus=True):
 
     def compose_lines(self) -> Iterator[list[Segment]]:
         session, palette = self.session, self.palette
-        width = self.size.width - 1  # the last column is the scroll bar
-        session.size = width, self.size.height
+        width = self.inner.width - 1  # the last column is the scroll bar
+        session.size = width, self.inner.height
         viewport, geometry = session.viewport, session.geometry
         painter, items = Painter(viewport.diff, viewport.cursor), viewport.screen()
         self.label(" → ".join(diff_titles(session)), "hex" if session.state.hex else "")
@@ -55,8 +55,8 @@ class DiffView(SessionCanvas, can_focus=True):
         if not (at := event.get_content_offset(self)):
             return
         viewport = self.session.viewport
-        if at.x == self.size.width - 1:
-            self.attempt(lambda: viewport.scroll_to_fraction(at.y / max(self.size.height - 1, 1)))
+        if at.x == self.inner.width - 1:
+            self.attempt(lambda: viewport.scroll_to_fraction(at.y / max(self.inner.height - 1, 1)))
         else:
             self.attempt(lambda: viewport.point(at.y, *self.session.geometry.side_at(at.x)))
 

@@ -34,7 +34,7 @@ def hint_segments(hints: Sequence[Hint], palette: Palette, width: int) -> list[S
 
 
 async def click_hint(widget: Canvas, hints: Sequence[Hint], x: int) -> None:
-    for hint in _fitting(hints, widget.size.width):
+    for hint in _fitting(hints, widget.inner.width):
         x -= len("".join(hint.parts))
         if x < 0:
             await widget.run_action(f"screen.do({hint.action!r})")
@@ -49,7 +49,7 @@ class HintBar(Canvas):
         self._hints = hints
 
     def compose_lines(self) -> Iterator[list[Segment]]:
-        yield hint_segments(self._hints(), self.palette, self.size.width)
+        yield hint_segments(self._hints(), self.palette, self.inner.width)
 
     async def on_click(self, event: events.Click) -> None:
         await click_hint(self, self._hints(), event.x)

@@ -27,7 +27,7 @@ class PageView(SessionCanvas, can_focus=True):
 
     def _lines(self, found: Explanation) -> Iterator[list[Segment]]:
         yield from self.wrapped([Said(printable(found.page.does))])
-        if rows := found.example_rows(self.size.width - 1):
+        if rows := found.example_rows(self.inner.width - 1):
             yield from self.wrapped([Said(""), Said("Example", "strong")])
         for row in rows:
             yield from self.wrapped([row]) if isinstance(row, Said) else [half_segments(row, self.palette)]
@@ -37,11 +37,11 @@ class PageView(SessionCanvas, can_focus=True):
     def compose_lines(self) -> list[list[Segment]]:
         found = self._explanation()
         lines = list(self._lines(found))
-        self._skipped = max(min(self._skipped if found.name == self._shown else 0, len(lines) - self.size.height), 0)
+        self._skipped = max(min(self._skipped if found.name == self._shown else 0, len(lines) - self.inner.height), 0)
         self._shown = found.name
         self.label(
             printable(found.name),
-            "tab here, ↓ for more" if self._skipped + self.size.height < len(lines) else "",
+            "tab here, ↓ for more" if self._skipped + self.inner.height < len(lines) else "",
         )
         return lines[self._skipped :]
 

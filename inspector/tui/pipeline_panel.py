@@ -38,8 +38,8 @@ class PipelinePanel(SessionCanvas, can_focus=True):
         palette = self.palette
         base = ("selected" if self.has_focus else "resting") if selected else ""
         status = (" ⇅ " if row.order_matters else " ") + row.status.text
-        room = max(self.size.width - _PREFIX - len(status), 4)
-        name = clipped(_shortened(row.name, self.size.width), room - row.loaded) + "*" * row.loaded
+        room = max(self.inner.width - _PREFIX - len(status), 4)
+        name = clipped(_shortened(row.name, self.inner.width), room - row.loaded) + "*" * row.loaded
         bullet = "◆" if row.fixed else "●" if row.enabled else "○"
         return [
             Segment("▸" if selected else " ", palette(base)),
@@ -51,16 +51,16 @@ class PipelinePanel(SessionCanvas, can_focus=True):
 
     def compose_lines(self) -> Iterator[list[Segment]]:
         rows, selected = panel_rows(self.session), self.session.state.selected
-        height = max(self.size.height - 1, 1)
+        height = max(self.inner.height - 1, 1)
         self._first = max(min(self._first, selected, len(rows) - height), selected - height + 1, 0)
         self.label("Pipeline", f"{len(rows) - self._first - height} more" if self._first + height < len(rows) else "")
         for index in range(self._first, self._first + height):
             yield self._row(rows[index], index == selected) if index < len(rows) else []
-        yield hint_segments(_BUTTONS, self.palette, self.size.width)
+        yield hint_segments(_BUTTONS, self.palette, self.inner.width)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         at, session = event.get_content_offset(self), self.session
-        if at and at.y < self.size.height - 1 and at.y + self._first < len(panel_rows(session)):
+        if at and at.y < self.inner.height - 1 and at.y + self._first < len(panel_rows(session)):
             state = session.state.select(at.y + self._first)
 
             def obey() -> None:
@@ -77,7 +77,7 @@ class PipelinePanel(SessionCanvas, can_focus=True):
             self.attempt(lambda: session.set(session.state.move_to(at.y + self._first)))
 
     async def on_click(self, event: events.Click) -> None:
-        if (at := event.get_content_offset(self)) and at.y == self.size.height - 1:
+        if (at := event.get_content_offset(self)) and at.y == self.inner.height - 1:
             await click_hint(self, _BUTTONS, at.x)
 
     def on_focus(self) -> None:

@@ -9,7 +9,9 @@ from textual import events
 from inspector.tui.canvas import Canvas
 from inspector.view.glyphs import printable
 from inspector.view.review import Worklist, status_of
-from inspector.view.wording import Said, finding_line, joined
+from inspector.view.wording import Said, clipped, finding_line, joined
+
+_OTHER_COLUMNS = 31  # all but the source and the why
 
 
 class ReviewList(Canvas, can_focus=True):
@@ -22,22 +24,23 @@ class ReviewList(Canvas, can_focus=True):
         self._changed = changed
 
     def compose_lines(self) -> Iterator[list[Segment]]:
-        work, palette, height = self._worklist, self.palette, max(self.size.height - 1, 1)
+        work, palette, height = self._worklist, self.palette, max(self.inner.height - 1, 1)
         rows, selected = work.rows, work.index
         self._first = max(min(self._first, selected), selected - height + 1, 0)
         self.label(printable(work.title), printable(work.progress))
         names = [printable(work.short_label(entry)) for entry in rows[self._first : self._first + height]]
-        width = min(max(map(cell_len, ["source", *names])), max(self.size.width - 45, 20))
+        width = min(max(map(cell_len, ["source", *names])), max(self.inner.width - 45, 20))
         yield self.segments(Said(f" {'status':9} {'mark':9}{'lost':>7}  {'source':{width}}  why", "strong"))
         for index, name in enumerate(names, self._first):
             entry, base = rows[index], "selected" if index == selected else ""
             status, mark = status_of(entry), work.mark_of(entry)
             name = name if cell_len(name) <= width else "…" + name[1 - width :]
+            why = clipped(printable(entry.headline), self.inner.width - width - _OTHER_COLUMNS)
             yield [
                 Segment(("▸" if base else " ") + f"{status.text:10}", palette(base, status.tone)),
                 Segment(f"{mark.text:9}", palette(base, mark.tone)),
                 Segment(f"{entry.lost or '':>7}  {set_cell_size(name, width)}  ", palette(base)),
-                Segment(printable(entry.headline).ljust(self.size.width), palette("dim", base)),
+                Segment(why.ljust(self.inner.width), palette("dim", base)),
             ]
 
     def _select(self, index: int) -> None:

@@ -27,7 +27,7 @@ class _EscapedInput(Input):
 class _Outputs(SessionCanvas):
     def compose_lines(self) -> list[list[Segment]]:
         stages = self.session.trace.stages if self.session.ready else []
-        if self.size.height != min(len(stages), 6):
+        if self.inner.height != min(len(stages), 6):
             self.styles.height = min(len(stages), 6)
         texts = (printable(stage.output[:300] if stage.output is not None else stage.summary) for stage in stages)
         lines = [

@@ -1,4 +1,4 @@
-"""Prints one row for each ratio. Arguments choose groups; with none, all run (about ten minutes)."""
+"""Prints one row for each ratio. Arguments choose groups; with none, all run (about twenty minutes)."""
 
 import compileall
 import os
@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -77,14 +78,14 @@ def keys(folder):
     actions = {"toggle": "  ", "move": "KJ", "stage change": (UP, DOWN), "scroll": (PAGE_DOWN, PAGE_DOWN)}
     with Terminal([*BASELINE, "scrolling"]) as empty:
         empty.wait_for(FIRST)
-        for kind, mib in [*((kind, 10) for kind in TEXTS), ("messy", 1), ("messy", 100)]:
+        for kind, mib in product(TEXTS, SIZES):
             with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
                 ours.wait_for(FIRST)
                 key_seconds(ours, UP * 2)
                 for name, pair in actions.items():
                     ours.send("z" * (name == "scroll"))  # unfolded, so that each scroll needs new rows
                     settle(ours)
-                    samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 12]
+                    samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 15]
                     row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.5)
 
 
