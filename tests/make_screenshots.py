@@ -36,8 +36,7 @@ async def scene(arguments, size, keys, awaited):
 
 def main(target):
     pictures = {name: asyncio.run(scene(*setting)) for name, setting in SCENES.items()}
-    # From bytes, so that the page shows no path of this machine.
-    report = report_html(inspector.trace(sample_path("opencode.tsv").read_bytes()))
+    report = report_html(inspector.trace("notes/opencode.tsv"))
     with chromium() as browser:
         for name, svg in pictures.items():
             page = browser.new_page(viewport={"width": 1500, "height": 1200})
