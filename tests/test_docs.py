@@ -1,3 +1,4 @@
+import ast
 import re
 import shlex
 import shutil
@@ -36,3 +37,13 @@ def test_commands_print_what_the_docs_show(command, shown, cli, tmp_path):
     for part in shown.replace("inspector/samples", "samples").split("[…]"):
         assert " ".join(part.split()) in printed
     assert done.returncode in (0, 1)
+
+
+def test_the_python_examples_run_and_give_the_values_beside_them():
+    names, checked = {}, 0
+    for block in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(encoding="utf-8"), re.DOTALL):
+        exec(block, names)
+        for expression, shown in re.findall(r"^(.+?) +# ('.*')$", block, re.MULTILINE):
+            assert eval(expression, names) == ast.literal_eval(shown)
+            checked += 1
+    assert checked
