@@ -195,6 +195,45 @@ def test_intended_removals_are_quiet():
     assert {"never-seen-before record", "thinking block"} <= {entry.reason for entry in trace.ledger.entries}
 
 
+def lines_of(*records):
+    return "\n".join(map(json.dumps, records))
+
+
+def chatgpt_thread(turns):
+    bodies = [None, *({"author": {"role": role}, "content": {"parts": [text]}} for role, text in turns)]
+    nodes = (
+        {"parent": str(n - 1) if n else None, "children": [str(n + 1)], "message": m} for n, m in enumerate(bodies)
+    )
+    return json.dumps({"mapping": {str(n): node for n, node in enumerate(nodes)}})
+
+
+WRITERS = {
+    "claude-code": lambda turns: session(*turns).decode(),
+    "claude-ai": lambda turns: json.dumps([{"chat_messages": [{"sender": r, "text": t} for r, t in turns]}]),
+    "chatgpt": chatgpt_thread,
+    "continue": lambda turns: json.dumps({"history": [{"role": r, "content": t} for r, t in turns]}),
+    "gemini": lambda turns: json.dumps(
+        {"contents": [{"role": r.replace("assistant", "model"), "parts": [{"text": t}]} for r, t in turns]}
+    ),
+    "gemini-cli": lambda turns: lines_of(
+        {"type": "session_metadata"},
+        *({"type": r.replace("assistant", "gemini"), "content": [{"text": t}]} for r, t in turns),
+    ),
+    "pi": lambda turns: lines_of(
+        {"type": "session", "version": 3},
+        *({"type": "message", "message": {"role": r, "content": t}} for r, t in turns),
+    ),
+}
+
+
+@pytest.mark.parametrize("chat_format", WRITERS)
+def test_a_speaker_that_mempalace_does_not_know_is_lost_speech(chat_format):
+    turns = [("user", "Which port?"), ("system", "Be brief."), ("assistant", "Use 8443."), ("User", "Thanks")]
+    trace = inspector.trace(WRITERS[chat_format](turns).encode())
+    assert (trace.format, trace.output, codes(trace)) == (chat_format, CLEAN, ["speech_dropped"])
+    assert "`User`" in trace.findings[0].message and "Thanks" in trace.findings[0].message
+
+
 def test_slack_reports_lost_posts_and_invented_roles():
     posts = [
         {"type": "message", "user": "B1", "bot_id": "B1", "text": "build passed"},

@@ -14,6 +14,7 @@ from inspector.core.conversations.model import (
     long_enough,
     lose_message,
     objects,
+    pass_over,
     plain,
     string,
 )
@@ -61,8 +62,10 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
                 out.lose(spoken, "the transcript of a voice message", spoken.value)
         if message is None:
             if body["content"].present:
-                what = f"{kind_of(body['author'], 'role')} message ({kind_of(body['content'], 'content_type')})"
-                out.leave_out(body["content"], what)
+                role, content = kind_of(body["author"], "role"), body["content"]
+                what = f"{role} message ({kind_of(content, 'content_type')})"
+                seen = key in (visible or followed) and not hidden and role not in ("user", "assistant")
+                pass_over(out, content, role if seen else "", content["parts"], what)
         elif key in followed:
             stored[key] = message
             if visible and key not in visible:

@@ -14,6 +14,7 @@ from inspector.core.conversations.model import (
     kind_of,
     long_enough,
     lose_message,
+    names_a_speaker,
     objects,
     string,
 )
@@ -35,8 +36,8 @@ def _conversation(items: Node, out: Assembly) -> Conversation:
         speaker = kind_of(item, "role" if item.get("role") else "sender")
         if speaker in _ROLES and says_something(found):
             messages.append(Message(_ROLES[speaker], found))
-        elif speaker == "model":
-            lose_message(out, Message(speaker, found), "a message with the role `model`")
+        elif speaker not in _ROLES and names_a_speaker(speaker):
+            lose_message(out, Message(speaker, found), f"a message with the role `{speaker}`")
         elif speaker not in _ROLES:
             out.leave_out(item, f"{speaker} message")
         for attachment in item["attachments"]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.core.assemble import Assembly
 from inspector.core.conversations.content import blocks
-from inspector.core.conversations.model import Conversation, Document, Format, Message, crash, kind_of
+from inspector.core.conversations.model import Conversation, Document, Format, Message, crash, kind_of, pass_over
 from inspector.core.conversations.writing import leaves_two_turns
 from inspector.core.jsondoc import Node
 
@@ -52,7 +52,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
             _note_calls(content, tools)
         elif kind not in ("user", "human"):
             detail = f" ({kind_of(record['attachment'])})" if kind == "attachment" else ""
-            out.leave_out(record, f"{kind_of(record)} record{detail}")
+            pass_over(out, record, kind_of(record), content, f"{kind_of(record)} record{detail}")
             queued += _queued_prompts(record)
             continue
         only_results = content.holds(list) and all(item.get("type") == "tool_result" for item in content)

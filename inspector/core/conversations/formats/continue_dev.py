@@ -12,6 +12,7 @@ from inspector.core.conversations.model import (
     joined,
     kind_of,
     objects,
+    pass_over,
     plain,
     string,
     stripped,
@@ -29,7 +30,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         ]
         draft = joined([string(text) for text in ([content] if content.holds(str) else texts) if text.value], "\n")
         if role not in ("user", "assistant", "tool") or not draft.text.strip():
-            out.leave_out(item, f"{role} message")
+            pass_over(out, item, role, content, f"{role} message")
         elif role == "tool":
             messages.append(Message("tool_output", [Block("tool", stripped(draft, "a tool's result"))]))
         else:

@@ -14,6 +14,7 @@ from inspector.core.conversations.model import (
     kind_of,
     lose_message,
     objects,
+    pass_over,
     plain,
     string,
 )
@@ -28,7 +29,7 @@ def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
         kind, content = record.get("type"), record["content"]
         started = started or kind == "session_metadata"
         if kind not in ("user", "gemini"):
-            out.leave_out(record, f"{kind_of(record)} record")
+            pass_over(out, record, kind_of(record), content, f"{kind_of(record)} record")
             continue
         texts = (item["text"] for item in content)
         message = plain(
@@ -72,7 +73,8 @@ def _read_api(document: Document, out: Assembly) -> list[Conversation] | None:
             messages.append(Message(role, found))
             model_spoke = model_spoke or turn.get("role") == "model"
         else:
-            out.leave_out(turn, f"{kind_of(turn, 'role')} message" + (" with no text" if role else ""))
+            label, content = kind_of(turn, "role"), turn["parts" if turn["parts"].holds(list) else "content"]
+            pass_over(out, turn, label, content, f"{label} message" + (" with no text" if role else ""))
     return [messages] if model_spoke and len(messages) >= 2 else None
 
 

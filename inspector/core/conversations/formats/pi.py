@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.core.assemble import Assembly
 from inspector.core.conversations.content import blocks, says_something
-from inspector.core.conversations.model import Conversation, Document, Format, Message, kind_of
+from inspector.core.conversations.model import Conversation, Document, Format, Message, kind_of, pass_over
 
 
 def _is_header(record: Any) -> bool:
@@ -21,7 +21,8 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         if role in ("user", "assistant") and says_something(found):
             messages.append(Message(role, found))
         else:
-            out.leave_out(record, f"{role} message" + (" with no text" if role in ("user", "assistant") else ""))
+            reason = f"{role} message" + (" with no text" if role in ("user", "assistant") else "")
+            pass_over(out, record, role, record["message"]["content"], reason)
     has_header = any(_is_header(record.value) for record in document.records)
     return [messages] if has_header and len(messages) >= 2 else None
 
