@@ -172,6 +172,27 @@ def test_a_closed_pipe_is_quiet(command, write):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["verify", NOTES, "--output", NOTES, "--preset", "text"],
+        ["scan", NOTES, "--fail-on", "warning"],
+        ["run", NOTES, "-t", "line_trim", "--json"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_closed_pipe_does_not_hide_a_failed_check(arguments, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    env = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run(
+        [sys.executable, "-m", "inspector", *arguments], stdout=writer, stderr=subprocess.PIPE, env=env
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_gets_one_line():
     with open("/dev/full", "w") as full:

@@ -13,10 +13,11 @@ from inspector.core.errors import InspectorError, StageError
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
+    status = 0
     try:
         arguments = parse(sys.argv[1:] if argv is None else list(argv))
         module, function = arguments.handler
-        status: int = getattr(import_module(f"inspector.cli.{module}"), function)(arguments)
+        status = getattr(import_module(f"inspector.cli.{module}"), function)(arguments)
         sys.stdout.flush()
         return status
     except InspectorError as error:
@@ -30,6 +31,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         if isinstance(error, BrokenPipeError):
-            return 0
+            return status
         complain(f"{(error.strerror or str(error)).lower()}: check {error.filename or 'where the output goes'}")
         return 2

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from inspector.core.files import to_utf8
@@ -52,6 +52,11 @@ def print_json(**document: Any) -> None:
 def complain(error: object) -> None:
     detail = getattr(error, "detail", "")
     Printer(stream=sys.stderr).write(f"{printable_lines(detail)}inspector: {printable(error)}\n")
+
+
+def until_the_pipe_closes() -> suppress:
+    """For printing a verdict, whose exit status must not depend on how much of it is read."""
+    return suppress(BrokenPipeError)
 
 
 @contextmanager

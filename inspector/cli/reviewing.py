@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 from inspector.cli.inputs import audit_of, request_of, selection_of
-from inspector.cli.output import Printer, complain, print_json, progress_bar
+from inspector.cli.output import Printer, complain, print_json, progress_bar, until_the_pipe_closes
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
 from inspector.core.review.pool import pool_or
@@ -70,17 +70,18 @@ def _finish(
     review = arguments.review and Review(arguments.review)
     entries, interrupted = _gather(arguments, produce)
     checked = [entry for entry in entries if not entry.skipped]
-    if arguments.json:
-        skipped = [
-            {"path": entry.path, "item": entry.item, "reason": entry.skipped} for entry in entries if entry.skipped
-        ]
-        listed = {key: [entry.as_json() for entry in checked]}
-        print_json(**listed, skipped=skipped, summary=summary(checked), interrupted=interrupted, **extra)
-    else:
-        printer = Printer(arguments.color)
-        _print_table(entries, arguments.all, review, printer)
-        for path in extra.get("without_drawers") or ():
-            printer.line(Said("no drawer ", "warning"), path)
+    with until_the_pipe_closes():
+        if arguments.json:
+            skipped = [
+                {"path": entry.path, "item": entry.item, "reason": entry.skipped} for entry in entries if entry.skipped
+            ]
+            listed = {key: [entry.as_json() for entry in checked]}
+            print_json(**listed, skipped=skipped, summary=summary(checked), interrupted=interrupted, **extra)
+        else:
+            printer = Printer(arguments.color)
+            _print_table(entries, arguments.all, review, printer)
+            for path in extra.get("without_drawers") or ():
+                printer.line(Said("no drawer ", "warning"), path)
     if arguments.summary:
         write_summary(arguments.summary, title, entries, review)
     if interrupted:

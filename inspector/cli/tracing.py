@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 
 from inspector.cli.inputs import opened_of, trace_of
-from inspector.cli.output import Printer, complain, print_json
+from inspector.cli.output import Printer, complain, print_json, until_the_pipe_closes
 from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Container, Item
 from inspector.core.trace import Trace
@@ -45,24 +45,25 @@ def run_command(arguments: Namespace) -> int:
     rejected = False
     if arguments.sanitize and output is not None:
         output, rejected = trace.sanitizer["cleaned"], bool(trace.sanitizer["error"])
-    if arguments.json:
-        print_json(
-            source=trace.source.name,
-            item=trace.source.item,
-            format=trace.format,
-            preset=trace.preset,
-            output=output,
-            error=str(trace.error) if trace.error else None,
-            sanitizer=trace.sanitizer,
-            findings=[finding.as_json() for finding in trace.findings],
-            stages=[stage.as_json() for stage in trace.stages],
-        )
-    else:
-        printer = Printer()
-        printer.write(output or "")
-        if os.path.sameopenfile(1, 2) and output and not output.endswith("\n"):
-            Printer(stream=sys.stderr).line()
-        report_trouble(trace, arguments.color)
+    with until_the_pipe_closes():
+        if arguments.json:
+            print_json(
+                source=trace.source.name,
+                item=trace.source.item,
+                format=trace.format,
+                preset=trace.preset,
+                output=output,
+                error=str(trace.error) if trace.error else None,
+                sanitizer=trace.sanitizer,
+                findings=[finding.as_json() for finding in trace.findings],
+                stages=[stage.as_json() for stage in trace.stages],
+            )
+        else:
+            printer = Printer()
+            printer.write(output or "")
+            if os.path.sameopenfile(1, 2) and output and not output.endswith("\n"):
+                Printer(stream=sys.stderr).line()
+            report_trouble(trace, arguments.color)
     return int(trace.failed or rejected)
 
 

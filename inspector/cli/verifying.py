@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from inspector.cli.inputs import catalogue_of, opened_of, subject_of, trace_of
-from inspector.cli.output import Printer, print_json, progress_bar
+from inspector.cli.output import Printer, print_json, progress_bar, until_the_pipe_closes
 from inspector.core.catalogue import Catalogue
 from inspector.core.errors import InspectorError
 from inspector.core.files import to_utf8, unreadable, write_whole
@@ -64,18 +64,19 @@ def verify_command(arguments: Namespace) -> int:
 
         with progress_bar():
             shrunk = shrink(subject.path, rerun, result, subject.rules, _SHRINK_BUDGETS * subject.budget)
-    if arguments.json:
-        small = shrunk and {
-            "hex": shrunk.data.hex(),
-            "text": shrunk.data.decode("utf-8", "replace"),
-            "minimal": shrunk.minimal,
-        }
-        print_json(**result.as_json(), shrunk=small)
-    else:
-        printer, (headline, *rest) = Printer(arguments.color), result.explanation()
-        printer.line(Said(headline, "good" if result.conforms else "error"))
-        for line in rest + (_regression_test(shrunk, subject) if shrunk else []):
-            printer.line(line)
+    with until_the_pipe_closes():
+        if arguments.json:
+            small = shrunk and {
+                "hex": shrunk.data.hex(),
+                "text": shrunk.data.decode("utf-8", "replace"),
+                "minimal": shrunk.minimal,
+            }
+            print_json(**result.as_json(), shrunk=small)
+        else:
+            printer, (headline, *rest) = Printer(arguments.color), result.explanation()
+            printer.line(Said(headline, "good" if result.conforms else "error"))
+            for line in rest + (_regression_test(shrunk, subject) if shrunk else []):
+                printer.line(line)
     return int(not result.conforms)
 
 
@@ -103,5 +104,6 @@ def report_command(arguments: Namespace) -> int:
     ]
     with progress_bar():
         write_whole(arguments.target, to_utf8(report_html(trace, result, command)), sources=inputs)
-    Printer().line(f"wrote {arguments.target}; it contains the source's text")
+    with until_the_pipe_closes():
+        Printer().line(f"wrote {arguments.target}; it contains the source's text")
     return int(trace.failed or (result is not None and not result.conforms))
