@@ -173,6 +173,7 @@ def mined(tmp_path_factory):
     lines = [json.dumps({"type": role, "message": {"content": said}}) for role, said in turns]
     (chats / "spaces.jsonl").write_text("\n".join(lines))
     (chats / "short.jsonl").write_text("\n".join(lines[:2]))
+    (chats / "raw.json").write_text(json.dumps({"rows": [f"row number {n}" for n in range(48)]}, indent=2))
     mine(root / "palace", project, chats)
     (project / "edited.md").write_text("Something else entirely.")
     (project / "deleted.md").unlink()
@@ -200,6 +201,7 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
         "later.json": ("conforms", []),
         "spaces.jsonl": ("conforms", []),
         "short.jsonl": ("conforms", []),
+        "raw.json": ("conforms", []),
         "crlf.md": ("violation", ["newline_normalize"]),
         "nul.md": ("violation", []),
         "tampered.md": ("violation", []),

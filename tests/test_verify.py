@@ -1,6 +1,7 @@
 import json
 import random
 import signal
+import textwrap
 from pathlib import Path
 
 import adapters
@@ -267,3 +268,26 @@ def test_a_failing_transform_fails_at_its_stage(name, said, cli, write):
     arguments = ("run", "-", "--load", write("mine.py", LOADED), "-t", f"line_trim,{name}", "--timeout", "4")
     done = cli(*arguments, stdin=b" a")
     assert (done.returncode, done.out) == (1, "") and said in done.err and f"stage 2 {name}" in done.err
+
+
+def test_a_lost_tail_of_similar_lines_is_one_difference():
+    text = "# Title\n\n" + "".join(f"  - item {n} about café and thing{7 * n}  \n" for n in range(40))
+    for size in range(30, 130, 7):
+        result = verify(adapter([DECODE], [text[:size], text[size : 2 * size]]), text.encode())
+        (difference,) = result.items[0].differences
+        assert "is missing" in difference and result.closest == [DECODE]
+
+
+@pytest.mark.parametrize("edit", [str.upper, lambda text: text.replace("\0", "\ufffd")])
+def test_the_closest_pipeline_adds_nothing_beside_the_point(edit):
+    text = "".join(f"line {n}\0 of it\nand more\n" for n in range(30))
+    assert verify(adapter([DECODE], [edit(text)]), text.encode()).closest == [DECODE]
+
+
+def test_a_strict_failure_shrinks_to_a_test_that_fails(cli, write, tmp_path):
+    done = cli("verify", write("source.txt", PROSE), "--adapter", f"{ADAPTERS}:Chunking", "--strict", "--shrink")
+    assert "chunking counts as a violation" in done.out and "was added" not in done.out
+    pasted = {}
+    exec(textwrap.dedent(done.out.partition("as a test:")[2]), pasted)
+    with pytest.raises(AssertionError, match="chunking counts as a violation"):
+        pasted["test_declaration"](tmp_path)

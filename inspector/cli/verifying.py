@@ -42,7 +42,7 @@ def _regression_test(shrunk: Shrunk, subject: Subject) -> list[str]:
         "    def test_declaration(tmp_path):",
         f"        source = tmp_path / {subject.path.name!r}",
         f"        source.write_bytes({shrunk.data!r})",
-        f"        assert_conforms({name if colon else repr(name)}, source)",
+        f"        assert_conforms({name if colon else repr(name)}, source{', strict=True' * subject.rules.strict})",
     ]
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 _SPACE = re.compile(r"\s*")
 _UNIT_BREAK = re.compile(r"(?m)(\n\n|^>.*)")
+# A text without paragraphs is cut into groups of lines, and a last group of up to 30 characters joins the one before.
+_LAST_UNIT_BREAK = re.compile(r"(?m)(\n\n|^>.*|\n(?=[\s\S]{1,30}\Z))")
 _MAX_PASSES = 50
 _SURE_OVERLAP = 12  # anything shorter may be a coincidence
 _PROBE = 16
@@ -60,9 +62,9 @@ def _place(text: str, chunks: Sequence[str], first: int, end: int) -> list[int] 
 
 def _fit_rejoined(text: str, chunks: Sequence[str]) -> Fit | None:
     starts, at = [], 0
-    for chunk in chunks:
+    for number, chunk in enumerate(chunks, 1):
         starts.append(_past_space(text, at))
-        for unit in map(str.strip, _UNIT_BREAK.split(chunk)):
+        for unit in map(str.strip, (_LAST_UNIT_BREAK if number == len(chunks) else _UNIT_BREAK).split(chunk)):
             at = _past_space(text, at)
             if not text.startswith(unit, at):
                 return None
@@ -105,9 +107,9 @@ def _shared_edge(before: str, after: str, least: int) -> int:
 
 
 def _probe(text: str, chunk: str, offsets: range, near: int) -> int | None:
-    """Where a chunk that differs from the text starts in it, judged by the first of its stretches that is there."""
-    for offset in offsets[:12]:
-        at = text.find(chunk[offset : offset + _PROBE], max(near - len(chunk), 0), near + 3 * len(chunk) + 2000)
+    """Where a chunk starts in the text: all of it if it is there, or else the first of its stretches that is."""
+    for offset, length in [(0, len(chunk)), *((offset, _PROBE) for offset in offsets[:12])]:
+        at = text.find(chunk[offset : offset + length], max(near - len(chunk), 0), near + 3 * len(chunk) + 2000)
         if at >= 0:
             return at - offset
     return None
@@ -116,6 +118,10 @@ def _probe(text: str, chunk: str, offsets: range, near: int) -> int | None:
 def _guess_overlaps(text: str, chunks: Sequence[str]) -> Iterator[int]:
     near = 0
     for before, after in pairwise(chunks):
+        if text.startswith(before + after, near):
+            near += len(before)
+            yield 0
+            continue
         shared = _shared_edge(before[-2000:], after, _SURE_OVERLAP)
         start = _probe(text, before, range(max(len(before) - _PROBE, 0), -1, -_PROBE // 2), near)
         near = near if start is None else start

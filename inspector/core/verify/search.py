@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
+from operator import lt
 
 from inspector.core.catalogue import CONCRETE_NAMES, DECODE, PRESETS
 from inspector.core.errors import NotIngested, StageError
@@ -199,22 +200,24 @@ class Search:
     def closest(self, declared: Order) -> Iterator[Order]:
         """Pipelines with ever fewer differences from the first failing source."""
         case = self.cases[0]
-        sizes: dict[str, int] = {}
+        sizes: dict[str, tuple[int, int]] = {}
 
-        def size(order: Order) -> float:
+        def size(order: Order) -> tuple[float, float]:
+            """In places and in characters. Either alone can be lowered by a transform that has nothing to do with it."""
             self._tick()
             text = self.output(case, order)
             if isinstance(text, StageError):
-                return float("inf")
+                return float("inf"), float("inf")
             if text not in sizes:
-                sizes[text] = len(difference(text, case.chunks, self.rules).changes())
+                changes = difference(text, case.chunks, self.rules._replace(strict=False)).changes()
+                sizes[text] = len(changes), sum(max(b - a, d - c) for a, b, c, d in changes)
             return sizes[text]
 
         best = declared
         for _ in range(MAX_CHANGES if case.chunks else 0):
             start = best
             for order in self._neighbours(start, move_chains=False):
-                if len(order) >= len(start) and size(order) < size(best):
+                if len(order) >= len(start) and all(map(lt, size(order), size(best))):
                     best = order
                     yield best
             if best is start:

@@ -154,7 +154,8 @@ def _item(search: Search, case: Case, declared: Order, best: Order, result: Veri
             item.differences += [f"the declared pipeline fails: {found}", *found.detail.splitlines()]
         else:
             result.difference, item.missing = result.difference or found, found.missing
-            item.differences += found.describe() if case.chunks else ["there are no drawers for it"]
+            if not item.differences:  # or else the chunking is all that is wrong
+                item.differences += found.describe() if case.chunks else ["there are no drawers for it"]
     return item
 
 
