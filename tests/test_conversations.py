@@ -348,3 +348,9 @@ def test_why_finds_escaped_joined_and_inserted_text(cases):
     assert fates(chat, "l1\nl2")[0][:2] == ("changed", "conversations_synthesized_marker")
     assert fates(inspector.trace(b"a\nb", ["line_join_spaces"]), "a b") == [("changed", "line_join_spaces", 0)]
     assert fates(chat, "absent") == fates(chat, "nl2") == fates(inspector.trace(rb"C:\new"), "\n") == []
+
+
+def test_the_preset_reads_an_opencode_export_as_mempalace_does(cases, normalize):
+    path = cases / "opencode-export-status-line.json"
+    trace = inspector.trace(path, preset="conversations")
+    assert trace.output == normalize(path) and codes(trace) == ["raw_fallthrough"]

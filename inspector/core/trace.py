@@ -1,6 +1,7 @@
 """A source, a pipeline, and everything that follows from the two. Nothing is worked out until it is asked for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -88,9 +89,11 @@ class Trace(Displayable):
     """What a pipeline does to a source. Make one with `inspector.trace`."""
 
     def __init__(self, source: Source, pipeline: Pipeline, *, whole: bool = False) -> None:
+        transforms = pipeline.transforms
+        if source.export and "conversations_read" in pipeline.names:  # the chat miner reads the file itself
+            source = replace(source, data=source.export, export=None)
         self.source = source
         self.pipeline = pipeline
-        transforms = pipeline.transforms
         self.in_blocks = not whole and can_cut(source, transforms)
         self.coverage: Coverage = (Blockwise if self.in_blocks else WholeText)(source, transforms)
         self.stages = [Stage(self, number) for number in range(1, len(transforms) + 1)]

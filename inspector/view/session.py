@@ -90,7 +90,7 @@ class Session:
 
     @property
     def is_quick(self) -> bool:
-        return len(self.state.source.data) <= _QUICK_BYTES and not any(t.slow for t in self.state.pipeline.transforms)
+        return len(self.trace.source.data) <= _QUICK_BYTES and not any(t.slow for t in self.state.pipeline.transforms)
 
     @property
     def in_process(self) -> bool:
@@ -116,6 +116,7 @@ class Session:
         source, pipeline = self.state.source, self.state.pipeline
         self.background.cancel("tracing", "checking order", "searching", "counting")
         self.trace = self.visible = Trace(source, pipeline)
+        source = self.trace.source
         self.ready, self.stopped, self.hints = self.is_quick, None, {}
         if self.ready:
             self._find_hints()

@@ -46,7 +46,7 @@ def open_bytes(source: Source) -> Source | Container:
         return replace(source, format="opencode")
     if (start := opencode_sessions.export_start(head)) is not None:
         lines = opencode_sessions.export_bytes(_decoded(data, encoding)[start:], name)
-        return replace(source, data=lines, format="opencode", encoding=None)
+        return replace(source, data=lines, format="opencode", encoding=None, export=data)
     chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.provenance)
     if not chat:
         # MemPalace's parser would crash on this, which is worth showing.

@@ -23,6 +23,7 @@ class Source:
     encoding: str | None = None  # the user's choice, still to be applied by a decoding stage
     refusal: tuple[Severity, str] | None = None  # why MemPalace's chat miner would not even read it
     as_mined: bool = False  # read as a miner reads it, even if it is an export or an archive
+    export: bytes | None = None  # the OpenCode export that `data`, its role lines, was made from
     is_bytes: bool = True  # False for a text that stands on the left of a comparison
 
     @classmethod
