@@ -327,6 +327,43 @@ async def test_loaded_code_can_be_compared_cancelled_and_saved_again(write):
 
 
 @synchronous
+async def test_a_cursor_in_an_unchanged_run_stays_in_view(write):
+    text = "".join(f"line {n} here{' ' * (n in (5, 2500))}\n" for n in range(3000))
+    async with opened(write("sparse.txt", text)) as user:
+        await user.answer("slash", "line 1000 ")
+        await user.press("escape")
+        for key in ("up", "v", "z", "z", "space", "x"):
+            await user.press(key)
+            assert "line 1000 here" in user.screen
+        await user.press("x", "home", "up")
+        assert "line 5 here" in user.screen and "line 1000 here" not in user.screen
+
+
+@pytest.mark.parametrize("opener", ["l", "a"])
+@synchronous
+async def test_a_list_with_no_room_can_be_paged(opener):
+    async with opened(NOTES) as user:
+        await user.press(opener)
+        for size in [(20, 5), (4, 2)]:
+            await user.pilot.resize_terminal(*size)
+            await user.press("down", "pageup", "pagedown")
+        await user.pilot.resize_terminal(120, 40)
+        await user.press("pagedown")
+        assert user.app.screen.query_one("OptionList").highlighted
+
+
+@synchronous
+async def test_cancelling_names_the_stage_that_hung_and_keeps_those_before(write):
+    code = write("mine.py", "def shout(text):\n    return text.upper()\ndef hang(text):\n    while True: pass\n")
+    async with opened(NOTES, "--load", code, "-t", "utf8_replace_invalid,shout,hang") as user:
+        await user.until("hang… 67% · esc cancels")
+        await user.press("escape")
+        await user.until("3 hang: cancelled")
+        await user.idle()
+        assert "raw bytes → 2 shout" in user.screen and "ELEASE" in user.screen
+
+
+@synchronous
 async def test_a_killed_worker_is_reported_and_can_be_rerun(write, tmp_path):
     trap = f"if os.path.exists({str(write('trap', ''))!r}): os.kill(os.getppid(), 9)"
     once = f"import os\ndef f(text):\n    {trap}\n    return 'alive'\n"

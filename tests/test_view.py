@@ -60,3 +60,15 @@ def test_every_page_has_an_example_that_shows_something(name):
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.title)
 def test_no_lesson_starts_solved(lesson):
     assert not lesson.solved_by(Trace(lesson.source(), lesson.pipeline()))
+
+
+SPARSE = "".join(f"line {n} of a text with few changes{' ' * (n in (5, 150))}\n" for n in range(200)).encode()
+
+
+@pytest.mark.parametrize("layout", [Layout(14), Layout(30, hex=True), Layout(14, inline=True)])
+def test_a_fold_cuts_no_line_in_two(layout):
+    diff = whole_diff(inspector.trace(SPARSE, ["line_trim"]), (0, 1), layout)
+    rows = [item for item in diff.items(diff.first()) if isinstance(item, Shown) and item.row[RIGHT]]
+    shown = "".join(item.page.texts[RIGHT][item.row[RIGHT].start : item.row[RIGHT].end] for item in rows).splitlines()
+    assert "line 150 of a text with few changes" in shown and len(shown) < 20
+    assert all(line.startswith("line") and line.endswith("changes") for line in shown)

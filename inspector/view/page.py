@@ -15,6 +15,7 @@ from inspector.view.lines import Line, Writer
 LEFT, RIGHT = 0, 1
 CONTEXT_ROWS = 2
 _LONG_REMOVAL_ROWS = 10
+_LONG_LINE_ROWS = 12
 _PLAIN_LINE = re.compile(r"([ -~]*[!-~])\n")
 
 Row = tuple[Line | None, Line | None]
@@ -159,23 +160,28 @@ class Page:
         rows = [(left.lines.get(row), right.lines.get(row)) for row in range(max(left.row, right.row) + 1)]
         return _one_column(rows, level_rows, self.layout.hex) if self.layout.inline else rows
 
+    def _line_edge(self, row: int, step: int) -> int:
+        """The nearest row that starts a line, so that a fold cuts none in two unless it is very long."""
+        for near in range(row, row + step * _LONG_LINE_ROWS, step):
+            if not 0 < near < len(self.rows):
+                return max(min(near, len(self.rows)), 0)
+            if any(line and line.number is not None for line in self.rows[near]):
+                return near
+        return row
+
     @cached_property
     def near_changes(self) -> list[bool]:
         """For each row, whether it stays in view when unchanged runs are folded."""
         near = [False] * len(self.rows)
-        previous = None
-        for index, row in enumerate(self.rows):
-            if (
-                (row[0] and row[0].changed)
-                or (row[1] and row[1].changed)
-                or (self.layout.inline and not self.layout.hex and row_changed(row))
-            ):
-                # A fold that hides only a row or two saves nothing.
-                close = previous is not None and index - previous <= 2 * CONTEXT_ROWS + 3
-                start = previous if close and previous is not None else max(index - CONTEXT_ROWS, 0)
-                end = min(index + CONTEXT_ROWS + 1, len(near))
+        one_column = self.layout.inline and not self.layout.hex
+        index = end = 0
+        for changed, group in groupby(self.rows, row_changed if one_column else _has_changed_line):
+            first, index = index, index + len(list(group))
+            if changed:
+                start = self._line_edge(first - CONTEXT_ROWS, -1)
+                start = min(start, end) if end and start - end <= 2 else start  # so small a fold saves nothing
+                end = self._line_edge(index + CONTEXT_ROWS, 1)
                 near[start:end] = [True] * (end - start)
-                previous = index
         at = 0
         for removed, group in groupby(self.rows, _wholly_removed) if self.layout.folds_removals else ():
             start, at = at, at + len(list(group))
@@ -224,6 +230,11 @@ class Page:
                     break
                 found = index
         return found
+
+
+def _has_changed_line(row: Row) -> bool:
+    left, right = row
+    return (left is not None and left.changed) or (right is not None and right.changed)
 
 
 def _wholly_removed(row: Row) -> bool:

@@ -27,6 +27,7 @@ class Viewport:
         self.cursor: Cursor | None = None
         self._anchor = 0
         self._cursor_place: Place | None = None
+        self._follows_cursor = False  # until the user scrolls away from it
         self.show(diff)
 
     def show(self, diff: Diff) -> None:
@@ -40,6 +41,8 @@ class Viewport:
             self._fill()
             if self._cursor_place:
                 self.cursor = self._locate(self._cursor_place)
+                if self._follows_cursor:
+                    self._reveal(self.cursor)
 
     def forget_place(self) -> None:
         self._anchor, self._cursor_place = 0, None
@@ -113,6 +116,7 @@ class Viewport:
     def scroll(self, rows: int) -> None:
         with suppress(Pending):
             self._scroll_to([self.top, *islice(self._walk(self.top, rows), abs(rows))][-1])
+            self._follows_cursor = bool(self._cursor_in_view())
 
     def scroll_to_fraction(self, fraction: float) -> None:
         with suppress(Pending):
@@ -124,15 +128,21 @@ class Viewport:
             )
             target = (self.diff.step(Position(number, row - 1), 1) if fraction < 1 else None) or self.diff.last()
             self._scroll_to(target and self.diff.head_of(target))
+            self._follows_cursor = bool(self._cursor_in_view())
 
     def _put_cursor(self, cursor: Cursor) -> None:
-        page, position = self.diff.page(cursor.page), self._position_of(cursor)
-        if not position or not page.texts[cursor.side]:
+        page = self.diff.page(cursor.page)
+        if not page.texts[cursor.side]:
             return
-        self.cursor = cursor
+        self.cursor, self._follows_cursor = cursor, True
         self._cursor_place = page.window.run.place(page.stages[cursor.side], page.start(cursor.side) + cursor.offset)
+        self._reveal(cursor)
+
+    def _reveal(self, cursor: Cursor) -> None:
+        if not (position := self._position_of(cursor)):
+            return
         if not self.diff.is_shown(position):
-            self.diff.open(cursor.page)
+            self.diff.open(position.page)
         in_view = [item.position for item in self.screen()]
         if position not in in_view:
             near_below = bool(in_view) and position in islice(self._walk(in_view[-1], 1), 2)
@@ -141,7 +151,7 @@ class Viewport:
             self._scroll_to([position, *islice(self._walk(position, -1), above)][-1])
 
     def go_to(self, place: Place) -> None:
-        self._anchor, self._cursor_place = place.raw_offset, place
+        self._anchor, self._cursor_place, self._follows_cursor = place.raw_offset, place, True
         with suppress(Pending):
             self._put_cursor(self._locate(place))
 
