@@ -13,6 +13,7 @@ from textual.suggester import Suggester
 from textual.widgets import Input, OptionList, Static
 
 from inspector.tui.base_screen import Choice
+from inspector.tui.options import Options
 from inspector.tui.palette import palette_for
 from inspector.view.glyphs import printable
 from inspector.view.wording import Said
@@ -60,7 +61,7 @@ class Picker(Dialog[str]):
     def compose(self) -> ComposeResult:
         with Vertical(id="frame"):
             yield Input(placeholder="type to search", compact=True)
-            yield OptionList(markup=False, compact=True)
+            yield Options(markup=False, compact=True)
 
     def on_mount(self) -> None:
         self.query_one(OptionList).can_focus = False

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 from textual.binding import Binding
-from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from inspector.core.run import Place
+from inspector.tui.options import Options
 from inspector.tui.palette import palette_for
 from inspector.view.wording import Lead
 
 
-class ResultList(OptionList):
+class ResultList(Options):
     DEFAULT_CSS = """
     ResultList { height: auto; max-height: 38%; padding: 0; background: $background; }
     ResultList > .option-list--option-disabled { color: $foreground; text-style: bold; }
