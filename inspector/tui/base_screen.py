@@ -47,6 +47,12 @@ class Action(NamedTuple):
         return [_KEY_NAMES.get(key, key) for key in self.keys.split(",")]
 
 
+def _switch_theme(screen: "BaseScreen") -> None:
+    screen.app.theme = "textual-light" if screen.app.current_theme.dark else "textual-dark"
+
+
+SWITCH_THEME = Action("theme", "T", "Light or dark theme", _switch_theme)
+
 Actions = dict[str, Sequence[Action]]
 """By heading."""
 

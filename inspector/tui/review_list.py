@@ -29,7 +29,7 @@ class ReviewList(Canvas, can_focus=True):
         self._first = max(min(self._first, selected), selected - height + 1, 0)
         self.label(printable(work.title), printable(work.progress))
         names = [printable(work.short_label(entry)) for entry in rows[self._first : self._first + height]]
-        width = min(max(map(cell_len, ["source", *names])), max(self.inner.width - 45, 20))
+        width = min(max(map(cell_len, ["source", *names])), max((self.inner.width - _OTHER_COLUMNS) // 2, 20))
         yield self.segments(Said(f" {'status':9} {'mark':9}{'lost':>7}  {'source':{width}}  why", "strong"))
         for index, name in enumerate(names, self._first):
             entry, base = rows[index], "selected" if index == selected else ""

@@ -13,7 +13,7 @@ from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.review.pool import WorkerPool
 from inspector.notebook.report import write_summary
-from inspector.tui.base_screen import Action, Actions, BaseScreen, bindings_of
+from inspector.tui.base_screen import SWITCH_THEME, Action, Actions, BaseScreen, bindings_of
 from inspector.tui.hints import HintBar
 from inspector.tui.inspector_screen import InspectorScreen
 from inspector.tui.review_list import ReviewDetail, ReviewList
@@ -58,6 +58,7 @@ _ACTIONS: Actions = {
         Action("page_down", "pagedown", "A page down", partial(_move, 15)),
         Action("top", "home,g", "First", partial(_move, -(1 << 30))),
         Action("bottom", "end,G", "Last", partial(_move, 1 << 30)),
+        SWITCH_THEME,
         Action("help", "question_mark,f1", "Help", lambda screen: screen.show_help()),
         Action("quit", "q", "Quit", lambda screen: screen.app.exit()),
     )

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from inspector.core.errors import InspectorError
-from inspector.tui.base_screen import Action
+from inspector.tui.base_screen import SWITCH_THEME, Action
 from inspector.view.story import story
 
 if TYPE_CHECKING:
@@ -50,10 +50,6 @@ def _blame(screen: "InspectorScreen") -> None:
     session.set(session.state.select_stage(told.stage))
 
 
-def _theme(screen: "InspectorScreen") -> None:
-    screen.app.theme = "textual-light" if screen.app.current_theme.dark else "textual-dark"
-
-
 ACTIONS = (
     Action("up", "up,k", "Select the stage above; in the diff, move the cursor", partial(_vertical, -1)),
     Action("down", "down,j", "Select the stage below; in the diff, move the cursor", partial(_vertical, 1)),
@@ -81,5 +77,5 @@ ACTIONS = (
     Action("inline", "v", "Side by side, or inline", partial(_flip, "inline")),
     Action("fold", "z", "Fold or unfold unchanged runs", partial(_flip, "fold")),
     Action("hex", "x", "Show the raw side in hex", partial(_flip, "hex")),
-    Action("theme", "T", "Light or dark theme", _theme),
+    SWITCH_THEME,
 )
