@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from generators import messy_bytes
@@ -176,9 +177,9 @@ def test_a_closed_pipe_is_quiet(command, write):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["verify", NOTES, "--output", NOTES, "--preset", "text"],
+        ["verify", NOTES, "--output", __file__, "--preset", "text"],
         ["scan", NOTES, "--fail-on", "warning"],
-        ["run", NOTES, "-t", "line_trim", "--json"],
+        ["run", Path(__file__).parent / "cases/codex-item-completed.jsonl", "--json"],
     ],
     ids=lambda arguments: arguments[0],
 )

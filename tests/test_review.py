@@ -235,7 +235,7 @@ def test_an_unknown_schema_is_named(cli, tmp_path):
 @synchronous
 async def test_reviewing_a_palace(mined):
     async with opened(mined / "palace") as user:
-        await user.until("12 sources checked")
+        await user.until("13 sources checked")
         await user.answer("slash", "crlf")
         await user.press("enter")
         await user.until("adding `newline_normalize`")

@@ -320,7 +320,8 @@ async def test_loaded_code_can_be_compared_cancelled_and_saved_again(write):
         code.write_text("def line_trim(text):\n    while True: pass\n")
         await user.until(lambda: user.session.background.busy("tracing"))
         await user.press("escape")
-        assert "cancelled" in user.screen and "Release notes" in user.screen
+        await user.until("cancelled")
+        assert "Release notes" in user.screen
         code.write_text("def line_trim(text):\n    raise KeyError('[/oops]')\n")
         await user.until("raise KeyError('[/oops]')")
         assert user.session.state.selected == 2
@@ -412,7 +413,7 @@ async def test_a_random_walk_never_crashes_and_agrees_with_run(name, write):
         for _ in range(int(os.environ.get("WALK_STEPS", "70"))):
             roll, size = rng.random(), user.app.size
             if roll < 0.06:
-                await user.pilot.resize_terminal(*rng.choice([(20, 5), (80, 24), (100, 12), (170, 50)]))
+                await user.pilot.resize_terminal(*rng.choice([(4, 2), (20, 5), (80, 24), (100, 12), (170, 50)]))
             elif roll < 0.2:
                 await user.pilot.click(offset=(rng.randrange(size.width), rng.randrange(size.height)))
             else:

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[float, str], None]
-_listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+_listener: ContextVar[Callable[[float, str, bool], None] | None] = ContextVar("progress", default=None)
 
 
-def report_progress(fraction: float, doing: str = "") -> None:
+def report_progress(fraction: float, doing: str = "", *, urgent: bool = False) -> None:
+    """An urgent report is never dropped: what follows it may hang, and should be named."""
     if listener := _listener.get():
-        listener(fraction, doing)
+        listener(fraction, doing, urgent)
 
 
 @contextmanager
@@ -19,9 +20,9 @@ def listening(listener: Listener, interval: float = 0.2) -> Iterator[None]:
     """Pass on at most one report in each `interval`, and none for work that ends within the first."""
     due = time.monotonic() + interval
 
-    def throttled(fraction: float, doing: str) -> None:
+    def throttled(fraction: float, doing: str, urgent: bool) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        if urgent or time.monotonic() >= due:
             due = time.monotonic() + interval
             listener(fraction, doing)
 

@@ -59,7 +59,7 @@ class Run:
                 raise failure
             for number, transform in enumerate(transforms):
                 if not block:
-                    report_progress(number / len(transforms), transform.name)
+                    report_progress(number / len(transforms), transform.name, urgent=transform.slow)
                 given = self.data if transform.decodes else self.text(number)
                 self.effects.append(transform.effect(given, source.provenance))
         except StageError as error:

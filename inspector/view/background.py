@@ -43,6 +43,10 @@ class Background:
             return f"{doing or slot}…" + ("" if fraction is None else f" {fraction:.0%}")
         return ""
 
+    def doing(self, slot: str) -> str:
+        job = self._jobs.get(slot)
+        return job.progress[1] if job and job.progress else ""
+
     def cancel(self, *slots: str) -> None:
         """The named slots, or all."""
         for slot in slots or list(self._jobs):

@@ -1,7 +1,7 @@
 """The questions that a session sends to the background. They live here so that a worker need not import a view."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from inspector.core.errors import StageError
 from inspector.core.ledger import Ledger
@@ -10,11 +10,22 @@ from inspector.core.pipeline import Pipeline
 from inspector.core.run import Place
 from inspector.core.sources.source import Source
 from inspector.core.trace import Trace
+from inspector.core.transform import Transform
 from inspector.core.why import Match
 from inspector.view.escapes import unescape
 
 T = TypeVar("T")
 MAX_MATCHES = 200
+CANCELLED = "cancelled: press r to run it again"
+
+
+def _refuse(_: object) -> NoReturn:
+    raise StageError(CANCELLED)
+
+
+def cancelled(transform: Transform) -> Transform:
+    """A stand-in that fails at once."""
+    return Transform(transform.name, _refuse, transform.page, decodes=transform.decodes, origin=transform.origin)
 
 
 def on_fresh_trace(question: Callable[[Trace], T], source: Source, pipeline: Pipeline) -> T:

@@ -84,7 +84,7 @@ def diff_titles(session: Session) -> tuple[str, str]:
 def status_line(session: Session) -> Said:
     """Progress while there is work, and then what was found."""
     if session.background.busy("tracing") or not session.ready:
-        return Said(printable(session.background.progress), "dim")
+        return Said(printable(session.background.progress) + " · esc cancels" * session.waits_for_user_code, "dim")
     problems = session.trace.problems
     counts = [
         (sum(finding.severity == severity for finding in problems), severity) for severity in ("error", "warning")

@@ -109,11 +109,11 @@ class Session:
             self.background.submit(slot, partial(question, self.trace), answered, in_process=True)
         else:
             self.background.submit(
-                slot, partial(jobs.on_fresh_trace, question, self.state.source, self.state.pipeline), answered
+                slot, partial(jobs.on_fresh_trace, question, self.state.source, self.trace.pipeline), answered
             )
 
-    def retrace(self) -> None:
-        source, pipeline = self.state.source, self.state.pipeline
+    def retrace(self, pipeline: Pipeline | None = None) -> None:
+        source, pipeline = self.state.source, pipeline or self.state.pipeline
         self.background.cancel("tracing", "checking order", "searching", "counting")
         self.trace = self.visible = Trace(source, pipeline)
         source = self.trace.source
@@ -137,7 +137,7 @@ class Session:
 
     def _find_hints(self) -> None:
         if self.is_quick and not self.trace.in_blocks and len(self.state.source.data) > _QUICK_HINT_BYTES:
-            work = partial(jobs.on_fresh_trace, jobs.order_hints, self.state.source, self.state.pipeline)
+            work = partial(jobs.on_fresh_trace, jobs.order_hints, self.state.source, self.trace.pipeline)
             self.background.submit("checking order", work, self._set_hints)
         else:
             self.ask("checking order", jobs.order_hints, self._set_hints)
@@ -160,9 +160,15 @@ class Session:
         )
 
     def cancel(self) -> None:
-        if self.background.busy("tracing") or self.background.busy("running the adapter"):
-            self.stopped = StageError("cancelled: press r to run it again")
+        """Where a stage of the user's was running, it fails, and those before it can be viewed."""
+        transforms, running = self.trace.pipeline.transforms, self.background.doing("tracing")
+        hung = next((t for t in transforms if t.slow and t.name == running), None)
+        stops = self.background.busy("running the adapter") or (self.background.busy("tracing") and not hung)
         self.background.cancel()
+        if hung:
+            self.retrace(Pipeline.of(jobs.cancelled(t) if t is hung else t for t in transforms))
+        if stops:
+            self.stopped = StageError(jobs.CANCELLED)
 
     @property
     def findings(self) -> list[Finding]:

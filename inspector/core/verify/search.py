@@ -203,7 +203,7 @@ class Search:
         sizes: dict[str, tuple[int, int]] = {}
 
         def size(order: Order) -> tuple[float, float]:
-            """In places and in characters. Either alone can be lowered by a transform that has nothing to do with it."""
+            """In places and in characters. An unrelated transform can lower either alone."""
             self._tick()
             text = self.output(case, order)
             if isinstance(text, StageError):
