@@ -52,7 +52,7 @@ def start(folder):
         times = {}
         for mib in SIZES:
             opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
-            times[mib], empty = medians(7, opening, empty_app)
+            times[mib], empty = medians(15, opening, empty_app)
             row(f"first diff, {kind}, {mib} MiB", times[mib], empty, 2 if mib == 100 else 1.5)
         scaling(f"first diff, {kind}", times)
 
@@ -198,9 +198,8 @@ def inference(_):
         )
 
     for kind in ("messy", "repetitive", "one line"):
-        scaling(
-            f"inferred account, {kind}", {mib: seconds(partial(infer, content(kind, mib * MIB))) for mib in (1, 10)}
-        )
+        runs = (partial(seconds, partial(infer, content(kind, mib * MIB))) for mib in (1, 10))
+        scaling(f"inferred account, {kind}", dict(zip((1, 10), medians(5, *runs), strict=True)))
 
 
 GROUPS = {
