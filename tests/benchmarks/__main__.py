@@ -1,4 +1,4 @@
-"""Prints one row for each ratio. Arguments choose groups; with none, all run (about twenty minutes)."""
+"""Prints one row for each ratio. Arguments choose groups; with none, all run (about 25 minutes)."""
 
 import compileall
 import os
@@ -47,6 +47,10 @@ def scaling(what, by_size, unit="s"):
         row(f"{what}: {small * 10} against {small} MiB", by_size[small * 10], by_size[small], 12, unit)
 
 
+def time_scaling(what, rounds, measure_for, sizes=SIZES):
+    scaling(what, dict(zip(sizes, medians(rounds, *map(measure_for, sizes)), strict=True)))
+
+
 def start(folder):
     for kind in TEXTS:
         times = {}
@@ -58,20 +62,16 @@ def start(folder):
 
 
 def chats(folder):
+    def until(kind, text, mib):
+        return partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], text)
+
     for kind, last in zip(CHATS, ("→ 9 white", "→ 13 conv"), strict=True):
-        times = {}
-        for mib in SIZES:
-            path = path_of(folder, kind, mib)
-            first, full = (partial(seconds_until, [*INSPECTOR, path], text) for text in (FIRST, last))
-            if mib != 10:
-                (times[mib],) = medians(1 if mib == 100 else 3, full)
-                continue
-            floor = partial(seconds, partial(transcript_floor, str(path)))
-            first, times[mib], empty, floor = medians(5, first, full, empty_app, floor)
-            row(f"first screen, {kind}, 10 MiB", first, empty, 1.5)
-            if kind == "transcript":  # MemPalace 3.11.0 has no OpenCode chain to be a floor
-                row("full diff, transcript, 10 MiB", times[mib], empty + floor, 3)
-        scaling(f"full diff, {kind}", times)
+        row(f"first screen, {kind}, 10 MiB", *medians(31, until(kind, FIRST, 10), empty_app), 1.5)
+        if kind == "transcript":  # MemPalace 3.11.0 has no OpenCode chain to be a floor
+            floor = partial(seconds, partial(transcript_floor, str(path_of(folder, kind, 10))))
+            full, empty, floor = medians(15, until(kind, last, 10), empty_app, floor)
+            row("full diff, transcript, 10 MiB", full, empty + floor, 3)
+        time_scaling(f"full diff, {kind}", 3, partial(until, kind, last))
 
 
 def keys(folder):
@@ -106,41 +106,31 @@ def busy(folder):
 
 
 def run(folder):
+    def ours(kind, mib):
+        return partial(process_seconds, *INSPECTOR, "run", path_of(folder, kind, mib))
+
     for kind in (*TEXTS, "transcript"):
-        times = {}
-        for mib in SIZES:
-            path = path_of(folder, kind, mib)
-            ours = partial(process_seconds, *INSPECTOR, "run", path)
-            floor = partial(process_seconds, *BASELINE, "text" if kind in TEXTS else kind, path)
-            if mib == 10:
-                times[mib], theirs = medians(7, ours, floor)
-                row(f"run, {kind}, 10 MiB", times[mib], theirs, 1.25 if kind in TEXTS else 3)
-            else:
-                (times[mib],) = medians(1 if mib == 100 else 3, ours)
-        scaling(f"run, {kind}", times)
+        floor = partial(process_seconds, *BASELINE, "text" if kind in TEXTS else kind, path_of(folder, kind, 10))
+        row(f"run, {kind}, 10 MiB", *medians(7, ours(kind, 10), floor), 1.25 if kind in TEXTS else 3)
+        time_scaling(f"run, {kind}", 3, partial(ours, kind))
 
 
 def counts(_):
-    def count(data):
-        return [(stage.removed, stage.added) for stage in inspector.trace(data).stages]
+    def ours(kind, mib):
+        data = content(kind, mib * MIB)
+        return partial(seconds, lambda: [(stage.removed, stage.added) for stage in inspector.trace(data).stages])
 
     for kind in TEXTS:
-        times = {}
-        for mib in SIZES:
-            data = content(kind, mib * MIB)
-            times[mib], floor = medians(
-                3, partial(seconds, partial(count, data)), partial(seconds, partial(text_floor, data))
-            )
-            if mib == 10:
-                row(f"exact counts, {kind}, 10 MiB", times[mib], floor, 4)
-        scaling(f"exact counts, {kind}", times)
+        floor = partial(seconds, partial(text_floor, content(kind, 10 * MIB)))
+        row(f"exact counts, {kind}, 10 MiB", *medians(7, ours(kind, 10), floor), 4)
+        time_scaling(f"exact counts, {kind}", 7, partial(ours, kind))
 
 
 def diff(folder):
     def ours(mib):
         return partial(process_seconds, *INSPECTOR, "diff", path_of(folder, "messy", mib), "--color", "always")
 
-    scaling("diff, messy", {mib: medians(3, ours(mib))[0] for mib in (1, 10)})
+    time_scaling("diff, messy", 3, ours, (1, 10))
     if not shutil.which("delta"):
         print("diff against delta: skipped, because delta (git-delta) is not on PATH")
         return
@@ -175,7 +165,7 @@ def scan(folder):
         partial(process_seconds, "taskset", "-c", ",".join(map(str, cores[:n])), *INSPECTOR, "scan", files)
         for n in (1, 2)
     )
-    row("scan of 2,000 files, one core against two", *medians(5, *pinned), 1.6, at_least=True)
+    row("scan of 2,000 files, one core against two", *medians(9, *pinned), 1.6, at_least=True)
 
 
 def awkward(folder):
@@ -188,18 +178,14 @@ def awkward(folder):
 
 
 def inference(_):
-    def infer(text):
-        return (
-            inspector.trace(
-                text, ["utf8_replace_invalid", lambda t: t.replace("cache", "STORE!").replace("again \n", "\n")]
-            )
-            .stages[1]
-            .added
-        )
+    stages = ["utf8_replace_invalid", lambda text: text.replace("cache", "STORE!").replace("again \n", "\n")]
+
+    def ours(kind, mib):
+        data = content(kind, mib * MIB)
+        return partial(seconds, lambda: inspector.trace(data, stages).stages[1].added)
 
     for kind in ("messy", "repetitive", "one line"):
-        runs = (partial(seconds, partial(infer, content(kind, mib * MIB))) for mib in (1, 10))
-        scaling(f"inferred account, {kind}", dict(zip((1, 10), medians(5, *runs), strict=True)))
+        time_scaling(f"inferred account, {kind}", 5, partial(ours, kind), (1, 10))
 
 
 GROUPS = {
