@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from inspector.core.errors import InspectorError
-from inspector.tui.canvas import Canvas
+from inspector.tui.canvas import redraw_canvases
 from inspector.tui.hints import Hint
 from inspector.view.glyphs import LEGEND, printable
 from inspector.view.wording import Said
@@ -91,8 +91,7 @@ class BaseScreen(Screen[Any]):
         self.redraw()
 
     def redraw(self) -> None:
-        for canvas in self.walk_children(Canvas):
-            canvas.redraw()
+        redraw_canvases(self)
 
     def tell(self, message: object, *, trouble: bool = False) -> None:
         if not trouble:

@@ -67,6 +67,8 @@ class Canvas(Widget):
         return [Strip(row, outer) for row in rows]
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        if not self._strips:  # or the first frame would be empty, and the resize that fills it comes later
+            redraw_canvases(self.screen)
         if self._theme != self.app.theme:
             self._restyle()
             self._strips = self._framed()
@@ -97,6 +99,11 @@ class Canvas(Widget):
         return [
             self.segments(part._replace(text=line)) for part in paragraphs for line in wrap(part.text, self.inner.width)
         ]
+
+
+def redraw_canvases(screen: Widget) -> None:
+    for canvas in screen.walk_children(Canvas):
+        canvas.redraw()
 
 
 def wrap(text: str, width: int) -> list[str]:
