@@ -128,18 +128,18 @@ class Blockwise(Coverage):
         tally = self._tally(run.start)
         return tally[stage] + within if tally else None
 
-    def _may_be_truncated(self, number: int) -> bool:
+    def _window_may_be_truncated(self, number: int) -> bool:
         return self.window_start(number + 1) > MAX_CONTENT_LENGTH
 
     def can_show(self, number: int, stage: int) -> bool:
-        if stage <= self._last or not self._may_be_truncated(number):
+        if stage <= self._last or not self._window_may_be_truncated(number):
             return True
         return self._tally(self._cut_before(self.window_start(number))) is not None
 
     def window(self, number: int) -> Window:
         start, end = self.window_start(number), self.window_start(number + 1)
         run = self._run(self._cut_before(start), self._cut_from(end))
-        if self._may_be_truncated(number) and (tally := self._tally(run.start)):
+        if self._window_may_be_truncated(number) and (tally := self._tally(run.start)):
             run.sanitizer_room = max(MAX_CONTENT_LENGTH - tally[-1], 0)
         self._allowance = _QUICK_BLOCKS
         bounds = run.character_offset(start), run.character_offset(end)
@@ -162,7 +162,7 @@ class Blockwise(Coverage):
         nominal = min(offset // BLOCK_BYTES, self._block_count - 1)
         return nominal - (self._cut_from(nominal * BLOCK_BYTES) > offset)
 
-    def _may_be_cut_off(self, block: int) -> bool:
+    def _block_may_be_truncated(self, block: int) -> bool:
         end = self._block(block)[1]
         return end > MAX_CONTENT_LENGTH and (end not in self._tallies or self._tallies[end][-1] > MAX_CONTENT_LENGTH)
 
@@ -174,7 +174,7 @@ class Blockwise(Coverage):
                 self._allowance -= 1
                 self._changes[block] = self._changes_of(self._run(*self._block(block)))
             changes = self._changes.get(block)
-            if changes is None or (until > self._last and self._may_be_cut_off(block)):
+            if changes is None or (until > self._last and self._block_may_be_truncated(block)):
                 candidates: Sequence[int] = self._windows_between(*self._block(block))
             else:
                 candidates = [n for stage, windows in changes.items() if since < stage <= until for n in windows]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.segment import Segment
 
+from inspector.tui.cells import clip
 from inspector.tui.session_canvas import SessionCanvas
 from inspector.view import panel
 from inspector.view.wording import Said, source_line
@@ -20,7 +21,7 @@ class Header(SessionCanvas):
         )
         facts = f"{mark}{facts}  " if self.inner.width > 100 else f" · {facts}  ".replace("pipeline ", "")
         room = max(self.inner.width - len(facts) - cell_len(status.text), 8)
-        name = name if cell_len(name) <= room else set_cell_size(name, room - 1) + "…"
+        name = clip(name, room)
         yield self.segments(Said(name, "strong"), Said(facts + " " * (room - cell_len(name))), status)
 
 

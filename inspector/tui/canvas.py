@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -11,6 +11,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
+from inspector.tui.cells import wrap
 from inspector.tui.frame import Frame
 from inspector.tui.palette import Palette, palette_for
 from inspector.view.wording import Said
@@ -104,15 +105,3 @@ class Canvas(Widget):
 def redraw_canvases(screen: Widget) -> None:
     for canvas in screen.walk_children(Canvas):
         canvas.redraw()
-
-
-def wrap(text: str, width: int) -> list[str]:
-    lines = [""]
-    for index, word in enumerate(text.split(" ")):
-        if not index or cell_len(lines[-1]) + 1 + cell_len(word) <= width:
-            lines[-1] += " " * bool(index) + word
-        else:
-            lines.append(word)
-    return [
-        piece for line in lines for piece in (chop_cells(line, max(width, 2)) if cell_len(line) > width else [line])
-    ]

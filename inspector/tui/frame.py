@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.color import Color
 from textual.widget import Widget
+
+from inspector.tui.cells import clip
 
 
 class Frame(NamedTuple):
@@ -44,6 +46,4 @@ class Frame(NamedTuple):
 
 def _fitted(label: str, width: int) -> str:
     room = width - 6
-    if not label or room < 1:
-        return ""
-    return f" {label} " if cell_len(label) <= room else f" {set_cell_size(label, room - 1)}… "
+    return f" {clip(label, room)} " if label and room > 0 else ""

@@ -136,12 +136,13 @@ def names_a_speaker(role: str) -> bool:
 
 def pass_over(out: Assembly, record: Node, role: str, content: Node, reason: str) -> None:
     """Account for a record that is not read. That is a loss if it holds a speaker's words all the same."""
-    texts = (content, *content, *(part["text"] for part in content)) if names_a_speaker(role) else ()
-    message = plain(role, joined((string(text) for text in texts if text.holds(str)), "\n")) if texts else None
-    if message and message.words:
-        lose_message(out, message, f"a message with the role `{role}`")
-    else:
-        out.leave_out(record, reason)
+    if names_a_speaker(role):
+        texts = (content, *content, *(part["text"] for part in content))
+        message = plain(role, joined((string(text) for text in texts if text.holds(str)), "\n"))
+        if message.words:
+            lose_message(out, message, f"a message with the role `{role}`")
+            return
+    out.leave_out(record, reason)
 
 
 def long_enough(document: Document, out: Assembly, found: list[Conversation]) -> list[Conversation] | None:
