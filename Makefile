@@ -20,13 +20,13 @@ bench: $(VENV)/.dev
 
 fuzz: $(VENV)/.dev
 	$(BIN)/pip install --quiet -e ".[fuzz]"
-	$(BIN)/python tests/fuzz.py -max_total_time=120 $(ARGS)
+	cd tests && $(BIN)/python -m tools.fuzz -max_total_time=120 $(ARGS)
 
 screenshots: $(VENV)/.dev
-	$(BIN)/python tests/make_screenshots.py
+	cd tests && $(BIN)/python -m tools.make_screenshots
 
 docs: $(VENV)/.dev
-	$(BIN)/python tests/make_docs.py
+	cd tests && $(BIN)/python -m tools.make_docs
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
@@ -37,7 +37,9 @@ $(VENV)/.run: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m compileall -q inspector
 	touch $@
 
+# The pip that comes with Python 3.11 takes twice as long to resolve these.
 $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
 	$(BIN)/pip install --quiet -e ".[dev]"
 	$(BIN)/python -m compileall -q inspector
 	touch $@ $(VENV)/.run

@@ -8,7 +8,7 @@ import pytest
 for variable in ("NO_COLOR", "TEXTUAL_THEME"):  # they would change what the screen tests see
     os.environ.pop(variable, None)
 
-pytest.register_assert_rewrite("checks", "driving")
+pytest.register_assert_rewrite("support.checks", "support.driving")
 
 
 @pytest.fixture

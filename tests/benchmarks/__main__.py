@@ -11,8 +11,6 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-from terminal import Terminal
-
 import inspector
 from benchmarks.baselines import text_floor, transcript_floor
 from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of
@@ -29,6 +27,7 @@ from benchmarks.measuring import (
     settle,
     workers_paused,
 )
+from support.terminal import Terminal
 
 UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
 ONE_FRAME = 0.003  # a scroll is one frame; waiting longer would count the next progress report as part of it

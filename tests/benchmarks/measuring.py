@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
-from terminal import Terminal
+from support.terminal import Terminal
 
 INSPECTOR = [sys.executable, "-m", "inspector"]
 BASELINE = [sys.executable, str(Path(__file__).with_name("baselines.py"))]

@@ -15,8 +15,8 @@ with atheris.instrument_imports(include=["inspector"]):
     from inspector.view.diff import Diff
     from inspector.view.page import Layout
 
-from checks import assert_accounts_rebuild, assert_spans_tile
-from generators import Chats
+from support.checks import assert_accounts_rebuild, assert_spans_tile
+from support.generators import Chats
 
 sys.modules["autocorrect"] = None
 from mempalace.normalize import normalize  # noqa: E402
@@ -52,7 +52,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         corpus = Path(
             shutil.copytree(
-                Path(__file__).parent / "cases", Path(scratch, "corpus"), ignore=shutil.ignore_patterns("*.db")
+                Path(__file__).parents[1] / "cases", Path(scratch, "corpus"), ignore=shutil.ignore_patterns("*.db")
             )
         )
         shutil.copy(Path(inspector.__file__).parent / "samples/opencode.tsv", corpus)

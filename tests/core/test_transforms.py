@@ -2,8 +2,6 @@ import logging
 import random
 
 import pytest
-from checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
-from generators import messy_bytes, messy_text
 from mempalace.sources import transforms as theirs
 
 import inspector
@@ -12,6 +10,8 @@ from inspector.core.blockwise import BLOCK_BYTES
 from inspector.core.catalogue import CONCRETE_NAMES, Catalogue
 from inspector.core.coverage import WINDOW_BYTES
 from inspector.core.trace import Trace
+from support.checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
+from support.generators import messy_bytes, messy_text
 
 DECODE = "utf8_replace_invalid"
 

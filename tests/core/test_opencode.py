@@ -5,13 +5,13 @@ from contextlib import closing
 from itertools import groupby
 
 import pytest
-from checks import assert_accounts_rebuild, assert_spans_tile, codes
-from generators import role_stream
 
 import inspector
 from inspector.core import transforms
 from inspector.core.catalogue import PRESETS
 from inspector.core.sources.opening import open_path
+from support.checks import assert_accounts_rebuild, assert_spans_tile, codes
+from support.generators import role_stream
 
 CHAIN = PRESETS["opencode"][:7]
 BODY_PIECES = [

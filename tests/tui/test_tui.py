@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
-from driving import app_for, opened, synchronous
 
 import inspector
 from inspector.samples import sample_path
 from inspector.view.diff import Shown
 from inspector.view.lessons import LESSONS
 from inspector.view.page import RIGHT
+from support.driving import app_for, opened, synchronous
 
 NOTES = sample_path("notes.md")
 TEXT = ["utf8_replace_invalid", "newline_normalize", "line_trim", "whitespace_collapse_internal", "whitespace_trim"]
@@ -292,7 +292,7 @@ async def test_every_lesson_can_be_solved():
 
 @synchronous
 async def test_an_adapter_is_one_more_row_and_reruns_when_saved(write):
-    code = (Path(__file__).parent.parent / "docs/examples/notes_adapter.py").read_text()
+    code = (Path(__file__).parents[2] / "docs/examples/notes_adapter.py").read_text()
     adapter = write("adapter.py", code)
     async with opened(NOTES, "--adapter", adapter) as user:
         await user.until("✗ differs")

@@ -4,9 +4,9 @@ import shlex
 import shutil
 
 import pytest
-from make_docs import DOCS, PAGES
 
 from inspector.samples import sample_path
+from tools.make_docs import DOCS, PAGES
 
 WRITTEN = sorted([DOCS.parent / "README.md", *DOCS.glob("*.md")])
 

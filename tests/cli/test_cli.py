@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from generators import messy_bytes
 
 import inspector
 from inspector.cli.diffs import print_diff
@@ -20,6 +19,7 @@ from inspector.core.sources.source import Container
 from inspector.core.trace import Trace
 from inspector.samples import SAMPLES, sample_path
 from inspector.view.reproduce import as_python, as_shell
+from support.generators import messy_bytes
 
 NOTES = sample_path("notes.md")
 
@@ -179,7 +179,7 @@ def test_a_closed_pipe_is_quiet(command, write):
     [
         ["verify", NOTES, "--output", __file__, "--preset", "text"],
         ["scan", NOTES, "--fail-on", "warning"],
-        ["run", Path(__file__).parent / "cases/codex-item-completed.jsonl", "--json"],
+        ["run", Path(__file__).parents[1] / "cases/codex-item-completed.jsonl", "--json"],
     ],
     ids=lambda arguments: arguments[0],
 )

@@ -13,14 +13,14 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
-from checks import is_gone
-from driving import opened, synchronous
-from palaces import mine
 
 import inspector
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.samples import sample_path
+from support.checks import is_gone
+from support.driving import opened, synchronous
+from support.palaces import mine
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from inspector.view.explanations import explain, page_names
 from inspector.view.glyphs import LEGEND
 from inspector.view.wording import Said
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 GENERATED = "<!-- Written by `make docs`. Edit the text in the code. -->"
 
 

@@ -5,10 +5,10 @@ import termios
 import time
 
 import pytest
-from checks import is_gone
-from terminal import Terminal
 
 from inspector.samples import sample_path
+from support.checks import is_gone
+from support.terminal import Terminal
 
 INSPECTOR = [sys.executable, "-m", "inspector"]
 

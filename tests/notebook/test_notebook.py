@@ -1,10 +1,8 @@
 import os
 from pathlib import Path
 
-import adapters
 import nbformat
 import pytest
-from browsing import CHROMIUM, chromium, evaluate, notebook
 from nbconvert import HTMLExporter
 from nbconvert.preprocessors import ExecutePreprocessor
 from playwright.sync_api import expect
@@ -12,6 +10,8 @@ from playwright.sync_api import expect
 import inspector
 from inspector.samples import sample_path
 from inspector.testing import verify
+from support import adapters
+from support.browsing import CHROMIUM, chromium, evaluate, notebook
 
 HOSTILE = '<script>window.ran = 1</script></style><img src="pic.png" onerror="window.ran = 1"> "q" $x$ \r\nend'
 
@@ -55,7 +55,7 @@ def test_only_the_rows_in_view_cross():
 
 
 def test_the_example_notebook_runs_and_converts(tmp_path):
-    example = nbformat.read(Path(__file__).parent.parent / "docs/example.ipynb", 4)
+    example = nbformat.read(Path(__file__).parents[2] / "docs/example.ipynb", 4)
     ExecutePreprocessor(timeout=120).preprocess(example, {"metadata": {"path": tmp_path}})
     page, _ = HTMLExporter().from_notebook_node(example)
     assert 'class="ti-removed' in page and "conversations_tool_result_truncate" in page

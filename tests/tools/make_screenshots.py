@@ -8,14 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from browsing import CHROMIUM, chromium, notebook
-from driving import opened
-
 import inspector
 from inspector.notebook.report import report_html
 from inspector.samples import SAMPLES, sample_path
+from support.browsing import CHROMIUM, chromium, notebook
+from support.driving import opened
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 SCENES = {
     "inspector": (["notes/notes.md"], (124, 34), ["n"] * 5, None),
     "why": (["notes/claude-code.jsonl"], (150, 38), ["slash", *"FATAL", "enter"], "removed by"),

@@ -1,7 +1,6 @@
 import random
 
 import pytest
-from generators import Chats, messy_bytes
 from rich.cells import cell_len
 
 import inspector
@@ -11,6 +10,7 @@ from inspector.view.diff import Diff, Fold, Shown, whole_diff
 from inspector.view.explanations import explain, page_names
 from inspector.view.lessons import LESSONS
 from inspector.view.page import LEFT, RIGHT, Layout
+from support.generators import Chats, messy_bytes
 
 
 def test_rows_hold_every_character_once_and_fit_their_width():

@@ -2,10 +2,10 @@ import random
 import re
 
 import pytest
-from checks import assert_accounts_rebuild, assert_spans_tile
-from generators import messy_text
 
 import inspector
+from support.checks import assert_accounts_rebuild, assert_spans_tile
+from support.generators import messy_text
 
 WORDS = [
     "the",

@@ -4,15 +4,15 @@ import signal
 import textwrap
 from pathlib import Path
 
-import adapters
 import pytest
-from checks import is_gone
-from generators import messy_bytes
 from mempalace.sources import transforms as theirs
 
 import inspector
 from inspector.core.catalogue import CONCRETE_NAMES
 from inspector.testing import assert_conforms, verify
+from support import adapters
+from support.checks import is_gone
+from support.generators import messy_bytes
 
 ADAPTERS = Path(adapters.__file__)
 DECODE = "utf8_replace_invalid"
@@ -284,10 +284,11 @@ def test_the_closest_pipeline_adds_nothing_beside_the_point(edit):
     assert verify(adapter([DECODE], [edit(text)]), text.encode()).closest == [DECODE]
 
 
-def test_a_strict_failure_shrinks_to_a_test_that_fails(cli, write, tmp_path):
+def test_a_strict_failure_shrinks_to_a_test_that_fails(cli, write, tmp_path, monkeypatch):
     done = cli("verify", write("source.txt", PROSE), "--adapter", f"{ADAPTERS}:Chunking", "--strict", "--shrink")
     assert "chunking counts as a violation" in done.out and "was added" not in done.out
     pasted = {}
+    monkeypatch.syspath_prepend(ADAPTERS.parent)
     exec(textwrap.dedent(done.out.partition("as a test:")[2]), pasted)
     with pytest.raises(AssertionError, match="chunking counts as a violation"):
         pasted["test_declaration"](tmp_path)

@@ -3,11 +3,11 @@ import random
 import re
 
 import pytest
-from checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
-from generators import Chats
 
 import inspector
 from inspector.core.catalogue import PRESETS, SPELLCHECK
+from support.checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
+from support.generators import Chats
 
 CHAIN = [name for name in PRESETS["conversations"] if name != SPELLCHECK]
 CLEAN = "> Which port?\nUse 8443.\n"

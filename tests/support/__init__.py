@@ -1,0 +1,1 @@
+"""What the tests share: generators, checks, and drivers for the terminal, the browser and MemPalace."""
