@@ -2,7 +2,7 @@
 
 from inspector.api import scan, trace, widget
 from inspector.core.errors import InspectorError
-from inspector.core.trace import Trace
+from inspector.html.displayed import Trace
 
 __version__ = "1.0.0"
 __all__ = ["InspectorError", "Trace", "__version__", "scan", "trace", "widget"]

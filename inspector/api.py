@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from inspector.core.decoding import encoding_name
+from inspector.core.disk.encodings import encoding_name
 from inspector.core.errors import InspectorError
-from inspector.core.request import Request, StageSpec, load_catalogue
+from inspector.core.pipeline.request import Request, TransformSpec, load_catalogue
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
-from inspector.core.trace import Displayable, Trace
+from inspector.html import displayed
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the command line imports this module too, so it must be quick to import
     from concurrent.futures import Executor
 
     from inspector.core.review.entry import Entry
@@ -31,14 +32,14 @@ def _open(source: SourceSpec, encoding: str | None) -> Source | Container:
 
 def trace(
     source: SourceSpec,
-    transforms: str | Sequence[StageSpec] | None = None,
+    transforms: str | Sequence[TransformSpec] | None = None,
     *,
     preset: str | None = None,
     recipe: str | Path | None = None,
     item: str | None = None,
     encoding: str | None = None,
     load: Sequence[str] = (),
-) -> Trace:
+) -> displayed.Trace:
     """Trace a source through a pipeline. Bytes are content; a str or Path is a path.
 
     `transforms` holds names and plain functions. With no pipeline given, the source's format chooses a preset.
@@ -47,12 +48,12 @@ def trace(
     """
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     chosen = choose(_open(source, encoding), item)
-    return Trace(chosen, request.pipeline_for(chosen))
+    return displayed.Trace(chosen, request.pipeline_for(chosen))
 
 
 def widget(
     source: SourceSpec,
-    transforms: str | Sequence[StageSpec] | None = None,
+    transforms: str | Sequence[TransformSpec] | None = None,
     *,
     preset: str | None = None,
     recipe: str | Path | None = None,
@@ -64,11 +65,9 @@ def widget(
 
     A source with several items opens at its first, beside a picker.
     """
-    from importlib.util import find_spec
-
     if not find_spec("anywidget"):
         raise InspectorError('the widget needs anywidget: run pip install ".[notebook]" in the clone')
-    from inspector.notebook.widget import InspectorWidget
+    from inspector.notebook.widget import InspectorWidget  # needs the optional extra
 
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     return InspectorWidget(_open(source, encoding), item, request)
@@ -76,7 +75,7 @@ def widget(
 
 def scan(
     paths: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
-    transforms: str | Sequence[StageSpec] | None = None,
+    transforms: str | Sequence[TransformSpec] | None = None,
     *,
     preset: str | None = None,
     include: Sequence[str] = (),
@@ -89,10 +88,11 @@ def scan(
 
     The work goes to `executor`, or else to one process for each core.
     """
+    # These are slow to import, and only a scan needs them.
     from concurrent.futures import ThreadPoolExecutor
 
+    from inspector.core.process.pool import pool_or
     from inspector.core.review.entry import ranked
-    from inspector.core.review.pool import pool_or
     from inspector.core.review.scan import Selection, scan_entries
 
     request = Request.of(transforms, preset)
@@ -101,12 +101,3 @@ def scan(
     local = request.pipeline and any(transform.origin for transform in request.pipeline.transforms)
     with ThreadPoolExecutor(1) as thread, pool_or(executor or (thread if local else None)) as pool:
         return ranked(scan_entries(roots, request, Selection(include, exclude, sample, seed), pool))
-
-
-def _render(value: Any) -> str:
-    from inspector.notebook.display import display_html
-
-    return display_html(value)
-
-
-Displayable.renderer = _render

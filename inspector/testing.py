@@ -6,14 +6,22 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from inspector.core.catalogue import Catalogue
-from inspector.core.loaded import from_function
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.plugins.loaded import from_function
+from inspector.core.verify import verification
 from inspector.core.verify.adapter import claim_in_process
 from inspector.core.verify.chunks import Rules
-from inspector.core.verify.verification import DEFAULT_BUDGET, Verification
-from inspector.core.verify.verification import verify as verify_claim
+from inspector.core.verify.verification import DEFAULT_BUDGET
+from inspector.html.display import verification_html
 
 __all__ = ["Verification", "assert_conforms", "verify"]
+
+
+class Verification(verification.Verification):
+    """The verdict on an adapter. It shows itself in a notebook."""
+
+    def _repr_html_(self) -> str:
+        return verification_html(self)
 
 
 def verify(
@@ -36,7 +44,8 @@ def verify(
         path = Path(folder, "source.txt") if isinstance(source, bytes) else Path(source)
         if isinstance(source, bytes):
             path.write_bytes(source)
-        return verify_claim(claim_in_process(adapter, path, item, catalogue), Rules(strict), budget)
+        claim = claim_in_process(adapter, path, item, catalogue)
+        return Verification(**vars(verification.verify(claim, Rules(strict), budget)))
 
 
 def assert_conforms(adapter: Any, source: bytes | str | os.PathLike[str], **options: Any) -> Verification:

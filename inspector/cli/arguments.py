@@ -172,7 +172,7 @@ def _commands() -> dict[str, Parser]:
     explain = command("explain", "teaching", "show a transform's or sanitizer flag's page")
     explain.add_argument("name", metavar="NAME")
     _code(explain)
-    learn = command("learn", "opening", "take the lessons")
+    learn = command("learn", "launching", "take the lessons")
     learn.add_argument("lesson", nargs="?", type=int, default=1, metavar="NUMBER")
     return dict(commands.choices)
 
@@ -187,7 +187,7 @@ def _tui(commands: dict[str, Parser]) -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.set_defaults(handler=("opening", "open_command"))
+    parser.set_defaults(handler=("launching", "open_command"))
     parser.add_argument("--version", action="version", version=f"inspector {__version__}")
     _source(parser, "?")
     _subject(parser)

@@ -1,24 +1,17 @@
 """From parsed arguments to the core's values."""
 
-import os
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from inspector.core.catalogue import DECODE, Catalogue
-from inspector.core.decoding import encoding_name
+from inspector.core.disk.encodings import encoding_name
+from inspector.core.disk.files import read_stream
 from inspector.core.errors import InspectorError
-from inspector.core.files import read_stream
-from inspector.core.request import Request, load_catalogue, split_names
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.pipeline.request import Request, load_catalogue
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
-from inspector.core.trace import Trace
-
-if TYPE_CHECKING:
-    from inspector.core.review.audit import Audit
-    from inspector.core.review.scan import Selection
-    from inspector.core.verify.subject import Subject
+from inspector.core.tracing import Trace
 
 
 def catalogue_of(arguments: Namespace) -> Catalogue:
@@ -36,7 +29,7 @@ def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Requ
     )
 
 
-def _piped(arguments: Namespace) -> Source:
+def piped_source(arguments: Namespace) -> Source:
     if sys.stdin is None or sys.stdin.isatty():
         raise InspectorError("- reads a pipe, and nothing is piped in: try `cat FILE | inspector -`")
     if "piped" not in arguments:  # a pipe can be read only once
@@ -46,7 +39,7 @@ def _piped(arguments: Namespace) -> Source:
 
 def opened_of(arguments: Namespace) -> Source | Container:
     if arguments.source == "-":
-        return open_bytes(_piped(arguments))
+        return open_bytes(piped_source(arguments))
     return open_path(Path(arguments.source), arguments.encoding)
 
 
@@ -54,55 +47,3 @@ def trace_of(arguments: Namespace) -> Trace:
     request = request_of(arguments)
     source = choose(opened_of(arguments), arguments.item)
     return Trace(source, request.pipeline_for(source))
-
-
-def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None) -> "Subject":
-    from inspector.core.verify.chunks import Rules
-    from inspector.core.verify.subject import Subject
-
-    if arguments.adapter and arguments.source == "-":
-        raise InspectorError("an adapter reads a path, not a pipe: save the input to a file")
-    declared: list[str] | None = None
-    if arguments.transforms is not None and not (arguments.preset or arguments.recipe):
-        declared = split_names(arguments.transforms)  # an unknown name is a violation here, not a usage error
-        if not arguments.any_order:
-            Request.of([name for name in declared if catalogue.find(name)], catalogue=catalogue)
-    elif pipeline := request_of(arguments, catalogue).pipeline:
-        declared = pipeline.names
-    if arguments.output and declared is None:
-        raise InspectorError('--output needs the declaration: give -t a,b,c (or -t "" for none), --preset or --recipe')
-    if arguments.encoding and declared is not None:
-        declared = [
-            f"decode_{encoding_name(arguments.encoding)}",
-            *(name for name in declared if name != DECODE),
-        ]
-    return Subject(
-        Path(arguments.source),
-        arguments.item,
-        arguments.adapter,
-        arguments.output,
-        None if declared is None else tuple(declared),
-        not arguments.any_order,
-        Rules(arguments.strict),
-        arguments.budget,
-        timeout,
-        _piped(arguments) if arguments.source == "-" else None,
-    )
-
-
-def selection_of(arguments: Namespace) -> "Selection":
-    from inspector.core.review.scan import Selection
-
-    return Selection(arguments.include, arguments.exclude, arguments.sample, arguments.seed)
-
-
-def audit_of(arguments: Namespace, palace: Path) -> "Audit":
-    from inspector.core.review.audit import Audit
-
-    remaps = []
-    for remap in arguments.remap:
-        old, _, new = remap.partition("=")
-        if not old or not new or not Path(new).is_dir():
-            raise InspectorError(f"--remap {remap} must be OLD=NEW, where NEW is the folder as it is now")
-        remaps.append((os.path.abspath(old), new))
-    return Audit(palace, arguments.wing, selection_of(arguments), remaps, arguments.budget)

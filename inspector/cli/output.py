@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from inspector.core.files import to_utf8
-from inspector.core.progress import listening
-from inspector.view.glyphs import printable, printable_lines
-from inspector.view.wording import Said
+from inspector.core.disk.files import to_utf8
+from inspector.core.process.progress import listening
+from inspector.view.text.glyphs import printable, printable_lines
+from inspector.view.text.wording import Said
 
 _CODES = {
     "strong": "1", "dim": "2", "good": "32", "note": "34", "warning": "33", "error": "31",

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from typing import Any
 
-from inspector.cli.inputs import audit_of, request_of, selection_of
+from inspector.cli.checking import audit_of, selection_of
+from inspector.cli.inputs import request_of
 from inspector.cli.output import Printer, complain, print_json, progress_bar, until_the_pipe_closes
+from inspector.core.process.pool import pool_or
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
-from inspector.core.review.pool import pool_or
 from inspector.core.review.scan import scan_entries
-from inspector.notebook.report import write_summary
-from inspector.view.review import overview, status_of
-from inspector.view.wording import Said
+from inspector.html.report import write_summary
+from inspector.view.text.review import overview, status_of
+from inspector.view.text.wording import Said
 
 _SKIPS_LISTED = 10
 
@@ -44,7 +45,7 @@ def _print_table(entries: list[Entry], everything: bool, review: Review | None, 
             numbers,
             entry.label,
             Said(f"  {entry.headline}".rstrip(), "dim"),
-            f" [{mark}]" * bool(mark),
+            f" [{mark}]" if mark else "",
         )
         for line in entry.explanation:
             printer.line(Said(f"{'':10}{line}", "dim"))
@@ -58,7 +59,9 @@ def _print_table(entries: list[Entry], everything: bool, review: Review | None, 
         ]
     for line in lines:
         printer.line(Said(line, "dim"))
-    for line in [""] * bool(listed or lines) + overview(entries):
+    if listed or lines:
+        printer.line()
+    for line in overview(entries):
         printer.line(line)
     if len(listed) < len(checked):
         printer.line(Said("--all lists the clean ones too.", "dim"))

@@ -7,23 +7,29 @@ from argparse import Namespace
 from inspector import __version__
 from inspector.cli.inputs import catalogue_of
 from inspector.cli.output import Printer, print_json
-from inspector.core.catalogue import OFF_BY_DEFAULT, PRESETS, RESERVED_NAMES
-from inspector.core.transform import Transform
-from inspector.core.write_sanitizer import FLAG_PAGES
-from inspector.view.explanations import explain
-from inspector.view.wording import Said, clipped
+from inspector.core.builtin.transform import Transform
+from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, RESERVED_NAMES
+from inspector.core.tracing import Trace
+from inspector.core.write_sanitizer import FLAGS
+from inspector.view.learn.explanations import explain
+from inspector.view.text.wording import Said, clipped
 
 
 def _kind(transform: Transform) -> str:
     if transform.origin:
         return "loaded"
-    return (
-        "identity"
-        if transform.identity
-        else "reserved"
-        if transform.name in RESERVED_NAMES
-        else transform.family or "sanitizer"
-    )
+    if transform.identity:
+        return "identity"
+    if transform.name in RESERVED_NAMES:
+        return "reserved"
+    return transform.family or "sanitizer"
+
+
+def _example_as_json(trace: Trace | None) -> dict[str, str | None] | None:
+    if not trace or trace.error or len(trace.source.data) >= 4096:
+        return None
+    stage = trace.last_transform
+    return {"input": trace.all_stages[stage.reads].output, "output": stage.output}
 
 
 def version_command(_: Namespace) -> int:
@@ -35,13 +41,15 @@ def list_command(arguments: Namespace) -> int:
     transforms = list(catalogue_of(arguments))
     presets = {name: [step for step in steps if step not in OFF_BY_DEFAULT] for name, steps in PRESETS.items()}
     if arguments.json:
-        described = [{"name": t.name, "kind": _kind(t), "summary": t.page.does} for t in transforms]
-        print_json(transforms=described, presets=presets, sanitizer_flags=list(FLAG_PAGES))
+        described = [{"name": t.name, "kind": _kind(t), "summary": t.description.does} for t in transforms]
+        print_json(transforms=described, presets=presets, sanitizer_flags=list(FLAGS))
         return 0
     printer, width = Printer(arguments.color), max(len(t.name) for t in transforms) + 2
     room = max(shutil.get_terminal_size((1000, 0)).columns - width - 3, 20)
-    groups = {kind: [(t.name, t.page.does) for t in transforms if _kind(t) == kind] for kind in map(_kind, transforms)}
-    groups["sanitizer flags"] = [(flag, page.does) for flag, page in FLAG_PAGES.items()]
+    groups = {
+        kind: [(t.name, t.description.does) for t in transforms if _kind(t) == kind] for kind in map(_kind, transforms)
+    }
+    groups["sanitizer flags"] = [(flag, description.does) for flag, description in FLAGS.items()]
     groups["presets"] = [(name, ", ".join(steps)) for name, steps in presets.items()]
     for kind, members in groups.items():
         printer.line(Said(kind, "strong"))
@@ -53,12 +61,14 @@ def list_command(arguments: Namespace) -> int:
 def explain_command(arguments: Namespace) -> int:
     found = explain(arguments.name, catalogue_of(arguments))
     if arguments.json:
-        trace = found.example
-        shown = trace and not trace.error and len(trace.source.data) < 4096
-        texts = [trace.coverage.output(len(trace.stages) - back) for back in (1, 0)] if trace and shown else None
-        page = found.page
-        example = texts and {"input": texts[0], "output": texts[1]}
-        print_json(name=found.name, does=page.does, leaves=page.leaves, differs=page.differs, example=example)
+        description, example = found.description, _example_as_json(found.example)
+        print_json(
+            name=found.name,
+            does=description.does,
+            leaves=description.leaves,
+            differs=description.differs,
+            example=example,
+        )
         return 0
     printer, width = Printer(arguments.color), min(shutil.get_terminal_size().columns, 100) - 4
 
@@ -67,7 +77,7 @@ def explain_command(arguments: Namespace) -> int:
         for line in textwrap.wrap(text, max(width, 20)):
             printer.line("  ", line)
 
-    section(found.name, found.page.does)
+    section(found.name, found.description.does)
     if rows := found.example_rows(width - 2):
         section("Example", "")
     for row in rows:

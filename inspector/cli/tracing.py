@@ -5,12 +5,13 @@ import shutil
 import sys
 from argparse import Namespace
 
+from inspector.cli.diffs import changes_as_json, print_diff
 from inspector.cli.inputs import opened_of, trace_of
 from inspector.cli.output import Printer, complain, print_json, until_the_pipe_closes
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, StageError
 from inspector.core.sources.source import Container, Item
-from inspector.core.trace import Trace
-from inspector.view.wording import (
+from inspector.core.tracing import RAW, StagePair, Trace
+from inspector.view.text.wording import (
     Said,
     finding_line,
     ledger_balance,
@@ -27,16 +28,11 @@ def report_trouble(trace: Trace, color: str) -> None:
     printer.line(Said(source_line(trace), "dim"))
     for finding in trace.problems:
         printer.line(*finding_line(finding))
-    if not trace.error:
-        verdict = verdict_lines(trace.coverage.verdict(len(trace.stages)))
-        printer.line(Said("sanitizer:", "dim"), *(part for line in verdict for part in (" ", line)))
-    elif not any(finding.message == str(trace.error) for finding in trace.problems):
+    if verdict := trace.sanitizer_stage.verdict:
+        printer.line(Said("sanitizer:", "dim"), *(part for line in verdict_lines(verdict) for part in (" ", line)))
+    if trace.error and not any(finding.message == str(trace.error) for finding in trace.problems):
         failed = next((f"stage {stage.number} {stage.name}: " for stage in trace.stages if stage.error), "")
-        complain(
-            type(trace.error)(f"{failed}{trace.error}", trace.error.detail)
-            if trace.error.detail
-            else f"{failed}{trace.error}"
-        )
+        complain(StageError(f"{failed}{trace.error}", trace.error.detail))
 
 
 def run_command(arguments: Namespace) -> int:
@@ -67,27 +63,24 @@ def run_command(arguments: Namespace) -> int:
     return int(trace.failed or rejected)
 
 
-def diff_command(arguments: Namespace) -> int:
-    from inspector.cli.diffs import changes_as_json, print_diff
-
-    trace = trace_of(arguments)
-    since = trace.stage_number(arguments.since)
-    until = trace.stage_number(arguments.until) if arguments.until else len(trace.stages) + arguments.sanitize
-    if since > until:
+def _stages_to_diff(arguments: Namespace, trace: Trace) -> StagePair:
+    last = trace.sanitizer_stage if arguments.sanitize else trace.last_transform
+    since, until = trace.stage_named(arguments.since), trace.stage_named(arguments.until) if arguments.until else last
+    if since.number > until.number:
         raise InspectorError("--from comes after --to: swap them")
-    cut_short = until > trace.last_viewable or (not until and bool(trace.error))
-    until = min(until, trace.last_viewable)
-    stages = min(since, until), until
+    return StagePair(since.number, until.number)
+
+
+def diff_command(arguments: Namespace) -> int:
+    trace = trace_of(arguments)
+    wanted = _stages_to_diff(arguments, trace)
+    stages = trace.viewable(wanted)
+    cut_short = stages != wanted or (wanted.until == RAW and bool(trace.error))
     if arguments.json:
-        names = dict(zip(("from", "to"), map(trace.stage_name, stages), strict=True))
+        names = {"from": trace.all_stages[stages.since].name, "to": trace.all_stages[stages.until].name}
         error = str(trace.error) if cut_short else None
-        print_json(
-            format=trace.format,
-            preset=trace.preset,
-            **names,
-            error=error,
-            changes=changes_as_json(trace, stages),
-        )
+        changes = changes_as_json(trace, stages)
+        print_json(format=trace.format, preset=trace.preset, **names, error=error, changes=changes)
     else:
         print_diff(trace, stages, Printer(arguments.color))
         report_trouble(trace, arguments.color)
@@ -133,6 +126,8 @@ def items_command(arguments: Namespace) -> int:
     else:
         printer, width = Printer(arguments.color), max((len(item.id) for item in items), default=0)
         for item in items:
-            title = item.title * (item.title != item.id)
-            printer.line(item.id.ljust(width + 2) if title else item.id, Said(title, "dim"))
+            if item.title == item.id:
+                printer.line(item.id)
+            else:
+                printer.line(item.id.ljust(width + 2), Said(item.title, "dim"))
     return 0

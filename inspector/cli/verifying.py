@@ -3,26 +3,27 @@
 from argparse import Namespace
 from pathlib import Path
 
-from inspector.cli.inputs import catalogue_of, opened_of, subject_of, trace_of
+from inspector.cli.checking import subject_of
+from inspector.cli.inputs import catalogue_of, opened_of, trace_of
 from inspector.cli.output import Printer, print_json, progress_bar, until_the_pipe_closes
-from inspector.core.catalogue import Catalogue
+from inspector.core.disk.files import to_utf8, unreadable, write_whole
 from inspector.core.errors import InspectorError
-from inspector.core.files import to_utf8, unreadable, write_whole
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.plugins.calling import is_file
 from inspector.core.sources.opening import choose
-from inspector.core.trace import Trace
-from inspector.core.usercode import is_file
+from inspector.core.tracing import Trace
 from inspector.core.verify.claim import Claim
 from inspector.core.verify.shrink import Shrunk, shrink
-from inspector.core.verify.subject import Subject, check
-from inspector.core.verify.verification import Verification
-from inspector.view.glyphs import counted
-from inspector.view.reproduce import shell_line
-from inspector.view.wording import Said
+from inspector.core.verify.subject import Checked, Subject, check
+from inspector.html.report import report_html
+from inspector.view.text.glyphs import counted
+from inspector.view.text.reproduce import shell_line
+from inspector.view.text.wording import Said
 
 _SHRINK_BUDGETS = 6  # each step runs the adapter, so it gets this many times --budget
 
 
-def _judge(subject: Subject, catalogue: Catalogue) -> tuple[Claim | None, Verification]:
+def _judge(subject: Subject, catalogue: Catalogue) -> Checked:
     try:
         if subject.adapter:
             subject.path.stat()
@@ -34,6 +35,7 @@ def _judge(subject: Subject, catalogue: Catalogue) -> tuple[Claim | None, Verifi
 
 def _regression_test(shrunk: Shrunk, subject: Subject) -> list[str]:
     where, colon, name = (subject.adapter or "").rpartition(":")
+    options = ", strict=True" if subject.rules.strict else ""
     return [
         f"{'minimal' if shrunk.minimal else 'best found'} source, {counted(len(shrunk.data), 'byte')}, as a test:",
         "    from inspector.testing import assert_conforms",
@@ -42,7 +44,7 @@ def _regression_test(shrunk: Shrunk, subject: Subject) -> list[str]:
         "    def test_declaration(tmp_path):",
         f"        source = tmp_path / {subject.path.name!r}",
         f"        source.write_bytes({shrunk.data!r})",
-        f"        assert_conforms({name if colon else repr(name)}, source{', strict=True' * subject.rules.strict})",
+        f"        assert_conforms({name if colon else repr(name)}, source{options})",
     ]
 
 
@@ -81,18 +83,13 @@ def verify_command(arguments: Namespace) -> int:
 
 
 def report_command(arguments: Namespace) -> int:
-    from inspector.notebook.report import report_html
-
     result, command = None, None
     if arguments.adapter or arguments.output:
         catalogue = catalogue_of(arguments)
         claim, result = _judge(subject_of(arguments, catalogue, arguments.timeout), catalogue)
-        cases = (
-            sorted(zip(result.items, claim.cases, strict=True), key=lambda pair: pair[0].verdict == "conforms")
-            if claim
-            else []
-        )
-        source = cases[0][1].source if cases else choose(opened_of(arguments), arguments.item)
+        cases = claim.cases if claim else []
+        failing = [case for case, item in zip(cases, result.items, strict=True) if item.verdict != "conforms"]
+        source = (failing or cases)[0].source if cases else choose(opened_of(arguments), arguments.item)
         trace = Trace(source, result.declared_pipeline)
         command = shell_line(["inspector", *arguments.words])  # the pipeline alone would not give the verdict
     else:

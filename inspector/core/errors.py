@@ -31,7 +31,7 @@ class Undecodable(_PlacedError):
 
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:
     """An error that suggests the nearest known name, or else gives the advice `otherwise`."""
-    from difflib import get_close_matches
+    from difflib import get_close_matches  # slow to import, and needed only after a mistake
 
     nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0.5)
     cure = f"did you mean {nearest[0]}? If not, {otherwise}" if nearest else otherwise

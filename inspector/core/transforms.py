@@ -2,8 +2,8 @@
 
 from typing import Any, Protocol
 
-from inspector.core.catalogue import RESERVED_NAMES
-from inspector.core.transform import BUILT_IN
+from inspector.core.builtin.transform import BUILT_IN
+from inspector.core.pipeline.catalogue import RESERVED_NAMES
 
 
 class Transformation(Protocol):

@@ -3,16 +3,19 @@
 import re
 from typing import NamedTuple, TypedDict
 
-from inspector.core.account import Account, Reason
-from inspector.core.draft import Draft, Part
-from inspector.core.transform import BUILT_IN, Description, Effect, Transform
+from inspector.core.accounts.account import Account
+from inspector.core.accounts.draft import Draft, Part
+from inspector.core.accounts.edits import Edit
+from inspector.core.accounts.effect import Effect
+from inspector.core.accounts.span import Reason
+from inspector.core.builtin.transform import BUILT_IN, Description, Transform
 
 __all__ = ["MAX_CONTENT_LENGTH", "MAX_NAME_LENGTH", "sanitize_write_content", "sanitize_write_name"]
 
 MAX_CONTENT_LENGTH = 1_048_576
 MAX_NAME_LENGTH = 256
 
-FLAG_PAGES = {
+FLAGS = {
     "control_chars_stripped": Description(
         "The sanitizer removed control characters: U+0000 to U+001F, and U+007F.",
         b"a\x00b \x1b[1mbold\x1b[0m\n",
@@ -101,7 +104,7 @@ def sanitize(value: object, field: str = "content", limit: int = MAX_CONTENT_LEN
 
 def _logged(result: Result, field: str, limit: int) -> Result:
     if "truncated" in result["flags"]:
-        import logging
+        import logging  # slow to import, and seldom needed
 
         logging.getLogger(__name__).warning(
             "%s truncated from %d to %d characters", field, result["original_length"], limit
@@ -122,13 +125,13 @@ def sanitize_write_name(value: object, field_name: str = "name") -> Result:
 def _explain(text: str, kept: int, room: int) -> Account:
     control, breaks = Reason("control character"), Reason("more than two LFs in a row")
     draft = Draft([Part(text, None)])
-    draft.edit((*match.span(), "", control) for match in _CONTROL_RUN.finditer(text))
-    draft.edit((match.start() + 2, match.end(), "", breaks) for match in _THREE_BREAKS.finditer(draft.text))
+    draft.edit(Edit(*match.span(), "", control) for match in _CONTROL_RUN.finditer(text))
+    draft.edit(Edit(match.start() + 2, match.end(), "", breaks) for match in _THREE_BREAKS.finditer(draft.text))
     length = len(draft.text)
     if length > room:
-        draft.edit([(room, length, "", Reason(f"past the limit of {MAX_CONTENT_LENGTH:,} characters"))])
+        draft.edit([Edit(room, length, "", Reason(f"past the limit of {MAX_CONTENT_LENGTH:,} characters"))])
     if not kept:
-        draft.edit([(0, min(length, room), "", Reason("only whitespace is left, so the write is rejected"))])
+        draft.edit([Edit(0, min(length, room), "", Reason("only whitespace is left, so the write is rejected"))])
     return Account.of(draft.removals())
 
 

@@ -1,1 +1,1 @@
-"""HTML for notebooks and reports, and the live widget."""
+"""The live widget for notebooks."""

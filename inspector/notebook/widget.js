@@ -9,8 +9,8 @@ const SKELETON = `
   <div class="ti-body">
     <div class="ti-side">
       <div class="ti-bar">
-        <select data-choose="add" aria-label="Add a transform"></select>
-        <select data-choose="preset" aria-label="Preset"></select>
+        <select data-choose="add_transform" aria-label="Add a transform"></select>
+        <select data-choose="use_preset" aria-label="Preset"></select>
         <button data-do="undo">Undo</button><button data-do="redo">Redo</button>
       </div>
       <div class="ti-steps" tabindex="0" role="listbox" aria-label="Pipeline"
@@ -20,10 +20,10 @@ const SKELETON = `
     <div class="ti-main">
       <div class="ti-bar">
         <input type="search" class="ti-search" placeholder="Why is this gone?" aria-label="Search every stage">
-        <button data-do="previous">Previous stage</button><button data-do="inline">Inline</button>
+        <button data-do="base">Previous stage</button><button data-do="inline">Inline</button>
         <button data-do="fold">Fold</button><button data-do="hex">Hex</button>
-        <button data-do="change" data-value="-1" aria-label="Previous change">↑</button>
-        <button data-do="change" data-value="1" aria-label="Next change">↓</button>
+        <button data-do="previous_change" aria-label="Previous change">↑</button>
+        <button data-do="next_change" aria-label="Next change">↓</button>
       </div>
       <div class="ti-view">
         <div class="ti-diff" tabindex="0" aria-label="Diff"><div class="ti-head"></div><div class="ti-rows"></div></div>
@@ -36,19 +36,13 @@ const SKELETON = `
   <div class="ti-list ti-matches"></div>
   <div class="ti-list ti-findings"></div>`;
 
-const SHARED_KEYS = {
-  u: ["undo"], U: ["redo"], b: ["previous"], v: ["inline"], z: ["fold"], x: ["hex"],
-  n: ["change", 1], N: ["change", -1], PageDown: ["scroll", 20], PageUp: ["scroll", -20],
-  Home: ["seek", 0], End: ["seek", 1],
-};
-const STEP_KEYS = {
-  ...SHARED_KEYS, ArrowDown: ["step", 1], ArrowUp: ["step", -1], " ": ["toggle"], Delete: ["remove"],
-  "Shift+ArrowDown": ["shift", 1], "Shift+ArrowUp": ["shift", -1], J: ["shift", 1], K: ["shift", -1],
-};
-const DIFF_KEYS = {
-  ...SHARED_KEYS, ArrowDown: ["cursor", [1, 0]], ArrowUp: ["cursor", [-1, 0]],
-  ArrowRight: ["cursor", [0, 1]], ArrowLeft: ["cursor", [0, -1]],
-};
+// The browser's names for keys, as Python's table of commands spells them.
+const KEY_NAMES = { " ": "space", "=": "equals_sign" };
+
+function keyName({ key, shiftKey }) {
+  if (key.length === 1) return KEY_NAMES[key] ?? key;
+  return (shiftKey ? "shift+" : "") + key.replace("Arrow", "").toLowerCase();
+}
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -97,12 +91,13 @@ function textBefore(holder, x) {
   return before;
 }
 
-function listen(root, find, send) {
+function listen(root, find, send, keyTables) {
   const [steps, diff, rows] = [".ti-steps", ".ti-diff", ".ti-rows"].map(find);
   const indexOf = (event) => Number(event.target.closest(".ti-step")?.dataset.index);
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-do]");
-    if (button) send(button.dataset.do, Number(button.dataset.value ?? 0));
+    if (button?.dataset.value) send(button.dataset.do, Number(button.dataset.value));
+    else if (button) send(button.dataset.do);
   });
   root.addEventListener("change", ({ target }) => {
     if (target.dataset.choose && target.value) send(target.dataset.choose, target.value);
@@ -111,20 +106,20 @@ function listen(root, find, send) {
   find(".ti-search").addEventListener("keydown", ({ key, target }) => key === "Enter" && send("search", target.value));
   find(".ti-search").addEventListener("input", ({ target }) => target.value || send("search", ""));
   find(".ti-filter").addEventListener("input", ({ target }) => send("filter", target.value));
-  find(".ti-seek").addEventListener("input", ({ target }) => send("seek", Number(target.value)));
-  for (const [element, keys] of [[steps, STEP_KEYS], [diff, DIFF_KEYS]]) {
+  find(".ti-seek").addEventListener("input", ({ target }) => send("scroll_to_fraction", Number(target.value)));
+  for (const [element, keys] of [[steps, keyTables.steps], [diff, keyTables.diff]]) {
     element.addEventListener("keydown", (event) => {
-      const command = keys[`${event.shiftKey ? "Shift+" : ""}${event.key}`] ?? keys[event.key];
+      const command = keys[keyName(event)];
       if (event.ctrlKey || event.metaKey || event.altKey || !(command || event.key === "/")) return;
       event.preventDefault();
       event.stopPropagation();
-      if (command) send(...command);
+      if (command) send(command);
       else find(".ti-search").focus();
     });
   }
   steps.addEventListener("click", (event) => {
-    const command = { INPUT: "toggle", BUTTON: "remove" }[event.target.tagName] ?? "select";
-    if (indexOf(event) >= 0) send(command, 0, { index: indexOf(event) });
+    const command = { INPUT: "toggle_at", BUTTON: "remove_at" }[event.target.tagName] ?? "select";
+    if (indexOf(event) >= 0) send(command, indexOf(event));
     steps.focus();
   });
   let dragged = null;
@@ -137,13 +132,13 @@ function listen(root, find, send) {
   });
   steps.addEventListener("drop", (event) => {
     event.preventDefault();
-    if (dragged !== null && indexOf(event) >= 0) send("move", indexOf(event), { index: dragged });
+    if (dragged !== null && indexOf(event) >= 0) send("move", dragged, indexOf(event));
   });
   rows.addEventListener("click", (event) => {
     const [row, half] = [".ti-row", ".ti-half"].map((selector) => event.target.closest(selector));
     if (!row || !document.getSelection().isCollapsed) return;
-    const place = { row: [...rows.children].indexOf(row), side: half?.previousSibling ? 1 : 0 };
-    send("point", half ? textBefore(half.querySelector(".ti-text"), event.clientX) : "", place);
+    const before = half ? textBefore(half.querySelector(".ti-text"), event.clientX) : "";
+    send("click", [...rows.children].indexOf(row), half?.previousSibling ? 1 : 0, before);
   });
   rows.addEventListener("wheel", (event) => {
     if (!diff.contains(document.activeElement)) return; // until it is clicked, the notebook scrolls
@@ -157,7 +152,7 @@ function render({ model, el }) {
   root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys
   el.append(root);
   const find = (selector) => root.querySelector(selector);
-  const send = (command, value = 0, rest = {}) => model.send({ do: command, value, ...rest });
+  const send = (command, ...values) => model.send({ do: command, arguments: values });
   const drawn = {};
 
   // Replacing only what changed keeps the focus and open menus where they are.
@@ -175,14 +170,14 @@ function render({ model, el }) {
     for (const part of ["header", "sanitizer", "detail", "trouble"]) update(`.ti-${part}`, view[part]);
     update(".ti-head", view.titles);
     update(".ti-rows", view.diff);
-    update(".ti-steps", [view.rows, view.selected, view.trouble], ([rows, selected]) => rows.map((row, n) => stepRow(row, n, selected)));
+    update(".ti-steps", [view.steps, view.selected, view.trouble], ([rows, selected]) => rows.map((row, n) => stepRow(row, n, selected)));
     update(".ti-findings", view.findings, (entries) => listOf("finding", entries));
     update(".ti-matches", view.matches, (entries) => (entries?.length === 0 ? ["No match in any stage."] : listOf("match", entries ?? [])));
-    update('[data-choose="add"]', view.transforms, menu("Add…"));
-    update('[data-choose="preset"]', view.presets, menu("Preset…"));
+    update('[data-choose="add_transform"]', view.transforms, menu("Add…"));
+    update('[data-choose="use_preset"]', view.presets, menu("Preset…"));
     update('[data-choose="item"]', view.items ?? [], (items) => [
-      ...(items.some(([, , chosen]) => chosen) ? [] : [new Option("Choose…", "")]),
-      ...items.map(([index, title, chosen]) => new Option(title, index, chosen, chosen)),
+      ...(items.some(({ chosen }) => chosen) ? [] : [new Option("Choose…", "")]),
+      ...items.map(({ index, title, chosen }) => new Option(title, index, chosen, chosen)),
     ]);
     find(".ti-items").hidden = !view.items;
     if (document.activeElement !== find(".ti-seek")) find(".ti-seek").value = view.fraction;
@@ -195,9 +190,9 @@ function render({ model, el }) {
     find(".ti-head").append(ruler);
     const fitting = Math.floor((find(".ti-rows").clientWidth * 20) / ruler.getBoundingClientRect().width) - 2;
     ruler.remove();
-    if (fitting > 0 && fitting !== columns) send("resize", (columns = fitting));
+    if (fitting > 0 && fitting !== columns) send("fit", (columns = fitting));
   });
-  listen(root, find, send);
+  listen(root, find, send, model.get("_keys"));
   model.on("change:_view", draw);
   draw();
   observer.observe(find(".ti-rows"));

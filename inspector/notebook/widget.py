@@ -3,37 +3,52 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
 from rich.cells import cell_len
 
-from inspector.core.catalogue import PRESETS
+from inspector.core.analysis.why import Match
 from inspector.core.errors import InspectorError
-from inspector.core.pipeline import Pipeline
-from inspector.core.request import Request, resolve_stage, split_names
+from inspector.core.pipeline.catalogue import PRESETS
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.pipeline.request import Request, resolve_transform, split_names
 from inspector.core.sources.opening import choose
 from inspector.core.sources.source import Container, Source
-from inspector.core.trace import Trace
-from inspector.core.why import Match
-from inspector.notebook import html
-from inspector.view import jobs, panel
-from inspector.view.glyphs import printable
-from inspector.view.paint import Painter
-from inspector.view.session import Session
-from inspector.view.wording import Said, finding_line, match_line, source_line
+from inspector.core.tracing import Trace
+from inspector.html import displayed, markup
+from inspector.view.diff.paint import Painter
+from inspector.view.session import commands, panel, questions
+from inspector.view.session.background import Job
+from inspector.view.session.commands import perform
+from inspector.view.session.session import Session
+from inspector.view.text.glyphs import printable
+from inspector.view.text.wording import Said, finding_line, match_line, source_line
 
 _ROWS = 22
 _ITEMS_LISTED = 200
 
 
-class InspectorWidget(anywidget.AnyWidget):
-    """`pipeline` lists the enabled stages, as names or functions. Read it, set it, or `observe` it."""
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
-    _esm = html.asset("widget.js")
-    _css = html.asset("style.css") + html.asset("widget.css")
+
+def _key_table(*, in_diff: bool) -> dict[str, str]:
+    """The command of each key. One for the diff alone comes later, and so wins there."""
+    offered = (command for command in (*commands.PIPELINE, *commands.DIFF) if in_diff or not command.in_diff)
+    return {key: command.name for command in offered for key in command.keys.split(",")}
+
+
+class InspectorWidget(anywidget.AnyWidget):
+    """`pipeline` lists the transforms that are on, as names or functions. Read it, set it, or `observe` it."""
+
+    _esm = _asset("widget.js")
+    _css = markup.style_sheet() + _asset("widget.css")
     _view = traitlets.Dict().tag(sync=True)
+    _keys = traitlets.Dict({"steps": _key_table(in_diff=False), "diff": _key_table(in_diff=True)}).tag(sync=True)
     pipeline = traitlets.Any(())
     trace = traitlets.Instance(Trace, allow_none=True, read_only=True)
 
@@ -54,9 +69,10 @@ class InspectorWidget(anywidget.AnyWidget):
                 if not first_by_default:
                     raise
                 source, self._error = Source("(choose an item)", b""), str(error)
-            self._session = Session(source, request, self._run, container)
-            self._session.item_id, self._session.size = item, (110, _ROWS)
-            self.on_msg(lambda _, message, __: self._run(partial(self._obey, message)))
+            self._session = Session(source, request, self._run, container, displayed.Trace)
+            self._session.item_id = item
+            self._session.resize(110, _ROWS)
+            self.on_msg(lambda _, message, __: self._run(partial(self._obey, message["do"], *message["arguments"])))
             self._draw()
 
     def __repr__(self) -> str:
@@ -73,10 +89,8 @@ class InspectorWidget(anywidget.AnyWidget):
             return self._published
         specs = split_names(proposal["value"]) if isinstance(proposal["value"], str) else list(proposal["value"])
         with self._lock:
-            session = self._session
-            session.set(
-                session.state.use(Pipeline.of(resolve_stage(spec, session.request.catalogue) for spec in specs))
-            )
+            transforms = [resolve_transform(spec, self._session.request.catalogue) for spec in specs]
+            perform(self._session, "use_pipeline", Pipeline.of(transforms))
             self._draw()
             return self._published
 
@@ -89,44 +103,26 @@ class InspectorWidget(anywidget.AnyWidget):
                 self._error = str(error) if isinstance(error, InspectorError) else f"{type(error).__name__}: {error}"
             self._draw()
 
-    def _obey(self, message: dict[str, Any]) -> None:
-        session, value = self._session, message.get("value", 0)
-        state, catalogue = session.state, session.request.catalogue
-        row = state.select(message.get("index", state.selected))
-        commands: dict[str, Callable[[], object]] = {
-            "select": lambda: session.set(row),
-            "step": lambda: session.set(state.select(state.selected + value)),
-            "toggle": lambda: session.set(row.toggle()),
-            "remove": lambda: session.set(row.remove()),
-            "move": lambda: session.set(row.move_to(value)),
-            "shift": lambda: session.set(state.move_to(state.selected + value)),
-            "add": lambda: session.set(state.add(catalogue.resolve(value))),
-            "preset": lambda: session.set(
-                state.use(Pipeline.from_preset(value, catalogue).decoding(state.source.encoding))
-            ),
-            "undo": lambda: session.set(state.undo()),
-            "redo": lambda: session.set(state.redo()),
-            "previous": lambda: session.change(against_previous=not state.against_previous),
-            "inline": lambda: session.change(inline=not session.geometry.layout.inline),
-            "fold": lambda: session.change(fold=not state.fold),
-            "hex": lambda: session.change(hex=not state.hex),
-            "resize": lambda: setattr(session, "size", (max(value, 30), _ROWS)),
-            "scroll": lambda: session.viewport.scroll(value),
-            "seek": lambda: session.viewport.scroll_to_fraction(value),
-            "change": lambda: session.viewport.next_change(value),
-            "cursor": lambda: session.viewport.move(*value),
-            # The browser counts characters its own way, so it sends the text before the click.
-            "point": lambda: session.viewport.point(message["row"], message["side"], cell_len(value)),
-            "search": lambda: self._search(value),
-            "match": lambda: self._show_match(value),
-            "finding": lambda: session.go_to(
-                session.findings[value].places[0], session.stage_named(session.findings[value].stage)
-            ),
-            "filter": lambda: setattr(self, "_item_filter", value),
-            "item": lambda: session.open_item(session.container.items[int(value)].id) if session.container else None,
+    def _obey(self, name: str, *arguments: Any) -> None:
+        """The session's commands, and a few that turn what the browser knows into their arguments."""
+        own: dict[str, Callable[..., None]] = {
+            "fit": lambda columns: self._session.resize(max(columns, 30), _ROWS),
+            "click": self._click,
+            "search": self._search,
+            "match": self._show_match,
+            "finding": self._show_finding,
+            "filter": self._filter_items,
+            "item": self._open_item,
         }
         self._error = ""
-        commands[message["do"]]()
+        if name in own:
+            own[name](*arguments)
+        else:
+            perform(self._session, name, *arguments)
+
+    def _click(self, row: int, side: int, text_before: str) -> None:
+        """The browser counts characters its own way, so it sends the text before the click."""
+        perform(self._session, "point", row, side, cell_len(text_before))
 
     def _search(self, query: str, *, jump: bool = True) -> None:
         def found(matches: list[Match]) -> None:
@@ -136,48 +132,65 @@ class InspectorWidget(anywidget.AnyWidget):
 
         self._query, self._matches, self._searched = query, None, self._session.trace
         if query:
-            self._session.ask("searching", partial(jobs.search, query), found)
+            self._session.ask(Job.SEARCH, partial(questions.search, query), found)
 
     def _show_match(self, index: int) -> None:
         if self._matches:
-            self._session.go_to(self._matches[index].place, self._matches[index].stage_number)
+            perform(self._session, "go_to", self._matches[index].place, self._matches[index].stage_number)
 
-    def _items(self) -> list[tuple[int, str, bool]] | None:
-        container, wanted = self._session.container, self._item_filter.lower()
-        if not container:
+    def _show_finding(self, index: int) -> None:
+        finding = self._session.findings[index]
+        perform(self._session, "go_to", finding.places[0], self._session.stage_named(finding.stage))
+
+    def _filter_items(self, text: str) -> None:
+        self._item_filter = text.lower()
+
+    def _open_item(self, index: str) -> None:
+        if container := self._session.container:
+            perform(self._session, "open_item", container.items[int(index)].id)
+
+    def _items(self) -> list[dict[str, object]] | None:
+        session = self._session
+        if not session.container:
             return None
-        listed = [(n, item) for n, item in enumerate(container.items) if wanted in f"{item.title} {item.id}".lower()]
-        return [(n, printable(item.title), item.id == self._session.item_id) for n, item in listed[:_ITEMS_LISTED]]
+        listed = (
+            {"index": index, "title": printable(item.title), "chosen": item.id == session.item_id}
+            for index, item in enumerate(session.container.items)
+            if self._item_filter in f"{item.title} {item.id}".lower()
+        )
+        return list(islice(listed, _ITEMS_LISTED))
+
+    def _trouble(self) -> list[Said]:
+        said = [Said(notice.text, "error" if notice.trouble else "dim") for notice in self._session.take_notices()]
+        if self._error:
+            said.append(Said(self._error, "error"))
+        return said + panel.trouble(self._session)
 
     def _draw(self) -> None:
         session = self._session
         if self._searched is not session.trace:
             self._search(self._query, jump=False)
-        viewport, state = session.viewport, session.state
+        viewport, state, digits = session.viewport, session.state, session.geometry.digits
         painter = Painter(viewport.diff, viewport.cursor)
         title, verdict = panel.sanitizer_lines(session)
-        problems = [Said(text, "error") for text in (*session.notices, self._error) if text] + panel.trouble(session)
-        session.notices.clear()
-        matches = [html.said(*match_line(match)) for match in self._matches or ()]
+        matches = [markup.said(*match_line(match)) for match in self._matches or ()]
         self._view = {
-            "header": html.said(Said(source_line(session.trace) + "  ", "strong"), panel.status_line(session)),
-            "rows": [row._asdict() | {"status": html.said(row.status)} for row in panel.panel_rows(session)],
+            "header": markup.said(Said(source_line(session.trace) + "  ", "strong"), panel.status_line(session)),
+            "steps": [line._asdict() | {"status": markup.said(line.status)} for line in panel.step_lines(session)],
             "selected": state.selected,
-            "sanitizer": html.paragraphs([Said(title, "strong"), *verdict]),
-            "titles": html.diff_titles(viewport.diff),
-            "diff": "".join(
-                html.diff_row(item, painter, viewport.diff, session.geometry.digits) for item in viewport.screen()
-            ),
+            "sanitizer": markup.paragraphs([Said(title, "strong"), *verdict]),
+            "titles": markup.diff_titles(viewport.diff),
+            "diff": "".join(markup.diff_row(item, painter, viewport.diff, digits) for item in viewport.screen()),
             "fraction": viewport.fraction,
-            "detail": html.paragraphs(panel.detail_lines(session)),
-            "trouble": html.paragraphs(problems),
-            "findings": [html.said(*finding_line(finding)) for finding in session.findings],
+            "detail": markup.paragraphs(panel.detail_lines(session)),
+            "trouble": markup.paragraphs(self._trouble()),
+            "findings": [markup.said(*finding_line(finding)) for finding in session.findings],
             "matches": matches if self._matches is not None else None,
             "items": self._items(),
             "transforms": [printable(transform.name) for transform in session.request.catalogue],
             "presets": list(PRESETS),
             "pressed": {
-                "previous": state.against_previous,
+                "base": state.against_previous,
                 "inline": session.geometry.layout.inline,
                 "fold": state.fold,
                 "hex": state.hex,

@@ -1,1 +1,1 @@
-"""The terminal front end: widgets that draw a session, and actions that change it."""
+"""The terminal front end: widgets that draw a session, and screens whose keys change it."""

@@ -1,38 +1,28 @@
-"""The app: it opens the first screen, and holds the styles that screens share."""
+"""The app: it opens the first screen, and leaves the terminal as it found it."""
 
 import gc
 import signal
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from inspector.core.disk.files import to_utf8
 from inspector.core.sources.source import Source
-from inspector.tui.base_screen import BaseScreen
-from inspector.tui.inspector_screen import InspectorScreen
-from inspector.view.launch import Inspect, Launch, Learn
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.screens.inspecting import InspectorScreen
+from inspector.view.session.launch import Inspect, Learn
+
+if TYPE_CHECKING:
+    from inspector.view.session.review_launch import ReviewLaunch
 
 
 class InspectorApp(App[None]):
     TITLE = "Transform inspector"
-    CSS = """
-    PipelinePanel, DiffView, SanitizerBox, DetailBox, PageView, LessonBox, Scratchpad, ResultList,
-    ReviewList, ReviewDetail {
-        border: round $foreground 25%;
-        border-title-color: $foreground;
-        border-subtitle-color: $foreground 60%;
-    }
-    PipelinePanel:focus, DiffView:focus, PageView:focus, ResultList:focus, Scratchpad:focus-within {
-        border: round $accent;
-    }
-    #body { height: 1fr; }
-    #body > PageView { width: 50; height: 1fr; }
-    #main > PageView { height: 2fr; }
-    .reading DetailBox, .short SanitizerBox, .short DetailBox { display: none; }
-    """
+    CSS_PATH = "app.tcss"
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: "Inspect | Learn | ReviewLaunch") -> None:
         super().__init__()
         self._launch = launch
 
@@ -42,7 +32,7 @@ class InspectorApp(App[None]):
             return InspectorScreen(launch)
         if isinstance(launch, Learn):
             return InspectorScreen(Inspect(Source("lesson", b"")), lesson=launch.lesson)
-        from inspector.tui.review_screen import ReviewScreen
+        from inspector.tui.screens.reviewing import ReviewScreen  # slow to import
 
         return ReviewScreen(launch)
 
@@ -51,12 +41,15 @@ class InspectorApp(App[None]):
             yield from screen.commands()
         yield SystemCommand("Choose a theme", "Any of Textual's themes", self.action_change_theme)
 
+    def copy_to_clipboard(self, text: str) -> None:
+        super().copy_to_clipboard(to_utf8(text).decode())  # it would raise on a lone surrogate
+
     def action_help_quit(self) -> None:
-        """Ctrl+C quits, as it does everywhere else."""
+        """With no text selected, Ctrl+C quits, as it does everywhere else."""
         self.exit()
 
 
-def run_app(launch: Launch) -> int:
+def run_app(launch: "Inspect | Learn | ReviewLaunch") -> int:
     app = InspectorApp(launch)
     for number in (signal.SIGTERM, signal.SIGHUP):  # leave by the door, so that the terminal is restored
         signal.signal(number, lambda *_: app.call_later(app.exit))

@@ -1,59 +1,55 @@
-"""The colours of the view's named styles."""
+"""The view's tones as styles. `app.tcss` gives each its colours, from the theme."""
 
-from functools import cache
-from typing import Any
+from collections.abc import Iterable
 
-from rich.style import Style
-from rich.text import Text
-from textual.app import App
+from rich.style import Style as RichStyle
+from textual.content import Content
+from textual.style import Style
+from textual.widget import Widget
 
-from inspector.view.wording import Said
+from inspector.view.text.wording import Said
 
-# Dark, light, and without colour.
-_STYLES = {
-    "dim": ("#8b949e", "#656d76", "dim"),
-    "good": ("#56d364", "#116329", ""),
-    "note": ("#79c0ff", "#0550ae", ""),
-    "warning": ("#e3b341", "#8a5700", "bold"),
-    "error": ("#ff7b72", "#b3202c", "bold"),
-    "strong": ("bold", "bold", "bold"),
-    "key": ("bold #e3b341", "bold #8a5700", "bold"),
-    "selected": ("bold #f0f6fc on #264f78", "bold #1f2328 on #b6d7ff", "reverse"),
-    "resting": ("on #30363d", "on #d0d7de", "bold"),
-    "removed": ("#ffdcd7 on #7d2327", "#5c0a14 on #ffb8b8", "strike underline"),
-    "added": ("#d2ffd9 on #1a6330", "#04341a on #96e6a8", "reverse"),
-    "respelled": ("#58a6ff", "#0550ae", "underline"),
-    "moved": ("on #223a5e", "on #c6dcf8", "underline"),
-    "cursor": ("not dim #000000 on #ffffff", "not dim #ffffff on #000000", "bold reverse underline"),
-    "twin": ("#000000 on #e3b341", "#000000 on #ffd33d", "bold underline"),
-    "keyword": ("#d2a8ff", "#6f42c1", ""),
-    "name": ("#79c0ff", "#0550ae", ""),
-    "string": ("#a5d6ff", "#0a3069", ""),
-    "number": ("#ffa657", "#953800", ""),
-}
-_STYLES |= dict.fromkeys(("label", "glyph", "comment"), _STYLES["dim"])
+TONES = (
+    *("dim", "strong", "key", "good", "note", "warning", "error"),
+    *("removed", "added", "respelled", "moved", "label", "glyph", "cursor", "twin", "selected"),
+    *("comment", "keyword", "name", "string", "number"),
+)
+TONE_CLASSES = {f"tone--{tone}" for tone in TONES}
 
 
 class Palette:
-    def __init__(self, column: int, base: Style | None) -> None:
-        self._column = column
-        self._base = base or Style()
-        self._known: dict[tuple[str, ...], Style] = {}
+    """Of one theme. `owner` has the component classes."""
 
-    def __call__(self, *names: str) -> Style:
-        """Later names win."""
-        if names not in self._known:
-            styles = (Style.parse(_STYLES[name][self._column]) for name in names if name in _STYLES)
-            self._known[names] = sum(styles, self._base)
-        return self._known[names]
+    def __init__(self, owner: Widget) -> None:
+        self._base = owner.visual_style
+        self._styles: dict[str, Style] = {}
+        self._for_segments: dict[tuple[str, ...], RichStyle] = {}
+        for tone in TONES:
+            rules = owner.get_component_styles(f"tone--{tone}")
+            background = rules.background if rules.has_rule("background") else None
+            colours = Style(background, rules.color if rules.has_rule("color") else None)
+            self._styles[tone] = colours + Style.from_rich_style(rules.text_style)
 
-    def text(self, *parts: Said) -> Text:
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Palette) and (self._base, self._styles) == (other._base, other._styles)
+
+    def style(self, *tones: str) -> Style:
+        """Later tones win."""
+        return sum((self._styles[tone] for tone in tones if tone in self._styles), Style())
+
+    def segment_style(self, *tones: str) -> RichStyle:
+        """The same for a widget that draws by line, and so has to give the screen's colours too."""
+        if tones not in self._for_segments:
+            self._for_segments[tones] = (self._base + self.style(*tones)).rich_style
+        return self._for_segments[tones]
+
+    def ink(self, tone: str) -> RichStyle:
+        """Without the screen's background, for a table's cell."""
+        return self.segment_style(tone).without_color + RichStyle(color=self.segment_style(tone).color)
+
+    def line(self, *parts: Said) -> Content:
         """Never parsed as markup."""
-        return Text.assemble(*((part.text, self(part.tone)) for part in parts))
+        return Content.assemble(*((part.text, self.style(part.tone)) for part in parts))
 
-
-_palette = cache(Palette)
-
-
-def palette_for(app: App[Any], base: Style | None = None) -> Palette:
-    return _palette(2 if app.no_color else 0 if app.current_theme.dark else 1, base)
+    def lines(self, lines: Iterable[Said]) -> Content:
+        return Content("\n").join(map(self.line, lines))

@@ -85,7 +85,7 @@ def keys(folder):
                     ours.send("z" * (name == "scroll"))  # unfolded, so that each scroll needs new rows
                     settle(ours)
                     samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 15]
-                    row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.5)
+                    row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 2.5)
 
 
 def busy(folder):

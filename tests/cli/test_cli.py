@@ -11,14 +11,15 @@ import pytest
 import inspector
 from inspector.cli.diffs import print_diff
 from inspector.cli.output import Printer
-from inspector.core.catalogue import CONCRETE_NAMES, PRESETS, SPELLCHECK
-from inspector.core.pipeline import Pipeline
-from inspector.core.request import Request
+from inspector.core.pipeline.catalogue import CONCRETE_NAMES, PRESETS, SPELLCHECK
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.pipeline.request import Request
 from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Container
-from inspector.core.trace import Trace
+from inspector.core.tracing import StagePair
 from inspector.samples import SAMPLES, sample_path
-from inspector.view.reproduce import as_python, as_shell
+from inspector.view.text.reproduce import as_python, as_shell
+from support.checks import whole
 from support.generators import messy_bytes
 
 NOTES = sample_path("notes.md")
@@ -80,8 +81,8 @@ def test_the_printed_diff_is_the_same_by_gaps_as_by_windows(capfd):
     rng = random.Random(1)
     for _ in range(300):
         trace = inspector.trace(messy_bytes(rng, 40), [CONCRETE_NAMES[0], *rng.sample(CONCRETE_NAMES[1:], 3)])
-        stages, printed = tuple(sorted(rng.choices(range(5), k=2))), []
-        for traced in (trace, Trace(trace.source, trace.pipeline, whole=True)):
+        stages, printed = StagePair(*sorted(rng.choices(range(5), k=2))), []
+        for traced in (trace, whole(trace)):
             print_diff(traced, stages, Printer("always"))
             printed.append(capfd.readouterr().out)
         assert printed[0] == printed[1]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import inspector
-from inspector.core.catalogue import PRESETS, SPELLCHECK
+from inspector.core.pipeline.catalogue import PRESETS, SPELLCHECK
 from support.checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
 from support.generators import Chats
 
@@ -52,7 +52,7 @@ def test_any_selection_and_order_of_stages_has_an_exact_account():
         )
         trace = inspector.trace(chats.file(rng.choice(Chats.FORMATS)), CHAIN[:4] + later)
         assert_accounts_rebuild(trace)
-        assert_spans_tile(trace, 0, trace.last_viewable)
+        assert_spans_tile(trace)
 
 
 @pytest.mark.parametrize(

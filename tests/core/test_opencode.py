@@ -8,7 +8,7 @@ import pytest
 
 import inspector
 from inspector.core import transforms
-from inspector.core.catalogue import PRESETS
+from inspector.core.pipeline.catalogue import PRESETS
 from inspector.core.sources.opening import open_path
 from support.checks import assert_accounts_rebuild, assert_spans_tile, codes
 from support.generators import role_stream

@@ -6,11 +6,19 @@ from mempalace.sources import transforms as theirs
 
 import inspector
 from inspector.core import transforms, write_sanitizer
-from inspector.core.blockwise import BLOCK_BYTES
-from inspector.core.catalogue import CONCRETE_NAMES, Catalogue
-from inspector.core.coverage import WINDOW_BYTES
-from inspector.core.trace import Trace
-from support.checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
+from inspector.core.accounts.span import Reason, Span
+from inspector.core.pipeline.catalogue import CONCRETE_NAMES, Catalogue
+from inspector.core.tracing import StagePair
+from inspector.core.tracing.coverage import WINDOW_BYTES
+from inspector.core.tracing.cuts import BLOCK_BYTES
+from support.checks import (
+    assert_accounts_rebuild,
+    assert_ledger_reconciles,
+    assert_spans_tile,
+    codes,
+    is_in_blocks,
+    whole,
+)
 from support.generators import messy_bytes, messy_text
 
 DECODE = "utf8_replace_invalid"
@@ -52,8 +60,8 @@ def test_accounts_rebuild_their_outputs_in_any_order():
 
 
 def test_removing_a_cr_marks_only_that_cr():
-    spans = inspector.trace(b"one\r\ntwo", [DECODE, "newline_normalize"]).coverage.window(0).spans(0, 2)
-    assert [(s.a, s.b, s.stage, s.reason.text) for s in spans if s.reason] == [(3, 4, 2, "CR before LF")]
+    spans = inspector.trace(b"one\r\ntwo", [DECODE, "newline_normalize"]).window(0).spans(StagePair(0, 2))
+    assert [span for span in spans if span.reason] == [Span(3, 4, 3, 3, Reason("CR before LF"), stage=2)]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -65,20 +73,20 @@ def test_blocks_agree_with_the_whole_text(seed):
         b"clean line\n" * 9000,
     ]
     blocks = inspector.trace(b"".join(rng.choices(unit, k=70)) + b"end \n", random_pipeline(rng))
-    whole = Trace(blocks.source, blocks.pipeline, whole=True)
-    assert blocks.in_blocks and len(blocks.source.data) > 70_000
-    assert blocks.output == whole.output
-    assert [stage.as_json() for stage in blocks.stages] == [stage.as_json() for stage in whole.stages]
+    single = whole(blocks)
+    assert is_in_blocks(blocks) and len(blocks.source.data) > 70_000
+    assert blocks.output == single.output
+    assert [stage.as_json() for stage in blocks.stages] == [stage.as_json() for stage in single.stages]
     assert [(f.code, f.count, f.raw_offset) for f in blocks.findings] == [
-        (f.code, f.count, f.raw_offset) for f in whole.findings
+        (f.code, f.count, f.raw_offset) for f in single.findings
     ]
     assert [(m.fate, m.stage, m.raw_offset) for m in blocks.why("s\n")] == [
-        (m.fate, m.stage, m.raw_offset) for m in whole.why("s\n")
+        (m.fate, m.stage, m.raw_offset) for m in single.why("s\n")
     ]
     last = len(blocks.stages) + 1
-    for number in range(blocks.coverage.window_count):
-        ours, reference = blocks.coverage.window(number), whole.coverage.window(number)
-        changes = [[span for span in window.spans(0, last) if span.reason] for window in (ours, reference)]
+    for number in range(blocks.window_count):
+        ours, reference = blocks.window(number), single.window(number)
+        changes = [[span for span in window.spans(StagePair(0, last)) if span.reason] for window in (ours, reference)]
         assert ours.text(last) == reference.text(last) and changes[0] == changes[1]
         assert ours.first_line(last) == reference.first_line(last)
 
@@ -92,19 +100,19 @@ def test_skipping_unchanged_blocks_skips_no_change(seed):
         at = rng.randrange(len(data) // edge + 1) * edge + rng.randint(-6, 14)
         data[at:at] = rng.choice([messy_bytes(rng, 3), b" \n", b"\r", b" " * 5000 + b"\n"])
     trace = inspector.trace(bytes(data), random_pipeline(rng))
-    assert trace.in_blocks and trace.stages[0].summary
-    coverage, last = trace.coverage, len(trace.stages) + 1
-    windows = [coverage.window(number) for number in range(coverage.window_count)]
-    for stages in [(0, last), *((stage, stage + 1) for stage in range(last))]:
-        changed = {n for n, window in enumerate(windows) if any(span.reason for span in window.spans(*stages))}
+    assert is_in_blocks(trace) and trace.stages[0].summary
+    last = len(trace.stages) + 1
+    windows = [trace.window(number) for number in range(trace.window_count)]
+    for stages in [StagePair(0, last), *(StagePair(stage, stage + 1) for stage in range(last))]:
+        changed = {n for n, window in enumerate(windows) if any(span.reason for span in window.spans(stages))}
         for step in (1, -1):
             for number in range(len(windows)):
-                assert changed.isdisjoint(range(number, coverage.next_touched(number, step, *stages), step))
+                assert changed.isdisjoint(range(number, trace.next_touched(number, step, stages), step))
 
 
 def test_the_sanitizer_cuts_at_the_same_place_in_blocks():
     trace = inspector.trace(b"caf\xc3\xa9 \0line\n\n\n" * 110_000, [DECODE])
-    assert trace.in_blocks and trace.stages[0].sanitizer_flags == trace.sanitizer["flags"]
+    assert is_in_blocks(trace) and trace.stages[0].sanitizer_flags == trace.sanitizer["flags"]
     assert_spans_tile(trace, 1, 2)
     assert trace.sanitizer_stage.output == trace.sanitizer["cleaned"]
 
@@ -147,7 +155,7 @@ def test_any_bytes_have_an_exact_account_in_any_encoding():
         encoding = rng.choice(["utf-16-le", "cp1252", "shift_jis", "utf-8-sig", "iso2022_jp", "utf-8"])
         trace = inspector.trace(messy_bytes(rng), encoding=encoding)
         assert_accounts_rebuild(trace)
-        assert_spans_tile(trace, 0, trace.last_viewable)
+        assert_spans_tile(trace)
 
 
 def test_one_stray_byte_in_utf8_is_not_another_encoding():

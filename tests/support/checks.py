@@ -2,59 +2,74 @@
 
 import subprocess
 import time
+from collections import Counter
 
-from inspector.core.account import Nature
+from inspector.core.accounts.span import Nature
+from inspector.core.tracing import StagePair, Trace
 
 
 def assert_accounts_rebuild(trace):
     """Each stage's output can be rebuilt from the kept spans of its input, and its counts match its account."""
-    removed, added = {}, {}
-    for run, _ in trace.coverage.runs():
-        for stage in range(1, len(run.effects) + 1 + (not run.error)):
-            before, after, account = run.text(stage - 1), run.text(stage), run.account(stage)
+    removed, added = Counter(), Counter()
+    ran = [stage.number for stage in trace.working_stages if stage.ran]
+    for run in dict.fromkeys(trace.window(number).run for number in range(trace.window_count)):
+        for stage in ran:
+            before, after, account = run.input(stage), run.text(stage), run.account(stage)
             rebuilt, here = "", 0
-            for index, (a, b, c, d, reason) in enumerate(account):
-                assert here <= a <= b and reason.text
-                rebuilt += before[here:a]
-                assert len(rebuilt) == c
-                if reason.nature is Nature.MOVED and c < d:
-                    twin = account.twins[index]
-                    rebuilt += before[account.in_starts[twin] : account.in_ends[twin]]
+            for index, change in enumerate(account):
+                assert here <= change.old_start <= change.old_end and change.reason.text
+                rebuilt += before[here : change.old_start]
+                assert len(rebuilt) == change.new_start
+                if change.reason.nature is Nature.MOVED and change.new_length:
+                    departure = account[account.twins[index]]
+                    rebuilt += before[departure.old_start : departure.old_end]
                 else:
-                    rebuilt += after[c:d]
-                if reason.nature is not Nature.MOVED:
-                    removed[stage] = removed.get(stage, 0) + b - a
-                    added[stage] = added.get(stage, 0) + d - c
-                here = b
+                    rebuilt += after[change.new_start : change.new_end]
+                here = change.old_end
             assert rebuilt + before[here:] == after
     for stage in trace.stages:
-        assert (stage.removed, stage.added) == (removed.get(stage.number, 0), added.get(stage.number, 0))
+        for number in range(trace.window_count if stage.ran else 0):
+            for span in trace.window(number).spans(StagePair(stage.reads, stage.number)):
+                if span.reason and span.reason.nature is not Nature.MOVED:
+                    removed[stage] += span.old_length
+                    added[stage] += span.new_length
+        assert (stage.removed, stage.added) == (removed[stage], added[stage])
 
 
-def assert_spans_tile(trace, since, until):
+def assert_spans_tile(trace, since=0, until=None):
     """The composed diff covers both texts once, in order, and what it calls kept is the same on both sides."""
+    until = trace.viewable(StagePair(0, trace.sanitizer_stage.number)).until if until is None else until
     whole_left = whole_right = ""
-    for number in range(trace.coverage.window_count):
-        window = trace.coverage.window(number)
+    for number in range(trace.window_count):
+        window = trace.window(number)
         left, right = window.text(since), window.text(until)
         here = there = 0
-        for span in window.spans(since, until):
-            assert (span.a, span.c) == (here, there)
+        for span in window.spans(StagePair(since, until)):
+            assert (span.old_start, span.new_start) == (here, there)
             if span.reason is None:
-                assert left[span.a : span.b] == right[span.c : span.d]
+                assert left[span.old_start : span.old_end] == right[span.new_start : span.new_end]
             else:
                 assert since < span.stage <= until
-            here, there = span.b, span.d
+            here, there = span.old_end, span.new_end
         assert (here, there) == (len(left), len(right))
         whole_left, whole_right = whole_left + left, whole_right + right
-    assert whole_right == trace.coverage.output(until)
-    assert whole_left == trace.coverage.output(since)
+    assert whole_right == trace.all_stages[until].output
+    assert whole_left == trace.all_stages[since].output
 
 
 def assert_ledger_reconciles(trace):
     ledger = trace.ledger
     assert ledger.input_length == len(trace.source.data.decode("utf-8", "surrogateescape"))
     assert ledger.input_length - ledger.removed + ledger.added == ledger.output_length == len(trace.output)
+
+
+def whole(trace):
+    """The same trace, made in one run."""
+    return Trace(trace.source, trace.pipeline, whole=True)
+
+
+def is_in_blocks(trace):
+    return trace.window(0).run is not trace.window(0).run
 
 
 def codes(trace, severities=("error", "warning")):

@@ -4,10 +4,12 @@ import asyncio
 import functools
 from contextlib import asynccontextmanager
 
+from textual import events
+
 from inspector.cli.arguments import parse
-from inspector.cli.opening import launch_of
+from inspector.cli.launching import launch_of
 from inspector.tui.app import InspectorApp
-from inspector.view.launch import Learn
+from inspector.view.session.launch import Learn
 
 
 def app_for(*arguments):
@@ -39,6 +41,30 @@ class User:
     @property
     def notices(self):
         return " ".join(notice.message for notice in self.app._notifications)
+
+    def diff_rows(self):
+        view = self.app.screen.query_one("DiffView")
+        region, strips = view.scrollable_content_region, self.app.screen._compositor.render_strips()
+        return [strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom]]
+
+    def style_at(self, text):
+        return self.app.screen.get_style_at(*self.find(text))
+
+    async def mouse(self, kind, x, y, button=0):
+        """An event as the terminal would send it."""
+        self.app.post_message(kind(None, x, y, 0, 0, button, False, False, False, x, y))
+        await self.pilot.pause()
+        await self.pilot.wait_for_scheduled_animations()
+
+    async def wheel(self, text, turns):
+        at = self.find(text)
+        for _ in range(abs(turns)):
+            await self.mouse(events.MouseScrollDown if turns > 0 else events.MouseScrollUp, *at)
+
+    async def drag(self, start, end):
+        await self.mouse(events.MouseDown, *start, button=1)
+        await self.mouse(events.MouseMove, *end, button=1)
+        await self.mouse(events.MouseUp, *end, button=1)
 
     async def press(self, *keys):
         await self.pilot.press(*keys)

@@ -10,10 +10,10 @@ import atheris
 
 with atheris.instrument_imports(include=["inspector"]):
     import inspector
-    from inspector.core.catalogue import SPELLCHECK
-    from inspector.core.transform import BUILT_IN
-    from inspector.view.diff import Diff
-    from inspector.view.page import Layout
+    from inspector.core.builtin.transform import BUILT_IN
+    from inspector.core.pipeline.catalogue import SPELLCHECK
+    from inspector.view.diff.diff import Diff
+    from inspector.view.diff.layout import Layout
 
 from support.checks import assert_accounts_rebuild, assert_spans_tile
 from support.generators import Chats
@@ -36,9 +36,9 @@ def check(data, folder):
     inferred = inspector.trace(path, ["utf8_replace_invalid", lambda text: text[::2] + text.swapcase()])
     for trace in (detected, shuffled, inferred):
         assert_accounts_rebuild(trace)
-        assert_spans_tile(trace, 0, trace.last_viewable)
+        assert_spans_tile(trace)
         assert trace.findings is not None and trace.ledger and trace.why("e", limit=5) is not None
-    diff = Diff(detected, (0, detected.last_viewable), Layout(20, inline=rng.random() < 0.5, folds_removals=True))
+    diff = Diff(detected, detected.end_to_end, Layout(20, inline=rng.random() < 0.5, folds_removals=True))
     list(diff.items(diff.first()))
     if detected.format != "opencode":
         try:

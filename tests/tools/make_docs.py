@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from inspector.core.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
-from inspector.tui.actions import ACTIONS
-from inspector.tui.review_screen import ReviewScreen
-from inspector.view.explanations import explain, page_names
-from inspector.view.glyphs import LEGEND
-from inspector.view.wording import Said
+from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
+from inspector.tui.screens.actions import ACTIONS
+from inspector.tui.screens.reviewing import ReviewScreen
+from inspector.view.learn.explanations import explain, explained_names
+from inspector.view.text.glyphs import LEGEND
+from inspector.view.text.wording import Said
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 GENERATED = "<!-- Written by `make docs`. Edit the text in the code. -->"
@@ -18,14 +18,16 @@ def reference():
     lines += ["A line ends at LF only. Whitespace is what Python's `str.strip()` removes, CR and NBSP included."]
     lines += ["", "## Presets", "", "| Preset | Stages |", "|---|---|"]
     for preset, names in PRESETS.items():
-        lines.append(f"| `{preset}` | " + ", ".join(f"`{n}`" + " (off)" * (n in OFF_BY_DEFAULT) for n in names) + " |")
-    for name in page_names(Catalogue()):
+        lines.append(
+            f"| `{preset}` | " + ", ".join(f"`{n}`" + (" (off)" if n in OFF_BY_DEFAULT else "") for n in names) + " |"
+        )
+    for name in explained_names(Catalogue()):
         found = explain(name, Catalogue())
         rows = (
             r.text if isinstance(r, Said) else r.sign + "".join(s.text for s in r.segments)
             for r in found.example_rows(96)
         )
-        lines += ["", f"## `{name}`", "", _prose(found.page.does), "", "```diff", *map(str.rstrip, rows), "```"]
+        lines += ["", f"## `{name}`", "", _prose(found.description.does), "", "```diff", *map(str.rstrip, rows), "```"]
         for heading, text in found.sections():
             lines += ["", f"**{heading}.** {_prose(text)}"]
     return "\n".join([*lines, ""])
@@ -41,16 +43,18 @@ def keys():
         "# Keys and signs",
         "",
         "`?` shows these in the TUI, and Ctrl+P searches them. Tab moves the focus.",
+        "",
+        "With the mouse, click a step's ● to toggle it, drag a step to move it, and click a character for its story.",
+        "Every panel has a scroll bar and takes the wheel. Drag over text to select it, and press Ctrl+C to copy it;",
+        "the diff copies one side's own characters, without line numbers or signs.",
     ]
-    lines += [
-        "With the mouse, click a row's ● to toggle it, drag a row to move it, and click a character for its story."
-    ]
-    for heading, actions in (ACTIONS | ReviewScreen.ACTIONS).items():
+    for heading, actions in (ACTIONS | ReviewScreen.ACTIONS | {"Anywhere": ACTIONS["Anywhere"]}).items():
         lines += ["", f"## {heading}", "", "| Key | Does |", "|---|---|"]
         lines += [
             "| " + " ".join(f"`{key}`" for key in action.shown_keys) + f" | {action.about} |" for action in actions
         ]
-    lines += ["", "## Signs", "", "```", *LEGEND.split("   "), "² after a change: the stage that made it"]
+    lines += ["", "The arrows, `j`, `k`, `pgup`, `pgdn`, `home` and `end` move in the list."]
+    lines += ["", "## Signs", "", "```", LEGEND, "² after a change: the stage that made it"]
     lines += [
         "⇅ swapping this stage with the next would change the output",
         "* your own code, whose account is inferred",

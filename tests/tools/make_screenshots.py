@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import inspector
-from inspector.notebook.report import report_html
+from inspector.html.report import report_html
 from inspector.samples import SAMPLES, sample_path
 from support.browsing import CHROMIUM, chromium, notebook
 from support.driving import opened

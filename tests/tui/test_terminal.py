@@ -49,3 +49,10 @@ def test_no_process_outlives_any_exit(ending, write, tmp_path):
         if ending != signal.SIGKILL:
             assert_restored(terminal)
         assert all(map(is_gone, str(pids.readlink()).split()))
+
+
+def test_what_the_users_code_prints_never_reaches_the_terminal(write):
+    code = "import os\ndef f(text):\n    print('chatter'); os.write(2, b'clatter')\n    return 'finished'\n"
+    with Terminal([*INSPECTOR, sample_path("slack.json"), "--load", write("noisy.py", code), "-t", "f"]) as terminal:
+        terminal.wait_for("finished")
+        assert b"chatter" not in terminal.seen and b"clatter" not in terminal.seen

@@ -4,12 +4,13 @@ import pytest
 from rich.cells import cell_len
 
 import inspector
-from inspector.core.catalogue import CONCRETE_NAMES, Catalogue
-from inspector.core.trace import Trace
-from inspector.view.diff import Diff, Fold, Shown, whole_diff
-from inspector.view.explanations import explain, page_names
-from inspector.view.lessons import LESSONS
-from inspector.view.page import LEFT, RIGHT, Layout
+from inspector.core.pipeline.catalogue import CONCRETE_NAMES, Catalogue
+from inspector.core.tracing import StagePair
+from inspector.core.tracing.trace import Trace
+from inspector.view.diff.diff import Diff, Fold, Shown, whole_diff
+from inspector.view.diff.layout import LEFT, RIGHT, Layout
+from inspector.view.learn.explanations import explain, explained_names
+from inspector.view.learn.lessons import LESSONS
 from support.generators import Chats, messy_bytes
 
 
@@ -22,24 +23,24 @@ def test_rows_hold_every_character_once_and_fit_their_width():
             trace = inspector.trace(
                 messy_bytes(rng, rng.choice([30, 2000])), [CONCRETE_NAMES[0], *rng.sample(CONCRETE_NAMES[1:], 3)]
             )
-        until = rng.randint(0, trace.last_viewable)
+        until = rng.randint(0, trace.viewable(StagePair(0, trace.sanitizer_stage.number)).until)
         layout = Layout(rng.randint(12, 50), inline=rng.random() < 0.5, hex=rng.random() < 0.2)
-        diff = Diff(trace, (rng.choice([0, max(until - 1, 0)]), until), layout, fold=False)
+        diff = Diff(trace, StagePair(rng.choice([0, max(until - 1, 0)]), until), layout, fold=False)
         for side in (LEFT, RIGHT):
-            lines = [(item.page, item.row[side]) for item in diff.items(diff.first()) if item.row[side]]
-            text = "".join(page.texts[side][offset] for page, line in lines for offset, _ in line.characters())
-            assert text == trace.coverage.output(diff.stages[side])
+            lines = [(item.sheet, item.row[side]) for item in diff.items(diff.first()) if item.row[side]]
+            text = "".join(sheet.texts[side][offset] for sheet, line in lines for offset, _ in line.characters())
+            assert text == trace.all_stages[diff.stages[side]].output
             for _, line in lines:
                 drawn = "".join(cell.text for cell in line.cells)
                 assert drawn.isprintable() and cell_len(drawn) <= layout.width
-            numbers = [page.first_line(side) + line.number for page, line in lines if line.number is not None]
+            numbers = [sheet.first_line(side) + line.number for sheet, line in lines if line.number is not None]
             assert numbers == list(range(1, len(text.removesuffix("\n").split("\n")) + 1) if text else [])
 
 
 def test_folds_hide_no_change_and_count_their_lines():
     rng = random.Random(2)
     lines = [f"line {n}{' ' * (rng.random() < 0.001)}\n" for n in range(40_000)]
-    diff = whole_diff(inspector.trace("".join(lines).encode(), ["line_trim"]), (0, 1), Layout(40))
+    diff = whole_diff(inspector.trace("".join(lines).encode(), ["line_trim"]), StagePair(0, 1), Layout(40))
     items = list(diff.items(diff.first()))
     shown = [item for item in items if isinstance(item, Shown)]
     assert sum(item.row[LEFT].changed for item in shown) == sum(line.endswith(" \n") for line in lines)
@@ -49,11 +50,11 @@ def test_folds_hide_no_change_and_count_their_lines():
     assert [diff.preceding(item.position) for item in items[1:]] == [item.position for item in items[:-1]]
 
 
-@pytest.mark.parametrize("name", page_names(Catalogue()))
+@pytest.mark.parametrize("name", explained_names(Catalogue()))
 def test_every_page_has_an_example_that_shows_something(name):
     page = explain(name, Catalogue())
     stage = page.example.stages[-1]
-    assert page.page.does and page.page.leaves and page.example_rows(60)
+    assert page.description.does and page.description.leaves and page.example_rows(60)
     assert stage.changed != stage.transform.identity
 
 
@@ -67,8 +68,8 @@ SPARSE = "".join(f"line {n} of a text with few changes{' ' * (n in (5, 150))}\n"
 
 @pytest.mark.parametrize("layout", [Layout(14), Layout(30, hex=True), Layout(14, inline=True)])
 def test_a_fold_cuts_no_line_in_two(layout):
-    diff = whole_diff(inspector.trace(SPARSE, ["line_trim"]), (0, 1), layout)
+    diff = whole_diff(inspector.trace(SPARSE, ["line_trim"]), StagePair(0, 1), layout)
     rows = [item for item in diff.items(diff.first()) if isinstance(item, Shown) and item.row[RIGHT]]
-    shown = "".join(item.page.texts[RIGHT][item.row[RIGHT].start : item.row[RIGHT].end] for item in rows).splitlines()
+    shown = "".join(item.sheet.texts[RIGHT][item.row[RIGHT].start : item.row[RIGHT].end] for item in rows).splitlines()
     assert "line 150 of a text with few changes" in shown and len(shown) < 20
     assert all(line.startswith("line") and line.endswith("changes") for line in shown)

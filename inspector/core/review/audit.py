@@ -10,19 +10,19 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.catalogue import Catalogue
+from inspector.core.disk.files import to_utf8
 from inspector.core.errors import InspectorError
-from inspector.core.files import to_utf8
-from inspector.core.pipeline import Pipeline
-from inspector.core.progress import report_progress
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.process.pool import stream
+from inspector.core.process.progress import report_progress
 from inspector.core.review.entry import Entry
 from inspector.core.review.palace import Mined, conversation_homes, drawer_texts, mined_sources
-from inspector.core.review.pool import stream
 from inspector.core.review.scan import Selection, list_files
 from inspector.core.sources.bundles import open_bundle
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Source, settle
-from inspector.core.trace import Trace
+from inspector.core.tracing.trace import Trace
 from inspector.core.verify.chunks import Rules, fit
 from inspector.core.verify.claim import Case, Claim
 from inspector.core.verify.verification import verify
@@ -83,7 +83,7 @@ class Stored(NamedTuple):
 
     def _without_duplicates(self, source: Source, pipeline: Pipeline) -> tuple[Source, tuple[str, ...]]:
         """MemPalace leaves out a bundle's conversations that it has filed under another source."""
-        if self.preset != "conversations" or source.format not in ("chatgpt", "claude-ai"):
+        if self.preset != "conversations" or not source.may_be_bundle:
             return source, ()
         bundle, homes = open_bundle(source), conversation_homes(self.palace)
         own = []

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
-from inspector.core.findings import SEVERITIES, Finding
-from inspector.core.trace import Trace
+from inspector.core.analysis.findings import SEVERITIES, Finding
+from inspector.core.tracing.trace import Trace
 
 VERDICTS = ("violation", "missing", "stale", "conforms")
 
@@ -70,7 +70,9 @@ class Entry:
         counts: Counter[str] = Counter()
         for finding in self.findings:
             counts[finding.code] += finding.count
-        reasons = [f"undeclared {name}" for name in self.undeclared] + [self.difference] * bool(self.difference)
+        reasons = [f"undeclared {name}" for name in self.undeclared]
+        if self.difference:
+            reasons.append(self.difference)
         reasons += (code + (f" ×{count:,}" if count > 1 else "") for code, count in counts.items())
         reasons += (f"⚑ {flag}" for flag in self.sanitizer_flags)
         return self.skipped or (self.error if not counts else None) or ", ".join(reasons)
@@ -79,17 +81,14 @@ class Entry:
         self.format, self.findings = trace.format, trace.problems
         self.digest = sha256(trace.source.data).hexdigest()
         self.lost = sum(finding.lost for finding in self.findings)
-        if trace.error:
+        verdict = trace.sanitizer_stage.verdict
+        if not verdict:
             self.error = str(trace.error)
             return self
-        verdict = trace.coverage.verdict(len(trace.stages))
         self.sanitizer_flags = list(verdict.flags)
         if "truncated" in verdict.flags:
             self.lost += verdict.original_length - verdict.cleaned_length
-        if trace.in_blocks:  # local stages remove nothing visible but invalid bytes
-            self.removed = sum(finding.count for finding in self.findings if finding.code == "invalid_utf8")
-        else:
-            self.removed = sum(entry.removed.visible for entry in trace.ledger.entries)
+        self.removed = trace.visible_removed
         return self
 
     def as_json(self) -> dict[str, Any]:

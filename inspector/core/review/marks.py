@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.core.disk.files import read_versioned, write_whole
 from inspector.core.errors import InspectorError
-from inspector.core.files import read_versioned, write_whole
 from inspector.core.review.entry import Entry
 
 VERSION = 1

@@ -5,8 +5,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.core.disk.sqlite import read_only, tables
 from inspector.core.errors import InspectorError
-from inspector.core.sources.sqlite import read_only, tables
 
 STORE = "chroma.sqlite3"
 _KEYS = ("source_file", "source_mtime", "chunk_index", "wing", "ingest_mode", "extract_mode", "adapter_name")

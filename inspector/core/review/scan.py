@@ -10,17 +10,17 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from inspector.core.decoding import wide_encoding
+from inspector.core.disk.encodings import wide_encoding
+from inspector.core.disk.files import stamp, unreadable
+from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError
-from inspector.core.files import stamp, unreadable
-from inspector.core.progress import report_progress
-from inspector.core.request import Request
+from inspector.core.pipeline.request import Request
+from inspector.core.process.pool import stream
+from inspector.core.process.progress import report_progress
 from inspector.core.review.entry import Entry
-from inspector.core.review.pool import stream
 from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Container, Source
-from inspector.core.sources.walk import walk
-from inspector.core.trace import Trace
+from inspector.core.tracing.trace import Trace
 
 T = TypeVar("T")
 _ITEMS_PER_JOB = 32
@@ -58,7 +58,7 @@ class _Job(NamedTuple):
 
 def _is_binary(source: Source) -> bool:
     head = source.data[:8192]
-    if b"\0" not in head or source.encoding or source.format != "text" or wide_encoding(head):
+    if b"\0" not in head or source.encoding or source.is_chat or wide_encoding(head):
         return False
     odd = len(re.findall("[\0-\x08\x0e-\x1a\ufffd]", head.decode("utf-8", "replace")))
     return odd > 8 and odd * 10 > len(head)

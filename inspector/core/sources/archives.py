@@ -9,9 +9,9 @@ from functools import cache
 from lzma import LZMAError
 from pathlib import Path
 
-from inspector.core.conversations.formats import HEAD_SIZES, recognise
+from inspector.core.chats.recognition import HEAD_SIZES, recognise
+from inspector.core.disk.files import MAX_BYTES, as_saved, read_stream, too_large
 from inspector.core.errors import InspectorError
-from inspector.core.files import MAX_BYTES, as_saved, read_stream, too_large
 from inspector.core.sources.source import Container, Item, Source
 
 

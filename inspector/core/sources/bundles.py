@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import cache
 
-from inspector.core.conversations.reading import conversations_read
-from inspector.core.conversations.records import OPENING
+from inspector.core.accounts.jsondoc import Node, parse
+from inspector.core.builtin.conversations.reading import conversations_read
+from inspector.core.builtin.conversations.records import OPENING
 from inspector.core.errors import NotIngested
-from inspector.core.jsondoc import Node, parse
-from inspector.core.sources.source import Container, Item, Source
+from inspector.core.sources.source import Container, Item, Refusal, Source
 
 _CONVERSATION_KEYS = {"mapping", "chat_messages", "messages"}
 
@@ -51,7 +51,9 @@ def open_bundle(whole: Source) -> Container:
             data=f"[{text()[start:end]}]".encode(encoding, errors),
             item=f"{whole.item}#{item.id}" if whole.item else item.id,
             provenance="bundle" if reading() is True else "json",
-            refusal=whole.refusal if isinstance(reading(), bool) else ("error", f"For the whole file, {reading()}"),
+            refusal=whole.refusal
+            if isinstance(reading(), bool)
+            else Refusal("error", f"For the whole file, {reading()}"),
         )
 
     return Container(whole.name, lambda: list(slices()), open_item, whole)

@@ -4,19 +4,20 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.core.conversations.formats import HEAD_SIZES, recognise
-from inspector.core.decoding import encoding_name, wide_encoding
+from inspector.core.chats.formats.opencode import export_bytes, export_start, is_role_stream
+from inspector.core.chats.recognition import HEAD_SIZES, recognise
+from inspector.core.disk.encodings import encoding_name, wide_encoding
+from inspector.core.disk.files import as_saved, read_bytes, unreadable
+from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError
-from inspector.core.files import as_saved, read_bytes, unreadable
-from inspector.core.sources import opencode_sessions
 from inspector.core.sources.bundles import open_bundle
-from inspector.core.sources.source import Container, Item, Source, settle
-from inspector.core.sources.walk import walk
+from inspector.core.sources.source import Container, Item, Refusal, Source, settle
 
 _SQLITE = b"SQLite format 3\0"
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _MEMPALACE_LIMIT = 500 * 1024 * 1024
 _JSON_NEAR_START = re.compile(r"[{\[]")
+_DEEPLY_NESTED = re.compile(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}')  # 500 arrays or objects opened in a row
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
@@ -24,12 +25,6 @@ def _decoded(data: bytes, encoding: str | None) -> str:
         return data.decode(encoding, "replace").removeprefix("\ufeff") if encoding else as_saved(data)
     except UnicodeError:
         return as_saved(data)
-
-
-def _is_role_stream(head: str) -> bool:
-    lines = [line for line in head.split("\n", 20)[:20] if line.strip()]
-    spoken = any(line.startswith(("user\t", "assistant\t", "system\t")) for line in lines)
-    return spoken and 2 * sum(bool(opencode_sessions.ROLE_LINE.match(line)) for line in lines) >= max(len(lines), 1)
 
 
 def open_bytes(source: Source) -> Source | Container:
@@ -42,17 +37,17 @@ def open_bytes(source: Source) -> Source | Container:
     head = _decoded(data[: HEAD_SIZES[0]], encoding)
     if not _JSON_NEAR_START.search(head):
         return source
-    if _is_role_stream(head):
+    if is_role_stream(head):
         return replace(source, format="opencode")
-    if (start := opencode_sessions.export_start(head)) is not None:
-        lines = opencode_sessions.export_bytes(_decoded(data, encoding)[start:], name)
+    if (start := export_start(head)) is not None:
+        lines = export_bytes(_decoded(data, encoding)[start:], name)
         return replace(source, data=lines, format="opencode", encoding=None, export=data)
     chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.provenance)
     if not chat:
         # MemPalace's parser would crash on this, which is worth showing.
-        return replace(source, format="json") if re.match(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}', head) else source
+        return replace(source, format="json") if _DEEPLY_NESTED.match(head) else source
     source = replace(source, format=chat.name)
-    splittable = chat.name in ("chatgpt", "claude-ai") and head.lstrip().startswith("[")
+    splittable = chat.comes_in_bundles and head.lstrip().startswith("[")
     return open_bundle(source) if splittable and (encoding or not wide_encoding(data)) else source
 
 
@@ -62,7 +57,7 @@ def _named(name: str, data: bytes, path: Path | None, encoding: str | None, item
 
 
 def _open_archive(outer: Source, content: Path | bytes) -> Container:
-    from inspector.core.sources.archives import open_archive
+    from inspector.core.sources.archives import open_archive  # zipfile is slow to import
 
     def open_member(member: str, data: bytes) -> Source | Container:
         item = f"{outer.item}#{member}" if outer.item else member
@@ -91,14 +86,18 @@ def open_path(path: Path, encoding: str | None = None) -> Source | Container:
     except OSError as error:
         raise unreadable(path, error) from None
     if magic == _SQLITE:
-        return opencode_sessions.open_store(path)
+        from inspector.core.sources.opencode_sessions import open_store  # sqlite3 is slow to import
+
+        return open_store(path)
     if magic.startswith(_ZIP):
         return _open_archive(_named(path.name, b"", path, encoding), path)
     source = _named(path.name, read_bytes(path), path if regular else None, encoding)
     if len(source.data) > _MEMPALACE_LIMIT:
-        source = replace(source, refusal=("error", "MemPalace refuses a chat over 500 MiB: split the file"))
+        source = replace(source, refusal=Refusal("error", "MemPalace refuses a chat over 500 MiB: split the file"))
     elif regular and path.is_symlink():
-        source = replace(source, refusal=("note", "MemPalace skips symbolic links: mine the file that this points to"))
+        source = replace(
+            source, refusal=Refusal("note", "MemPalace skips symbolic links: mine the file that this points to")
+        )
     return open_bytes(source)
 
 

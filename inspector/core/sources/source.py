@@ -6,10 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.decoding import strict_failure
+from inspector.core.accounts.effect import Severity
+from inspector.core.accounts.sequences import LineIndex
+from inspector.core.chats.formats import FORMAT_NAMED
+from inspector.core.chats.provenance import Provenance
+from inspector.core.disk.encodings import strict_failure
 from inspector.core.errors import InspectorError, StageError, unknown_name
-from inspector.core.sequences import LineIndex
-from inspector.core.transform import Provenance, Severity
+
+
+class Refusal(NamedTuple):
+    severity: Severity
+    message: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +28,7 @@ class Source:
     item: str | None = None
     provenance: Provenance = "json"
     encoding: str | None = None  # the user's choice, still to be applied by a decoding stage
-    refusal: tuple[Severity, str] | None = None  # why MemPalace's chat miner would not even read it
+    refusal: Refusal | None = None  # why MemPalace's chat miner would not even read it
     as_mined: bool = False  # read as a miner reads it, even if it is an export or an archive
     export: bytes | None = None  # the OpenCode export that `data`, its role lines, was made from
     is_bytes: bool = True  # False for a text that stands on the left of a comparison
@@ -33,6 +40,14 @@ class Source:
     @property
     def errors(self) -> str:
         return "surrogateescape" if self.is_bytes else "surrogatepass"
+
+    @property
+    def is_chat(self) -> bool:
+        return self.format != "text"
+
+    @property
+    def may_be_bundle(self) -> bool:
+        return self.format in FORMAT_NAMED and FORMAT_NAMED[self.format].comes_in_bundles
 
     @property
     def default_preset(self) -> str:

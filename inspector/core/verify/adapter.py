@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.catalogue import Catalogue
+from inspector.core.builtin.transform import BUILT_IN, Transform
+from inspector.core.disk.files import stamp
 from inspector.core.errors import InspectorError, StageError
-from inspector.core.files import stamp
-from inspector.core.loaded import Code, from_function, inferred_transform
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.plugins.calling import call_transform, import_code, is_file, their_fault
+from inspector.core.plugins.loaded import Code, from_function, inferred_transform
 from inspector.core.sources.opening import open_path
-from inspector.core.transform import BUILT_IN, Transform
-from inspector.core.usercode import call_transform, import_code, is_file, their_fault
 from inspector.core.verify.claim import HOOK, Claim, Drawer
 from inspector.core.verify.pairing import Paired, pair_with_sources
 
@@ -63,7 +63,7 @@ def _require_mempalace() -> None:
 
 def _adapter_class(spec: str) -> Any:
     search_path = sys.path[:]
-    from mempalace.sources import BaseSourceAdapter, available_adapters, get_adapter_class
+    from mempalace.sources import BaseSourceAdapter, available_adapters, get_adapter_class  # optional
 
     sys.path[:] = search_path  # importing mempalace drops PYTHONPATH's folders, where the adapter may live
     where, colon, name = spec.rpartition(":")
@@ -91,14 +91,14 @@ def _adapter_class(spec: str) -> Any:
 
 def _reference(adapter_class: type, name: str) -> Callable[[Any], object] | None:
     """RFC 002 puts reference implementations on `mempalace.sources.transforms`; the adapter's module will do too."""
-    from mempalace.sources import transforms
+    from mempalace.sources import transforms  # optional
 
     homes = (transforms, sys.modules.get(adapter_class.__module__))
     return next((getattr(home, name) for home in homes if callable(getattr(home, name, None))), None)
 
 
 def _ingest(adapter: Any, path: Path) -> list[Drawer]:
-    from mempalace.sources import DrawerRecord, PalaceContext, SourceRef
+    from mempalace.sources import DrawerRecord, PalaceContext, SourceRef  # optional
 
     collection = _Collection()
     palace = PalaceContext(

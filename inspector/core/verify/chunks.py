@@ -92,7 +92,7 @@ def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
         *((at, at + len(chunk)) for at, chunk in zip(placed, chunks, strict=True)),
         (len(text), len(text)),
     ]
-    gaps = [after[0] - before[1] for before, after in pairwise(spans)]
+    gaps = [next_start - end for (_, end), (next_start, _) in pairwise(spans)]
     return Fit(placed, -sum(gap for gap in gaps if gap < 0), sum(gap for gap in gaps if gap > 0))
 
 
@@ -137,7 +137,8 @@ def stitch(text: str, chunks: Sequence[str], placed: Fit | None, rules: Rules) -
     chunks = [chunk for chunk in chunks if chunk]
     overlaps: Iterable[int] = repeat(0)
     if placed and placed.overlap:
-        overlaps = (max(a + len(chunk) - b, 0) for chunk, (a, b) in zip(chunks, pairwise(placed.starts), strict=False))
+        neighbours = zip(chunks, pairwise(placed.starts), strict=False)
+        overlaps = (max(start + len(chunk) - following, 0) for chunk, (start, following) in neighbours)
     elif not placed and not rules.strict and not rules.rejoins:
         overlaps = _guess_overlaps(text, chunks)
     parts = chunks[:1] + [chunk[shared:] for chunk, shared in zip(chunks[1:], overlaps, strict=False)]

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.catalogue import Catalogue
-from inspector.core.decoding import wide_encoding
+from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.disk.encodings import wide_encoding
+from inspector.core.disk.files import as_saved, read_bytes
 from inspector.core.errors import InspectorError
-from inspector.core.files import as_saved, read_bytes
-from inspector.core.jsondoc import INVALID, parse
+from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.source import Source
 
 HOOK = "inspector_source_bytes"

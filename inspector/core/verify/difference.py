@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from inspector.core.account import Account, Reason
-from inspector.core.findings import excerpt, visible_length
-from inspector.core.infer import infer
+from inspector.core.accounts.account import Account
+from inspector.core.accounts.infer import infer
+from inspector.core.accounts.span import Reason, Span
+from inspector.core.analysis.findings import excerpt, visible_length
 from inspector.core.verify.chunks import Fit, Rules, fit, stitch
 
 _DIFFERS = Reason("the adapter's output differs from the pipeline's here")
 _CHUNKING = Reason("whitespace trimmed at a cut between chunks")
+_LONGEST_WORD = 30
 _NAMES = {
     "\0": "NUL",
     "\t": "a tab",
@@ -34,43 +36,49 @@ def _name(text: str) -> str:
     return f"“{excerpt(text, 40)}”" if text.strip() else f"whitespace {text[:12]!r}"
 
 
+def _word_length(text: str) -> int:
+    return len(list(takewhile(str.isalnum, text)))
+
+
 class Difference(NamedTuple):
     expected: str
     actual: str
     cuts: list[int]
     account: Account
 
-    def changes(self) -> list[tuple[int, int, int, int]]:
-        return [(a, b, c, d) for a, b, c, d, reason in self.account if reason is _DIFFERS]
+    def changes(self) -> list[Span]:
+        return [change for change in self.account if change.reason is _DIFFERS]
 
     @property
     def missing(self) -> int:
         """Visible characters of the pipeline's output that the adapter's lacks."""
-        return sum(visible_length(self.expected[a:b]) for a, b, _, _ in self.changes())
+        return sum(visible_length(self.expected[change.old_start : change.old_end]) for change in self.changes())
 
-    def _in_whole_words(self) -> list[tuple[int, int, int, int]]:
+    def _texts(self, change: Span) -> tuple[str, str]:
+        return self.expected[change.old_start : change.old_end], self.actual[change.new_start : change.new_end]
+
+    def _in_whole_words(self) -> list[Span]:
         """A changed letter says less than the word that it is in."""
-        found: list[tuple[int, int, int, int]] = []
-        for a, b, c, d in self.changes():
-            if (self.expected[a:b] + self.actual[c:d]).isalnum():
-                back = len(list(takewhile(str.isalnum, reversed(self.expected[max(a - 30, 0) : a]))))
-                on = len(list(takewhile(str.isalnum, self.expected[b : b + 30])))
-                if found and found[-1][1] > a - back:
-                    a, _, c, _ = found.pop()
-                    back = 0
-                a, b, c, d = a - back, b + on, c - back, d + on
-            found.append((a, b, c, d))
+        found: list[Span] = []
+        for change in self.changes():
+            if "".join(self._texts(change)).isalnum():
+                back = _word_length(self.expected[max(change.old_start - _LONGEST_WORD, 0) : change.old_start][::-1])
+                on = _word_length(self.expected[change.old_end : change.old_end + _LONGEST_WORD])
+                in_same_word = found and found[-1].old_end > change.old_start - back
+                first = found.pop() if in_same_word else change.shifted(-back, -back)
+                change = Span(first.old_start, change.old_end + on, first.new_start, change.new_end + on)
+            found.append(change)
         return found
 
     def describe(self, most: int = 5) -> list[str]:
         kinds: Counter[tuple[str, str]] = Counter()
         first_at: dict[tuple[str, str], int] = {}
-        for a, b, c, d in self._in_whole_words():
-            old, new = self.expected[a:b], self.actual[c:d]
+        for change in self._in_whole_words():
+            old, new = self._texts(change)
             repeats = len(old) if len(old) == len(new) and len(set(old)) == len(set(new)) == 1 else 1
             kind = (old[0], new[0]) if repeats > 1 else (old, new)
             kinds[kind] += repeats
-            first_at.setdefault(kind, a)
+            first_at.setdefault(kind, change.old_start)
         sentences = []
         for (old, new), times in kinds.most_common(most):
             one_sided = f"{_name(old)} is missing" if old else f"{_name(new)} was added"
@@ -87,12 +95,14 @@ def difference(expected: str, chunks: Sequence[str], rules: Rules, repaired: Fit
     placed = fit(expected, chunks, rules)
     actual, cuts = stitch(expected, chunks, placed or repaired, rules)
     account = infer(expected, actual, _DIFFERS)
-    trimmable = [] if rules.strict else [0, *cuts, len(actual)] if rules.trims_ends else cuts
-    for index, (a, b, c, d, _) in enumerate(account):
+    trimmable = [0, *cuts, len(actual)] if rules.trims_ends else cuts
+    for index, change in enumerate(account):
         if placed:
             account.reasons[index] = _CHUNKING
-        elif c == d and expected[a:b].isspace():
-            after = bisect_left(trimmable, c)
-            if any(not actual[min(cut, c) : max(cut, c)].strip() for cut in trimmable[max(after - 1, 0) : after + 1]):
+        elif not rules.strict and not change.new_length and expected[change.old_start : change.old_end].isspace():
+            at = change.new_start
+            after = bisect_left(trimmable, at)
+            nearest_cuts = trimmable[max(after - 1, 0) : after + 1]
+            if any(not actual[min(cut, at) : max(cut, at)].strip() for cut in nearest_cuts):
                 account.reasons[index] = _CHUNKING
     return Difference(expected, actual, cuts, account)

@@ -6,8 +6,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.core.disk.files import as_saved
 from inspector.core.errors import InspectorError
-from inspector.core.files import as_saved
 from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.core.verify.claim import HOOK, Case, Drawer

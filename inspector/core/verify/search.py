@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
 from operator import lt
 
-from inspector.core.catalogue import CONCRETE_NAMES, DECODE, PRESETS
+from inspector.core.builtin.decoding import DECODE
+from inspector.core.builtin.transform import BUILT_IN, Transform
 from inspector.core.errors import NotIngested, StageError
-from inspector.core.progress import report_progress
-from inspector.core.transform import BUILT_IN, Transform
+from inspector.core.pipeline.catalogue import CONCRETE_NAMES, PRESETS
+from inspector.core.process.progress import report_progress
 from inspector.core.verify.chunks import Fit, Rules, fit
 from inspector.core.verify.claim import Case, Claim
 from inspector.core.verify.difference import Difference, difference
@@ -136,16 +137,16 @@ class Search:
     def _neighbours(self, order: Order, *, move_chains: bool = True) -> Iterator[Order]:
         """Additions first: an undeclared transform is the likeliest fault."""
         chain = [at for at, transform in enumerate(order) if transform.family]
-        for transform in self._candidates:
-            for at in range(1 if transform.decodes else len(order) + 1) if transform not in order else ():
+        for transform in (candidate for candidate in self._candidates if candidate not in order):
+            for at in range(1 if transform.decodes else len(order) + 1):
                 # Between two stages of a chain the text is its private records, which no adapter would trim.
                 if not chain or transform.family or transform.origin or not chain[0] < at <= chain[-1]:
                     yield (*order[:at], transform, *order[at:])
         rests = [order[:at] + order[at + 1 :] for at in range(len(order))]
         yield from rests
         for transform, rest in zip(order, rests, strict=True):
-            for at in range(len(order)) if move_chains or not transform.family else ():
-                yield (*rest[:at], transform, *rest[at:])
+            if move_chains or not transform.family:
+                yield from ((*rest[:at], transform, *rest[at:]) for at in range(len(order)))
 
     def _hopeless(self, declared: Order) -> bool:
         """Whitespace transforms cannot mend a difference in visible text."""
@@ -210,11 +211,13 @@ class Search:
                 return float("inf"), float("inf")
             if text not in sizes:
                 changes = difference(text, case.chunks, self.rules._replace(strict=False)).changes()
-                sizes[text] = len(changes), sum(max(b - a, d - c) for a, b, c, d in changes)
+                sizes[text] = len(changes), sum(max(change.old_length, change.new_length) for change in changes)
             return sizes[text]
 
+        if not case.chunks:
+            return
         best = declared
-        for _ in range(MAX_CHANGES if case.chunks else 0):
+        for _ in range(MAX_CHANGES):
             start = best
             for order in self._neighbours(start, move_chains=False):
                 if len(order) >= len(start) and all(map(lt, size(order), size(best))):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.errors import InspectorError, StageError
-from inspector.core.progress import report_progress
+from inspector.core.process.progress import report_progress
 from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Container
 from inspector.core.verify.chunks import Rules

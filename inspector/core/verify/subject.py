@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from inspector.core.catalogue import Catalogue
 from inspector.core.errors import StageError
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.plugins.calling import is_file
 from inspector.core.sources.opening import open_bytes, open_path
 from inspector.core.sources.source import Source
-from inspector.core.usercode import is_file
 from inspector.core.verify.adapter import LiveAdapter
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, read_output
@@ -57,10 +57,14 @@ class Checkable(Protocol):
     def claim(self, catalogue: Catalogue) -> Claim: ...
 
 
-def check(subject: Checkable, catalogue: Catalogue) -> tuple[Claim | None, Verification]:
-    """There is no claim if the adapter crashed or hung."""
+class Checked(NamedTuple):
+    claim: Claim | None  # None if the adapter crashed or hung
+    verification: Verification
+
+
+def check(subject: Checkable, catalogue: Catalogue) -> Checked:
     try:
         claim = subject.claim(catalogue)
     except StageError as error:
-        return None, crashed(error)
-    return claim, verify(claim, subject.rules, subject.budget)
+        return Checked(None, crashed(error))
+    return Checked(claim, verify(claim, subject.rules, subject.budget))

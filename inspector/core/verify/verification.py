@@ -4,10 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from inspector.core.builtin.transform import Transform
 from inspector.core.errors import InspectorError, StageError
-from inspector.core.pipeline import Pipeline
-from inspector.core.trace import Displayable
-from inspector.core.transform import Transform
+from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.verify.chunks import Rules, fit
 from inspector.core.verify.claim import Case, Claim
 from inspector.core.verify.difference import Difference
@@ -29,7 +28,7 @@ class ItemResult:
 
 
 @dataclass(repr=False)
-class Verification(Displayable):
+class Verification:
     """`order` reproduces the output: the declared pipeline, or a repaired one after a violation, or None."""
 
     declared: list[str]
@@ -94,7 +93,8 @@ class Verification(Displayable):
                 if self.gave_up
                 else f"no repair of up to {MAX_CHANGES} changes reproduces it"
             )
-            lines += [f"the closest pipeline comes of {self.closest_change}; it leaves:"] * bool(self.closest_change)
+            if self.closest_change:
+                lines.append(f"the closest pipeline comes of {self.closest_change}; it leaves:")
         for item in failing[:5]:
             lines += (
                 f"  {item.source_file}: {text}" if len(self.items) > 1 else f"  {text}" for text in item.differences
@@ -104,10 +104,8 @@ class Verification(Displayable):
             lines.append(f"chunking: {overlap:,} characters of overlap and {trimmed:,} of trimmed whitespace")
         if declaration and self.repair and self.order is not None:
             quoted = ", ".join(f'"{name}"' for name in self.order)
-            lines += [
-                "corrected declaration:",
-                f"    DECLARED_TRANSFORMATION_ORDER = ({quoted}{',' * (len(self.order) == 1)})",
-            ]
+            as_tuple = f"({quoted},)" if len(self.order) == 1 else f"({quoted})"
+            lines += ["corrected declaration:", f"    DECLARED_TRANSFORMATION_ORDER = {as_tuple}"]
             lines.append("    declared_transformations = frozenset(DECLARED_TRANSFORMATION_ORDER)")
         return lines
 

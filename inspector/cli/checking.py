@@ -1,0 +1,64 @@
+"""From parsed arguments to what is to be verified, scanned or audited."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from inspector.cli.inputs import piped_source, request_of
+from inspector.core.builtin.decoding import DECODE
+from inspector.core.disk.encodings import encoding_name
+from inspector.core.errors import InspectorError
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.pipeline.request import Request, split_names
+from inspector.core.review.audit import Audit
+from inspector.core.review.scan import Selection
+from inspector.core.verify.chunks import Rules
+from inspector.core.verify.subject import Subject
+
+
+def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None) -> Subject:
+
+    if arguments.adapter and arguments.source == "-":
+        raise InspectorError("an adapter reads a path, not a pipe: save the input to a file")
+    declared: list[str] | None = None
+    if arguments.transforms is not None and not (arguments.preset or arguments.recipe):
+        declared = split_names(arguments.transforms)  # an unknown name is a violation here, not a usage error
+        if not arguments.any_order:
+            Request.of([name for name in declared if catalogue.find(name)], catalogue=catalogue)
+    elif pipeline := request_of(arguments, catalogue).pipeline:
+        declared = pipeline.names
+    if arguments.output and declared is None:
+        raise InspectorError('--output needs the declaration: give -t a,b,c (or -t "" for none), --preset or --recipe')
+    if arguments.encoding and declared is not None:
+        declared = [
+            f"decode_{encoding_name(arguments.encoding)}",
+            *(name for name in declared if name != DECODE),
+        ]
+    return Subject(
+        Path(arguments.source),
+        arguments.item,
+        arguments.adapter,
+        arguments.output,
+        None if declared is None else tuple(declared),
+        not arguments.any_order,
+        Rules(arguments.strict),
+        arguments.budget,
+        timeout,
+        piped_source(arguments) if arguments.source == "-" else None,
+    )
+
+
+def selection_of(arguments: Namespace) -> Selection:
+
+    return Selection(arguments.include, arguments.exclude, arguments.sample, arguments.seed)
+
+
+def audit_of(arguments: Namespace, palace: Path) -> Audit:
+
+    remaps = []
+    for remap in arguments.remap:
+        old, _, new = remap.partition("=")
+        if not old or not new or not Path(new).is_dir():
+            raise InspectorError(f"--remap {remap} must be OLD=NEW, where NEW is the folder as it is now")
+        remaps.append((os.path.abspath(old), new))
+    return Audit(palace, arguments.wing, selection_of(arguments), remaps, arguments.budget)

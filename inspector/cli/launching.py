@@ -1,0 +1,88 @@
+"""The commands that open the TUI. Input is checked first, so that an error is one line and not a screen."""
+
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.cli.inputs import opened_of, request_of
+from inspector.core.errors import InspectorError
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.pipeline.request import Request
+from inspector.core.sources.opening import choose
+from inspector.core.sources.source import Container
+from inspector.samples import DEFAULT, sample_path
+from inspector.view.learn.lessons import LESSONS
+from inspector.view.session.launch import Inspect, Learn
+
+if TYPE_CHECKING:
+    from inspector.view.session.review_launch import ReviewLaunch
+
+
+def _attach_terminal() -> None:
+    """After a pipe has been read, keys must come from the terminal itself."""
+    try:
+        if not sys.stdout.isatty():
+            raise OSError
+        if not os.isatty(2):
+            os.dup2(1, 2)  # Textual draws on stderr
+        if not os.isatty(0):
+            os.dup2(os.open("/dev/tty", os.O_RDONLY), 0)
+    except OSError:
+        raise InspectorError(
+            "the inspector needs a terminal: for a pipe or a script, use `inspector run` or `inspector diff`"
+        ) from None
+
+
+def _start(launch: "Inspect | Learn | ReviewLaunch") -> int:
+    _attach_terminal()
+    from inspector.tui.app import run_app  # an error in the input should not wait for Textual to load
+
+    return run_app(launch)
+
+
+def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
+    # These are slow to import, and would delay the first screen of a single source.
+    from inspector.cli.checking import audit_of, selection_of
+    from inspector.core.review.marks import Review
+    from inspector.core.review.palace import store_of
+    from inspector.view.session.review_launch import ReviewFolder, ReviewPalace
+
+    path, review = Path(arguments.source), arguments.review and Review(arguments.review)
+    if store_of(path):
+        return ReviewPalace(audit_of(arguments, path), review, arguments.jobs)
+    return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs)
+
+
+def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
+    arguments.source = arguments.source or str(sample_path(DEFAULT))
+    path, loaded, subject = Path(arguments.source), None, None
+    if arguments.load:
+        from inspector.core.plugins.loaded import load  # slow to import
+
+        loaded = load(tuple(arguments.load), None)  # a hang is cancelled with a key, not by a timer
+    catalogue = Catalogue(loaded.transforms if loaded else (), arguments.adapter_name)
+    if arguments.adapter or arguments.output:
+        from inspector.cli.checking import subject_of  # slow to import
+
+        subject = subject_of(arguments, catalogue, None)
+    request = Request(None, catalogue) if subject else request_of(arguments, catalogue)
+    if not subject and arguments.item is None and (os.path.isdir(path) or path.name == "chroma.sqlite3"):
+        return _review_of(arguments, request)
+    opened = opened_of(arguments)
+    container, item = opened if isinstance(opened, Container) and opened.items else None, arguments.item
+    if container and item is None and (subject or len(container.items) == 1) and not container.whole:
+        item = container.items[0].id
+    undecided = container and item is None and len(container.items) > 1 and not subject
+    return Inspect(None if undecided else choose(opened, item), request, container, item, loaded, subject)
+
+
+def open_command(arguments: Namespace) -> int:
+    return _start(launch_of(arguments))
+
+
+def learn_command(arguments: Namespace) -> int:
+    if not 1 <= arguments.lesson <= len(LESSONS):
+        raise InspectorError(f"there is no lesson {arguments.lesson}: choose from 1 to {len(LESSONS)}")
+    return _start(Learn(arguments.lesson - 1))

@@ -1,0 +1,185 @@
+r"""What one stage did to its input: the structure that diffs, counts and `why` all read.
+
+An account stores only the changes. Whatever lies between two of them was kept:
+
+    offset   0 1 2 3 4 5 6
+    old      a · · b ␍ c          change 0: old[1:3] became new[1:1], "spaces"
+             │ ╰┬╯ │ │ │          change 1: old[4:5] became new[2:3], "lone CR"
+             │  ✗  │ ↓ │
+    new      a     b ↵ c
+    offset   0     1 2 3 4
+
+>>> account = Account.of([Edit(1, 3, "", Reason("spaces")), Edit(4, 5, "\n", Reason("lone CR"))])
+>>> [change[:4] for change in account]
+[(1, 3, 1, 1), (4, 5, 2, 3)]
+>>> account.position(3), account.reversed().position(3)  # where b goes, and where c came from
+(1, 5)
+>>> account.carry(0, 4)  # of "a  b", new[0:2] is left, and it met change 0
+Carried(survivors=[(0, 2)], changes_met=[0])
+>>> [(span.old_start, span.old_end, span.reason and span.reason.text) for span in account.spans(2, 6, last=True)]
+[(2, 3, 'spaces'), (3, 4, None), (4, 5, 'lone CR'), (5, 6, None)]
+"""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from inspector.core.accounts.edits import Edit
+from inspector.core.accounts.span import MOVED, Nature, Range, Reason, Span, share_up
+
+
+class Carried(NamedTuple):
+    survivors: list[Range]  # in the output
+    changes_met: list[int]  # by index
+
+
+def _joined(ranges: list[Range]) -> list[Range]:
+    joined: list[Range] = []
+    for start, end in ranges:
+        if joined and joined[-1][1] == start:
+            start, _ = joined.pop()
+        joined.append((start, end))
+    return joined
+
+
+class Account:
+    """An alignment of a stage's input (old) with its output (new). Lookups cost O(log changes).
+
+    The changes ascend on both sides. Text that changed place is a removal and an insertion that `twins` links.
+    They are held as columns, since a large text has millions.
+    """
+
+    __slots__ = ("new_ends", "new_starts", "old_ends", "old_starts", "reasons", "twins")
+
+    def __init__(self, changes: Sequence[Span] = ()) -> None:
+        self.old_starts: array[int] = array("q")
+        self.old_ends: array[int] = array("q")
+        self.new_starts: array[int] = array("q")
+        self.new_ends: array[int] = array("q")
+        self.reasons: list[Reason] = []
+        self.twins: dict[int, int] = {}
+        self.extend(changes)
+
+    @classmethod
+    def of(cls, edits: Iterable[Edit]) -> "Account":
+        """Neighbouring removals with one reason become one change."""
+        account = cls()
+        shift, removed_to, removed_for = 0, -1, None
+        for start, end, replacement, reason in edits:
+            if not replacement and start == removed_to and reason is removed_for:
+                account.old_ends[-1] = removed_to = end
+            elif replacement or start < end:
+                account.append(start, end, start + shift, start + shift + len(replacement), reason)
+                removed_to, removed_for = end, None if replacement else reason
+            shift += len(replacement) - (end - start)
+        return account
+
+    def append(self, old_start: int, old_end: int, new_start: int, new_end: int, reason: Reason) -> None:
+        self.old_starts.append(old_start)
+        self.old_ends.append(old_end)
+        self.new_starts.append(new_start)
+        self.new_ends.append(new_end)
+        self.reasons.append(reason)
+
+    def extend(self, changes: Sequence[Span]) -> None:
+        if changes:
+            old_starts, old_ends, new_starts, new_ends, reasons, _ = zip(*changes, strict=True)
+            self.old_starts.extend(old_starts)
+            self.old_ends.extend(old_ends)
+            self.new_starts.extend(new_starts)
+            self.new_ends.extend(new_ends)
+            self.reasons.extend(reasons)
+
+    def __len__(self) -> int:
+        return len(self.reasons)
+
+    def __iter__(self) -> Iterator[Span]:
+        return map(Span, self.old_starts, self.old_ends, self.new_starts, self.new_ends, self.reasons)
+
+    def __getitem__(self, index: int) -> Span:
+        return Span(
+            self.old_starts[index],
+            self.old_ends[index],
+            self.new_starts[index],
+            self.new_ends[index],
+            self.reasons[index],
+        )
+
+    def reversed(self) -> "Account":
+        """The same account read from output to input. O(1)."""
+        other = Account.__new__(Account)
+        other.old_starts, other.old_ends = self.new_starts, self.new_ends
+        other.new_starts, other.new_ends = self.old_starts, self.old_ends
+        other.reasons, other.twins = self.reasons, self.twins
+        return other
+
+    def added(self) -> int:
+        """Characters inserted. Text that only moved does not count."""
+        moved = sum(self[index].new_length for index in self.twins if self.reasons[index] == MOVED)
+        return sum(self.new_ends) - sum(self.new_starts) - moved
+
+    def position(self, offset: int) -> int:
+        """Where the gap before old[offset] lies in the output, ahead of anything inserted there."""
+        index = bisect_left(self.old_starts, offset) - 1
+        if index < 0:
+            return offset
+        if offset < self.old_ends[index] and self.reasons[index].nature is Nature.RESPELLED:
+            change = self[index]
+            return change.new_start + share_up(offset - change.old_start, change.old_length, change.new_length)
+        return self.new_ends[index] + max(offset - self.old_ends[index], 0)
+
+    def touches(self, start: int, end: int) -> bool:
+        """Whether any change lies in, or borders on, old[start:end]."""
+        index = bisect_left(self.old_ends, start)
+        return index < len(self) and self.old_starts[index] <= end
+
+    def spans(self, start: int, end: int, *, last: bool) -> list[Span]:
+        """Everything that happened to old[start:end], kept text included. Neighbouring ranges tile the output.
+
+        An insertion belongs to the range that follows it, or to the `last` one.
+        """
+        first = bisect_left(self.old_starts, start)
+        stop = len(self) if last else bisect_left(self.old_starts, end)
+        found: list[Span] = []
+        old_at, new_at = start, self.position(start)
+        starts_inside_a_change = first and self.old_ends[first - 1] > start
+        if starts_inside_a_change and start < end:
+            old_at = min(self.old_ends[first - 1], end)
+            found.append(Span(start, old_at, new_at, self.position(old_at), self.reasons[first - 1]))
+            new_at = found[-1].new_end
+        for index in range(first, stop):
+            change = self[index]
+            if change.old_start > old_at:
+                found.append(Span(old_at, change.old_start, new_at, change.new_start))
+            if change.old_end > end:
+                change = change._replace(old_end=end, new_end=self.position(end))
+            found.append(change)
+            old_at, new_at = change.old_end, change.new_end
+        if old_at < end:
+            found.append(Span(old_at, end, new_at, new_at + end - old_at))
+        return found
+
+    def carry(self, start: int, end: int) -> Carried:
+        """Follow old[start:end] into the output."""
+        survivors: list[Range] = []
+        changes_met = []
+        index = bisect_right(self.old_ends, start)
+        at = start
+        while at < end:
+            kept_to = min(self.old_starts[index], end) if index < len(self) else end
+            if at < kept_to:
+                shift = self.new_ends[index - 1] - self.old_ends[index - 1] if index else 0
+                survivors.append((at + shift, kept_to + shift))
+                at = kept_to
+                continue
+            changes_met.append(index)
+            change = self[index]
+            changed_to = min(change.old_end, end)
+            if change.old_length and self.reasons[index].carries:
+                arrival = self[self.twins.get(index, index)]
+                first = (at - change.old_start) * arrival.new_length // change.old_length
+                stop = share_up(changed_to - change.old_start, change.old_length, arrival.new_length)
+                survivors.append((arrival.new_start + first, arrival.new_start + stop))
+            at, index = changed_to, index + 1
+        return Carried(_joined(survivors), changes_met)

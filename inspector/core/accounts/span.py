@@ -1,0 +1,60 @@
+"""A stretch of one text paired with what it became in another, and why."""
+
+from enum import Enum
+from typing import NamedTuple
+
+Range = tuple[int, int]
+"""A start and an end, as in a slice."""
+
+
+class Nature(Enum):
+    TEXT = "text"
+    JSON = "json"  # JSON whose string values are text and whose keys and punctuation are not
+    SYNTAX = "syntax"  # structure and labels that nobody said
+    RESPELLED = "respelled"  # the same characters in another spelling, such as a JSON escape
+    MOVED = "moved"
+
+
+class Reason(NamedTuple):
+    text: str
+    nature: Nature = Nature.TEXT
+
+    @property
+    def carries(self) -> bool:
+        """Whether the change passes its characters on, respelled or moved, rather than ending them."""
+        return self.nature in (Nature.RESPELLED, Nature.MOVED)
+
+
+MOVED = Reason("moved into reading order", Nature.MOVED)
+
+
+class Span(NamedTuple):
+    """`old[old_start:old_end]` became `new[new_start:new_end]`. With no reason, it was kept as it was.
+
+    An empty old side is an insertion, and an empty new side a removal. `stage` is set once the accounts of several
+    stages have been composed, and says which of them made the change.
+    """
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+    reason: Reason | None = None
+    stage: int = 0
+
+    @property
+    def old_length(self) -> int:
+        return self.old_end - self.old_start
+
+    @property
+    def new_length(self) -> int:
+        return self.new_end - self.new_start
+
+    def shifted(self, old_by: int, new_by: int) -> "Span":
+        old_start, old_end, new_start, new_end, reason, stage = self
+        return Span(old_start + old_by, old_end + old_by, new_start + new_by, new_end + new_by, reason, stage)
+
+
+def share_up(part: int, whole: int, other: int) -> int:
+    """`part` of `whole` as a share of `other`, rounded up: how far into its new spelling some respelled text is."""
+    return (part * other + whole - 1) // whole

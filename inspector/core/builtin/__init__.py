@@ -1,0 +1,1 @@
+"""What a transform is, and every one that ships with the inspector."""

@@ -1,0 +1,100 @@
+"""The stages that open the chain: from a chat file to records."""
+
+import json
+import re
+from itertools import islice
+
+from inspector.core.accounts.align import LABEL
+from inspector.core.accounts.assemble import Assembly
+from inspector.core.accounts.edits import Edit
+from inspector.core.accounts.effect import Effect, Remark
+from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.accounts.span import Nature, Reason
+from inspector.core.builtin.conversations.records import EXAMPLE, OPENING
+from inspector.core.builtin.conversations.writing import leaves_two_turns, write
+from inspector.core.builtin.transform import Description, built_in
+from inspector.core.chats.formats import FORMATS
+from inspector.core.chats.formats.opencode import export_start
+from inspector.core.chats.model import Document, Format
+from inspector.core.chats.provenance import Provenance
+from inspector.core.chats.recognition import HEAD_SIZES, recognise
+
+_QUOTED_LINE = re.compile(r"\n[^\S\n]*+>")
+
+
+@built_in(
+    Description("Removes one byte order mark from the start of the text.", b"\xef\xbb\xbfhello\n", "Any other U+FEFF.")
+)
+def conversations_strip_bom(text: str) -> Effect:
+    return Effect.of(text, [Edit(0, 1, "", Reason("byte order mark", Nature.SYNTAX))] if text[:1] == "\ufeff" else [])
+
+
+@built_in(
+    Description(
+        "Recognises a chat format and writes its messages as labelled records. Thinking, images and "
+        "bookkeeping stay behind.",
+        EXAMPLE,
+        "Text that it does not recognise, that has fewer than two messages, or in which three lines start "
+        "with `>`. That passes through the whole chain, and MemPalace counts it a success.",
+        "It drops prompts typed mid-turn and attachments' text, follows the first branch of a ChatGPT tree "
+        "rather than the visible one, and cannot read what Gemini CLI or the newest Codex write.",
+    ),
+    reads_json=True,
+    needs_provenance=True,
+)
+def conversations_read(text: str, provenance: Provenance = "json") -> Effect:
+    if len(list(islice(_QUOTED_LINE.finditer("\n" + text), 3))) == 3:
+        return _unread(text, provenance, "three of its lines start with `>`, so it is taken for a finished transcript")
+    if provenance == "other" and text.lstrip()[:1] not in ("{", "["):
+        return _unread(text, provenance, "it does not start with JSON and its name does not end in .json or .jsonl")
+    document = Document(text, in_bundle=provenance == "bundle")
+    for chat in FORMATS:
+        out = Assembly(text)
+        conversations = chat.read(document, out)
+        if conversations is None:
+            continue
+        if chat.quirks.counts_turns_last and not leaves_two_turns(chat.name, conversations[0]):
+            continue
+        if chat.by_line:
+            for start, end in document.strays:
+                if parse(text[start:end]) is INVALID:
+                    out.lose((start, end), "a line that is not valid JSON", text[start:end], "broken_record")
+        write(out, chat.name, conversations)
+        return out.effect()
+    return _unread(text, provenance, document)
+
+
+def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
+    """Why MemPalace cannot read a file of this format, and where."""
+    text = document.text
+    if text.startswith("\ufeff"):
+        return "it starts with a byte order mark", 0
+    if chat.by_line and len(document.records) < len(document.strays):
+        return "its records are not one to a line; save it as JSON Lines, without indentation", 0
+    if not chat.by_line and document.root.value is INVALID:
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as error:
+            cause = f"it is not valid JSON at line {error.lineno}; if it was cut short or edited, export it again"
+            return cause, min(error.pos, len(text) - 1)
+    if specific := chat.unread_because(document):
+        return specific, 0
+    if chat.by_line and document.strays:
+        return "a line is not valid JSON, and fewer than two messages remain", document.strays[0][0]
+    return "MemPalace finds fewer than two messages in it", 0
+
+
+def _unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
+    remarks = []
+    if chat := recognise(text, provenance):
+        why, at = (cause, 0) if isinstance(cause, str) else _diagnose(chat, cause)
+        message = f"MemPalace would store this {chat.name} file as raw JSON, because {why}"
+        remarks.append(Remark("raw_fallthrough", message, at, at + 1, text[at : at + 200]))
+        if isinstance(cause, Document) and chat.by_line and at:
+            for start, end in cause.strays:
+                remarks.append(Remark("broken_record", "A line is not valid JSON", start, end, text[start:end]))
+    elif export_start(text[: HEAD_SIZES[0]]) is not None:
+        message = "MemPalace would store this OpenCode export as raw JSON: only an OpenCode adapter can read it"
+        remarks.append(Remark("raw_fallthrough", message, 0, 1, text[:200]))
+    # Plain text that happens to open like our records is labelled, so that no later stage takes it for them.
+    return Effect.of(text, [Edit(0, 0, "▸verbatim\t", LABEL)] if OPENING.match(text) else [], remarks)

@@ -1,0 +1,89 @@
+"""The text that passes between the conversation stages.
+
+    ▸conversation<TAB>claude-code
+    ▸user<TAB>Run it
+    ▸assistant<TAB>
+    ▸call<TAB>Bash
+    ▸input<TAB>make
+
+A record is a mark, a label, a tab and a body that may span lines. Like a MIME boundary, the mark is chosen
+so that no body holds it, which spares all escaping. Text that does not open with a `conversation` record
+is no conversation, and every stage leaves it alone.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from inspector.core.chats.formats import FORMAT_NAMED
+from inspector.core.chats.model import Quirks
+from inspector.core.errors import StageError
+
+ROLES = ("user", "assistant", "tool_output", "speaker")
+"""The labels that open a message. Other records are blocks of the message before them."""
+
+OPENING = re.compile("([▸-◿\U000f0000-\U0010fffd])(conversation|verbatim)\t")
+
+EXAMPLE = (
+    b'{"type": "user", "message": {"content": "<system-reminder>Be brief.</system-reminder>\\nplease chekc it"}}\n'
+    b'{"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "1", "name": "Read", '
+    b'"input": {"file_path": "a.py"}}]}}\n'
+    b'{"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "1", "content": "x = 1"}]}}\n'
+    b'{"type": "assistant", "message": {"content": "It binds x."}}\n'
+)
+
+
+class Record(NamedTuple):
+    kind: str
+    detail: str  # the rest of the label, such as a tool's name
+    start: int  # at the line break before the mark, if there is one
+    head: int  # at the mark
+    body: int
+    end: int
+    quirks: Quirks  # of its conversation's format
+
+
+def choose_mark(bodies: str) -> str:
+    if "▸" not in bodies:
+        return "▸"
+    used = set(bodies)
+    for code in chain(range(ord("▹"), ord("◿") + 1), range(0xF0000, 0x10FFFE)):
+        if chr(code) not in used:
+            return chr(code)
+    raise StageError("the text uses every private-use character, so none is free to mark records: use --preset text")
+
+
+def records(text: str) -> list[Record]:
+    opening = OPENING.match(text)
+    if not opening or opening[2] != "conversation":
+        return []
+    found = []
+    quirks = Quirks()
+    start = head = 0
+    pieces = text.split(opening[1])
+    for number, piece in enumerate(pieces[1:], 2):
+        after = head + 1 + len(piece)
+        end = after - 1 if piece.endswith("\n") and number < len(pieces) else after
+        # A whitespace transform between two stages may have taken the tab of an empty record.
+        label = piece[:80].partition("\t")[0].partition("\n")[0]
+        body = min(head + len(label) + 2, end)
+        kind, _, detail = label.partition(" ")
+        if kind == "conversation":
+            chat = FORMAT_NAMED.get(text[body:end].strip())
+            quirks = chat.quirks if chat else Quirks()
+        found.append(Record(kind, detail, start, head, body, end, quirks))
+        start, head = end, after
+    return found
+
+
+def messages(text: str) -> Iterator[list[Record]]:
+    """Each message's records. A conversation's opening and its footer stand alone."""
+    group: list[Record] = []
+    for record in records(text):
+        if group and (record.kind in (*ROLES, "conversation", "footer") or group[0].kind == "conversation"):
+            yield group
+            group = []
+        group.append(record)
+    if group:
+        yield group

@@ -1,0 +1,1 @@
+"""Chat formats: how to recognise each, and which messages MemPalace finds in it."""

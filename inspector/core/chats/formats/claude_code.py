@@ -1,0 +1,85 @@
+"""Claude Code sessions: JSON Lines of `user` and `assistant` records, among many other kinds."""
+
+from typing import Any
+
+from inspector.core.accounts.assemble import Assembly
+from inspector.core.accounts.jsondoc import Node
+from inspector.core.chats.content import blocks
+from inspector.core.chats.model import Conversation, Document, Format, Message, Quirks, crash, kind_of, pass_over
+
+_MACHINE_TEXT = {
+    "isMeta": "Text that Claude Code injected (isMeta)",
+    "isCompactSummary": "The model's summary of earlier turns (isCompactSummary)",
+    "isSidechain": "A brief written for a subagent (isSidechain)",
+}
+
+
+def _note_calls(content: Node, tools: dict[Any, Any]) -> None:
+    for item in content:
+        if item.get("type") == "tool_use" and (call_id := item.get("id")):
+            if isinstance(call_id, dict | list):
+                raise crash(item["id"], "a string")
+            tools[call_id] = item.get("name", "Unknown")
+
+
+def _doubt_speaker(record: Node, message: Message, out: Assembly) -> None:
+    flagged = next((what for flag, what in _MACHINE_TEXT.items() if record.get(flag)), None)
+    for block in message.blocks:
+        what = "A tool's result" if block.label.startswith("result") else flagged
+        if what and (strings := Message("", [block]).strings):
+            out.doubt(strings[0], f"{what} is stored as the user's words")
+
+
+def _queued_prompts(record: Node) -> list[Node]:
+    if record.get("type") == "queue-operation":
+        prompt = record["content"]
+    elif record["attachment"].get("type") == "queued_command":
+        prompt = record["attachment"]["prompt"]
+    else:
+        return []
+    texts = [node for node in (prompt, *(item["text"] for item in prompt)) if node.holds(str)]
+    return [node for node in texts if node.value.strip() and not node.value.lstrip().startswith("<task-notification")]
+
+
+def _read(document: Document, out: Assembly) -> list[Conversation] | None:
+    messages: Conversation = []
+    tools: dict[Any, Any] = {}
+    queued: list[Node] = []
+    for record in document.records:
+        kind, content = record.get("type"), record["message"]["content"]
+        if kind == "assistant":
+            _note_calls(content, tools)
+        elif kind not in ("user", "human"):
+            detail = f" ({kind_of(record['attachment'])})" if kind == "attachment" else ""
+            pass_over(out, record, kind_of(record), content, f"{kind_of(record)} record{detail}")
+            queued += _queued_prompts(record)
+            continue
+        only_results = content.holds(list) and all(item.get("type") == "tool_result" for item in content)
+        role = "assistant" if kind == "assistant" else "tool_output" if only_results else "user"
+        messages.append(Message(role, blocks(content, out, tools)))
+        if role == "user":
+            _doubt_speaker(record, messages[-1], out)
+        if record.get("toolUseResult"):
+            out.leave_out(record["toolUseResult"], "second copy of a tool's result (toolUseResult)")
+    # A queued prompt is lost only if it is never sent again as an ordinary message.
+    heard = {block.draft.text.strip() for m in messages if m.role == "user" for block in m.blocks} if queued else set()
+    for prompt in queued:
+        if prompt.value.strip() not in heard:
+            heard.add(prompt.value.strip())
+            out.lose(prompt, "a prompt typed while the assistant was working", prompt.value)
+    return [messages]
+
+
+def _resembles(record: Any) -> bool:
+    if record.get("type") in ("user", "human", "assistant"):
+        return isinstance(record.get("message"), dict)
+    return record.get("type") in ("file-history-snapshot", "queue-operation") or "leafUuid" in record
+
+
+FORMAT = Format(
+    "claude-code",
+    _read,
+    _resembles,
+    by_line=True,
+    quirks=Quirks(strips_chrome=True, joins_assistant_messages=True, counts_turns_last=True),
+)

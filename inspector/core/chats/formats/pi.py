@@ -1,0 +1,30 @@
+"""Pi sessions: JSON Lines with a versioned `session` header."""
+
+from typing import Any
+
+from inspector.core.accounts.assemble import Assembly
+from inspector.core.chats.content import blocks, says_something
+from inspector.core.chats.model import Conversation, Document, Format, Message, kind_of, pass_over
+
+
+def _is_header(record: Any) -> bool:
+    return bool(record.get("type") == "session" and "version" in record)
+
+
+def _read(document: Document, out: Assembly) -> list[Conversation] | None:
+    messages: Conversation = []
+    for record in document.records:
+        if record.get("type") != "message":
+            out.leave_out(record, f"{kind_of(record)} record")
+            continue
+        role, found = kind_of(record["message"], "role"), blocks(record["message"]["content"], out)
+        if role in ("user", "assistant") and says_something(found):
+            messages.append(Message(role, found))
+        else:
+            reason = f"{role} message" + (" with no text" if role in ("user", "assistant") else "")
+            pass_over(out, record, role, record["message"]["content"], reason)
+    has_header = any(_is_header(record.value) for record in document.records)
+    return [messages] if has_header and len(messages) >= 2 else None
+
+
+FORMAT = Format("pi", _read, _is_header, by_line=True)

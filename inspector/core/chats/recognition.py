@@ -1,0 +1,58 @@
+"""Telling which chat format a text is in."""
+
+import json
+import re
+from typing import Any
+
+from inspector.core.accounts.jsondoc import parse_start
+from inspector.core.chats.formats import FORMATS
+from inspector.core.chats.model import Format, objects
+from inspector.core.chats.provenance import Provenance
+
+_OPENING = re.compile(r"(?m)^[^\S\n]*+[{\[]")
+HEAD_SIZES = (1 << 15, 1 << 20)
+"""How much is looked at: the larger head only if the smaller settles nothing."""
+
+
+def _line_values(head: str) -> list[Any]:
+    values = []
+    for line in head.split("\n", 2000)[:2000]:
+        line = line.strip()
+        if line.startswith("{") and len(line) > 1:
+            try:
+                values.append(json.loads(line))
+            except (ValueError, RecursionError):
+                values.append(parse_start(line))
+    return objects(values)
+
+
+def _format_of(value: Any, records: list[dict[str, Any]]) -> Format | None:
+    for chat in FORMATS:
+        if chat.by_line and any(map(chat.resembles, records)):
+            return chat
+    for chat in FORMATS:
+        if not chat.by_line and chat.resembles(value):
+            return chat
+    # Records saved with indentation, or gathered into an array, still tell the format.
+    regrouped = objects([value]) + objects(value)
+    return next((chat for chat in FORMATS if chat.by_line and any(map(chat.resembles, regrouped))), None)
+
+
+def recognise(text: str, provenance: Provenance = "json") -> Format | None:
+    """The format that a text is in, judged by its start, whether or not MemPalace can read it."""
+    for size in HEAD_SIZES:
+        head = text[:size].lstrip("\ufeff").lstrip().replace("\r", "\n")
+        opening = _OPENING.search(head)
+        if not opening:
+            return None
+        # A status line or a torn first line may come before the records, but a document about them is no chat.
+        preamble = head[: opening.start()]
+        if "```" in (preamble.removeprefix("```") if provenance == "json" else preamble):
+            return None
+        if provenance == "other" and preamble.count("\n") > 2:
+            return None
+        if chat := _format_of(parse_start(head[opening.start() :]), _line_values(head)):
+            return chat
+        if len(text) <= size:
+            break
+    return None

@@ -1,0 +1,1 @@
+"""Reading and writing files and databases safely. Nothing here knows what they hold."""

@@ -1,0 +1,105 @@
+"""Reading and writing files: bounded reads, clear errors, and writes that appear whole or not at all."""
+
+import json
+import os
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+from inspector.core.disk.encodings import wide_encoding
+from inspector.core.errors import InspectorError
+
+MAX_BYTES = 512 * 1024 * 1024
+
+
+def too_large(name: object) -> InspectorError:
+    return InspectorError(f"{name} is larger than the limit of 512 MiB: split it, or inspect a part (head -c)")
+
+
+def unreadable(path: object, error: OSError) -> InspectorError:
+    cure = "check its permissions" if isinstance(error, PermissionError) else "check the path"
+    return InspectorError(f"cannot read {path}: {(error.strerror or str(error)).lower()}; {cure}")
+
+
+def read_stream(stream: IO[bytes], name: object) -> bytes:
+    data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise too_large(name)
+    return data
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size > MAX_BYTES:
+                raise too_large(path)
+            return file.read() if stat.S_ISREG(status.st_mode) else read_stream(file, path)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def as_saved(data: bytes) -> str:
+    """Text as an editor or shell may have saved it: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
+    encoding = wide_encoding(data)
+    return (data.decode(encoding, "replace") if encoding else data.decode("utf-8", "surrogateescape")).removeprefix(
+        "\ufeff"
+    )
+
+
+def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, Any]:
+    """One of our own JSON files."""
+    try:
+        document = json.loads(as_saved(read_bytes(path)))
+    except (ValueError, RecursionError) as error:
+        raise InspectorError(f"{kind} {path} is not valid JSON ({error}): {cure}") from None
+    found = document.get("version") if isinstance(document, dict) else None
+    if type(found) is not int or found < 1:
+        raise InspectorError(f'{path} is not a {kind}: it has no "version" number; {cure}')
+    if found > version:
+        raise InspectorError(f"{kind} {path} has version {found}, and this inspector reads up to {version}: upgrade it")
+    return dict(document)
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """A value that changes when the file does."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def to_utf8(text: str) -> bytes:
+    """UTF-8 cannot hold a lone surrogate, so each becomes U+FFFD."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.translate(dict.fromkeys(range(0xD800, 0xE000), "\ufffd")).encode()
+
+
+def write_whole(path: Path, data: bytes, *, sources: Iterable[Path | None] = ()) -> None:
+    """Write beside the target, then rename. Refuses to replace any of `sources`."""
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".{target.name[:64]}.{os.urandom(4).hex()}.tmp"
+    try:
+        if target.exists():
+            if any(source and source.exists() and target.samefile(source) for source in sources):
+                raise InspectorError(f"{path} is a source, which the inspector never changes: choose another name")
+            if not target.is_file():
+                raise InspectorError(f"cannot write {path}: it is not a regular file; choose another name")
+        file = scratch.open("xb")
+        try:
+            with file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise InspectorError(f"cannot write {path}: {cause}; choose another place") from None

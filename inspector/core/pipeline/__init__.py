@@ -1,0 +1,1 @@
+"""Which transforms run in which order: the catalogue, presets, recipes and the plan of stages."""

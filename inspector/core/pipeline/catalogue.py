@@ -1,0 +1,76 @@
+"""The transforms that a pipeline can name, and the presets."""
+
+from collections.abc import Iterable, Iterator
+
+# Importing a module registers its transforms.
+from inspector.core import write_sanitizer  # noqa: F401
+from inspector.core.builtin import adapter_supplied, decoding, opencode, whitespace  # noqa: F401
+from inspector.core.builtin.conversations import reading, spellcheck, writing  # noqa: F401
+from inspector.core.builtin.decoding import DECODE
+from inspector.core.builtin.transform import BUILT_IN, Transform
+from inspector.core.errors import unknown_name
+
+CONCRETE_NAMES = (
+    DECODE,
+    "newline_normalize",
+    "line_trim",
+    "whitespace_collapse_internal",
+    "blank_line_drop",
+    "line_join_spaces",
+    "whitespace_trim",
+)
+RESERVED_NAMES = (*CONCRETE_NAMES, *(name for name, transform in BUILT_IN.items() if transform.identity))
+SPELLCHECK = "conversations_spellcheck_user"
+
+PRESETS = {
+    "text": (DECODE, "newline_normalize", "line_trim", "whitespace_collapse_internal", "whitespace_trim"),
+    "filesystem": (DECODE, "whitespace_trim"),
+    "opencode": (
+        DECODE,
+        "opencode_extract_text_parts",
+        "opencode_skip_tool_echo",
+        "opencode_skip_file_injection",
+        "opencode_role_coerce",
+        "opencode_same_role_merge",
+        "opencode_format_exchange",
+        "newline_normalize",
+        "whitespace_trim",
+    ),
+    "conversations": (
+        DECODE,
+        "conversations_strip_bom",
+        "newline_normalize",
+        "conversations_read",
+        *(stage.name for stage in writing.STAGES),
+        SPELLCHECK,
+        "conversations_format_transcript",
+    ),
+}
+OFF_BY_DEFAULT = frozenset({SPELLCHECK})
+
+
+class Catalogue:
+    """The built-ins, plus the user's own transforms, which replace any of the same name."""
+
+    def __init__(self, loaded: Iterable[Transform] = (), adapter: str | None = None) -> None:
+        self.loaded = tuple(loaded)
+        self.adapter = adapter
+        order = (*RESERVED_NAMES, *PRESETS["opencode"], *PRESETS["conversations"], *BUILT_IN)
+        self._by_name = {name: BUILT_IN[name] for name in order} | {t.name: t for t in self.loaded}
+
+    def __iter__(self) -> Iterator[Transform]:
+        return iter(self._by_name.values())
+
+    def find(self, name: str) -> Transform | None:
+        """An adapter's `<adapter>_<name>` comes first, and `cursor.ordering` means `cursor_ordering`."""
+        flat = name.replace(".", "_")
+        if self.adapter and (own := self._by_name.get(f"{self.adapter}_{flat}".replace("-", "_"))):
+            return own
+        return self._by_name.get(flat)
+
+    def resolve(self, name: str) -> Transform:
+        if transform := self.find(name):
+            return transform
+        if name.startswith(decoding.DECODER_PREFIX):
+            return decoding.decoder(name.removeprefix(decoding.DECODER_PREFIX))
+        raise unknown_name("transform", name, self._by_name, "see `inspector list`, or add your own with --load")

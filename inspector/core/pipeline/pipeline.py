@@ -1,0 +1,88 @@
+"""An ordered list of transforms, each on or off."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from inspector.core.builtin.decoding import decoder
+from inspector.core.builtin.transform import Transform
+from inspector.core.errors import InspectorError, unknown_name
+from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
+from inspector.core.pipeline.plan import Plan
+
+
+class Step(NamedTuple):
+    """A transform's place in a pipeline. One that is on gives a stage."""
+
+    transform: Transform
+    enabled: bool = True
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    steps: tuple[Step, ...] = ()
+
+    def __post_init__(self) -> None:
+        for transform in self.transforms[1:]:
+            if transform.decodes:
+                raise InspectorError(f"{transform.name} decodes the bytes, so it can only be first: put it there, once")
+
+    @classmethod
+    def of(cls, transforms: Iterable[Transform]) -> "Pipeline":
+        return cls(tuple(map(Step, transforms)))
+
+    @classmethod
+    def from_preset(cls, name: str, catalogue: Catalogue) -> "Pipeline":
+        if name not in PRESETS:
+            raise unknown_name("preset", name, PRESETS, f"choose from {', '.join(PRESETS)}")
+        return cls(tuple(Step(catalogue.resolve(step), step not in OFF_BY_DEFAULT) for step in PRESETS[name]))
+
+    @property
+    def transforms(self) -> tuple[Transform, ...]:
+        """Those that are on."""
+        return tuple(step.transform for step in self.steps if step.enabled)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.transforms)
+
+    @property
+    def names(self) -> list[str]:
+        return [transform.name for transform in self.transforms]
+
+    @property
+    def preset(self) -> str | None:
+        """The preset that this pipeline equals, apart from the encoding that it decodes."""
+        names = [PRESETS["text"][0] if transform.decodes else transform.name for transform in self.transforms]
+        for preset, steps in PRESETS.items():
+            if names == [name for name in steps if name not in OFF_BY_DEFAULT]:
+                return preset
+        return None
+
+    def stage_at(self, index: int) -> int:
+        """The stage whose output is current after step `index`."""
+        return sum(step.enabled for step in self.steps[: index + 1])
+
+    def _index_of(self, stage: int) -> int:
+        return [index for index, step in enumerate(self.steps) if step.enabled][stage - 1]
+
+    def splice(self, start: int, end: int, *steps: Step) -> "Pipeline":
+        return Pipeline((*self.steps[:start], *steps, *self.steps[end:]))
+
+    def swapped(self, first_stage: int, second_stage: int) -> "Pipeline":
+        steps, first, second = list(self.steps), self._index_of(first_stage), self._index_of(second_stage)
+        steps[first], steps[second] = steps[second], steps[first]
+        return replace(self, steps=tuple(steps))
+
+    def refreshed(self, catalogue: Catalogue) -> "Pipeline":
+        """With each transform looked up again, after the user's code has changed."""
+        by_name = {transform.name: transform for transform in catalogue}
+        return Pipeline(tuple(Step(by_name.get(t.name, t), enabled) for t, enabled in self.steps))
+
+    def decoding_with(self, transform: Transform) -> "Pipeline":
+        """With this decoder in place of any other."""
+        return replace(self, steps=(Step(transform), *(step for step in self.steps if not step.transform.decodes)))
+
+    def decoding(self, encoding: str | None) -> "Pipeline":
+        return self if encoding is None else self.decoding_with(decoder(encoding))

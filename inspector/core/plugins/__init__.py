@@ -1,0 +1,1 @@
+"""The user's own code, imported and called only when it is named."""

@@ -1,0 +1,1 @@
+"""Work in other processes, which can always be stopped, and its progress."""

@@ -1,0 +1,1 @@
+"""One pass of a pipeline over some bytes, and ways to follow a character through it."""

@@ -1,0 +1,225 @@
+"""One pass of a pipeline over one stretch of bytes, with ways to follow a character through it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from inspector.core.accounts.account import Account
+from inspector.core.accounts.effect import Effect
+from inspector.core.accounts.span import Range, Reason
+from inspector.core.chats.provenance import Provenance
+from inspector.core.disk.encodings import strict_failure
+from inspector.core.errors import StageError
+from inspector.core.pipeline.plan import RAW, Plan, StageKind
+from inspector.core.process.progress import report_progress
+from inspector.core.sources.source import Source
+from inspector.core.write_sanitizer import sanitizer_effect
+
+
+class Place(NamedTuple):
+    """A raw byte offset. Inserted text has none, and lies `delta` characters after it in `stage`'s output."""
+
+    raw_offset: int
+    stage: int = 0
+    delta: int = 0
+
+
+class Event(NamedTuple):
+    """The first thing that one stage did to some text, other than carry it along."""
+
+    stage: int
+    reason: Reason
+    counterpart: Range  # what took its place, or what it took the place of; often empty
+    ended: bool  # nothing of the text got through
+
+    @property
+    def is_replacement(self) -> bool:
+        start, end = self.counterpart
+        return start < end
+
+
+class Origin(NamedTuple):
+    """The stage at which a character first exists, and its offset there."""
+
+    stage: int
+    offset: int
+
+
+class Counts(NamedTuple):
+    """In characters. Text that only moved is in neither."""
+
+    removed: int
+    added: int
+
+
+class _Mark(NamedTuple):
+    """One place in the raw text, measured both ways."""
+
+    byte: int
+    character: int
+
+
+_RULER_STEP = 1 << 14
+
+
+def character_start(data: bytes, offset: int) -> int:
+    """The first offset from here that is not inside a UTF-8 sequence."""
+    stop = min(offset + 3, len(data))
+    while offset < stop and data[offset] & 0xC0 == 0x80:
+        offset += 1
+    return offset
+
+
+class Run:
+    """The text and the account of every stage of a plan, for the whole source or one block of it.
+
+    A run over a block that is not the last ends in one extra `x`, which stands for the visible character
+    that follows in the source. `padding` is 1 then.
+    """
+
+    def __init__(self, source: Source, plan: Plan, block: Range | None = None) -> None:
+        self.start, self.end = block or (0, len(source.data))  # a run that overlaps the next ends where that starts
+        self.padding = int(self.end < len(source.data))
+        self.data = source.data[self.start : self.end] + b"x" * self.padding if block else source.data
+        self.plan = plan
+        self.error: StageError | None = None
+        self.sanitizer_room: int | None = None
+        self._effects: dict[int, Effect] = {}
+        self.last_transform = RAW  # the last that gave an output
+        first = plan.transforms[0] if plan.transforms else None
+        decoder = first if first and first.decodes else None
+        self._reads_utf8 = bool(decoder and decoder.local)
+        # Under another encoding the bytes do not group as UTF-8, so each stands alone.
+        foreign = decoder and not decoder.local and not decoder.origin
+        self._codec = ("ascii", "surrogateescape") if foreign else ("utf-8", source.errors)
+        if not decoder and source.is_bytes:
+            self.error = strict_failure(self.data)
+        if not self.error:
+            self._transform(source.provenance, announce=block is None)
+
+    def _transform(self, provenance: Provenance, announce: bool) -> None:
+        for done, stage in enumerate(self.plan.between(RAW, self.plan.last_transform)):
+            transform = self.plan[stage].transform
+            if announce:
+                report_progress(done / len(self.plan.transforms), transform.name, urgent=transform.slow)
+            try:
+                self._effects[stage] = transform.effect(
+                    self.data if transform.decodes else self.input(stage), provenance
+                )
+            except StageError as error:
+                self.error = error
+                return
+            self.last_transform = stage
+
+    @property
+    def transformed(self) -> list[int]:
+        """The stages of the transforms that gave an output."""
+        return self.plan.between(RAW, self.last_transform)
+
+    @property
+    def failed_stage(self) -> int | None:
+        """The first that has no output."""
+        return self.last_transform + 1 if self.error else None
+
+    @cached_property
+    def _raw(self) -> str:
+        if self._reads_utf8 and not (decoded := self.effect(self.transformed[0])).added:
+            return decoded.output  # the bytes were valid, so one string serves both stages
+        return self.data.decode(*self._codec)
+
+    def effect(self, stage: int) -> Effect:
+        if stage not in self._effects and self.plan[stage].kind is StageKind.SANITIZER:
+            self._effects[stage] = sanitizer_effect(self.input(stage), self.sanitizer_room)
+        return self._effects[stage]
+
+    def text(self, stage: int) -> str:
+        return self._raw if stage == RAW else self.effect(stage).output
+
+    def input(self, stage: int) -> str:
+        return self.text(self.plan[stage].reads)
+
+    def length(self, stage: int) -> int:
+        """Without the padding."""
+        return len(self.text(stage)) - self.padding
+
+    def account(self, stage: int) -> Account:
+        return self.effect(stage).account
+
+    def changed(self, stage: int) -> bool:
+        return self.text(stage) is not self.input(stage) and any(self.counts(stage))
+
+    def counts(self, stage: int) -> Counts:
+        added = self.effect(stage).added
+        return Counts(len(self.input(stage)) + added - len(self.text(stage)), added)
+
+    def raw_bytes(self, text: str) -> bytes:
+        return text.encode(*self._codec)
+
+    @cached_property
+    def _ruler(self) -> list[_Mark]:
+        marks = [_Mark(0, 0)]
+        for nominal in range(_RULER_STEP, len(self.data), _RULER_STEP):
+            last, byte = marks[-1], character_start(self.data, nominal)
+            marks.append(_Mark(byte, last.character + len(self.data[last.byte : byte].decode(*self._codec))))
+        return marks
+
+    def byte_offset(self, offset: int) -> int:
+        """From an offset in the raw text to one in the whole source."""
+        if len(self._raw) == len(self.data):
+            return self.start + offset
+        mark = self._ruler[bisect_right(self._ruler, offset, key=attrgetter("character")) - 1]
+        return self.start + mark.byte + len(self.raw_bytes(self._raw[mark.character : offset]))
+
+    def character_offset(self, byte_offset: int) -> int:
+        """From an offset in the whole source to one in the raw text."""
+        offset = min(max(byte_offset - self.start, 0), len(self.data))
+        if len(self._raw) == len(self.data):
+            return offset
+        if self._codec == ("utf-8", "surrogatepass"):
+            offset = character_start(self.data, offset)
+        mark = self._ruler[bisect_right(self._ruler, offset, key=attrgetter("byte")) - 1]
+        return mark.character + len(self.data[mark.byte : offset].decode(*self._codec))
+
+    def _way(self, since: int, until: int) -> Iterator[tuple[int, Account]]:
+        """Each stage between two, with its account turned to face `until`, which may be the earlier."""
+        for stage in self.plan.between(since, until):
+            yield stage, self.account(stage)
+        for stage in reversed(self.plan.between(until, since)):
+            yield stage, self.account(stage).reversed()
+
+    def position(self, offset: int, since: int, until: int) -> int:
+        """Where a gap between two characters of one stage lies in another, earlier or later."""
+        for _, account in self._way(since, until):
+            offset = account.position(offset)
+        return offset
+
+    def follow(self, ranges: list[Range], since: int, until: int) -> list[Range]:
+        """What is left of some text in another stage, earlier or later."""
+        for _, account in self._way(since, until):
+            ranges = [survivor for start, end in ranges for survivor in account.carry(start, end).survivors]
+        return ranges
+
+    def events(self, ranges: list[Range], since: int, until: int) -> Iterator[Event]:
+        """Follow text forwards or backwards, until nothing of it is left."""
+        for stage, account in self._way(since, until):
+            carried = [account.carry(start, end) for start, end in ranges]
+            ranges = [survivor for one in carried for survivor in one.survivors]
+            met = (index for one in carried for index in one.changes_met)
+            index = next((index for index in met if not account.reasons[index].carries), None)
+            if index is not None:
+                change = account[index]
+                yield Event(stage, account.reasons[index], (change.new_start, change.new_end), ended=not ranges)
+            if not ranges:
+                return
+
+    def origin(self, stage: int, offset: int) -> Origin:
+        while stage != RAW and (earlier := self.account(stage).reversed().carry(offset, offset + 1).survivors):
+            stage, (offset, _) = self.plan[stage].reads, earlier[0]
+        return Origin(stage, offset)
+
+    def place(self, stage: int, offset: int) -> Place:
+        stage, offset = self.origin(stage, offset)
+        anchor = self.position(offset, stage, RAW)
+        return Place(self.byte_offset(anchor), stage, offset - self.position(anchor, RAW, stage))

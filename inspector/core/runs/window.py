@@ -1,0 +1,135 @@
+"""A few kilobytes of a source seen through every stage: the unit in which diffs are worked out."""
+
+from typing import NamedTuple, Protocol
+
+from inspector.core.accounts.compose import compose
+from inspector.core.accounts.span import Range, Span
+from inspector.core.pipeline.plan import RAW, StagePair
+from inspector.core.runs.run import Event, Place, Run
+
+
+class TextBefore(Protocol):
+    """What comes before a point of a run's text, in the whole of its stage. None until that has been counted."""
+
+    def lines_before(self, run: Run, stage: int, offset: int) -> int | None: ...
+
+    def characters_before(self, run: Run, stage: int, offset: int) -> int | None: ...
+
+
+class Life(NamedTuple):
+    """What happened to one character."""
+
+    raw_offset: int | None  # None if a stage made it up
+    birth: Event | None
+    death: Event | None
+
+
+class Window:
+    """Every offset that it takes or gives counts from the start of its own text at that stage.
+
+    `run` and `bounds` are for the core alone: a run may be the whole source or a block around the window.
+    """
+
+    def __init__(self, number: int, run: Run, raw: Range, is_last: bool, before: TextBefore) -> None:
+        self.number = number
+        self.is_last = is_last
+        self.run = run
+        self._bounds = {RAW: raw}
+        self._before = before
+
+    def bounds(self, stage: int) -> Range:
+        """Where the window lies in the run's text."""
+        if stage not in self._bounds:
+            account, (start, end) = self.run.account(stage), self.bounds(self.run.plan[stage].reads)
+            stop = len(self.run.text(stage)) if self.is_last else account.position(end)
+            self._bounds[stage] = account.position(start), stop
+        return self._bounds[stage]
+
+    def _start(self, stage: int) -> int:
+        return self.bounds(stage)[0]
+
+    def text(self, stage: int) -> str:
+        start, end = self.bounds(stage)
+        return self.run.text(stage)[start:end]
+
+    def has_text_before(self, stage: int) -> bool:
+        return self._start(stage) > 0
+
+    def starts_a_line(self, stage: int) -> bool:
+        return not self.has_text_before(stage) or self.run.text(stage)[self._start(stage) - 1] == "\n"
+
+    def ends_without_line_feed(self, stage: int) -> bool:
+        """Whether the stage's whole text ends here, in an unfinished line."""
+        return self.is_last and self.run.text(stage)[-1:] not in ("", "\n")
+
+    def first_line(self, stage: int) -> int | None:
+        """The number of the line on which the window starts; None until the text before it has been counted."""
+        before = self._before.lines_before(self.run, stage, self._start(stage))
+        return None if before is None else before + 1
+
+    def first_character(self, stage: int) -> int | None:
+        """The window's offset in the stage's whole text; None until the text before it has been counted."""
+        return self._before.characters_before(self.run, stage, self._start(stage))
+
+    def raw_bytes(self, raw_text: str) -> bytes:
+        return self.run.raw_bytes(raw_text)
+
+    def raw_offset(self, stage: int, offset: int) -> int:
+        """The byte of the source at which the gap before a character lies."""
+        return self.run.byte_offset(self.run.position(self._start(stage) + offset, stage, RAW))
+
+    def place(self, stage: int, offset: int) -> Place:
+        return self.run.place(stage, self._start(stage) + offset)
+
+    def offset_of(self, place: Place, stage: int) -> int:
+        """Where a place's character is, or would have been. That may be just outside the window."""
+        is_born = place.stage in self.run.plan.between(RAW, stage)
+        born, delta = (place.stage, place.delta) if is_born else (RAW, 0)
+        offset = self.run.position(self.run.character_offset(place.raw_offset), RAW, born) + delta
+        return self.across(offset - self._start(born), born, stage)
+
+    def across(self, offset: int, since: int, until: int) -> int:
+        """Where a character of one stage is in another, or would have been. That may be outside the window."""
+        at = self._start(since) + offset
+        survivors = self.run.follow([(at, at + 1)], since, until)
+        there = survivors[0][0] if survivors else self.run.position(at, since, until)
+        return there - self._start(until)
+
+    def counterpart(self, offset: int, since: int, until: int) -> Range | None:
+        """The same character at another stage, or what replaced it. That may be outside the window."""
+        run, at = self.run, self._start(since) + offset
+        ranges = run.follow([(at, at + 1)], since, until)
+        if not ranges:
+            for event in run.events([(at, at + 1)], since, until):
+                seen_at = event.stage if since < until else run.plan[event.stage].reads
+                ranges = run.follow([event.counterpart], seen_at, until)
+        if not ranges:
+            return None
+        start, end = ranges[0]
+        return start - self._start(until), end - self._start(until)
+
+    def life(self, stage: int, offset: int, until: int) -> Life:
+        """Follow a character back to the source, and on as far as `until`."""
+        run, at = self.run, self._start(stage) + offset
+        character = [(at, at + 1)]
+        raw = run.follow(character, stage, RAW)
+        birth = next((event for event in run.events(character, stage, RAW) if event.ended), None)
+        death = next((event for event in run.events(character, stage, until) if event.ended), None)
+        return Life(run.byte_offset(raw[0][0]) if raw else None, birth, death)
+
+    def touched(self, stages: StagePair) -> bool:
+        """False if the text here is the same at both stages."""
+        run = self.run
+        changing = [stage for stage in run.plan.between(*stages) if run.changed(stage)]
+        return any(run.account(stage).touches(*self.bounds(run.plan[stage].reads)) for stage in changing)
+
+    def spans(self, stages: StagePair) -> list[Span]:
+        """The accounts between two stages, composed into one."""
+        start, end = self.bounds(stages.since)
+        composed = [Span(0, end - start, 0, end - start)] if start < end else []
+        for stage in self.run.plan.between(*stages):
+            account, (start, end) = self.run.account(stage), self.bounds(self.run.plan[stage].reads)
+            if account.touches(start, end):
+                later, new_start = account.spans(start, end, last=self.is_last), self._start(stage)
+                composed = compose(composed, [span.shifted(-start, -new_start) for span in later], stage)
+        return composed

@@ -1,0 +1,90 @@
+"""How runs cover a source. `whole` does it with one, and `blocks` with many; only `Trace` chooses between them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from inspector.core.analysis.findings import Finding
+from inspector.core.errors import StageError
+from inspector.core.pipeline.plan import Plan, StagePair
+from inspector.core.runs.run import Counts, Run, character_start
+from inspector.core.runs.window import Window
+from inspector.core.sources.source import Source
+from inspector.core.write_sanitizer import SanitizerVerdict
+
+WINDOW_BYTES = 2048
+
+
+class Failure(NamedTuple):
+    stage: int
+    error: StageError
+
+
+class Coverage(ABC):
+    def __init__(self, source: Source, plan: Plan) -> None:
+        self.source = source
+        self.plan = plan
+        self.window_count = max(math.ceil(len(source.data) / WINDOW_BYTES), 1)
+        if self.window_count > 1 and self.window_start(self.window_count - 1) == len(source.data):
+            self.window_count -= 1  # the one before it ran on to the end of the last line
+
+    def window_start(self, number: int) -> int:
+        """Windows start at a line's start where one is near, and always at a character's."""
+        data, nominal = self.source.data, number * WINDOW_BYTES
+        if not 0 < nominal < len(data):
+            return min(nominal, len(data))
+        line_feed = data.find(b"\n", nominal - 1, nominal + WINDOW_BYTES - 1)
+        return line_feed + 1 if line_feed >= 0 else character_start(data, nominal)
+
+    def window_at(self, raw_offset: int) -> int:
+        number = min(raw_offset // WINDOW_BYTES, self.window_count - 1)
+        return number - 1 if self.window_start(number) > raw_offset else number
+
+    def _window(self, number: int, run: Run) -> Window:
+        start, end = (run.character_offset(self.window_start(edge)) for edge in (number, number + 1))
+        return Window(number, run, (start, end), number == self.window_count - 1, self)
+
+    @property
+    @abstractmethod
+    def failure(self) -> Failure | None: ...
+
+    @abstractmethod
+    def runs(self, overlap: int = 0) -> Iterator[Run]:
+        """Runs that cover the source. Each reaches `overlap` visible characters into the next."""
+
+    @abstractmethod
+    def window(self, number: int) -> Window: ...
+
+    @abstractmethod
+    def lines_before(self, run: Run, stage: int, offset: int) -> int | None: ...
+
+    @abstractmethod
+    def characters_before(self, run: Run, stage: int, offset: int) -> int | None: ...
+
+    @abstractmethod
+    def next_touched(self, number: int, direction: int, stages: StagePair) -> int | None: ...
+
+    @abstractmethod
+    def can_show(self, number: int, stage: int) -> bool: ...
+
+    @abstractmethod
+    def prepare(self) -> None: ...
+
+    @abstractmethod
+    def output(self, stage: int) -> str: ...
+
+    @abstractmethod
+    def counts(self, stage: int) -> Counts: ...
+
+    @abstractmethod
+    def verdict(self, stage: int) -> SanitizerVerdict: ...
+
+    @abstractmethod
+    def findings(self) -> list[Finding]: ...
+
+    @abstractmethod
+    def export(self) -> Any: ...
+
+    @abstractmethod
+    def adopt(self, exported: Any) -> None: ...

@@ -1,0 +1,78 @@
+"""One stage of a trace, and what is known of it."""
+
+from typing import Any
+
+from inspector.core.errors import StageError
+from inspector.core.pipeline.plan import PlannedStage, StageKind
+from inspector.core.runs.run import Counts
+from inspector.core.tracing.coverage import Coverage
+from inspector.core.write_sanitizer import SanitizerVerdict
+
+
+class Stage:
+    """If it failed or never ran, `output` is None and its counts are 0."""
+
+    def __init__(self, coverage: Coverage, planned: PlannedStage) -> None:
+        self._coverage = coverage
+        self.number, self.kind, self.transform, self.reads = planned
+        self.name = self.transform.name
+        self.exact = self.transform.origin is None
+
+    @property
+    def ran(self) -> bool:
+        failure = self._coverage.failure
+        return failure is None or self.number < failure.stage
+
+    @property
+    def error(self) -> StageError | None:
+        failure = self._coverage.failure
+        return failure.error if failure and failure.stage == self.number else None
+
+    @property
+    def output(self) -> str | None:
+        return self._coverage.output(self.number) if self.ran else None
+
+    @property
+    def _counts(self) -> Counts:
+        return self._coverage.counts(self.number) if self.ran and self.kind is not StageKind.RAW else Counts(0, 0)
+
+    @property
+    def removed(self) -> int:
+        return self._counts.removed
+
+    @property
+    def added(self) -> int:
+        return self._counts.added
+
+    @property
+    def changed(self) -> bool:
+        return any(self._counts)
+
+    @property
+    def verdict(self) -> SanitizerVerdict | None:
+        """What the sanitizer would say of this stage's output; for the sanitizer's own stage, what it did say."""
+        if not self.ran:
+            return None
+        return self._coverage.verdict(min(self.number, self._coverage.plan.last_transform))
+
+    @property
+    def sanitizer_flags(self) -> list[str]:
+        verdict = self.verdict
+        return list(verdict.flags) if verdict else []
+
+    @property
+    def summary(self) -> str:
+        if not self.ran:
+            return "error" if self.error else "not run"
+        if self.transform.identity:
+            return "identity"
+        counts = (f"{sign}{count:,}" for sign, count in (("−", self.removed), ("+", self.added)) if count)
+        return " ".join(counts) or "no change"
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ("name", "changed", "removed", "added", "exact", "sanitizer_flags")
+        extras = {"identity": self.transform.identity, "error": str(self.error) if self.error else None}
+        return {key: getattr(self, key) for key in keys} | extras
+
+    def __repr__(self) -> str:
+        return f"<Stage {self.number} {self.name}: {self.summary}>"

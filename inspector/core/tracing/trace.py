@@ -1,0 +1,204 @@
+"""A source, a pipeline, and everything that follows from the two. Nothing is worked out until it is asked for."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
+
+from inspector.core.accounts.span import Range
+from inspector.core.analysis.findings import Finding
+from inspector.core.analysis.ledger import Ledger, ledger
+from inspector.core.analysis.order import free_stages, order_findings, sensitive_stages
+from inspector.core.analysis.why import LONGEST_ESCAPE, Match, why
+from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.pipeline.plan import RAW, StageKind, StagePair
+from inspector.core.runs.run import Place
+from inspector.core.runs.window import Window
+from inspector.core.sources.source import Source
+from inspector.core.tracing.blocks import Blockwise
+from inspector.core.tracing.cuts import can_cut
+from inspector.core.tracing.stage import Stage
+from inspector.core.tracing.whole import WholeText
+from inspector.core.write_sanitizer import Result, sanitize
+
+QUICK_BYTES = 64 * 1024  # up to here, tracing on the spot is quicker than starting a worker
+
+
+class Trace:
+    """What a pipeline does to a source.
+
+    `stages` has those of the transforms. `all_stages` has every kind, and a stage's number is its index there.
+    """
+
+    stage_type = Stage
+
+    def __init__(self, source: Source, pipeline: Pipeline, *, whole: bool = False) -> None:
+        if source.export and "conversations_read" in pipeline.names:  # the chat miner reads the file itself
+            source = replace(source, data=source.export, export=None)
+        self.source = source
+        self.pipeline = pipeline
+        self._plan = plan = pipeline.plan
+        self._coverage = Blockwise(source, plan) if not whole and can_cut(source, plan) else WholeText(source, plan)
+        self.all_stages = [self.stage_type(self._coverage, planned) for planned in plan.stages]
+        self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
+        self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]
+        self.last_transform = self.all_stages[plan.last_transform]  # the raw stage, if there is no transform
+        self.sanitizer_stage = self.all_stages[plan.sanitizer]
+        self.window_count = self._coverage.window_count
+
+    # Results
+
+    @property
+    def format(self) -> str:
+        return self.source.format
+
+    @property
+    def preset(self) -> str | None:
+        return self.pipeline.preset
+
+    @property
+    def error(self) -> StageError | None:
+        """Why there is no output, if there is none."""
+        failure = self._coverage.failure
+        return failure.error if failure else None
+
+    @cached_property
+    def output(self) -> str | None:
+        """The last transform's text, before the sanitizer. None if a stage failed."""
+        return None if self.error else self.last_transform.output
+
+    @cached_property
+    def sanitizer(self) -> Result:
+        return sanitize(self.output)
+
+    @property
+    def problems(self) -> list[Finding]:
+        """The findings without the order hints, which cost a run for each pair of stages."""
+        return self._coverage.findings()
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Worst first."""
+        return self.findings_with(self.order_hints(free_stages(self._plan)))
+
+    def order_hints(self, stages: Iterable[int] | None = None) -> dict[int, Place]:
+        """Each stage whose swap with the next changes the output, and where it first does."""
+        return {} if self.error else sensitive_stages(self._coverage.runs(), self.source, self._plan, stages)
+
+    def findings_with(self, order_hints: dict[int, Place]) -> list[Finding]:
+        return self.problems + order_findings(order_hints, self.source, self._plan)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error) or any(finding.severity == "error" for finding in self.problems)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return ledger(self._coverage.runs())
+
+    @property
+    def visible_removed(self) -> int:
+        """All the visible characters that the transforms take out."""
+        if all(transform.local for transform in self._plan.transforms):  # they take only invalid bytes
+            return sum(finding.count for finding in self.problems if finding.code == "invalid_utf8")
+        return sum(entry.removed.visible for entry in self.ledger.entries)
+
+    def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> list[Match]:
+        """What became of each occurrence of `text`, in the source or in any stage's output."""
+        if not text:
+            raise InspectorError("there is nothing to look for: give some text")
+        runs = self._coverage.runs(overlap=LONGEST_ESCAPE * len(text))
+        return why(runs, self.source, text, ignore_case, limit)
+
+    # Stages
+
+    def stage_named(self, wanted: str) -> Stage:
+        """The stage that `raw`, a number or a name stands for."""
+        names = [stage.name for stage in self.all_stages]
+        if wanted.isdecimal() and len(wanted) < 6 and int(wanted) < len(names):
+            return self.all_stages[int(wanted)]
+        if (flat := wanted.replace(".", "_")) in names:
+            return self.all_stages[names.index(flat)]
+        cure = f"give a number up to {len(names) - 1}, or one of {', '.join(names)}"
+        raise unknown_name("stage", wanted, names, cure)
+
+    def between(self, stages: StagePair) -> list[Stage]:
+        """Those whose work a diff of the pair shows."""
+        return [self.all_stages[number] for number in self._plan.between(*stages)]
+
+    def viewable(self, stages: StagePair) -> StagePair:
+        """As much of a diff as comes before the stage that failed, if one did."""
+        until = self.all_stages[stages.until]
+        while not until.ran:
+            until = self.all_stages[until.reads]
+        return StagePair(min(stages.since, until.number), until.number)
+
+    @property
+    def end_to_end(self) -> StagePair:
+        """From the raw bytes to the output, or as near it as there is a text."""
+        return self.viewable(StagePair(RAW, self.last_transform.number))
+
+    # Windows: how a diff reads a trace
+
+    def window(self, number: int) -> Window:
+        return self._coverage.window(number)
+
+    def window_start(self, number: int) -> int:
+        """As a raw offset."""
+        return self._coverage.window_start(number)
+
+    def window_at(self, raw_offset: int) -> int:
+        return self._coverage.window_at(raw_offset)
+
+    def can_show(self, number: int, stage: int) -> bool:
+        """Whether a window of this stage is available without a pass over the source."""
+        return self._coverage.can_show(number, stage)
+
+    def next_touched(self, number: int, direction: int, stages: StagePair) -> int | None:
+        """The nearest window from `number`, forwards (1) or back (-1), that is not known to be the same at both stages.
+
+        It is out of range if there is none, and None while that would take long to learn of `number` itself.
+        """
+        return self._coverage.next_touched(number, direction, stages)
+
+    def stretches_of_gaps(self, stages: StagePair) -> Iterator[Range] | None:
+        """If these stages change only the gaps between visible characters: byte ranges that split no such gap."""
+        if isinstance(self._coverage, Blockwise) and self.all_stages[stages.until].kind is StageKind.TRANSFORM:
+            return self._coverage.blocks()
+        return None
+
+    # Slow work
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether all results can be worked out between two keys."""
+        return len(self.source.data) <= QUICK_BYTES and not any(transform.slow for transform in self._plan.transforms)
+
+    @property
+    def is_in_memory(self) -> bool:
+        """Whether a question can be answered from what this object holds, without tracing again."""
+        return isinstance(self._coverage, WholeText) and self._coverage.has_run
+
+    def preview(self) -> "Trace":
+        """A trace whose windows can be shown at once: this one, or else that of its first few stages."""
+        if isinstance(self._coverage, Blockwise):
+            return self
+        local = takewhile(lambda transform: transform.local, self._plan.transforms)
+        start = Trace(self.source, Pipeline.of(local))
+        return start if start.is_quick or isinstance(start._coverage, Blockwise) else Trace(self.source, Pipeline())
+
+    def prepare(self) -> None:
+        """Do now whatever `can_show` and `next_touched` would have a caller wait for."""
+        self._coverage.prepare()
+
+    def export(self) -> object:
+        """Do all the slow work. The result can cross to another process, for `adopt`."""
+        return self._coverage.export()
+
+    def adopt(self, exported: object) -> None:
+        self._coverage.adopt(exported)
+
+    def __repr__(self) -> str:
+        outcome = f"failed: {self.error}" if self.error else f"{len(self.problems)} findings"
+        return f"<Trace {self.source.name!r}: {self.format}, {len(self.stages)} stages, {outcome}>"

@@ -1,0 +1,62 @@
+"""Two finished texts against each other, as a trace of one stage, so that every diff view can show them."""
+
+from functools import partial
+from typing import NamedTuple
+
+from inspector.core.accounts.account import Account
+from inspector.core.accounts.effect import Effect
+from inspector.core.accounts.infer import infer
+from inspector.core.accounts.span import Reason
+from inspector.core.builtin.transform import Description, Transform
+from inspector.core.errors import StageError
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.sources.source import Source
+from inspector.core.tracing.trace import Trace
+from inspector.core.verify.chunks import Rules, fit
+from inspector.core.verify.difference import Difference, difference
+
+_DIFFERS = Reason("the two outputs differ here (inferred)")
+
+
+class Comparison(NamedTuple):
+    trace: Trace
+    same: bool
+    cuts: tuple[int, ...] = ()  # chunk boundaries in the right-hand text
+
+
+class Contender(NamedTuple):
+    name: str
+    pipeline: Pipeline
+
+
+def _given(effect: Effect, _: str) -> Effect:
+    return effect
+
+
+def _trace(left_name: str, left: str, right_name: str, right: str, account: Account) -> Trace:
+    stage = Transform(right_name, partial(_given, Effect(right, lambda: account)), Description(""), origin=right_name)
+    trace = Trace(Source.of_text(left_name, left), Pipeline.of([stage]))
+    trace.prepare()
+    return trace
+
+
+def _output(source: Source, name: str, pipeline: Pipeline) -> str:
+    trace = Trace(source, pipeline)
+    if trace.output is None:
+        raise StageError(f"{name} has no output: {trace.error}")
+    return trace.output
+
+
+def compare_pipelines(source: Source, left: Contender, right: Contender) -> Comparison:
+    old, new = _output(source, *left), _output(source, *right)
+    return Comparison(_trace(left.name, old, right.name, new, infer(old, new, _DIFFERS)), old == new)
+
+
+def of_difference(found: Difference, same: bool = False) -> Comparison:
+    trace = _trace("pipeline output", found.expected, "adapter output", found.actual, found.account)
+    return Comparison(trace, same, tuple(found.cuts))
+
+
+def compare_with_drawers(source: Source, pipeline: Pipeline, chunks: tuple[str, ...], rules: Rules) -> Comparison:
+    expected = _output(source, "the pipeline", pipeline)
+    return of_difference(difference(expected, chunks, rules), fit(expected, chunks, rules) is not None)

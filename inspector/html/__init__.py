@@ -1,0 +1,1 @@
+"""HTML that needs no script: reports, summaries, and what a notebook displays."""

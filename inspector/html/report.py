@@ -1,0 +1,71 @@
+"""Self-contained pages to share: one source's report, and a review's summary."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+
+from inspector.core.disk.files import to_utf8, write_whole
+from inspector.core.review.entry import Entry
+from inspector.core.review.marks import Review
+from inspector.core.tracing import StagePair, Trace
+from inspector.core.verify.verification import Verification
+from inspector.html import markup
+from inspector.html.display import LAYOUT, verification_block
+from inspector.view.diff.diff import whole_diff
+from inspector.view.text.glyphs import LEGEND
+from inspector.view.text.reproduce import as_shell
+from inspector.view.text.review import SUMMARY_HEADINGS, overview, summary_markdown, summary_rows
+from inspector.view.text.wording import Said, source_line, stage_title, tone_of
+
+_MOST_ROWS = 1500
+
+
+def _diff(trace: Trace, stages: StagePair) -> str:
+    cure = f"`inspector diff --from {stages.since} --to {stages.until}` prints it all."
+    return markup.diff_block(whole_diff(trace, stages, LAYOUT), _MOST_ROWS, cure)
+
+
+def report_html(trace: Trace, verification: Verification | None = None, command: str | None = None) -> str:
+    parts = [
+        markup.paragraphs(
+            [
+                Said(
+                    "This page contains the source's text. Share it only with people who may read the source.",
+                    "warning",
+                ),
+                Said(source_line(trace)),
+                Said(f"SHA-256 {sha256(trace.source.data).hexdigest()}", "dim"),
+            ]
+        ),
+        "<h2>Verification</h2>" + verification_block(verification, _MOST_ROWS) if verification else "",
+        "<h2>Findings</h2>" + markup.findings_block(trace.findings),
+        "<h2>Pipeline</h2>" + markup.stage_table(trace) + markup.sanitizer_block(trace),
+        "<h2>Ledger</h2>" + markup.ledger_block(trace.ledger),
+        "<h2>From raw bytes to the output</h2>",
+        markup.paragraphs(
+            [Said(f"Hover over a change for its reason; the small number is its stage. {LEGEND}", "dim")]
+        ),
+        _diff(trace, trace.end_to_end),
+        "<h2>Stage by stage</h2>",
+    ]
+    for stage in trace.working_stages:
+        title = markup.said(Said(stage_title(trace, stage.number) + " ", "strong"), Said(stage.summary, tone_of(stage)))
+        body = stage.changed and _diff(trace, StagePair(stage.reads, stage.number))
+        parts.append(f"<details><summary>{title}</summary>{body}</details>" if body else f"<p>{title}</p>")
+    command = command or as_shell(trace.source, trace.pipeline, "report") + " -o report.html"
+    parts.append("<h2>To reproduce</h2>" + markup.preformatted([command]))
+    return markup.document(f"Transform report: {trace.source.name}", "".join(parts))
+
+
+def write_summary(target: Path, title: str, entries: Sequence[Entry], review: Review | None) -> None:
+    """As HTML if the name ends in .html or .htm, and otherwise as Markdown."""
+    if target.suffix.lower() in (".html", ".htm"):
+        rows = (list(map(markup.text, row)) for row in summary_rows(entries, review))
+        page = markup.document(
+            title, markup.paragraphs(map(Said, overview(entries, review))) + markup.table(SUMMARY_HEADINGS, rows)
+        )
+    else:
+        page = summary_markdown(title, entries, review)
+    write_whole(
+        target, to_utf8(page), sources=[review.path if review else None, *(Path(entry.path) for entry in entries)]
+    )

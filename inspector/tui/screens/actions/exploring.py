@@ -1,0 +1,104 @@
+"""Asking why, and learning."""
+
+from functools import partial
+
+from inspector.core.analysis.ledger import Ledger
+from inspector.core.analysis.why import Match
+from inspector.core.errors import InspectorError
+from inspector.core.write_sanitizer import MAX_NAME_LENGTH, SanitizerVerdict, sanitize
+from inspector.tui.screens.action import Action
+from inspector.tui.screens.choice import Choice
+from inspector.tui.screens.workbench import Workbench
+from inspector.view.learn.explanations import explained_names
+from inspector.view.learn.lessons import LESSONS
+from inspector.view.session import questions
+from inspector.view.session.background import Job
+from inspector.view.text.escapes import unescape
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.wording import (
+    Lead,
+    Said,
+    finding_line,
+    ledger_balance,
+    ledger_table,
+    match_line,
+    verdict_lines,
+)
+
+
+def _search(screen: Workbench) -> None:
+    def show(query: str, matches: list[Match]) -> None:
+        if not matches:
+            screen.tell(f"“{query}” is not in the source or in any stage's output", trouble=True)
+            return
+        is_cut = len(matches) == questions.MAX_MATCHES
+        count = f"the first {len(matches)} matches" if is_cut else counted(len(matches), "match")
+        leads = [Lead(match_line(match), [match.place], match.stage_number) for match in matches]
+        screen.show_leads(f"“{printable(query)}”: {count}", leads)
+
+    def run(query: str) -> None:
+        screen.last_query = query
+        if query:
+            screen.session.ask(Job.SEARCH, partial(questions.search, query), partial(show, query))
+
+    advice = [Said(r"Searches the raw source and every stage. Escapes such as \n and \xe9 work.", "dim")]
+    screen.ask("Why is this gone?", screen.last_query, run, lambda _: advice)
+
+
+def show_findings(screen: Workbench) -> None:
+    session = screen.session
+    if not session.ready:
+        raise InspectorError("findings are not ready: tracing has not finished")
+    if leads := [
+        Lead(finding_line(found), found.places, session.stage_named(found.stage)) for found in session.findings
+    ]:
+        screen.show_leads("Findings", leads)
+    else:
+        screen.tell("no findings")
+
+
+def _ledger(screen: Workbench) -> None:
+    def show(ledger: Ledger) -> None:
+        heading, *rows = ledger_table(ledger, screen.size.width - 5)
+        leads = (Lead([Said(row)], entry.places, entry.stage) for row, entry in zip(rows, ledger.entries, strict=True))
+        screen.show_leads(f"Ledger: {ledger_balance(ledger)}", [Lead([Said(heading)]), *leads])
+
+    screen.session.ask(Job.COUNT, questions.ledger, show)
+
+
+def _choose_explanation(screen: Workbench) -> None:
+    choices = [Choice(name, name) for name in explained_names(screen.session.request.catalogue)]
+    screen.pick("Explain a transform or sanitizer flag", choices, screen.show_explanation)
+
+
+def _try_name(screen: Workbench) -> None:
+    def describe(typed: str) -> list[Said]:
+        result = sanitize(unescape(typed).decode("utf-8", "replace"), "name", MAX_NAME_LENGTH, collapse=False)
+        return [Said(f"cleaned: “{printable(result['cleaned'])}”"), *verdict_lines(SanitizerVerdict.of(result))]
+
+    heading = r"Try a wing or room name on sanitize_write_name (escapes: \0 \e \t)"
+    screen.ask(heading, r"my\0wing", lambda _: None, describe)
+
+
+def _lessons(screen: Workbench) -> None:
+    choices = [Choice(str(index), f"{index + 1}. {lesson.title}", lesson.task) for index, lesson in enumerate(LESSONS)]
+    screen.pick("Take a lesson", choices, lambda index: screen.start_lesson(int(index)))
+
+
+def _hint(screen: Workbench) -> None:
+    if screen.lesson_box is None:
+        raise InspectorError("hints belong to lessons: press L to take one")
+    screen.lesson_box.hinting = not screen.lesson_box.hinting
+
+
+ACTIONS = (
+    Action("search", "slash", "Search every stage, and see what became of each match", _search),
+    Action("findings", "f", "List the findings", show_findings),
+    Action("ledger", "l", "Show the ledger: what was removed and added, by reason", _ledger),
+    Action("explain", "e", "Explain the selected step, or hide the explanation", Workbench.show_explanation),
+    Action("explain_any", "E", "Explain any transform or flag", _choose_explanation),
+    Action("name", "w", "Try a wing or room name on the sanitizer", _try_name),
+    Action("scratchpad", "t", "Type into a scratchpad", Workbench.open_scratchpad),
+    Action("lessons", "L", "Take a lesson", _lessons),
+    Action("hint", "h", "Show the lesson's hint", _hint),
+)

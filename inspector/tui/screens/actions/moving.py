@@ -1,0 +1,59 @@
+"""Moving between the panels, and between the sources of a container, the lessons or a review."""
+
+from functools import partial
+
+from inspector.core.errors import InspectorError
+from inspector.tui.screens.action import Action
+from inspector.tui.screens.workbench import Workbench
+from inspector.view.session.background import Job
+from inspector.view.session.commands import perform
+
+
+def _enter_diff(screen: Workbench) -> None:
+    screen.session.viewport.move()
+    screen.set_focus(screen.diff_view)
+
+
+def _step(direction: int, screen: Workbench) -> None:
+    if screen.lesson_box is not None:
+        screen.start_lesson(screen.lesson_box.number + direction)
+    elif screen.reviewer:
+        screen.reviewer.step(direction)
+    else:
+        perform(screen.session, "step_item", direction)
+
+
+def _mark(mark: str, screen: Workbench) -> None:
+    if not screen.reviewer:
+        raise InspectorError("marks belong to a review: open a folder or a palace with `inspector FOLDER`")
+    screen.reviewer.mark(mark)
+
+
+def _back_out(screen: Workbench) -> None:
+    """One level at a time. It never quits."""
+    session = screen.session
+    if session.waits_for_user_code:
+        session.cancel()
+    elif screen.close_explanation() or (not screen.reviewer and screen.close_results()):
+        return
+    elif session.state.contrast:
+        session.change(contrast=None)
+    elif screen.reviewer:
+        screen.dismiss()
+    else:
+        session.background.cancel(Job.SEARCH, Job.COUNT)
+        session.viewport.drop_cursor()
+        screen.diff_view.select(None)
+        screen.set_focus(screen.step_list)
+
+
+ENTER_DIFF = Action(
+    "enter_diff", "right,left", "Put the cursor in the diff (Tab goes back to the pipeline)", _enter_diff
+)
+BACK_OUT = Action("escape", "escape", "Close a list or an explanation, cancel running code, or go back", _back_out)
+BETWEEN_SOURCES = (
+    Action("next_item", "right_square_bracket", "Next item, lesson or file to review", partial(_step, 1)),
+    Action("previous_item", "left_square_bracket", "Previous item, lesson or file to review", partial(_step, -1)),
+    Action("fine", "plus", "In a review, mark this fine", partial(_mark, "fine")),
+    Action("suspect", "minus", "In a review, mark this suspect, with a note", partial(_mark, "suspect")),
+)

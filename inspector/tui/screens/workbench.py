@@ -1,0 +1,188 @@
+"""The inspector's screen without its keys: the widgets around a session, and the panels that open and close."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+from textual.widgets import Footer
+
+from inspector.core.errors import InspectorError
+from inspector.core.sources.source import Source
+from inspector.core.tracing import Trace
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.widgets.boxes import DetailBox, SanitizerBox, TitleBar
+from inspector.tui.widgets.diff_view import DiffView
+from inspector.tui.widgets.explanation_box import ExplanationBox
+from inspector.tui.widgets.lesson_box import LessonBox
+from inspector.tui.widgets.messages import Commanded
+from inspector.tui.widgets.result_list import ResultList
+from inspector.tui.widgets.step_list import StepList
+from inspector.view.learn.lessons import LESSONS
+from inspector.view.session.commands import perform
+from inspector.view.session.launch import Inspect
+from inspector.view.session.session import Session
+from inspector.view.session.watch import Watcher
+from inspector.view.text.wording import Lead
+
+if TYPE_CHECKING:
+    from inspector.tui.widgets.scratchpad import Scratchpad
+
+_POLL_SECONDS = 0.5
+_SHORT = 16  # rows, below which the boxes of text give way
+_ROOM_FOR_A_THIRD_COLUMN = 100
+
+
+class Reviewer(Protocol):
+    """The review that a source was opened from."""
+
+    def step(self, direction: int) -> None: ...
+
+    def mark(self, mark: str | None) -> None: ...
+
+
+class Workbench(BaseScreen):
+    AUTO_FOCUS = "StepList"
+
+    def __init__(self, launch: Inspect, reviewer: Reviewer | None = None) -> None:
+        super().__init__()
+        source = launch.source or Source("(press i to choose an item)", b"")
+        self.session = Session(source, launch.request, self._post, launch.container)
+        self.session.item_id = launch.item or source.item
+        self.watcher = Watcher(self.session, launch.loaded)
+        self.reviewer = reviewer
+        self.last_query = ""
+        self.step_list = StepList()
+        self.diff_view = DiffView(self.session)
+        self._title_bar = TitleBar()
+        self._sanitizer_box = SanitizerBox(id="sanitizer")
+        self._detail_box = DetailBox(id="detail")
+        self._side = Vertical(id="side")
+        self._is_narrow = False
+        # These come and go.
+        self.lesson_box: LessonBox | None = None
+        self.scratchpad: Scratchpad | None = None
+        self.explanation: ExplanationBox | None = None
+        self.results: ResultList | None = None
+        self._results_are_of: Trace | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._title_bar
+        with Horizontal(id="body"):
+            with self._side:
+                yield self.step_list
+                yield self._sanitizer_box
+            with Vertical(id="main"):
+                yield self.diff_view
+                yield self._detail_box
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.set_interval(_POLL_SECONDS, self._poll)
+
+    def on_unmount(self) -> None:
+        self.session.background.cancel()
+
+    def _poll(self) -> None:
+        if self.watcher.poll():
+            self.redraw()
+
+    def _post(self, change: Callable[[], None]) -> None:
+        """Called from background threads."""
+        self.post_message(events.Callback(partial(self.attempt, change)))
+
+    def on_commanded(self, message: Commanded) -> None:
+        self.attempt(partial(perform, self.session, message.name, *message.arguments))
+
+    def get_selected_text(self) -> str | None:
+        return super().get_selected_text() or self.diff_view.selected_text
+
+    # Drawing
+
+    def _fit_to_terminal(self) -> None:
+        width, height = self.app.size
+        longest = max((len(step.transform.name) for step in self.session.state.pipeline.steps), default=0)
+        side_width = min(max(longest, 18) + 19, max(width * 36 // 100, 38), width // 2)
+        if not self._side.styles.width or self._side.styles.width.value != side_width:
+            self._side.styles.width = side_width
+        self._is_narrow = width - side_width < _ROOM_FOR_A_THIRD_COLUMN
+        self.set_class(height < _SHORT, "short")
+
+    def draw(self) -> None:
+        session = self.session
+        for notice in session.take_notices():
+            self.tell(notice.text, trouble=notice.trouble)
+        if self._results_are_of is not session.trace:  # its places and stages belong to another trace
+            self.close_results()
+        self._fit_to_terminal()
+        always = (self.diff_view, self._title_bar, self.step_list, self._sanitizer_box, self._detail_box)
+        for widget in (*always, self.lesson_box, self.scratchpad, self.explanation, self.results):
+            if widget is not None:
+                widget.draw(session, self.palette)
+
+    # Panels that come and go
+
+    def _close(self, widget: Widget | None) -> bool:
+        if widget is None:
+            return False
+        if widget.has_focus_within or widget.has_focus:
+            self.set_focus(self.step_list)
+        widget.display = False
+        widget.remove()
+        return True
+
+    def close_results(self) -> bool:
+        closed, self.results = self._close(self.results), None
+        return closed
+
+    def close_explanation(self) -> bool:
+        closed, self.explanation = self._close(self.explanation), None
+        self.remove_class("reading")
+        return closed
+
+    def show_leads(self, title: str, leads: Sequence[Lead]) -> None:
+        self.close_results()
+        self.results, self._results_are_of = ResultList(title, leads), self.session.trace
+        self.mount(self.results, after="#body")
+        self.call_after_refresh(self.results.begin)
+
+    def show_explanation(self, name: str | None = None) -> None:
+        """With no name, it follows the selection; asking again hides it."""
+        if self.close_explanation() and not name:
+            return
+        self.explanation = ExplanationBox(name)
+        self.set_class(self._is_narrow, "reading")
+        self.query_one("#main" if self._is_narrow else "#body").mount(self.explanation)
+
+    def leave_modes(self) -> None:
+        """Another source ends a lesson, the scratchpad and a verification."""
+        self._close(self.lesson_box)
+        self._close(self.scratchpad)
+        self.lesson_box = self.scratchpad = None
+        self.session.stop_verifying()
+
+    def open_scratchpad(self) -> None:
+        from inspector.tui.widgets.scratchpad import Scratchpad  # its Input is slow to import
+
+        if self.scratchpad is not None:
+            self.scratchpad.input.focus()
+            return
+        self.leave_modes()
+        if self.session.state.source.is_chat:  # a chat's stages would do nothing to typed text
+            self.session.open(Source("scratchpad", b""))
+        self.scratchpad = Scratchpad()
+        self.mount(self.scratchpad, before="#body")
+
+    def start_lesson(self, number: int) -> None:
+        if not 0 <= number < len(LESSONS):
+            raise InspectorError(f"this is the {'first' if number < 0 else 'last'} lesson")
+        if self.lesson_box is None:
+            self.leave_modes()
+            self.lesson_box = LessonBox()
+            self.mount(self.lesson_box, before="#body")
+        self.lesson_box.number, self.lesson_box.hinting = number, False
+        self.session.open(LESSONS[number].source(), LESSONS[number].pipeline())
+        self.session.change(past=(), future=())

@@ -1,0 +1,1 @@
+"""Textual's widgets, each filled from a session or a review. None of them owns any state."""

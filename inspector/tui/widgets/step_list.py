@@ -1,0 +1,85 @@
+"""The side panel: one line for each step, and links for the mouse in its border."""
+
+from textual import events
+from textual.content import Content
+
+from inspector.tui.palette import Palette
+from inspector.tui.widgets.messages import Commanded
+from inspector.tui.widgets.options import Options
+from inspector.view.session.panel import StepLine, step_lines
+from inspector.view.session.session import Session
+from inspector.view.text.wording import Said, clipped
+
+_LINKS = {"+ add": "add", "×": "remove", "↑": "move_up", "↓": "move_down", "undo": "undo", "redo": "redo"}
+_PREFIX = 6  # pointer, bullet, number and their spaces
+_BULLET_COLUMNS = 3
+_FRAME = 3  # the borders and the scroll bar
+# A family's prefix says least, so below this width it goes, from all its names alike.
+_ROOM_FOR_PREFIX = {"conversations_": 53, "opencode_": 44}
+
+
+def _shortened(name: str, width: int) -> str:
+    for prefix, needed in _ROOM_FOR_PREFIX.items():
+        if name.startswith(prefix) and width < needed:
+            return "…" + name.removeprefix(prefix)
+    return name
+
+
+def _prompt(line: StepLine, selected: bool, width: int, palette: Palette) -> Content:
+    status = (" ⇅ " if line.order_matters else " ") + line.status.text
+    room, star = max(width - _PREFIX - len(status), 4), "*" if line.loaded else ""
+    name = clipped(_shortened(line.name, width), room - len(star)) + star
+    switch = Said("●", "good") if line.enabled else Said("○", "dim")
+    return palette.line(
+        Said("▸" if selected else " "),  # the highlight alone cannot be seen without colour
+        Said("◆", "dim") if line.fixed else switch,
+        Said(f" {line.number:>2} ", "dim"),
+        Said(name.ljust(room), "plain" if line.enabled else "dim"),
+        Said(status, line.status.tone),
+    )
+
+
+class StepList(Options, inherit_bindings=False):
+    """Its keys are the session's commands, so that the selection is always the session's."""
+
+    DEFAULT_CLASSES = "panel"
+    BORDER_TITLE = "Pipeline"
+
+    def __init__(self) -> None:
+        super().__init__(markup=False)
+        self.border_subtitle = "  ".join(f"[@click=screen.do('{name}')]{label}[/]" for label, name in _LINKS.items())
+        self._dragged: int | None = None
+        self._drawn: list[tuple[StepLine, bool, int, Palette]] = []
+
+    def draw(self, session: Session, palette: Palette) -> None:
+        assert self.parent and self.parent.styles.width
+        width, selected = int(self.parent.styles.width.value) - _FRAME, session.state.selected
+        wanted = [(line, index == selected, width, palette) for index, line in enumerate(step_lines(session))]
+        if len(wanted) != len(self._drawn):
+            self.set_options(_prompt(*line) for line in wanted)
+        else:
+            for index, line in enumerate(wanted):
+                if line != self._drawn[index]:
+                    self.replace_option_prompt_at_index(index, _prompt(*line))
+        self._drawn, self.highlighted = wanted, selected
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        index, at = event.style.meta.get("option"), event.get_content_offset(self)
+        if index is None or index >= len(self._drawn) or not at:
+            return
+        line, *_ = self._drawn[index]
+        is_transform = not line.fixed
+        on_bullet = at.x < _BULLET_COLUMNS
+        self._dragged = index if is_transform and not on_bullet else None
+        self.post_message(Commanded("toggle_at" if is_transform and on_bullet else "select", index))
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        dragged, self._dragged = self._dragged, None
+        at = event.get_content_offset(self)
+        if dragged is not None and at and (target := at.y + self.scroll_offset.y) != dragged:
+            self.post_message(Commanded("move", dragged, target))
+
+    async def _on_click(self, event: events.Click) -> None:
+        """The press has been obeyed already, and may have left the selection where it was."""
+        event.prevent_default()
+        await self.broker_event("click", event)

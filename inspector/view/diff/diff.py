@@ -1,0 +1,203 @@
+"""Two stages of a trace as one long list of rows, of which only those asked for are ever made."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from inspector.core.tracing import StagePair, Trace
+from inspector.view.diff.layout import LEFT, Layout
+from inspector.view.diff.rows import Row
+from inspector.view.diff.sheet import Sheet
+from inspector.view.text.glyphs import counted
+
+_SHEETS_KEPT = 64
+
+
+class Position(NamedTuple):
+    sheet: int
+    row: int
+
+
+class Shown(NamedTuple):
+    position: Position
+    sheet: Sheet
+
+    @property
+    def row(self) -> Row:
+        return self.sheet.rows[self.position.row]
+
+
+class Fold(NamedTuple):
+    position: Position
+    label: str
+
+
+class Pending(Exception):
+    """What comes next is not known until the background work is done."""
+
+
+class Diff:
+    def __init__(
+        self,
+        trace: Trace,
+        stages: StagePair,
+        layout: Layout,
+        *,
+        fold: bool = True,
+        cuts: Sequence[int] = (),
+    ) -> None:
+        self.trace = trace
+        self.stages = stages
+        self.layout = layout
+        self.fold = fold
+        self.opened: set[int] = set()  # sheets shown in full
+        self.sheet_count = trace.window_count
+        self._cuts = cuts
+        self._sheets: dict[int, Sheet] = {}
+        self._sought: dict[tuple[Position, int], Position | None] = {}
+
+    def sheet(self, number: int) -> Sheet:
+        if number not in self._sheets:
+            if not self.trace.can_show(number, self.stages.until):
+                raise Pending
+            if len(self._sheets) >= _SHEETS_KEPT:
+                del self._sheets[next(iter(self._sheets))]
+            self._sheets[number] = Sheet(self.trace, number, self.stages, self.layout, self._cuts)
+        return self._sheets[number]
+
+    @property
+    def is_empty(self) -> bool:
+        try:
+            return self.first() is None
+        except Pending:
+            return False
+
+    def open(self, number: int) -> None:
+        self.opened.add(number)
+        self._sought.clear()
+
+    def _worth_showing(self, sheet: Sheet) -> bool:
+        return sheet.touched and not (self.fold and sheet.is_folded_removal)
+
+    def changed_sheets(self, number: int, direction: int) -> Iterator[int]:
+        """The sheets from `number` on that have a change, or that the user opened."""
+        while 0 <= number < self.sheet_count:
+            at_hand = number in self._sheets or number in self.opened or self._cuts
+            nearest = number if at_hand else self.trace.next_touched(number, direction, self.stages)
+            if nearest is None:
+                raise Pending
+            if nearest == number:
+                if number in self.opened or self._worth_showing(self.sheet(number)):
+                    yield number
+                number += direction
+            else:
+                opened_ahead = (opened for opened in self.opened if (opened - number) * direction > 0)
+                number = (min if direction > 0 else max)([nearest, *opened_ahead])
+
+    def has_changes(self, near: int = 0) -> bool:
+        """As far as is known yet."""
+        for start, direction in ((near, 1), (near - 1, -1)):
+            try:
+                if any(any(self.sheet(number).near_changes) for number in self.changed_sheets(start, direction)):
+                    return True
+            except Pending:
+                continue
+        return False
+
+    def is_shown(self, position: Position) -> bool:
+        return not self.fold or position.sheet in self.opened or self.sheet(position.sheet).near_changes[position.row]
+
+    def step(self, position: Position, direction: int) -> Position | None:
+        """The row after or before, folded or not."""
+        number, row = position.sheet, position.row + direction
+        while not 0 <= row < len(self.sheet(number).rows):
+            number += direction
+            if not 0 <= number < self.sheet_count:
+                return None
+            row = 0 if direction > 0 else len(self.sheet(number).rows) - 1
+        return Position(number, row)
+
+    def first(self) -> Position | None:
+        return self.step(Position(0, -1), 1)
+
+    def last(self) -> Position | None:
+        return self.step(Position(self.sheet_count - 1, len(self.sheet(self.sheet_count - 1).rows)), -1)
+
+    def _seek(self, start: Position, direction: int) -> Position | None:
+        """The nearest row that is not folded away."""
+
+        def candidates() -> Iterator[Position]:
+            for number in self.changed_sheets(start.sheet, direction):
+                rows = range(len(self.sheet(number).rows))[::direction]
+                yield from (
+                    Position(number, row) for row in rows if number != start.sheet or (row - start.row) * direction >= 0
+                )
+
+        if (start, direction) not in self._sought:
+            self._sought[start, direction] = next(filter(self.is_shown, candidates()), None)
+        return self._sought[start, direction]
+
+    def head_of(self, position: Position) -> Position:
+        """The row itself, or the first row of the fold that hides it."""
+        try:
+            if self.is_shown(position):
+                return position
+            before = self._seek(position, -1)
+            return (self.step(before, 1) if before else self.first()) or position
+        except Pending:
+            return position
+
+    def following(self, position: Position) -> Position | None:
+        """The next row or fold."""
+        return self.step(position, 1) if self.is_shown(position) else self._seek(position, 1)
+
+    def preceding(self, position: Position) -> Position | None:
+        before = self.step(position, -1)
+        return before and self.head_of(before)
+
+    def _left_of(self, position: Position | None) -> tuple[Sheet, int]:
+        """A row's sheet and its offset in the left text. None stands for the end of the diff."""
+        if position:
+            return self.sheet(position.sheet), self.sheet(position.sheet).left_offset_at(position.row)
+        last = self.sheet(self.sheet_count - 1)
+        return last, len(last.texts[LEFT])
+
+    def _lines_before(self, position: Position | None) -> int | None:
+        sheet, offset = self._left_of(position)
+        first = sheet.first_line(LEFT)
+        if first is None:
+            return None
+        unfinished = 1 if position is None and sheet.texts[LEFT][-1:] not in ("", "\n") else 0
+        return first + sheet.texts[LEFT].count("\n", 0, offset) + unfinished
+
+    def _characters_before(self, position: Position | None) -> int | None:
+        sheet, offset = self._left_of(position)
+        first = sheet.window.first_character(self.stages.since)
+        return None if first is None else first + offset
+
+    def _fold_label(self, start: Position, end: Position | None) -> str:
+        line = self.sheet(start.sheet).rows[start.row][LEFT]
+        if line and line.changed:
+            first, last = self._characters_before(start), self._characters_before(end)
+            return "removed" if first is None or last is None else counted(last - first, "removed character")
+        first, last = self._lines_before(start), self._lines_before(end)
+        return counted(last - first, "unchanged line") if first and last and last > first else "unchanged"
+
+    def items(self, position: Position | None) -> Iterator[Shown | Fold]:
+        """Rows and folds, from `position` to the end or to what is not yet known."""
+        try:
+            while position:
+                if self.is_shown(position):
+                    yield Shown(position, self.sheet(position.sheet))
+                    position = self.step(position, 1)
+                else:
+                    end = self._seek(position, 1)
+                    yield Fold(position, self._fold_label(position, end))
+                    position = end
+        except Pending:
+            yield Fold(position or Position(0, 0), "looking further")
+
+
+def whole_diff(trace: Trace, stages: StagePair, layout: Layout, cuts: Sequence[int] = ()) -> Diff:
+    """A folded diff for output that has no background: it does the slow work first, if it needs any."""
+    trace.prepare()
+    return Diff(trace, stages, layout, cuts=cuts)

@@ -1,0 +1,149 @@
+"""Rows as segments with named styles. Each front end maps the names to its own colours."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from inspector.core.accounts.span import Range
+from inspector.core.tracing import RAW
+from inspector.view.diff.diff import Diff, Shown
+from inspector.view.diff.layout import LEFT, RIGHT
+from inspector.view.diff.lines import Cell, Line
+from inspector.view.diff.rows import row_changed
+from inspector.view.diff.sheet import Sheet
+from inspector.view.diff.story import counterpart
+from inspector.view.diff.syntax import Colour, colours, language, within
+from inspector.view.diff.viewport import Cursor
+from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE
+
+_EVERYDAY = f"{LINE_FEED}{SPACE}⇥␍"
+_LEXED_CHARACTERS = 8192
+_SIGNS = {LEFT: "-", RIGHT: "+"}
+_SIGN_TONES = {"-": "error", "+": "good"}
+
+
+class Segment(NamedTuple):
+    text: str
+    role: str
+    ink: str = ""  # `glyph`, `warning` for a rarer stand-in, or a kind of syntax
+    light: str = ""  # `cursor`, `twin` or `selected`
+    start: int = 0
+
+
+class Half(NamedTuple):
+    """One side of a row, or the whole of an inline row."""
+
+    side: int
+    numbers: tuple[str, ...]
+    sign: str
+    segments: list[Segment]
+
+
+class Light(NamedTuple):
+    """A highlight on some of one side's text."""
+
+    start: int
+    end: int
+    name: str
+
+
+def line_number(sheet: Sheet, side: int, line: Line | None) -> str:
+    if line and sheet.layout.hex and side == LEFT and sheet.stages.since == RAW:
+        return f"{sheet.window.raw_offset(RAW, line.start):04x}"
+    if not line or line.number is None:
+        return ""
+    first = sheet.first_line(side)
+    return "…" if first is None else str(first + line.number)
+
+
+def toned(half: Half) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The sign and the text, each piece with its tones, of which later ones win.
+
+    A changed character's own colour beats its syntax colour.
+    """
+    yield half.sign, (_SIGN_TONES.get(half.sign, ""),)
+    for text, role, ink, light, _ in half.segments:
+        yield text, (role, ink, light) if role == "label" else (ink, role, light)
+
+
+class Painter:
+    def __init__(self, diff: Diff, cursor: Cursor | None = None, *, syntax: bool = True) -> None:
+        self._lights: dict[tuple[int, int], Light] = {}  # by sheet and side
+        self._colours: dict[tuple[Sheet, int], list[Colour]] = {}
+        self._language = None
+        if syntax and not diff.layout.hex and not diff.trace.source.name.lower().endswith((".txt", ".log")):
+            self._language = language(diff.trace, diff.stages.since)
+        if cursor:
+            self._lights[cursor.sheet, cursor.side] = Light(cursor.offset, cursor.offset + 1, "cursor")
+            if twin := counterpart(diff, cursor):
+                number, (start, end) = twin
+                self._lights[number, 1 - cursor.side] = Light(start, end, "twin")
+
+    def select(self, number: int, side: int, selected: Range) -> None:
+        self._lights[number, side] = Light(*selected, "selected")
+
+    def halves(self, item: Shown) -> list[Half]:
+        sheet, row = item.sheet, item.row
+        numbers = line_number(sheet, LEFT, row[LEFT]), line_number(sheet, RIGHT, row[RIGHT])
+        if not sheet.layout.inline:
+            return [
+                Half(side, (numbers[side],), _SIGNS[side] if line and line.changed else " ", self._line(item, side))
+                for side, line in enumerate(row)
+            ]
+        side = LEFT if row[LEFT] else RIGHT
+        sign = _SIGNS[side] if row_changed(row) else " "
+        right_light = self._lights.get((item.position.sheet, RIGHT))
+        if row[RIGHT] and right_light and right_light.name != "twin":  # an unchanged row stands for both sides
+            side = RIGHT
+        return [Half(side, numbers, sign, self._line(item, side))]
+
+    def _line(self, item: Shown, side: int) -> list[Segment]:
+        line, light = item.row[side], self._lights.get((item.position.sheet, side))
+        if not line:
+            return []
+        return [segment for cell in line.cells for segment in self._segments(item.sheet, side, cell, light)]
+
+    def _syntax(self, language: str, sheet: Sheet, side: int) -> list[Colour]:
+        if (sheet, side) not in self._colours:
+            found = colours(language, sheet.texts[LEFT][:_LEXED_CHARACTERS])
+            if side == RIGHT:
+                carried = []
+                for span in sheet.spans:
+                    if span.reason is None:
+                        shift = span.new_start - span.old_start
+                        kept = within(found, span.old_start, span.old_end)
+                        carried += [Colour(start + shift, end + shift, kind) for start, end, kind in kept]
+                found = carried
+            self._colours[sheet, side] = found
+        return self._colours[sheet, side]
+
+    def _segments(self, sheet: Sheet, side: int, cell: Cell, light: Light | None) -> list[Segment]:
+        start, end = cell.start, cell.start + cell.size
+        if not (light or self._language or cell.glyph or cell.role == "label"):
+            return [Segment(cell.text, cell.role, "", "", start)]
+        if cell.role == "label" and cell.glyph:  # a stage's number takes the colour of the change before it
+            return [Segment(cell.text, cell.role, "error" if side == LEFT else "good", "", start)]
+        if light and not (cell.size and light.start < end and start < light.end):
+            light = None
+        ink, inks = "", []
+        if cell.glyph or cell.text.startswith(CUT):
+            ink = "glyph" if cell.text[0] in _EVERYDAY else "warning"
+        elif self._language and cell.role == "same":
+            inks = within(self._syntax(self._language, sheet, side), start, end)
+        if cell.size != len(cell.text) or not (light or inks):
+            return [Segment(cell.text, cell.role, ink, light.name if light else "", start)]
+        edges = {start, end}
+        for colour in inks:
+            edges |= {colour.start, colour.end}
+        if light:
+            edges |= {max(light.start, start), min(light.end, end)}
+        return [
+            Segment(
+                cell.text[first - start : stop - start],
+                cell.role,
+                next((colour.kind for colour in inks if colour.start <= first < colour.end), ink),
+                light.name if light and light.start <= first < light.end else "",
+                first,
+            )
+            for first, stop in pairwise(sorted(edges))
+        ]

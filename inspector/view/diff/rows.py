@@ -1,0 +1,136 @@
+"""A window's spans written into rows, with the two sides kept level."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from inspector.core.accounts.span import Nature, Reason, Span
+from inspector.core.tracing import RAW, StagePair, Window
+from inspector.view.diff.layout import LEFT, Layout
+from inspector.view.diff.lines import Line, Writer
+from inspector.view.text.glyphs import CUT, NO_FINAL_LINE_FEED, role_of, superscript
+
+_PLAIN_LINE = re.compile(r"([ -~]*[!-~])\n")  # printable ASCII that does not end in a space
+
+Row = tuple[Line | None, Line | None]
+"""The left and the right side. An inline row has both only if it is unchanged."""
+
+
+class Cut(NamedTuple):
+    """A boundary between drawers, at an offset in the right-hand text."""
+
+    offset: int
+    label: str = CUT
+
+
+def row_changed(row: Row) -> bool:
+    left, right = row
+    return left is None or right is None or left.changed or right.changed
+
+
+def _with_cuts(spans: list[Span], cuts: Sequence[Cut]) -> Iterator[Span | Cut]:
+    waiting = list(reversed(cuts))
+    for span in spans:
+        while waiting and waiting[-1].offset < span.new_end:
+            cut = waiting.pop()
+            if cut.offset > span.new_start:
+                middle = span.old_end if span.reason else span.old_start + cut.offset - span.new_start
+                yield span._replace(old_end=middle, new_end=cut.offset)
+                span = span._replace(old_start=middle, new_start=cut.offset)
+            yield cut
+        yield span
+
+
+def _goes_on(span: Span, following: Span | Cut | None, side: int) -> bool:
+    """Whether the same stage's change continues, so that its number can wait."""
+    if not isinstance(following, Span) or following.reason is None or following.stage != span.stage:
+        return False
+    length = following.old_length if side == LEFT else following.new_length
+    return length > 0 and following.reason.nature is not Nature.RESPELLED
+
+
+def _one_column(rows: list[Row], level_rows: list[int], always_both: bool) -> list[Row]:
+    """Each changed stretch as its old rows, then its new ones."""
+    column: list[Row] = []
+    for start, end in pairwise([*sorted({0, *level_rows}), len(rows)]):
+        group = rows[start:end]
+        if always_both or any(map(row_changed, group)):
+            column += [(left, None) for left, _ in group if left] + [(None, right) for _, right in group if right]
+        else:
+            column += group
+    return column
+
+
+class RowWriter:
+    """`tagged` puts the number of its stage after each change."""
+
+    def __init__(self, window: Window, stages: StagePair, layout: Layout, *, of_bytes: bool, tagged: bool) -> None:
+        self._window, self._stages, self._layout, self._tagged = window, stages, layout, tagged
+        self._left, self._right = (
+            Writer(
+                window.text(stage),
+                layout.width,
+                starts_line=window.starts_a_line(stage),
+                raw=of_bytes and stage == RAW,
+                as_bytes=window.raw_bytes if layout.hex and of_bytes and stage == RAW and side == LEFT else None,
+            )
+            for side, stage in enumerate(stages)
+        )
+        self._level_rows: list[int] = []  # where both sides start a line together
+
+    def _level(self) -> None:
+        left, right = self._left, self._right
+        left.floor = right.floor = max(left.next_row, right.next_row)
+        if left.line is None and right.line is None:
+            self._level_rows.append(left.floor)
+
+    def _kept(self, span: Span) -> None:
+        left, right = self._left, self._right
+        room = 0 if self._layout.hex else self._layout.width
+        start, shift = span.old_start, span.new_start - span.old_start
+        while start < span.old_end:
+            line_end = left.text.find("\n", start, span.old_end) + 1
+            end = line_end or span.old_end
+            self._level()
+            fits = end - start <= room and left.at_line_start and right.at_line_start
+            if fits and (short := _PLAIN_LINE.fullmatch(left.text, start, end)):
+                left.short_line(short[1], start)
+                right.short_line(short[1], start + shift)
+            else:
+                left.write(start, end, "same")
+                right.write(start + shift, end + shift, "same")
+                if line_end:
+                    left.end_line()
+                    right.end_line()
+            start = end
+
+    def _changed(self, span: Span, reason: Reason, following: Span | Cut | None) -> None:
+        sides = (self._left, span.old_start, span.old_end), (self._right, span.new_start, span.new_end)
+        for side, (writer, start, stop) in enumerate(sides):
+            role = role_of(reason, side)
+            while start < stop:
+                line_end = writer.text.find("\n", start, stop) + 1
+                self._level()
+                writer.write(start, line_end or stop, role)
+                start = line_end or stop
+                if self._tagged and start == stop and role != "respelled" and not _goes_on(span, following, side):
+                    writer.label(superscript(span.stage), stop, tag=True)
+                if line_end:
+                    writer.end_line()
+
+    def rows(self, spans: list[Span], cuts: Sequence[Cut]) -> list[Row]:
+        left, right = self._left, self._right
+        for item, following in pairwise([*_with_cuts(spans, cuts), None]):
+            if isinstance(item, Cut):
+                self._level()
+                right.label(item.label, item.offset, notable=True)
+            elif item and item.reason:
+                self._changed(item, item.reason, following)
+            elif item:
+                self._kept(item)
+        for stage, writer in zip(self._stages, (left, right), strict=True):
+            if self._window.ends_without_line_feed(stage):
+                writer.label(NO_FINAL_LINE_FEED if self._layout.width > 14 else "∅", len(writer.text))
+        rows = [(left.lines.get(row), right.lines.get(row)) for row in range(max(left.row, right.row) + 1)]
+        return _one_column(rows, self._level_rows, self._layout.hex) if self._layout.inline else rows

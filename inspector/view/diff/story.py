@@ -1,0 +1,80 @@
+"""One character's story: what it is, where it came from and what became of it."""
+
+from typing import NamedTuple
+
+from inspector.core.accounts.span import Range, Reason
+from inspector.core.sources.source import Source
+from inspector.core.tracing import RAW
+from inspector.view.diff.diff import Diff
+from inspector.view.diff.layout import LEFT
+from inspector.view.diff.viewport import Cursor
+from inspector.view.text.glyphs import character_name, printable, stand_in
+
+
+class Story(NamedTuple):
+    identity: str
+    fate: str
+    stage: int | None  # the stage to blame
+
+
+def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Source) -> str:
+    if is_raw and "\udc80" <= character <= "\udcff":
+        facts = [f"byte 0x{ord(character) - 0xDC00:02X}", "not UTF-8"]
+    else:
+        spelling = character.encode("utf-8", "surrogatepass").hex(" ").upper()
+        facts = [f"{stand_in(character) or character}  {character_name(character)}".lstrip(), f"UTF-8 {spelling}"]
+    if source.is_bytes and raw_offset is not None:
+        facts.append(f"raw offset {raw_offset:,} (0x{raw_offset:X}), line {source.line_at(raw_offset):,}")
+    return " · ".join(facts)
+
+
+def story(diff: Diff, cursor: Cursor) -> Story | None:
+    sheet, trace = diff.sheet(cursor.sheet), diff.trace
+    if cursor.offset >= len(sheet.texts[cursor.side]):
+        return None
+    stage, of_bytes = diff.stages[cursor.side], trace.source.is_bytes
+    life = sheet.window.life(stage, cursor.offset, until=max(trace.end_to_end.until, diff.stages.until))
+    character = sheet.texts[cursor.side][cursor.offset]
+    identity = _identity(character, of_bytes and stage == RAW, life.raw_offset, trace.source)
+
+    def by(number: int, reason: Reason) -> str:
+        name = trace.all_stages[number].name
+        return f"by stage {number} {name}: {reason.text}" if of_bytes else f"by {name}: {reason.text}"
+
+    told = []
+    if birth := life.birth:
+        told.append(
+            f"{'put in as a replacement' if birth.is_replacement else 'inserted'} {by(birth.stage, birth.reason)}"
+        )
+    if death := life.death:
+        told.append(f"{'replaced' if death.is_replacement else 'removed'} {by(death.stage, death.reason)}")
+    if blamed := (death or birth) if cursor.side == LEFT else (birth or death):
+        return Story(identity, printable("; then ".join(told)), blamed.stage)
+    span = sheet.span_at(cursor.side, cursor.offset)
+    if span.reason and span.reason.carries:
+        return Story(identity, printable(f"kept; {span.reason.nature.value} {by(span.stage, span.reason)}"), span.stage)
+    return Story(identity, "kept by every stage" if of_bytes and not trace.error else "kept", None)
+
+
+def counterpart(diff: Diff, cursor: Cursor) -> tuple[int, Range] | None:
+    """The sheet and range of the same character on the other side, or of what replaced it."""
+    sheet, other = diff.sheet(cursor.sheet), 1 - cursor.side
+    if cursor.offset >= len(sheet.texts[cursor.side]):
+        return None
+    until = diff.stages[other]
+    found = sheet.window.counterpart(cursor.offset, diff.stages[cursor.side], until)
+    if not found:
+        return None
+    start, end = found
+    if 0 <= start < len(sheet.texts[other]):
+        return cursor.sheet, found
+    # Text that moved lies on another sheet.
+    number = diff.trace.window_at(sheet.window.raw_offset(until, start))
+    here = sheet.window.first_character(until)
+    for candidate in range(number, min(number + 2, diff.sheet_count)):
+        there = diff.trace.window(candidate)
+        if here is not None and (first := there.first_character(until)) is not None:
+            shift = here - first
+            if start + shift < len(there.text(until)):
+                return candidate, (start + shift, end + shift)
+    return None

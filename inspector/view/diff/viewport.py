@@ -1,0 +1,247 @@
+"""The part of a diff that is in view, and the cursor in it.
+
+The user's place is a raw byte offset, which means the same under every pipeline, stage and width.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from inspector.core.tracing import Place
+from inspector.view.diff.diff import Diff, Fold, Pending, Position, Shown
+from inspector.view.diff.layout import LEFT, RIGHT
+from inspector.view.diff.sheet import Stop
+
+
+class Cursor(NamedTuple):
+    sheet: int
+    side: int
+    offset: int
+
+
+class Scrolled(NamedTuple):
+    """For a scroll bar, in rows."""
+
+    above: int
+    total: int
+
+
+_COUNTED_SHEETS = 4  # the rows of a longer diff are estimated, since counting them means laying them all out
+_USUAL_ROWS_PER_SHEET = 40
+
+
+class Viewport:
+    def __init__(self, diff: Diff, height: int) -> None:
+        self.diff = diff
+        self.height = height
+        self.top: Position | None = None
+        self.cursor: Cursor | None = None
+        self._anchor = 0
+        self._cursor_place: Place | None = None
+        self._follows_cursor = False  # until the user scrolls away from it
+        self.show(diff)
+
+    def show(self, diff: Diff) -> None:
+        """Change the diff, and keep the place."""
+        self.diff, self.top, self.cursor = diff, None, None
+        with suppress(Pending):
+            spot = self._locate(Place(self._anchor))
+            diff.fold = diff.fold and diff.has_changes(spot.sheet)
+            start = self._position_of(spot) if self._anchor else diff.first()
+            self.top = start and diff.head_of(start)
+            self._fill()
+            if self._cursor_place:
+                self.cursor = self._locate(self._cursor_place)
+                if self._follows_cursor:
+                    self._reveal(self.cursor)
+
+    def forget_place(self) -> None:
+        self._anchor, self._cursor_place = 0, None
+
+    def drop_cursor(self) -> None:
+        self.cursor = self._cursor_place = None
+
+    def screen(self) -> list[Shown | Fold]:
+        return list(islice(self.diff.items(self.top), self.height))
+
+    @property
+    def fraction(self) -> float:
+        if not self.top:
+            return 0
+        return (self.top.sheet + self.top.row / len(self.diff.sheet(self.top.sheet).rows)) / self.diff.sheet_count
+
+    def _positions(self) -> list[Position] | None:
+        if self.diff.sheet_count > _COUNTED_SHEETS or not self.top:
+            return None
+        return [item.position for item in self.diff.items(self.diff.first())]
+
+    def scrolled(self) -> Scrolled:
+        if positions := self._positions():
+            return Scrolled(bisect_left(positions, self.top or positions[0]), len(positions))
+        screen = self.screen()
+        more_above = any(self._walk(self.top, -1))
+        more_below = bool(screen) and any(self._walk(screen[-1].position, 1))
+        hidden = self.diff.sheet_count * _USUAL_ROWS_PER_SHEET if more_above or more_below else 0
+        return Scrolled(round(self.fraction * hidden) if more_below else hidden, hidden + self.height)
+
+    def scroll_to_row(self, above: int) -> None:
+        """The inverse of `scrolled`."""
+        scrolled = self.scrolled()
+        if self._positions() or abs(above - scrolled.above) <= self.height:
+            self.scroll(above - scrolled.above)
+        else:
+            self.scroll_to_fraction(above / max(scrolled.total - self.height, 1))
+
+    def _locate(self, place: Place) -> Cursor:
+        trace, stages = self.diff.trace, self.diff.stages
+        number = trace.window_at(min(place.raw_offset, len(trace.source.data)))
+        made_in_this_diff = any(stage.number == place.stage for stage in trace.between(stages))
+        side = RIGHT if made_in_this_diff else LEFT
+        return self._settle(Cursor(number, side, self.diff.sheet(number).window.offset_of(place, stages[side])))
+
+    def _settle(self, cursor: Cursor) -> Cursor:
+        """Carry an offset that lies outside its sheet over to the sheet that has it."""
+        number, side, offset = cursor
+        while offset < 0 and number:
+            number -= 1
+            offset += len(self.diff.sheet(number).texts[side])
+        while offset >= (length := len(self.diff.sheet(number).texts[side])) and number + 1 < self.diff.sheet_count:
+            number, offset = number + 1, offset - length
+        if length == 0 and number:
+            has_text = self.diff.sheet(number).window.has_text_before(self.diff.stages[side])
+            return self._settle(Cursor(number, side, -1)) if has_text else Cursor(0, side, 0)
+        return Cursor(number, side, max(min(offset, length - 1), 0))
+
+    def _position_of(self, cursor: Cursor) -> Position | None:
+        sheet = self.diff.sheet(cursor.sheet)
+        return Position(cursor.sheet, sheet.row_of(cursor.side, cursor.offset)) if sheet.rows else self.diff.first()
+
+    def _fill(self) -> None:
+        """Scroll back until the view is full."""
+        for _ in range(self.height - len(self.screen())):
+            self.top = (self.top and self.diff.preceding(self.top)) or self.top
+
+    def _scroll_to(self, top: Position | None) -> None:
+        self.top = top
+        self._fill()
+        if self.top == self.diff.first():
+            self._anchor = 0
+        elif self.top:
+            sheet = self.diff.sheet(self.top.sheet)
+            self._anchor = sheet.window.raw_offset(self.diff.stages.since, sheet.left_offset_at(self.top.row))
+
+    def _walk(self, start: Position | None, direction: int) -> Iterator[Position]:
+        with suppress(Pending):
+            while start and (start := self.diff.following(start) if direction > 0 else self.diff.preceding(start)):
+                yield start
+
+    def scroll(self, rows: int) -> None:
+        with suppress(Pending):
+            self._scroll_to([self.top, *islice(self._walk(self.top, rows), abs(rows))][-1])
+            self._follows_cursor = bool(self._cursor_in_view())
+
+    def scroll_to_fraction(self, fraction: float) -> None:
+        with suppress(Pending):
+            target = None
+            if fraction < 1:
+                number, part = divmod(max(fraction, 0) * self.diff.sheet_count, 1)
+                row = int(part * len(self.diff.sheet(int(number)).rows))
+                target = self.diff.step(Position(int(number), row - 1), 1)
+            target = target or self.diff.last()
+            self._scroll_to(target and self.diff.head_of(target))
+            self._follows_cursor = bool(self._cursor_in_view())
+
+    def _put_cursor(self, cursor: Cursor) -> None:
+        sheet = self.diff.sheet(cursor.sheet)
+        if not sheet.texts[cursor.side]:
+            return
+        self.cursor, self._follows_cursor = cursor, True
+        self._cursor_place = sheet.window.place(sheet.stages[cursor.side], cursor.offset)
+        self._reveal(cursor)
+
+    def _reveal(self, cursor: Cursor) -> None:
+        if not (position := self._position_of(cursor)):
+            return
+        if not self.diff.is_shown(position):
+            self.diff.open(position.sheet)
+        in_view = [item.position for item in self.screen()]
+        if position not in in_view:
+            if in_view and position in islice(self._walk(in_view[-1], 1), 2):
+                above = self.height - 1
+            elif position in islice(self._walk(self.top, -1), 2):
+                above = 0
+            else:
+                above = self.height // 3
+            self._scroll_to([position, *islice(self._walk(position, -1), above)][-1])
+
+    def go_to(self, place: Place) -> None:
+        self._anchor, self._cursor_place, self._follows_cursor = place.raw_offset, place, True
+        with suppress(Pending):
+            self._put_cursor(self._locate(place))
+
+    def character_near(self, row: int, side: int, column: int) -> Cursor | None:
+        """The one at a point of the screen, or else the last above it on that side."""
+        for above, item in enumerate(reversed(self.screen()[: max(row, 0) + 1])):
+            if isinstance(item, Shown) and (line := item.row[side]) and line.start < line.end:
+                return Cursor(item.position.sheet, side, line.end - 1 if above else line.offset_at(column))
+        return None
+
+    def point(self, row: int, side: int, column: int) -> None:
+        """A click. On a fold it opens the fold's first sheet."""
+        item = next(iter(self.screen()[max(row, 0) :]), None)
+        if isinstance(item, Fold):
+            self.diff.open(item.position.sheet)
+        elif item:
+            side = side if item.row[side] else 1 - side
+            if line := item.row[side]:
+                self._put_cursor(self._settle(Cursor(item.position.sheet, side, line.offset_at(column))))
+
+    def _cursor_in_view(self) -> Position | None:
+        position = self.cursor and self._position_of(self.cursor)
+        return position if any(item.position == position for item in self.screen()) else None
+
+    def move(self, rows: int = 0, characters: int = 0) -> None:
+        """If the cursor is out of view, it comes to the first row instead."""
+        with suppress(Pending):
+            position = self._cursor_in_view()
+            if not position or not self.cursor:
+                self.point(next((n for n, item in enumerate(self.screen()) if isinstance(item, Shown)), 0), LEFT, 0)
+            elif characters:
+                self._put_cursor(self._settle(self.cursor._replace(offset=self.cursor.offset + characters)))
+            elif rows:
+                self._move_rows(self.cursor, position, rows)
+
+    def _move_rows(self, cursor: Cursor, position: Position, rows: int) -> None:
+        here = self.diff.sheet(position.sheet).rows[position.row][cursor.side]
+        for target in filter(self.diff.is_shown, self._walk(position, rows)):
+            row = self.diff.sheet(target.sheet).rows[target.row]
+            for side in (cursor.side, 1 - cursor.side):
+                if (line := row[side]) and line.start < line.end:
+                    self._put_cursor(
+                        Cursor(target.sheet, side, line.offset_at(here.column_of(cursor.offset) if here else 0))
+                    )
+                    return
+
+    def cross(self) -> None:
+        """Move the cursor to the other side."""
+        if self.cursor:
+            number, side, offset = self.cursor
+            stages, other = self.diff.stages, 1 - side
+            there = self.diff.sheet(number).window.across(offset, stages[side], stages[other])
+            with suppress(Pending):
+                self._put_cursor(self._settle(Cursor(number, other, there)))
+
+    def next_change(self, direction: int) -> bool:
+        """Whether there was one."""
+        with suppress(Pending):
+            position, cursor = self._cursor_in_view(), self.cursor
+            start = position or self.top or Position(0, 0)
+            here = Stop(start.row, cursor.side, cursor.offset) if position and cursor else Stop(start.row, -1, 0)
+            for number in self.diff.changed_sheets(start.sheet, direction):
+                for stop in self.diff.sheet(number).stops[::direction]:
+                    if number != start.sheet or (stop > here if direction > 0 else stop < here):
+                        self._put_cursor(Cursor(number, stop.side, stop.offset))
+                        return True
+        return False

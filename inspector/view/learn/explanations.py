@@ -1,0 +1,72 @@
+"""The explanation of each transform and sanitizer flag, with its example run live."""
+
+from typing import NamedTuple
+
+from inspector.core.builtin.decoding import DECODE
+from inspector.core.builtin.transform import BUILT_IN, Description, Transform
+from inspector.core.errors import InspectorError, unknown_name
+from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.sources.source import Source
+from inspector.core.tracing import StagePair, Trace
+from inspector.core.write_sanitizer import FLAGS, MAX_CONTENT_LENGTH, SANITIZER
+from inspector.view.diff.diff import Diff, Shown
+from inspector.view.diff.layout import Layout
+from inspector.view.diff.paint import Half, Painter
+from inspector.view.text.glyphs import printable
+from inspector.view.text.wording import Said
+
+_TOO_LONG = ("…\n" * 99 + "-\n" * (MAX_CONTENT_LENGTH // 2 - 104) + "This fits; this does not.\n").encode()
+
+
+class Explanation(NamedTuple):
+    name: str
+    description: Description
+    example: Trace | None
+
+    def sections(self) -> list[tuple[str, str]]:
+        """The headed paragraphs that follow the example."""
+        parts = (("Leaves alone", self.description.leaves), ("Where MemPalace surprises", self.description.differs))
+        return [(heading, text) for heading, text in parts if text]
+
+    def example_rows(self, width: int) -> list[Half | Said]:
+        """The stage's input against its output, inline, without what is far from a change."""
+        if not self.example:
+            return []
+        if self.example.error:
+            return [Said(printable(self.example.error), "warning")]
+        stage = self.example.last_transform
+        diff = Diff(self.example, StagePair(stage.reads, stage.number), Layout(max(width, 12), inline=True))
+        diff.fold = diff.has_changes()
+        painter = Painter(diff, syntax=False)
+        return [
+            painter.halves(item)[0] if isinstance(item, Shown) else Said("⋯", "dim")
+            for item in diff.items(diff.first())
+        ]
+
+
+def _example(transform: Transform, data: bytes) -> Trace:
+    """A stage of a chain gets its input from the stages before it."""
+    chain = PRESETS[transform.family] if transform.family else (DECODE, transform.name)
+    before = [BUILT_IN[name] for name in chain[: chain.index(transform.name)] if name not in OFF_BY_DEFAULT]
+    return Trace(Source("example", data), Pipeline.of([*before, transform]))
+
+
+def explain_transform(transform: Transform) -> Explanation:
+    description = transform.description
+    return Explanation(
+        transform.name, description, _example(transform, description.example) if description.example else None
+    )
+
+
+def explained_names(catalogue: Catalogue) -> list[str]:
+    return [*(transform.name for transform in catalogue), *FLAGS]
+
+
+def explain(name: str, catalogue: Catalogue) -> Explanation:
+    if name in FLAGS:
+        return Explanation(name, FLAGS[name], _example(SANITIZER, FLAGS[name].example or _TOO_LONG))
+    try:
+        return explain_transform(catalogue.resolve(name))
+    except InspectorError:
+        raise unknown_name("transform or flag", name, explained_names(catalogue), "see `inspector list`") from None

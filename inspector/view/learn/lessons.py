@@ -1,0 +1,137 @@
+"""The lessons. Each sets a task, which is checked by running the learner's pipeline."""
+
+from typing import NamedTuple
+
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.pipeline.pipeline import Pipeline, Step
+from inspector.core.sources.source import Source
+from inspector.core.tracing import Trace
+
+
+class Lesson(NamedTuple):
+    """In `start`, a name that begins with a minus is off."""
+
+    title: str
+    teaching: str
+    task: str
+    hint: str
+    data: bytes
+    start: str
+    goal: str
+    format: str = "text"
+
+    def source(self) -> Source:
+        return Source(f"lesson: {self.title}", self.data, self.format)
+
+    def pipeline(self) -> Pipeline:
+        catalogue = Catalogue()
+        return Pipeline(tuple(Step(catalogue.resolve(name.lstrip("-")), name[0] != "-") for name in self.start.split()))
+
+    def solved_by(self, trace: Trace) -> bool:
+        return trace.source.data == self.data and trace.output == self.goal
+
+
+LESSONS = (
+    Lesson(
+        "Bytes and text",
+        "A file is bytes, and a drawer holds text. This one has the byte E9, which is not UTF-8, so decoding fails.",
+        "Get any text at all out of it.",
+        "Select utf8_replace_invalid with the arrow keys, and press Space. Then press x to see the bytes.",
+        b"caf\xe9 au lait",
+        "-utf8_replace_invalid whitespace_trim",
+        "caf\ufffd au lait",
+    ),
+    Lesson(
+        "Line ends",
+        "Windows ends a line with CR LF (␍↵), old Macs with CR, and Unix with LF. MemPalace's lines end at LF only.",
+        "Make every line end in a single LF.",
+        "Press a, type newline and press Enter.",
+        b"one\r\ntwo\rthree\n",
+        "utf8_replace_invalid",
+        "one\ntwo\nthree\n",
+    ),
+    Lesson(
+        "Three trims: the ends",
+        "whitespace_trim strips the ends of the text, line_trim the ends of each line, and "
+        "whitespace_collapse_internal the blank lines between.",
+        "Trim around this code, and keep its indentation.",
+        "line_trim is the one that takes indentation. Turn it off, and another on.",
+        b"\n\ndef f():\n    return 1\n\n",
+        "utf8_replace_invalid line_trim -whitespace_collapse_internal -whitespace_trim",
+        "def f():\n    return 1",
+    ),
+    Lesson(
+        "Three trims: the middle",
+        "Each trim leaves alone what the others take. Press b to see only the selected stage's own work.",
+        "Lose the spaces at line ends, leave two blank lines, and keep the final LF.",
+        "You need two of the three, and not the one that is on.",
+        b"Title  \n\n\n\n\n  Body \n",
+        "utf8_replace_invalid -line_trim -whitespace_collapse_internal whitespace_trim",
+        "Title\n\n\nBody\n",
+    ),
+    Lesson(
+        "Joining against dropping",
+        "blank_line_drop removes the breaks between paragraphs. line_join_spaces removes those inside them.",
+        "Put each paragraph on one line, and keep the two apart.",
+        "With the blank line dropped, there is no paragraph break left to keep.",
+        b"A wrapped\nparagraph.\n\nAnd\nanother.\n",
+        "utf8_replace_invalid blank_line_drop line_join_spaces",
+        "A wrapped paragraph.\n\nAnd another.",
+    ),
+    Lesson(
+        "Order matters",
+        "To line_join_spaces, a blank CRLF line is no paragraph break. ⇅ marks neighbours whose order matters here.",
+        "Get two paragraphs by reordering two stages.",
+        "Select newline_normalize and press K, or Shift+Up.",
+        b"First\r\nparagraph.\r\n\r\nSecond.\r\n",
+        "utf8_replace_invalid line_join_spaces newline_normalize",
+        "First paragraph.\n\nSecond.",
+    ),
+    Lesson(
+        "Identity against adapter-supplied",
+        "Six reserved names, such as strip_tool_chrome, do nothing by themselves: their row says identity. "
+        "An adapter supplies the real one as <adapter>_<name>.",
+        "Get rid of the system reminder.",
+        "With strip_tool_chrome selected, press a and add conversations_strip_tool_chrome.",
+        b'{"type": "user", "message": {"content": "<system-reminder>Be brief.</system-reminder>\\nWhich port?"}}\n'
+        b'{"type": "assistant", "message": {"content": "8443."}}\n',
+        "utf8_replace_invalid conversations_read strip_tool_chrome conversations_format_transcript",
+        "> Which port?\n8443.\n",
+        "claude-code",
+    ),
+    Lesson(
+        "The OpenCode chain",
+        "Attaching a file adds two parts to the user's message: an echo of the tool call, and the file. "
+        "The skip stages look only at how a record opens.",
+        "Keep the question and the answer, and nothing else.",
+        "Once records are merged, the echo no longer opens one. Move the merge below both skips.",
+        b'user\t{"type": "text", "text": "What is in @a.py?"}\n'
+        b'user\t{"type": "text", "text": "Called the Read tool with the following input: {}"}\n'
+        b'user\t{"type": "text", "text": "<path>a.py</path>\\n<type>file</type>"}\n'
+        b'assistant\t{"type": "text", "text": "One constant."}',
+        "utf8_replace_invalid opencode_extract_text_parts opencode_same_role_merge opencode_skip_tool_echo "
+        "opencode_skip_file_injection opencode_format_exchange",
+        "> What is in @a.py?\n\nOne constant.",
+        "opencode",
+    ),
+    Lesson(
+        "The sanitizer",
+        "The write sanitizer follows every pipeline. It allows one blank line, where whitespace_collapse_internal "
+        "allows two, so it raises a flag even after that transform.",
+        "Leave it nothing to flag, by leaving no blank line.",
+        "Select the last row to see the sanitizer's own diff. Then add blank_line_drop.",
+        b"one\n\n\n\n\ntwo",
+        "utf8_replace_invalid whitespace_collapse_internal",
+        "one\ntwo",
+    ),
+    Lesson(
+        "Declare what you do",
+        "An adapter must declare every transform that it applies. This one declares only decoding, yet it stored "
+        "the text below. `inspector verify` does this search for you.",
+        "Find the declaration that reproduces it.",
+        "Two are missing. Its lone CR became LF, and its ends were trimmed, but its indentation is intact.",
+        b"\n# Notes\r  - milk\r\n  - eggs\r\n\r\n",
+        "utf8_replace_invalid",
+        "# Notes\n  - milk\n  - eggs",
+    ),
+)

@@ -1,0 +1,88 @@
+"""The output set against another: a pinned pipeline's, a swap's, our own transform's, or an adapter's drawers."""
+
+from functools import partial
+
+from inspector.core.builtin.transform import BUILT_IN, Transform
+from inspector.core.errors import InspectorError
+from inspector.core.pipeline.pipeline import Pipeline, Step
+from inspector.core.verify.chunks import Rules
+from inspector.core.verify.comparison import Comparison, Contender, compare_pipelines, compare_with_drawers
+from inspector.view.session.background import Background, Job
+from inspector.view.session.state import State, StepKind
+from inspector.view.session.tracer import Tracer
+
+Outcome = Comparison | InspectorError | None
+"""None while it is being worked out."""
+
+
+def contenders(state: State) -> tuple[Contender, Contender]:
+    """Raises InspectorError if the state's contrast makes no sense."""
+    pipeline, step = state.pipeline, state.step
+    is_transform = step.kind is StepKind.TRANSFORM
+    if state.contrast == "pinned":
+        if state.pinned is None:
+            raise InspectorError("no pipeline is pinned: pin one with m, then change it")
+        return Contender("pinned output", state.pinned), Contender("current output", pipeline)
+    if state.contrast == "swapped":
+        if not is_transform or not step.enabled or len(pipeline.transforms) < 2:
+            raise InspectorError("select a transform that is on, to see it swapped with its neighbour")
+        plan = pipeline.plan
+        first = plan[step.stage].reads if step.stage == plan.last_transform else step.stage
+        second = plan.between(first, plan.last_transform)[0]
+        swapped = Contender(f"output with {first} and {second} swapped", pipeline.swapped(first, second))
+        return Contender("current output", pipeline), swapped
+    if not is_transform or not step.transform.origin or step.transform.name not in BUILT_IN:
+        raise InspectorError("select a loaded transform that replaces a built-in one")
+
+    def ending_in(transform: Transform) -> Pipeline:
+        return pipeline.splice(state.selected, len(pipeline.steps), Step(transform))
+
+    name = step.transform.name
+    return Contender(f"built-in {name}", ending_in(BUILT_IN[name])), Contender("loaded", ending_in(step.transform))
+
+
+class Contrasts:
+    def __init__(self, background: Background, tracer: Tracer) -> None:
+        self._background = background
+        self._tracer = tracer
+        self._outcomes: dict[Job, Outcome] = {}
+        self._asked: dict[Job, object] = {}
+
+    @property
+    def drawers(self) -> Outcome:
+        return self._outcomes.get(Job.CHECK_DRAWERS)
+
+    def outcome(self, state: State) -> Outcome:
+        if state.shows_adapter:
+            return self.drawers
+        return self._outcomes.get(Job.COMPARE) if state.contrast else None
+
+    def compare(self, state: State) -> None:
+        self._work_out(Job.COMPARE, partial(compare_pipelines, state.source, *contenders(state)), state)
+
+    def check_drawers(self, state: State, chunks: tuple[str, ...], rules: Rules) -> None:
+        pipeline = Pipeline.of(state.pipeline.transforms)
+        self._work_out(Job.CHECK_DRAWERS, partial(compare_with_drawers, state.source, pipeline, chunks, rules), state)
+
+    def forget_drawers(self, error: InspectorError | None = None) -> None:
+        self._background.cancel(Job.CHECK_DRAWERS)
+        self._asked.pop(Job.CHECK_DRAWERS, None)
+        self._outcomes[Job.CHECK_DRAWERS] = error
+
+    def _work_out(self, job: Job, work: "partial[Comparison]", state: State) -> None:
+        if self._asked.get(job) == work.args:
+            return
+
+        def keep(outcome: Outcome) -> None:
+            self._outcomes[job] = outcome
+
+        self._asked[job] = work.args
+        keep(None)
+        if self._tracer.trace.is_quick and not any(t.slow for t in (state.pinned or Pipeline()).transforms):
+            self._background.cancel(job)
+            try:
+                keep(work())
+            except InspectorError as error:
+                keep(error)
+        else:
+            self._background.submit(job, work, keep, in_process=self._tracer.in_process)

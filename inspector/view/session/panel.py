@@ -1,0 +1,145 @@
+"""What the panels around the diff say. Every string here is safe to show as it is."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from inspector.core.analysis.findings import SEVERITIES
+from inspector.core.errors import InspectorError, StageError
+from inspector.core.tracing import RAW, Stage, StageKind
+from inspector.view.diff.story import story
+from inspector.view.session.background import Job
+from inspector.view.session.session import Session
+from inspector.view.session.state import PanelStep, StepKind
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.wording import Said, stage_title, tone_of, verdict_lines
+
+
+class StepLine(NamedTuple):
+    """One step of the side panel, in words."""
+
+    name: str
+    status: Said
+    number: str = ""
+    enabled: bool = True
+    fixed: bool = False  # it is no transform, so it cannot be toggled or moved
+    order_matters: bool = False
+    loaded: bool = False
+
+
+def _waiting(session: Session) -> Said:
+    return Said("stopped", "error") if session.tracer.stopped else Said("…", "dim")
+
+
+def _status(session: Session, stage: Stage) -> Said:
+    if not session.ready:
+        return _waiting(session)
+    if stage.kind is StageKind.SANITIZER and stage.sanitizer_flags:
+        return Said(f"⚑ {stage.summary}", "warning")
+    return Said(stage.summary, tone_of(stage))
+
+
+def _adapter_status(session: Session) -> Said:
+    outcome = session.contrasts.drawers
+    if session.background.busy(Job.RUN_ADAPTER) or not outcome:
+        return _waiting(session)
+    if isinstance(outcome, InspectorError):
+        return Said("error", "error")
+    return Said("✓ conforms", "good") if outcome.same else Said("✗ differs", "error")
+
+
+def _step_line(session: Session, step: PanelStep) -> StepLine:
+    stage = session.trace.all_stages[step.stage]
+    if step.kind is StepKind.ADAPTER:
+        return StepLine("adapter output", _adapter_status(session), fixed=True)
+    if step.kind is not StepKind.TRANSFORM:
+        return StepLine(stage_title(session.trace, stage.number), _status(session, stage), fixed=True)
+    name, loaded = printable(step.transform.name), bool(step.transform.origin)
+    if not step.enabled:
+        return StepLine(name, Said("off", "dim"), enabled=False, loaded=loaded)
+    order_matters = stage.number in session.tracer.order_hints
+    return StepLine(name, _status(session, stage), str(stage.number), order_matters=order_matters, loaded=loaded)
+
+
+def step_lines(session: Session) -> list[StepLine]:
+    return [_step_line(session, step) for step in session.state.steps]
+
+
+def sanitizer_lines(session: Session) -> tuple[str, list[Said]]:
+    """A title, and the sanitizer's verdict on the selected stage's output."""
+    trace, step = session.trace, session.state.step
+    stage = trace.all_stages[step.stage] if step.kind is StepKind.TRANSFORM else trace.last_transform
+    is_raw = stage.kind is StageKind.RAW
+    title = "Sanitizer, on raw text" if is_raw else f"Sanitizer, on stage {stage.number}"
+    if not session.ready:
+        return title, [Said("…", "dim")]
+    verdict = None if is_raw and trace.error else stage.verdict
+    return title, verdict_lines(verdict) if verdict else [Said("no output to check", "dim")]
+
+
+def diff_title(session: Session) -> str:
+    diff = session.viewport.diff
+    return " → ".join(stage_title(diff.trace, stage) for stage in diff.stages)
+
+
+def status_line(session: Session) -> Said:
+    """Progress while there is work, and then what was found."""
+    progress = printable(session.background.progress)
+    if session.background.busy(Job.TRACE) or not session.ready:
+        return Said(f"{progress} · esc cancels" if session.waits_for_user_code else progress, "dim")
+    severities = Counter(finding.severity for finding in session.trace.problems)
+    present = [severity for severity in SEVERITIES if severities[severity] and severity != "note"]
+    found = ", ".join(counted(severities[severity], severity) for severity in present) or "no warnings"
+    return Said(f"{progress} · {found}" if progress else found, present[0] if present else "dim")
+
+
+def _verdict_on_adapter(session: Session) -> list[Said]:
+    found = session.verifying and session.verifying.verification
+    if not found:
+        return []
+    if not found.conforms and session.comparison and session.comparison.same:
+        names = printable(", ".join(session.state.pipeline.names))
+        return [Said("The pipeline in the panel conforms. Declare it in the adapter:", "good"), Said(names)]
+    headline, *rest = map(printable, found.explanation(declaration=False))
+    declaration = [Said(printable(line), "dim") for line in found.explanation()[1 + len(rest) :]]
+    return [Said(headline, "good" if found.conforms else "error"), *map(Said, rest), *declaration]
+
+
+def _failure_in_view(session: Session) -> StageError | None:
+    trace, selected = session.trace, session.trace.all_stages[session.state.step.stage]
+    if not session.ready or not trace.error:
+        return None
+    failed = next(stage for stage in trace.all_stages if stage.error)
+    if selected.ran and failed.reads != RAW:
+        return None
+    name = stage_title(trace, failed.number) if trace.stages else "decoding"
+    return StageError(f"{name}: {trace.error}", trace.error.detail)
+
+
+def trouble(session: Session) -> list[Said]:
+    """Why the diff does not show what is selected, if it does not."""
+    if session.state.on_adapter and (verdict := _verdict_on_adapter(session)):
+        return verdict
+    outcome = session.contrasts.outcome(session.state)
+    error = outcome if isinstance(outcome, InspectorError) else _failure_in_view(session) or session.tracer.stopped
+    if not error:
+        return []
+    detail = error.detail if isinstance(error, StageError) else ""
+    return [Said(printable(error), "error"), *(Said(printable(line), "dim") for line in detail.splitlines())]
+
+
+def detail_lines(session: Session) -> list[Said]:
+    """The story of the character under the cursor, or else a word on the selected step."""
+    viewport, step = session.viewport, session.state.step
+    if told := viewport.cursor and story(viewport.diff, viewport.cursor):
+        return [Said(told.identity, "dim"), Said(told.fate, "strong")]
+    if comparison := session.comparison:
+        verdict = "The two outputs are the same." if comparison.same else "The two outputs differ."
+        return [Said(f"{verdict} ✂ marks a cut between drawers." if comparison.cuts else verdict)]
+    lines = [Said(printable(step.transform.description.does))]
+    if step.transform.identity:
+        lines.insert(0, Said("identity: no adapter supplies this", "warning"))
+    if step.transform.origin:
+        lines.append(Said(printable(f"Loaded from {step.transform.origin}; its account is inferred."), "warning"))
+    if step.enabled and step.stage in session.tracer.order_hints:
+        lines.append(Said("⇅ Swapping it with the next stage would change the output (S shows how).", "dim"))
+    return lines

@@ -1,0 +1,230 @@
+"""One open inspector: the state, what has been worked out from it, and what is still being worked out.
+
+Front ends change it through `commands`, and draw whatever it then holds. Reading it changes nothing: each change, and
+each result from the background, brings the viewport up to date before it returns.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from inspector.core.analysis.findings import Finding
+from inspector.core.errors import InspectorError
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.pipeline.request import Request
+from inspector.core.sources.source import Container, Source, settle
+from inspector.core.tracing import RAW, Place, StagePair, Trace
+from inspector.core.verify.comparison import Comparison
+from inspector.view.diff.diff import Diff
+from inspector.view.diff.layout import Geometry
+from inspector.view.diff.viewport import Viewport
+from inspector.view.session.background import Background, Job, Post
+from inspector.view.session.contrast import Contrasts
+from inspector.view.session.state import State, StepKind
+from inspector.view.session.tracer import MakeTrace, Tracer
+from inspector.view.session.verifying import Verifying
+
+if TYPE_CHECKING:  # the verifier is slow to import, and most sessions verify nothing
+    from inspector.core.verify.subject import Checkable, Checked
+
+_COMPARED = StagePair(RAW, 1)  # a comparison is a trace of one stage
+
+
+class Notice(NamedTuple):
+    text: str
+    trouble: bool = False
+
+
+class Session:
+    viewport: Viewport
+    geometry: Geometry
+
+    def __init__(
+        self,
+        source: Source,
+        request: Request,
+        post: Post,
+        container: Container | None = None,
+        make_trace: MakeTrace = Trace,
+    ) -> None:
+        self.request = request
+        self.container = container
+        self.item_id = source.item
+        self.state = State.start(source, request.pipeline_for(source))
+        self.background = Background(lambda finish: post(partial(self._after, finish)))
+        self.tracer = Tracer(source, self.state.pipeline, self.background, make_trace)
+        self.contrasts = Contrasts(self.background, self.tracer)
+        self.verifying: Verifying | None = None
+        self.size = (80, 20)
+        self._notices: list[Notice] = []
+        self._shown: object = None
+        # A comparison has a viewport of its own, so that the place in the source is kept.
+        self._viewports: dict[bool, Viewport] = {}
+        self._update_viewport()
+
+    # Reading
+
+    @property
+    def trace(self) -> Trace:
+        return self.tracer.trace
+
+    @property
+    def ready(self) -> bool:
+        return self.tracer.ready
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.trace.findings_with(self.tracer.order_hints) if self.ready else []
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """What the diff shows in place of the trace, if anything."""
+        outcome = self.contrasts.outcome(self.state)
+        return outcome if isinstance(outcome, Comparison) else None
+
+    @property
+    def waits_for_user_code(self) -> bool:
+        busy = self.background.busy
+        return self.tracer.runs_user_code or busy(Job.RUN_ADAPTER) or busy(Job.LOAD_CODE)
+
+    @property
+    def can_repair(self) -> bool:
+        repair = self.verifying.repair if self.verifying else None
+        return repair is not None and repair.names != self.state.pipeline.names
+
+    def stage_named(self, name: str | None) -> int:
+        return next((stage.number for stage in self.trace.stages if stage.name == name), RAW)
+
+    # Changing
+
+    def set(self, state: State) -> None:
+        before, self.state = self.state, state
+        if before.source is not state.source or before.pipeline.transforms != state.pipeline.transforms:
+            self.tracer.retrace(state.source, state.pipeline)
+        self._update_contrasts()
+        self._update_viewport()
+
+    def change(self, **fields: Any) -> None:
+        self.set(replace(self.state, **fields))
+
+    def resize(self, width: int, height: int) -> None:
+        self.size = width, max(height, 1)
+        self._update_viewport()
+
+    def tell(self, text: object, *, trouble: bool = False) -> None:
+        self._notices.append(Notice(str(text), trouble))
+
+    def take_notices(self) -> list[Notice]:
+        notices, self._notices = self._notices, []
+        return notices
+
+    def open(self, source: Source, pipeline: Pipeline | None = None) -> None:
+        """Show another source from its start. The pipeline stays, unless the source calls for another preset."""
+        state = self.state
+        if pipeline is None and source.default_preset != state.source.default_preset:
+            pipeline = self.request.pipeline_for(source)
+        for viewport in self._viewports.values():
+            viewport.forget_place()
+        self.set(replace(state.use(pipeline) if pipeline else state, source=source))
+
+    def open_item(self, item_id: str) -> None:
+        if self.container:
+            self.item_id = item_id  # even if it fails to open, so that the next can be reached
+            self.open(settle(self.container.open(item_id)))
+
+    def go_to(self, place: Place, stage: int = RAW) -> None:
+        """Show a place, in a diff that includes the work of `stage`."""
+        state = replace(self.state, contrast=None)
+        in_diff = stage == RAW or stage in state.pipeline.plan.between(*state.stages)
+        if state.on_adapter or not in_diff:
+            state = state.select_stage(stage or state.pipeline.plan.last_transform)
+        self.set(replace(state, against_previous=state.against_previous and stage != RAW))
+        self.viewport.go_to(place)
+
+    def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
+        """Put a question to the current trace. `done` gets the answer, now or later; an error becomes a notice."""
+
+        def answered(result: Any) -> None:
+            if isinstance(result, InspectorError):
+                self.tell(result, trouble=True)
+            else:
+                done(result)
+
+        self.tracer.ask(job, question, answered)
+
+    def retrace(self) -> None:
+        self._after(partial(self.tracer.retrace, self.state.source, self.state.pipeline))
+
+    def cancel(self) -> None:
+        self._after(self.tracer.cancel)
+
+    def verify(self, subject: "Checkable") -> None:
+        """Run the adapter, or read the drawers, in the background."""
+        from inspector.core.verify.subject import check  # slow to import, and most sessions verify nothing
+
+        self.verifying = self.verifying or Verifying(subject)
+        self.change(has_adapter=True)
+        self.background.submit(Job.RUN_ADAPTER, partial(check, subject, self.request.catalogue), self._verified)
+
+    def stop_verifying(self) -> None:
+        self.background.cancel(Job.RUN_ADAPTER)
+        self.contrasts.forget_drawers()
+        self.verifying = None
+        self.set(replace(self.state, has_adapter=False, contrast=None).select(self.state.selected))
+
+    def _verified(self, result: "Checked | InspectorError") -> None:
+        assert self.verifying
+        if isinstance(result, InspectorError):
+            self.verifying = Verifying(self.verifying.subject)
+            self.contrasts.forget_drawers(result)
+            self.set(self.state.select_kind(StepKind.ADAPTER))
+            return
+        self.contrasts.forget_drawers(None if result.claim else InspectorError(result.verification.error))
+        if result.claim:
+            self.request = replace(self.request, catalogue=result.claim.catalogue)
+        state = self.verifying.accept(result, self.state)
+        self.item_id = state.source.item or self.item_id
+        self.set(state)
+
+    # Keeping what is derived up to date
+
+    def _after(self, change: Callable[[], None]) -> None:
+        change()
+        self._update_viewport()
+
+    def _update_contrasts(self) -> None:
+        state = self.state
+        if state.contrast and not state.shows_adapter:
+            try:
+                self.contrasts.compare(state)
+            except InspectorError:  # an edit has left nothing to contrast
+                self.state = replace(state, contrast=None)
+        if self.verifying and (case := self.verifying.case_of(state.source)):
+            self.contrasts.check_drawers(state, case.chunks, self.verifying.subject.rules)
+        elif self.verifying and self.verifying.claim:
+            self.contrasts.forget_drawers(InspectorError("the adapter made no drawers of this source"))
+
+    def _visible_stages(self) -> StagePair:
+        """Those chosen, as far as they have a text yet."""
+        wanted, visible = self.state.stages, self.tracer.visible
+        if visible is self.trace:
+            return visible.viewable(wanted)
+        return wanted if wanted.until <= visible.end_to_end.until else StagePair(RAW, RAW)
+
+    def _update_viewport(self) -> None:
+        state, comparison, (width, height) = self.state, self.comparison, self.size
+        trace = comparison.trace if comparison else self.tracer.visible
+        stages = _COMPARED if comparison else self._visible_stages()
+        self.geometry = Geometry.fit(width, trace, inline=state.inline, hex=state.hex)
+        wanted = (trace, stages, self.geometry.layout, state.fold, self.ready)
+        if wanted != self._shown:
+            self._shown = wanted
+            diff = Diff(
+                trace, stages, self.geometry.layout, fold=state.fold, cuts=comparison.cuts if comparison else ()
+            )
+            if viewport := self._viewports.get(bool(comparison)):
+                viewport.height = height
+                viewport.show(diff)
+            self.viewport = self._viewports[bool(comparison)] = viewport or Viewport(diff, height)
+        self.viewport.height = height

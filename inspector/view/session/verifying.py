@@ -1,0 +1,52 @@
+"""What a session knows of the adapter, or the palace, whose drawers it is checking."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.sources.source import Source
+from inspector.view.session.state import State, StepKind
+
+if TYPE_CHECKING:  # the verifier is slow to import, and most sessions verify nothing
+    from inspector.core.verify.claim import Case, Claim
+    from inspector.core.verify.subject import Checkable, Checked
+    from inspector.core.verify.verification import Verification
+
+
+@dataclass
+class Verifying:
+    subject: "Checkable"
+    claim: "Claim | None" = None
+    verification: "Verification | None" = None
+
+    def case_of(self, source: Source) -> "Case | None":
+        cases = self.claim.cases if self.claim else []
+        same_place = (case for case in cases if (case.source.path, case.source.item) == (source.path, source.item))
+        return next((case for case in cases if case.source is source), None) or next(same_place, None)
+
+    @property
+    def repair(self) -> Pipeline | None:
+        return self.verification.repaired_pipeline if self.verification and self.verification.repair else None
+
+    @property
+    def files(self) -> set[Path]:
+        """Those whose change calls for another run."""
+        return {*self.subject.files, *(self.claim.files if self.claim else ())}
+
+    def accept(self, checked: "Checked", state: State) -> State:
+        """Take a new verdict, and give the state that shows it."""
+        earlier = self.verification if self.claim else None
+        claim, verification = self.claim, self.verification = checked
+        if not claim:
+            return state.select_kind(StepKind.ADAPTER)
+        results = zip(claim.cases, verification.items, strict=True)
+        failing = [case for case, item in results if item.verdict != "conforms"]
+        case = self.case_of(state.source)
+        if claim.cases and (not case or (not earlier and failing and case not in failing)):
+            case = (failing or claim.cases)[0]
+        if case:
+            state = replace(state, source=case.source)  # the bytes that the drawers were checked against
+        if earlier and earlier.declared == verification.declared:
+            return replace(state, pipeline=state.pipeline.refreshed(claim.catalogue))
+        return state.use(verification.declared_pipeline).select_kind(StepKind.ADAPTER)

@@ -1,0 +1,87 @@
+"""Reloading a session when its source, or the user's code, changes on disk."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.core.disk.files import stamp
+from inspector.core.errors import InspectorError
+from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.sources.opening import choose, open_as_mined, open_path
+from inspector.view.session.background import Job
+from inspector.view.session.session import Session
+
+if TYPE_CHECKING:  # slow to import, and most sessions load no code
+    from inspector.core.plugins.loaded import Loaded
+
+
+class Watcher:
+    def __init__(self, session: Session, loaded: "Loaded | None" = None) -> None:
+        self._session = session
+        self._loaded = loaded
+        self._stamps: dict[Path, object] = {}
+        self.poll()
+
+    def _changed(self, paths: list[Path]) -> bool:
+        now = {path: stamp(path) for path in paths}
+        changed = any(self._stamps.get(path, value) != value for path, value in now.items())
+        self._stamps |= now
+        return changed
+
+    def _code_files(self) -> list[Path]:
+        verifying = self._session.verifying
+        return [*(self._loaded.files if self._loaded else ()), *(verifying.files if verifying else ())]
+
+    @property
+    def files(self) -> list[Path | None]:
+        """Everything that is being read, and so must not be overwritten."""
+        return [self._session.state.source.path, *self._code_files()]
+
+    def poll(self) -> bool:
+        """Whether anything was reloaded."""
+        path = self._session.state.source.path
+        source_changed = self._changed([path, Path(f"{path}-wal")] if path else [])
+        changed = self._changed(self._code_files()) or source_changed
+        if changed:
+            self.reload(source=source_changed)
+        return changed
+
+    def reload(self, *, source: bool = True) -> None:
+        session, current = self._session, self._session.state.source
+        if source and current.path:
+            try:
+                if not current.path.is_file():
+                    raise InspectorError(f"{current.path} is gone")
+                opened = (
+                    open_as_mined(current.path)
+                    if current.as_mined
+                    else open_path(current.path, session.request.encoding)
+                )
+                session.change(source=choose(opened, current.item))
+            except InspectorError as error:
+                session.tell(f"{error}. Showing it as it last was.", trouble=True)
+        if self._loaded and self._loaded.specs:
+            from inspector.core.plugins.loaded import load  # slow to import, and most sessions load no code
+
+            session.background.submit(Job.LOAD_CODE, partial(load, self._loaded.specs, None), self._use)
+        else:
+            self._rerun()
+
+    def _use(self, loaded: "Loaded | InspectorError") -> None:
+        session = self._session
+        if isinstance(loaded, InspectorError):
+            session.tell(loaded, trouble=True)
+            return
+        self._loaded, catalogue = loaded, Catalogue(loaded.transforms, session.request.catalogue.adapter)
+        chosen = session.request.pipeline
+        session.request = replace(session.request, catalogue=catalogue, pipeline=chosen and chosen.refreshed(catalogue))
+        session.change(pipeline=session.state.pipeline.refreshed(catalogue))
+        self._rerun()
+
+    def _rerun(self) -> None:
+        session = self._session
+        if session.tracer.stopped:
+            session.retrace()
+        if session.verifying:
+            session.verify(session.verifying.subject)

@@ -1,0 +1,85 @@
+"""Visible stand-ins for characters that a screen would hide or obey."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from inspector.core.accounts.span import Reason
+
+_NAMED = {
+    0xAD: "SHY", 0x85: "NEL", 0x61C: "ALM", 0x200B: "ZWSP", 0x200C: "ZWNJ", 0x200D: "ZWJ", 0x200E: "LRM",
+    0x200F: "RLM", 0x2028: "LS", 0x2029: "PS", 0x202A: "LRE", 0x202B: "RLE", 0x202C: "PDF", 0x202D: "LRO",
+    0x202E: "RLO", 0x2060: "WJ", 0x2066: "LRI", 0x2067: "RLI", 0x2068: "FSI", 0x2069: "PDI", 0xFE0E: "VS15",
+    0xFE0F: "VS16", 0xFEFF: "BOM", 0xA0: "NBSP",
+}  # fmt: skip
+_CONTROL_NAMES = {0: "NULL", 9: "TAB", 10: "LINE FEED", 13: "CARRIAGE RETURN", 27: "ESCAPE", 127: "DELETE"}
+# Python calls these printable, but they draw nothing, or change the width of their neighbour.
+UNSEEN = re.compile(
+    "[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U0001f3fb-\U0001f3ff\U000e0100-\U000e01ef]"
+)
+_NOT_PLAIN = re.compile(r"[^ -~\n]")
+SPACE = "·"
+NO_FINAL_LINE_FEED = " ∅ no final LF"
+CUT = "✂"
+LINE_FEED = "↵"
+LEGEND = "↵ LF, ␍ CR, ⇥ tab, · changed or trailing space, ␀ NUL, ␛ ESC, ‹BOM›, ‹NBSP›, ‹ZWSP›, \\xe9 invalid byte"
+
+
+@lru_cache(maxsize=4096)
+def stand_in(character: str, raw: bool = False) -> str | None:
+    """None if the character can stand for itself. In `raw` text a surrogate escape is an undecodable byte."""
+    code = ord(character)
+    if character.isprintable() and not UNSEEN.match(character):
+        return None
+    if code < 32 or code == 127:
+        return {9: "⇥ ", 10: LINE_FEED, 127: "␡"}.get(code) or chr(0x2400 + code)
+    if 0xD800 <= code <= 0xDFFF:
+        return f"\\x{code - 0xDC00:02x}" if raw and 0xDC80 <= code <= 0xDCFF else f"\\u{code:04x}"
+    return f"‹{_NAMED.get(code) or f'U+{code:04X}'}›"
+
+
+def stand_ins(text: str, raw: bool = False) -> str:
+    """With every stand-in in place. A line break stays, after its own."""
+    found = _NOT_PLAIN.sub(lambda match: stand_in(match[0], raw) or match[0], text)
+    return found.replace("\n", LINE_FEED + "\n")
+
+
+def role_of(reason: Reason, side: int) -> str:
+    """How a changed stretch is drawn on the left (0) or the right (1)."""
+    if reason.carries:
+        return str(reason.nature.value)
+    return "added" if side else "removed"
+
+
+def printable(text: object) -> str:
+    """Any text as one line that is safe to show: a file name, a title, a message that quotes the source."""
+    line = str(text)
+    return line if line.isprintable() else "".join([stand_in(character, True) or character for character in line])
+
+
+def printable_lines(text: object) -> str:
+    return "\n".join(map(printable, str(text).split("\n")))
+
+
+def character_name(character: str) -> str:
+    code = ord(character)
+    if 0xD800 <= code <= 0xDFFF:
+        return f"U+{code:04X} LONE SURROGATE"
+    unnamed = "CONTROL" if code < 0xA0 else "UNNAMED"
+    return f"U+{code:04X} {_CONTROL_NAMES.get(code) or unicodedata.name(character, unnamed)}"
+
+
+@lru_cache(maxsize=256)
+def superscript(number: int) -> str:
+    return str(number).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def byte_size(size: int) -> str:
+    if size < 1024:
+        return f"{size} B"
+    return f"{size / 1024:.1f} KiB" if size < 1 << 20 else f"{size / (1 << 20):.1f} MiB"
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("ch") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"

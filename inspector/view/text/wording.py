@@ -1,0 +1,133 @@
+"""How results are put into words, once for all front ends. Every string here is safe to show as it is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inspector.core.analysis.findings import Finding
+from inspector.core.analysis.ledger import Amount, Ledger, LedgerEntry
+from inspector.core.analysis.why import Match
+from inspector.core.tracing import Place, Stage, StageKind, Trace
+from inspector.core.write_sanitizer import SanitizerVerdict
+from inspector.view.text.glyphs import byte_size, printable
+
+LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
+_STAGE_TITLES = {StageKind.RAW: "raw bytes", StageKind.SANITIZER: "write sanitizer"}
+_FATE_TONES = {"kept": "good", "changed": "warning", "removed": "error", "inserted": "note"}
+
+
+class Said(NamedTuple):
+    """A tone is `plain`, `strong`, `dim`, `good`, `note`, `warning` or `error`."""
+
+    text: str
+    tone: str = "plain"
+
+
+class Lead(NamedTuple):
+    """A row of a list that leads to places in the source, and to the stage that concerns them."""
+
+    text: Sequence[Said]
+    places: Sequence[Place] = ()
+    stage: int = 0
+
+
+def source_name(trace: Trace) -> str:
+    return printable(trace.source.name)
+
+
+def source_facts(trace: Trace, *, brief: bool = False) -> str:
+    source = trace.source
+    facts = [
+        source.format if brief else f"format {source.format}",
+        f"preset {trace.preset}" if trace.preset else "custom pipeline",
+        byte_size(len(source.data)),
+    ]
+    return " · ".join(facts)
+
+
+def source_line(trace: Trace) -> str:
+    return f"{source_name(trace)} · {source_facts(trace)}"
+
+
+def stage_title(trace: Trace, number: int) -> str:
+    stage = trace.all_stages[number]
+    if not trace.source.is_bytes:  # one output against another
+        return printable(trace.source.name if stage.kind is StageKind.RAW else stage.name)
+    return _STAGE_TITLES.get(stage.kind) or f"{number} {printable(stage.name)}"
+
+
+def tone_of(stage: Stage) -> str:
+    if stage.error:
+        return "error"
+    return "plain" if stage.changed else "dim"
+
+
+def verdict_lines(verdict: SanitizerVerdict) -> list[Said]:
+    lines = [Said(f"⚑ {flag}", "warning") for flag in verdict.flags] or [Said("no flags", "dim")]
+    if verdict.error:
+        lines.append(Said(verdict.error, "error"))
+    return [*lines, Said(f"{verdict.original_length:,} → {verdict.cleaned_length:,} characters", "dim")]
+
+
+def finding_line(finding: Finding) -> list[Said]:
+    where = f"line {finding.line:,}" + (f", {printable(finding.stage)}" if finding.stage else "")
+    times = f" ×{finding.count:,}" if finding.count > 1 else ""
+    head = Said(f"{finding.severity} {finding.code}{times} ", finding.severity)
+    return [head, Said(printable(finding.message)), Said(f" ({where})", "dim")]
+
+
+def match_line(match: Match) -> list[Said]:
+    fate = f"{match.fate} by {printable(match.stage)}" if match.stage else match.fate
+    where = (
+        f"line {match.line:,}, byte {match.raw_offset:,}"
+        if match.raw_offset is not None
+        else f"near line {match.line:,}"
+    )
+    reason = f": {printable(match.reason)}" if match.stage else ""
+    return [
+        Said(fate, _FATE_TONES[match.fate]),
+        Said(reason),
+        Said(f" ({where}) “{printable(match.context)}”", "dim"),
+    ]
+
+
+def ledger_row(entry: LedgerEntry) -> tuple[str, ...]:
+    def cells(amount: Amount) -> list[str]:
+        return [f"{count:,}" if count else "" for count in (amount.visible, amount.whitespace, amount.syntax)]
+
+    stage = printable(f"{entry.stage} {entry.name}")
+    return stage, printable(entry.reason), f"{entry.count:,}", *cells(entry.removed), *cells(entry.added)
+
+
+def ledger_balance(ledger: Ledger) -> str:
+    return (
+        f"{ledger.input_length:,} characters in − {ledger.removed:,} + {ledger.added:,} = {ledger.output_length:,} out"
+    )
+
+
+def ledger_table(ledger: Ledger, width: int) -> list[str]:
+    """A heading and one line for each entry, no wider than `width` if the numbers leave room."""
+    rows = [LEDGER_COLUMNS, *map(ledger_row, ledger.entries)]
+    sizes = [max(len(row[column]) for row in rows) for column in range(len(LEDGER_COLUMNS))]
+    numbers = [column for column in range(2, len(sizes)) if any(row[column] for row in rows[1:])]
+    room = width - sum(sizes[column] + 1 for column in numbers) - 1
+    if sizes[0] + sizes[1] > room:  # the panel names each stage's number
+        rows, sizes[0] = [(row[0].partition(" ")[0].replace("stage", "#"), *row[1:]) for row in rows], 2
+    sizes[1] = max(min(sizes[1], room - sizes[0]), 12)
+    return [
+        " ".join(
+            [
+                row[0].ljust(sizes[0]),
+                clipped(row[1], sizes[1]).ljust(sizes[1]),
+                *(row[c].rjust(sizes[c]) for c in numbers),
+            ]
+        )
+        for row in rows
+    ]
+
+
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: max(width - 1, 0)] + "…"
+
+
+def joined(parts: list[Said]) -> str:
+    return "".join(part.text for part in parts)
