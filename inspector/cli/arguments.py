@@ -169,7 +169,7 @@ def _commands() -> dict[str, Parser]:
     _reviewing(audit, "--source")
     _checking(audit)
     _code(command("list", "teaching", "list the transforms, presets and sanitizer flags"))
-    explain = command("explain", "teaching", "show a transform's or sanitizer flag's page")
+    explain = command("explain", "teaching", "explain a transform or a sanitizer flag")
     explain.add_argument("name", metavar="NAME")
     _code(explain)
     learn = command("learn", "launching", "take the lessons")

@@ -69,9 +69,8 @@ class InspectorWidget(anywidget.AnyWidget):
                 if not first_by_default:
                     raise
                 source, self._error = Source("(choose an item)", b""), str(error)
-            self._session = Session(source, request, self._run, container, displayed.Trace)
+            self._session = Session(source, request, self._run, container, displayed.Trace, (110, _ROWS))
             self._session.item_id = item
-            self._session.resize(110, _ROWS)
             self.on_msg(lambda _, message, __: self._run(partial(self._obey, message["do"], *message["arguments"])))
             self._draw()
 

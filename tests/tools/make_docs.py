@@ -14,7 +14,7 @@ GENERATED = "<!-- Written by `make docs`. Edit the text in the code. -->"
 
 
 def reference():
-    lines = [GENERATED, "# Transforms and sanitizer flags", "", "`inspector explain NAME` shows the same pages."]
+    lines = [GENERATED, "# Transforms and sanitizer flags", "", "`inspector explain NAME` shows the same text."]
     lines += ["A line ends at LF only. Whitespace is what Python's `str.strip()` removes, CR and NBSP included."]
     lines += ["", "## Presets", "", "| Preset | Stages |", "|---|---|"]
     for preset, names in PRESETS.items():

@@ -47,8 +47,9 @@ class Node:
 
     def __iter__(self) -> Iterator["Node"]:
         """The items of an array. Anything else has none."""
-        for index, value in enumerate(self.value if type(self.value) is list else ()):
-            yield Node(value, self.text, self, index)
+        if type(self.value) is list:
+            for index, value in enumerate(self.value):
+                yield Node(value, self.text, self, index)
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.value.get(key, default) if type(self.value) is dict else default

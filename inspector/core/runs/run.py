@@ -82,7 +82,7 @@ class Run:
     def __init__(self, source: Source, plan: Plan, block: Range | None = None) -> None:
         self.start, self.end = block or (0, len(source.data))  # a run that overlaps the next ends where that starts
         self.padding = int(self.end < len(source.data))
-        self.data = source.data[self.start : self.end] + b"x" * self.padding if block else source.data
+        self.data = source.data[self.start : self.end] + b"x" if self.padding else source.data[self.start :]
         self.plan = plan
         self.error: StageError | None = None
         self.sanitizer_room: int | None = None

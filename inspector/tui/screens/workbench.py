@@ -11,16 +11,16 @@ from textual.widget import Widget
 from textual.widgets import Footer
 
 from inspector.core.errors import InspectorError
+from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Trace
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.boxes import DetailBox, SanitizerBox, TitleBar
 from inspector.tui.widgets.diff_view import DiffView
-from inspector.tui.widgets.explanation_box import ExplanationBox
 from inspector.tui.widgets.lesson_box import LessonBox
 from inspector.tui.widgets.messages import Commanded
 from inspector.tui.widgets.result_list import ResultList
-from inspector.tui.widgets.step_list import StepList
+from inspector.tui.widgets.step_list import StepPanel
 from inspector.view.learn.lessons import LESSONS
 from inspector.view.session.commands import perform
 from inspector.view.session.launch import Inspect
@@ -29,11 +29,19 @@ from inspector.view.session.watch import Watcher
 from inspector.view.text.wording import Lead
 
 if TYPE_CHECKING:
+    from inspector.tui.widgets.explanation_box import ExplanationBox
     from inspector.tui.widgets.scratchpad import Scratchpad
 
 _POLL_SECONDS = 0.5
 _SHORT = 16  # rows, below which the boxes of text give way
 _ROOM_FOR_A_THIRD_COLUMN = 100
+
+_DIFF_FRAME = 3  # its borders and its scroll bar
+
+
+def _side_width(screen_width: int, pipeline: Pipeline) -> int:
+    longest = max((len(step.transform.name) for step in pipeline.steps), default=0)
+    return min(max(longest, 18) + 19, max(screen_width * 36 // 100, 38), screen_width // 2)
 
 
 class Reviewer(Protocol):
@@ -50,12 +58,16 @@ class Workbench(BaseScreen):
     def __init__(self, launch: Inspect, reviewer: Reviewer | None = None) -> None:
         super().__init__()
         source = launch.source or Source("(press i to choose an item)", b"")
-        self.session = Session(source, launch.request, self._post, launch.container)
+        # The first rows are laid out at once, so the right width now spares laying them out twice.
+        width = self.app.size.width
+        diff_width = width - _side_width(width, launch.request.pipeline_for(source)) - _DIFF_FRAME
+        self.session = Session(source, launch.request, self._post, launch.container, size=(diff_width, 1))
         self.session.item_id = launch.item or source.item
         self.watcher = Watcher(self.session, launch.loaded)
         self.reviewer = reviewer
         self.last_query = ""
-        self.step_list = StepList()
+        self._step_panel = StepPanel()
+        self.step_list = self._step_panel.steps
         self.diff_view = DiffView(self.session)
         self._title_bar = TitleBar()
         self._sanitizer_box = SanitizerBox(id="sanitizer")
@@ -73,7 +85,7 @@ class Workbench(BaseScreen):
         yield self._title_bar
         with Horizontal(id="body"):
             with self._side:
-                yield self.step_list
+                yield self._step_panel
                 yield self._sanitizer_box
             with Vertical(id="main"):
                 yield self.diff_view
@@ -104,10 +116,9 @@ class Workbench(BaseScreen):
 
     def _fit_to_terminal(self) -> None:
         width, height = self.app.size
-        longest = max((len(step.transform.name) for step in self.session.state.pipeline.steps), default=0)
-        side_width = min(max(longest, 18) + 19, max(width * 36 // 100, 38), width // 2)
-        if not self._side.styles.width or self._side.styles.width.value != side_width:
-            self._side.styles.width = side_width
+        side_width = _side_width(width, self.session.state.pipeline)
+        if self._step_panel.side_width != side_width:
+            self._side.styles.width = self._step_panel.side_width = side_width
         self._is_narrow = width - side_width < _ROOM_FOR_A_THIRD_COLUMN
         self.set_class(height < _SHORT, "short")
 
@@ -118,7 +129,7 @@ class Workbench(BaseScreen):
         if self._results_are_of is not session.trace:  # its places and stages belong to another trace
             self.close_results()
         self._fit_to_terminal()
-        always = (self.diff_view, self._title_bar, self.step_list, self._sanitizer_box, self._detail_box)
+        always = (self.diff_view, self._title_bar, self._step_panel, self._sanitizer_box, self._detail_box)
         for widget in (*always, self.lesson_box, self.scratchpad, self.explanation, self.results):
             if widget is not None:
                 widget.draw(session, self.palette)
@@ -151,6 +162,8 @@ class Workbench(BaseScreen):
 
     def show_explanation(self, name: str | None = None) -> None:
         """With no name, it follows the selection; asking again hides it."""
+        from inspector.tui.widgets.explanation_box import ExplanationBox  # the first screen needs no explanation
+
         if self.close_explanation() and not name:
             return
         self.explanation = ExplanationBox(name)

@@ -1,6 +1,8 @@
 """The side panel: one line for each step, and links for the mouse in its border."""
 
 from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
 from textual.content import Content
 
 from inspector.tui.palette import Palette
@@ -42,19 +44,13 @@ def _prompt(line: StepLine, selected: bool, width: int, palette: Palette) -> Con
 class StepList(Options, inherit_bindings=False):
     """Its keys are the session's commands, so that the selection is always the session's."""
 
-    DEFAULT_CLASSES = "panel"
-    BORDER_TITLE = "Pipeline"
-
     def __init__(self) -> None:
         super().__init__(markup=False)
-        self.border_subtitle = "  ".join(f"[@click=screen.do('{name}')]{label}[/]" for label, name in _LINKS.items())
         self._dragged: int | None = None
         self._drawn: list[tuple[StepLine, bool, int, Palette]] = []
 
-    def draw(self, session: Session, palette: Palette) -> None:
-        assert self.parent and self.parent.styles.width
-        width, selected = int(self.parent.styles.width.value) - _FRAME, session.state.selected
-        wanted = [(line, index == selected, width, palette) for index, line in enumerate(step_lines(session))]
+    def draw(self, lines: list[StepLine], selected: int, width: int, palette: Palette) -> None:
+        wanted = [(line, index == selected, width, palette) for index, line in enumerate(lines)]
         if len(wanted) != len(self._drawn):
             self.set_options(_prompt(*line) for line in wanted)
         else:
@@ -71,15 +67,38 @@ class StepList(Options, inherit_bindings=False):
         is_transform = not line.fixed
         on_bullet = at.x < _BULLET_COLUMNS
         self._dragged = index if is_transform and not on_bullet else None
+        self.capture_mouse()  # a step may be dropped below the last
         self.post_message(Commanded("toggle_at" if is_transform and on_bullet else "select", index))
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         dragged, self._dragged = self._dragged, None
-        at = event.get_content_offset(self)
-        if dragged is not None and at and (target := at.y + self.scroll_offset.y) != dragged:
+        self.release_mouse()
+        target = event.get_content_offset_capture(self).y + self.scroll_offset.y
+        if dragged is not None and target != dragged:
             self.post_message(Commanded("move", dragged, target))
 
     async def _on_click(self, event: events.Click) -> None:
         """The press has been obeyed already, and may have left the selection where it was."""
         event.prevent_default()
-        await self.broker_event("click", event)
+
+
+class StepPanel(Vertical):
+    """The border is not the list's own, because a list as high as the screen repaints all its empty lines too."""
+
+    DEFAULT_CLASSES = "panel"
+    BORDER_TITLE = "Pipeline"
+    BORDER_SUBTITLE = "  ".join(f"[@click=screen.do('{name}')]{label}[/]" for label, name in _LINKS.items())
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps = StepList()
+        self.side_width = 0
+
+    def compose(self) -> ComposeResult:
+        yield self.steps
+
+    def draw(self, session: Session, palette: Palette) -> None:
+        self.steps.draw(step_lines(session), session.state.selected, self.side_width - _FRAME, palette)
+
+    def on_click(self) -> None:
+        self.steps.focus()

@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from functools import cache, lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from pygments.lexer import Lexer
-from pygments.lexers import get_all_lexers, get_lexer_by_name
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 from pygments.token import Token
 
 from inspector.core.tracing import RAW, StagePair, Trace
@@ -33,6 +33,8 @@ _KINDS = (
 
 @cache
 def _language_of(file_name: str) -> str | None:
+    from pygments.lexers import get_all_lexers  # slow to import, and plain text needs none
+
     # Pygments' own guessing takes hundreds of milliseconds, and so does its search for plug-ins.
     suffix = "*." + file_name.rpartition(".")[2].lower()
     for _, aliases, patterns, _ in get_all_lexers(plugins=False):
@@ -50,7 +52,9 @@ def language(trace: Trace, stage: int) -> str | None:
 
 
 @cache
-def _lexer(name: str) -> Lexer:
+def _lexer(name: str) -> "Lexer":
+    from pygments.lexers import get_lexer_by_name  # slow to import, and plain text needs none
+
     return get_lexer_by_name(name)
 
 

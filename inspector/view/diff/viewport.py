@@ -57,6 +57,12 @@ class Viewport:
                 if self._follows_cursor:
                     self._reveal(self.cursor)
 
+    def resize(self, height: int) -> None:
+        if height != self.height:
+            self.height = height
+            with suppress(Pending):
+                self._fill()
+
     def forget_place(self) -> None:
         self._anchor, self._cursor_place = 0, None
 

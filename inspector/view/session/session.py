@@ -47,6 +47,7 @@ class Session:
         post: Post,
         container: Container | None = None,
         make_trace: MakeTrace = Trace,
+        size: tuple[int, int] = (80, 20),
     ) -> None:
         self.request = request
         self.container = container
@@ -56,7 +57,7 @@ class Session:
         self.tracer = Tracer(source, self.state.pipeline, self.background, make_trace)
         self.contrasts = Contrasts(self.background, self.tracer)
         self.verifying: Verifying | None = None
-        self.size = (80, 20)
+        self.size = size
         self._notices: list[Notice] = []
         self._shown: object = None
         # A comparison has a viewport of its own, so that the place in the source is kept.
@@ -227,4 +228,4 @@ class Session:
                 viewport.height = height
                 viewport.show(diff)
             self.viewport = self._viewports[bool(comparison)] = viewport or Viewport(diff, height)
-        self.viewport.height = height
+        self.viewport.resize(height)

@@ -13,6 +13,7 @@ is no conversation, and every stage leaves it alone.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -54,26 +55,31 @@ def choose_mark(bodies: str) -> str:
     raise StageError("the text uses every private-use character, so none is free to mark records: use --preset text")
 
 
+@lru_cache(maxsize=512)
+def _read_label(label: str) -> tuple[str, str]:
+    kind, _, detail = label.partition(" ")
+    return kind, detail
+
+
 def records(text: str) -> list[Record]:
     opening = OPENING.match(text)
     if not opening or opening[2] != "conversation":
         return []
     found = []
     quirks = Quirks()
-    start = head = 0
-    pieces = text.split(opening[1])
-    for number, piece in enumerate(pieces[1:], 2):
-        after = head + 1 + len(piece)
-        end = after - 1 if piece.endswith("\n") and number < len(pieces) else after
-        # A whitespace transform between two stages may have taken the tab of an empty record.
-        label = piece[:80].partition("\t")[0].partition("\n")[0]
-        body = min(head + len(label) + 2, end)
-        kind, _, detail = label.partition(" ")
+    start, length = 0, len(text)
+    # A whitespace transform between two stages may have taken the tab of an empty record.
+    labels = list(re.finditer(f"{opening[1]}([^\t\n{opening[1]}]{{0,80}})", text))
+    heads = [label.start() for label in labels]
+    for label, head, after in zip(labels, heads, [*heads[1:], length], strict=True):
+        end = after - 1 if after < length and text[after - 1] == "\n" else after
+        body = min(label.end() + 1, end)
+        kind, detail = _read_label(label[1])
         if kind == "conversation":
             chat = FORMAT_NAMED.get(text[body:end].strip())
             quirks = chat.quirks if chat else Quirks()
         found.append(Record(kind, detail, start, head, body, end, quirks))
-        start, head = end, after
+        start = end
     return found
 
 

@@ -9,7 +9,6 @@ from inspector.core.write_sanitizer import MAX_NAME_LENGTH, SanitizerVerdict, sa
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.choice import Choice
 from inspector.tui.screens.workbench import Workbench
-from inspector.view.learn.explanations import explained_names
 from inspector.view.learn.lessons import LESSONS
 from inspector.view.session import questions
 from inspector.view.session.background import Job
@@ -67,6 +66,8 @@ def _ledger(screen: Workbench) -> None:
 
 
 def _choose_explanation(screen: Workbench) -> None:
+    from inspector.view.learn.explanations import explained_names  # the first screen needs no explanation
+
     choices = [Choice(name, name) for name in explained_names(screen.session.request.catalogue)]
     screen.pick("Explain a transform or sanitizer flag", choices, screen.show_explanation)
 
