@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from inspector.core.disk.encodings import encoding_name
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.pipeline.request import Request, TransformSpec, load_catalogue
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
@@ -39,15 +40,21 @@ def trace(
     item: str | None = None,
     encoding: str | None = None,
     load: Sequence[str] = (),
+    mode: Mode | None = None,
+    chunk_size: int | None = None,
+    chunk_overlap: int | None = None,
+    min_chunk_size: int | None = None,
 ) -> displayed.Trace:
     """Trace a source through a pipeline. Bytes are content; a str or Path is a path.
 
     `transforms` holds names and plain functions. With no pipeline given, the source's format chooses a preset.
     `load` names files or modules whose transforms join the catalogue, as `--load` does.
+    With a `mode`, "projects" or "convos", it does what `mempalace mine` does, and `Trace.drawers` has the result.
     Raises `InspectorError` for input that cannot be read. A stage that fails sets `Trace.error` instead.
     """
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
-    chosen = choose(_open(source, encoding), item)
+    request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
+    chosen = choose(request.as_mined(_open(source, encoding)), item)
     return displayed.Trace(chosen, request.pipeline_for(chosen))
 
 
@@ -60,6 +67,10 @@ def widget(
     item: str | None = None,
     encoding: str | None = None,
     load: Sequence[str] = (),
+    mode: Mode | None = None,
+    chunk_size: int | None = None,
+    chunk_overlap: int | None = None,
+    min_chunk_size: int | None = None,
 ) -> "InspectorWidget":
     """The live inspector for a notebook. Takes the arguments of `trace`, and needs the `notebook` extra.
 
@@ -70,7 +81,8 @@ def widget(
     from inspector.notebook.widget import InspectorWidget  # needs the optional extra
 
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
-    return InspectorWidget(_open(source, encoding), item, request)
+    request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
+    return InspectorWidget(request.as_mined(_open(source, encoding)), item, request)
 
 
 def scan(
@@ -83,6 +95,8 @@ def scan(
     sample: int | None = None,
     seed: int = 0,
     executor: "Executor | None" = None,
+    mode: Mode | None = None,
+    sanitize: bool = False,
 ) -> "list[Entry]":
     """Trace every file and item under `paths`, and rank them worst first. Skipped files come last, with a reason.
 
@@ -93,11 +107,12 @@ def scan(
 
     from inspector.core.process.pool import pool_or
     from inspector.core.review.entry import ranked
-    from inspector.core.review.scan import Selection, scan_entries
+    from inspector.core.review.listing import Selection
+    from inspector.core.review.scan import scan_entries
 
-    request = Request.of(transforms, preset)
+    request = Request.of(transforms, preset).following(MineOptions(mode), by_default=True)
     roots = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     # A function defined in this session cannot be sent to another process.
     local = request.pipeline and any(transform.origin for transform in request.pipeline.transforms)
     with ThreadPoolExecutor(1) as thread, pool_or(executor or (thread if local else None)) as pool:
-        return ranked(scan_entries(roots, request, Selection(include, exclude, sample, seed), pool))
+        return ranked(scan_entries(roots, request, Selection(include, exclude, sample, seed), pool, sanitize=sanitize))

@@ -8,6 +8,10 @@ import pytest
 for variable in ("NO_COLOR", "TEXTUAL_THEME"):  # they would change what the screen tests see
     os.environ.pop(variable, None)
 
+for variable in [name for name in os.environ if name.startswith("MEMPALACE_")]:
+    del os.environ[variable]
+os.environ["MEMPALACE_CONFIG_DIR"] = os.devnull  # so that this machine's settings change no prediction
+
 pytest.register_assert_rewrite("support.checks", "support.driving")
 
 

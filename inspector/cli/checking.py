@@ -4,14 +4,15 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from inspector.cli.inputs import piped_source, request_of
+from inspector.cli.inputs import mine_options_of, piped_source, request_of
 from inspector.core.builtin.decoding import DECODE
 from inspector.core.disk.encodings import encoding_name
 from inspector.core.errors import InspectorError
+from inspector.core.palace.store import open_palace
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.pipeline.request import Request, split_names
 from inspector.core.review.audit import Audit
-from inspector.core.review.scan import Selection
+from inspector.core.review.listing import Selection
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.subject import Subject
 
@@ -61,4 +62,7 @@ def audit_of(arguments: Namespace, palace: Path) -> Audit:
         if not old or not new or not Path(new).is_dir():
             raise InspectorError(f"--remap {remap} must be OLD=NEW, where NEW is the folder as it is now")
         remaps.append((os.path.abspath(old), new))
-    return Audit(palace, arguments.wing, selection_of(arguments), remaps, arguments.budget)
+    store, options = open_palace(palace, arguments.collection), mine_options_of(arguments).completed()
+    if "sample" not in arguments:  # a question about the palace, and no audit
+        return Audit(store, options, arguments.wing, remaps=remaps)
+    return Audit(store, options, arguments.wing, selection_of(arguments), remaps, arguments.budget, arguments.sanitize)

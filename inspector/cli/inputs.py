@@ -7,6 +7,7 @@ from pathlib import Path
 from inspector.core.disk.encodings import encoding_name
 from inspector.core.disk.files import read_stream
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import MineOptions, Picking
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.pipeline.request import Request, load_catalogue
 from inspector.core.sources.opening import choose, open_bytes, open_path
@@ -18,15 +19,33 @@ def catalogue_of(arguments: Namespace) -> Catalogue:
     return load_catalogue(arguments.load, arguments.timeout, arguments.adapter_name)
 
 
+def mine_options_of(arguments: Namespace) -> MineOptions:
+    included = tuple(path for listed in arguments.include_ignored for path in listed.split(","))
+    return MineOptions(
+        mode=getattr(arguments, "mode", None),
+        size=arguments.chunk_size,
+        overlap=arguments.chunk_overlap,
+        least=arguments.min_chunk_size,
+        max_chunks=arguments.max_chunks_per_file,
+        backend=getattr(arguments, "backend", None),
+        picking=Picking(not arguments.no_gitignore, included, arguments.include_subagents),
+    )
+
+
 def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Request:
+    """Without a mine."""
     encoding = arguments.encoding and encoding_name(arguments.encoding)
     return Request.of(
-        arguments.transforms,
-        arguments.preset,
-        arguments.recipe,
-        encoding,
-        catalogue or catalogue_of(arguments),
+        arguments.transforms, arguments.preset, arguments.recipe, encoding, catalogue or catalogue_of(arguments)
     )
+
+
+def mining_request_of(arguments: Namespace, catalogue: Catalogue | None = None, *, by_default: bool = True) -> Request:
+    return request_of(arguments, catalogue).following(mine_options_of(arguments), by_default=by_default)
+
+
+def names_a_pipeline(arguments: Namespace) -> bool:
+    return any(choice is not None for choice in (arguments.transforms, arguments.preset, arguments.recipe))
 
 
 def piped_source(arguments: Namespace) -> Source:
@@ -43,7 +62,6 @@ def opened_of(arguments: Namespace) -> Source | Container:
     return open_path(Path(arguments.source), arguments.encoding)
 
 
-def trace_of(arguments: Namespace) -> Trace:
-    request = request_of(arguments)
-    source = choose(opened_of(arguments), arguments.item)
+def trace_of(arguments: Namespace, request: Request) -> Trace:
+    source = choose(request.as_mined(opened_of(arguments)), arguments.item)
     return Trace(source, request.pipeline_for(source))

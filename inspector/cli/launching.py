@@ -6,11 +6,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.cli.inputs import opened_of, request_of
+from inspector.cli.inputs import mining_request_of, opened_of
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import palace_marks
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.pipeline.request import Request
-from inspector.core.sources.opening import choose
+from inspector.core.sources.opening import choose, open_path
 from inspector.core.sources.source import Container
 from inspector.samples import DEFAULT, sample_path
 from inspector.view.learn.lessons import LESSONS
@@ -46,16 +47,16 @@ def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
     # These are slow to import, and would delay the first screen of a single source.
     from inspector.cli.checking import audit_of, selection_of
     from inspector.core.review.marks import Review
-    from inspector.core.review.palace import store_of
     from inspector.view.session.review_launch import ReviewFolder, ReviewPalace
 
     path, review = Path(arguments.source), arguments.review and Review(arguments.review)
-    if store_of(path):
+    if palace_marks(path):
         return ReviewPalace(audit_of(arguments, path), review, arguments.jobs)
-    return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs)
+    return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs, arguments.sanitize)
 
 
 def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
+    is_sample = not arguments.source
     arguments.source = arguments.source or str(sample_path(DEFAULT))
     path, loaded, subject = Path(arguments.source), None, None
     if arguments.load:
@@ -67,10 +68,12 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
         from inspector.cli.checking import subject_of  # slow to import
 
         subject = subject_of(arguments, catalogue, None)
-    request = Request(None, catalogue) if subject else request_of(arguments, catalogue)
-    if not subject and arguments.item is None and (os.path.isdir(path) or path.name == "chroma.sqlite3"):
+    request = Request(None, catalogue) if subject else mining_request_of(arguments, catalogue)
+    if not subject and arguments.item is None and (os.path.isdir(path) or palace_marks(path)):
         return _review_of(arguments, request)
-    opened = opened_of(arguments)
+    opened = request.as_mined(
+        open_path(path, arguments.encoding, is_sample=True) if is_sample else opened_of(arguments)
+    )
     container, item = opened if isinstance(opened, Container) and opened.items else None, arguments.item
     if container and item is None and (subject or len(container.items) == 1) and not container.whole:
         item = container.items[0].id

@@ -3,11 +3,12 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from inspector.core.disk.files import to_utf8
+from inspector.core.mining.installed import caveats
 from inspector.core.process.progress import listening
 from inspector.view.text.glyphs import printable, printable_lines
 from inspector.view.text.wording import Said
@@ -52,6 +53,17 @@ def print_json(**document: Any) -> None:
 def complain(error: object) -> None:
     detail = getattr(error, "detail", "")
     Printer(stream=sys.stderr).write(f"{printable_lines(detail)}inspector: {printable(error)}\n")
+
+
+def remark(texts: Iterable[str], color: str = "auto") -> None:
+    """On stderr, apart from the results and the findings."""
+    for text in texts:
+        Printer(color, sys.stderr).line(Said(f"note: {text}", "dim"))
+
+
+def remark_on_mempalace(modes: Iterable[str | None], color: str = "auto") -> None:
+    if followed := set(modes) - {None}:
+        remark(caveats(of_chats="convos" in followed), color)
 
 
 def until_the_pipe_closes() -> suppress:

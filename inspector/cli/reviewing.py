@@ -4,17 +4,19 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from inspector.cli.checking import audit_of, selection_of
-from inspector.cli.inputs import request_of
-from inspector.cli.output import Printer, complain, print_json, progress_bar, until_the_pipe_closes
+from inspector.cli.inputs import mining_request_of
+from inspector.cli.output import Printer, complain, print_json, progress_bar, remark_on_mempalace, until_the_pipe_closes
 from inspector.core.process.pool import pool_or
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
 from inspector.html.report import write_summary
-from inspector.view.text.review import overview, status_of
+from inspector.view.text.glyphs import counted
+from inspector.view.text.review import drawers_of, overview, status_of
 from inspector.view.text.wording import Said
 
 _SKIPS_LISTED = 10
@@ -32,14 +34,22 @@ def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]
     return ranked(entries), False
 
 
+def _why_skipped(entry: Entry) -> str | None:
+    return f"{counted(entry.drawers, 'drawer')}, {entry.skipped}" if entry.drawers else entry.skipped
+
+
 def _print_table(entries: list[Entry], everything: bool, review: Review | None, printer: Printer) -> None:
     checked = [entry for entry in entries if not entry.skipped]
-    listed = [e for e in checked if everything or e.severity in ("error", "warning") or e.sanitizer_flags]
+    listed = [
+        e for e in checked if everything or e.severity in ("error", "warning") or (e.sanitized and e.sanitizer_flags)
+    ]
     if listed:
-        printer.line(Said(f"{'status':9} {'lost':>7} {'removed':>9}  {'format':11}  source, and why", "strong"))
+        printer.line(
+            Said(f"{'status':9} {'drawers':>7} {'lost':>7} {'removed':>9}  {'format':11}  source, and why", "strong")
+        )
     for entry in listed:
         status, mark = status_of(entry), review.status(entry) if review else ""
-        numbers = f" {entry.lost or '':>7} {entry.removed or '':>9}  {entry.format:11}  "
+        numbers = f" {drawers_of(entry):>7} {entry.lost or '':>7} {entry.removed or '':>9}  {entry.format:11}  "
         printer.line(
             status._replace(text=status.text.ljust(9)),
             numbers,
@@ -49,9 +59,10 @@ def _print_table(entries: list[Entry], everything: bool, review: Review | None, 
         )
         for line in entry.explanation:
             printer.line(Said(f"{'':10}{line}", "dim"))
-    skipped = [entry for entry in entries if entry.skipped]
+    # The overview groups those that a mine leaves out.
+    skipped = [entry for entry in entries if entry.skipped and (everything or not entry.exclusion)]
     if everything or len(skipped) <= _SKIPS_LISTED:
-        lines = [f"skipped   {entry.label}: {entry.skipped}" for entry in skipped]
+        lines = [f"skipped   {entry.label}: {_why_skipped(entry)}" for entry in skipped]
     else:
         lines = [
             f"skipped   {count:,}: {reason}"
@@ -64,45 +75,67 @@ def _print_table(entries: list[Entry], everything: bool, review: Review | None, 
     for line in overview(entries):
         printer.line(line)
     if len(listed) < len(checked):
-        printer.line(Said("--all lists the clean ones too.", "dim"))
+        printer.line(Said("--all lists the others too.", "dim"))
 
 
-def _finish(
-    arguments: Namespace, title: str, key: str, produce: Callable[[Executor], Iterator[Entry]], **extra: Any
-) -> int:
-    review = arguments.review and Review(arguments.review)
-    entries, interrupted = _gather(arguments, produce)
+def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **extra: Any) -> None:
     checked = [entry for entry in entries if not entry.skipped]
-    with until_the_pipe_closes():
-        if arguments.json:
-            skipped = [
-                {"path": entry.path, "item": entry.item, "reason": entry.skipped} for entry in entries if entry.skipped
-            ]
-            listed = {key: [entry.as_json() for entry in checked]}
-            print_json(**listed, skipped=skipped, summary=summary(checked), interrupted=interrupted, **extra)
-        else:
-            printer = Printer(arguments.color)
-            _print_table(entries, arguments.all, review, printer)
-            for path in extra.get("without_drawers") or ():
-                printer.line(Said("no drawer ", "warning"), path)
+    skipped = [
+        {"path": entry.path, "item": entry.item, "reason": entry.skipped, "drawers": entry.drawers}
+        for entry in entries
+        if entry.skipped
+    ]
+    reasons = [{"path": path, "reason": reason} for path, reason in not_mined.items()]
+    listed = {key: [entry.as_json() for entry in checked]}
+    print_json(**listed, skipped=skipped, not_mined=reasons, summary=summary(checked), **extra)
+
+
+def _finish(arguments: Namespace, title: str, entries: list[Entry], interrupted: bool, review: Review | None) -> int:
     if arguments.summary:
         write_summary(arguments.summary, title, entries, review)
+    with until_the_pipe_closes():
+        remark_on_mempalace({entry.mode for entry in entries}, arguments.color)
     if interrupted:
         complain("interrupted: these are the results so far")
         return 130
     failing = {"warning": ("warning", "error"), "error": ("error",)}.get(arguments.fail_on, ())
-    if failing and not checked and any(entry.error for entry in entries):
+    if failing and all(entry.skipped for entry in entries) and any(entry.error for entry in entries):
         return 1  # nothing could be read, which is no pass
     return int(any(entry.severity in failing or entry.verdict == "violation" for entry in entries))
 
 
 def scan_command(arguments: Namespace) -> int:
-    request, selection = request_of(arguments), selection_of(arguments)
-    title = "Scan of " + ", ".join(map(str, arguments.paths))
-    return _finish(arguments, title, "files", lambda pool: scan_entries(arguments.paths, request, selection, pool))
+    request, selection = mining_request_of(arguments), selection_of(arguments)
+    review = arguments.review and Review(arguments.review)
+    entries, interrupted = _gather(
+        arguments, partial(scan_entries, arguments.paths, request, selection, sanitize=arguments.sanitize)
+    )
+    with until_the_pipe_closes():
+        if arguments.json:
+            not_mined = {entry.path: entry.exclusion.reason for entry in entries if entry.exclusion}
+            _print_json("files", entries, not_mined, interrupted=interrupted)
+        else:
+            _print_table(entries, arguments.all, review, Printer(arguments.color))
+    return _finish(arguments, "Scan of " + ", ".join(map(str, arguments.paths)), entries, interrupted, review)
 
 
 def audit_command(arguments: Namespace) -> int:
-    audit = audit_of(arguments, arguments.palace)
-    unmined = audit.unmined(arguments.folder) if arguments.folder else None
-    return _finish(arguments, f"Audit of {arguments.palace}", "sources", audit.entries, without_drawers=unmined)
+    audit, review = audit_of(arguments, arguments.palace), arguments.review and Review(arguments.review)
+    unmined = audit.unmined(arguments.folder) if arguments.folder else {}
+    entries, interrupted = _gather(arguments, audit.entries)
+    with until_the_pipe_closes():
+        if arguments.json:
+            paths = list(unmined) if arguments.folder else None
+            _print_json("sources", entries, unmined, interrupted=interrupted, without_drawers=paths)
+        else:
+            printer = Printer(arguments.color)
+            _print_table(entries, arguments.all, review, printer)
+            for path, reason in unmined.items():
+                printer.line(Said("no drawer ", "warning"), path, Said(f": {reason}", "dim"))
+    status = _finish(arguments, f"Audit of {arguments.palace}", entries, interrupted, review)
+    if status == 0 and all(entry.skipped for entry in entries):
+        complain(
+            f"nothing was checked: no mined file in {audit.palace.collection} matches; see --collection and --source"
+        )
+        return 1
+    return status

@@ -8,7 +8,7 @@ from inspector import __version__
 from inspector.cli.inputs import catalogue_of
 from inspector.cli.output import Printer, print_json
 from inspector.core.builtin.transform import Transform
-from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, RESERVED_NAMES
+from inspector.core.pipeline.catalogue import PRESETS, RESERVED_NAMES, names_on
 from inspector.core.tracing import Trace
 from inspector.core.write_sanitizer import FLAGS
 from inspector.view.learn.explanations import explain
@@ -25,10 +25,10 @@ def _kind(transform: Transform) -> str:
     return transform.family or "sanitizer"
 
 
-def _example_as_json(trace: Trace | None) -> dict[str, str | None] | None:
+def _example_as_json(name: str, trace: Trace | None) -> dict[str, str | None] | None:
     if not trace or trace.error or len(trace.source.data) >= 4096:
         return None
-    stage = trace.last_transform
+    stage = trace.stage_named(name) if trace.mode else trace.last_transform
     return {"input": trace.all_stages[stage.reads].output, "output": stage.output}
 
 
@@ -39,7 +39,7 @@ def version_command(_: Namespace) -> int:
 
 def list_command(arguments: Namespace) -> int:
     transforms = list(catalogue_of(arguments))
-    presets = {name: [step for step in steps if step not in OFF_BY_DEFAULT] for name, steps in PRESETS.items()}
+    presets = {name: names_on(name) for name in PRESETS}
     if arguments.json:
         described = [{"name": t.name, "kind": _kind(t), "summary": t.description.does} for t in transforms]
         print_json(transforms=described, presets=presets, sanitizer_flags=list(FLAGS))
@@ -61,7 +61,7 @@ def list_command(arguments: Namespace) -> int:
 def explain_command(arguments: Namespace) -> int:
     found = explain(arguments.name, catalogue_of(arguments))
     if arguments.json:
-        description, example = found.description, _example_as_json(found.example)
+        description, example = found.description, _example_as_json(found.name, found.example)
         print_json(
             name=found.name,
             does=description.does,

@@ -1,4 +1,4 @@
-"""The commands that trace one source: run, diff, why, ledger and items."""
+"""The commands that trace one source: run, diff, ledger and items."""
 
 import os
 import shutil
@@ -6,17 +6,17 @@ import sys
 from argparse import Namespace
 
 from inspector.cli.diffs import changes_as_json, print_diff
-from inspector.cli.inputs import opened_of, trace_of
-from inspector.cli.output import Printer, complain, print_json, until_the_pipe_closes
+from inspector.cli.inputs import mining_request_of, names_a_pipeline, opened_of, trace_of
+from inspector.cli.output import Printer, complain, print_json, remark, remark_on_mempalace, until_the_pipe_closes
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.sources.source import Container, Item
-from inspector.core.tracing import RAW, StagePair, Trace
+from inspector.core.tracing import RAW, StagePair, Trace, departure
+from inspector.view.text.drawers import mine_line
 from inspector.view.text.wording import (
     Said,
     finding_line,
     ledger_balance,
     ledger_table,
-    match_line,
     source_line,
     verdict_lines,
 )
@@ -26,17 +26,36 @@ def report_trouble(trace: Trace, color: str) -> None:
     """Findings, the sanitizer's verdict and any error, on stderr."""
     printer = Printer(color, sys.stderr)
     printer.line(Said(source_line(trace), "dim"))
+    if trace.mode:
+        printer.line(Said(mine_line(trace), "dim"))
     for finding in trace.problems:
         printer.line(*finding_line(finding))
     if verdict := trace.sanitizer_stage.verdict:
-        printer.line(Said("sanitizer:", "dim"), *(part for line in verdict_lines(verdict) for part in (" ", line)))
+        printer.line(
+            Said("the sanitizer would say:", "dim"), *(part for line in verdict_lines(verdict) for part in (" ", line))
+        )
     if trace.error and not any(finding.message == str(trace.error) for finding in trace.problems):
         failed = next((f"stage {stage.number} {stage.name}: " for stage in trace.stages if stage.error), "")
         complain(StageError(f"{failed}{trace.error}", trace.error.detail))
 
 
+def _trace(arguments: Namespace) -> Trace:
+    return trace_of(arguments, mining_request_of(arguments, by_default=False))
+
+
+def _remark_on_mine(trace: Trace, arguments: Namespace) -> None:
+    remark_on_mempalace([trace.mode], arguments.color)
+    if not names_a_pipeline(arguments) and (differs := departure(trace)):
+        remark([differs.replace(" mode ", " --mode ")], arguments.color)
+
+
+def _report(trace: Trace, arguments: Namespace) -> None:
+    report_trouble(trace, arguments.color)
+    _remark_on_mine(trace, arguments)
+
+
 def run_command(arguments: Namespace) -> int:
-    trace = trace_of(arguments)
+    trace = _trace(arguments)
     output = trace.output
     rejected = False
     if arguments.sanitize and output is not None:
@@ -48,31 +67,37 @@ def run_command(arguments: Namespace) -> int:
                 item=trace.source.item,
                 format=trace.format,
                 preset=trace.preset,
+                mode=trace.mode,
+                drawers=trace.drawer_count,
                 output=output,
                 error=str(trace.error) if trace.error else None,
                 sanitizer=trace.sanitizer,
                 findings=[finding.as_json() for finding in trace.findings],
                 stages=[stage.as_json() for stage in trace.stages],
             )
+            _remark_on_mine(trace, arguments)
         else:
             printer = Printer()
             printer.write(output or "")
             if os.path.sameopenfile(1, 2) and output and not output.endswith("\n"):
                 Printer(stream=sys.stderr).line()
-            report_trouble(trace, arguments.color)
+            _report(trace, arguments)
     return int(trace.failed or rejected)
 
 
 def _stages_to_diff(arguments: Namespace, trace: Trace) -> StagePair:
-    last = trace.sanitizer_stage if arguments.sanitize else trace.last_transform
+    last = trace.sanitizer_stage if arguments.sanitize else trace.last
     since, until = trace.stage_named(arguments.since), trace.stage_named(arguments.until) if arguments.until else last
     if since.number > until.number:
         raise InspectorError("--from comes after --to: swap them")
-    return StagePair(since.number, until.number)
+    stages = StagePair(since.number, until.number)
+    if (between := trace.between(stages)) and between[0].reads != since.number:
+        raise InspectorError(f"{until.name} does not read what {since.name} gives: choose an earlier --from")
+    return stages
 
 
 def diff_command(arguments: Namespace) -> int:
-    trace = trace_of(arguments)
+    trace = _trace(arguments)
     wanted = _stages_to_diff(arguments, trace)
     stages = trace.viewable(wanted)
     cut_short = stages != wanted or (wanted.until == RAW and bool(trace.error))
@@ -81,38 +106,24 @@ def diff_command(arguments: Namespace) -> int:
         error = str(trace.error) if cut_short else None
         changes = changes_as_json(trace, stages)
         print_json(format=trace.format, preset=trace.preset, **names, error=error, changes=changes)
+        _remark_on_mine(trace, arguments)
     else:
         print_diff(trace, stages, Printer(arguments.color))
-        report_trouble(trace, arguments.color)
+        _report(trace, arguments)
     return int(cut_short)
 
 
-def why_command(arguments: Namespace) -> int:
-    trace = trace_of(arguments)
-    matches = trace.why(arguments.text, ignore_case=arguments.ignore_case)
-    if arguments.json:
-        print_json(matches=[match.as_json() for match in matches], error=str(trace.error) if trace.error else None)
-    else:
-        printer = Printer(arguments.color)
-        for match in matches:
-            printer.line(*match_line(match))
-        if trace.error:
-            report_trouble(trace, arguments.color)
-        if not matches:
-            complain(f"{arguments.text!r} is not in the source or in any stage's output; try fewer words, or -i")
-    return int(not matches or bool(trace.error))
-
-
 def ledger_command(arguments: Namespace) -> int:
-    trace = trace_of(arguments)
+    trace = _trace(arguments)
     if arguments.json:
         print_json(**trace.ledger.as_json())
+        _remark_on_mine(trace, arguments)
     else:
         printer = Printer(arguments.color)
         heading, *rows = ledger_table(trace.ledger, shutil.get_terminal_size((200, 0)).columns)
         for line in (Said(heading, "strong"), *map(Said, rows), Said(ledger_balance(trace.ledger), "strong")):
             printer.line(line)
-        report_trouble(trace, arguments.color)
+        _report(trace, arguments)
     return int(bool(trace.error))
 
 

@@ -4,8 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from inspector.cli.checking import subject_of
-from inspector.cli.inputs import catalogue_of, opened_of, trace_of
-from inspector.cli.output import Printer, print_json, progress_bar, until_the_pipe_closes
+from inspector.cli.inputs import catalogue_of, mining_request_of, opened_of, trace_of
+from inspector.cli.output import Printer, print_json, progress_bar, remark_on_mempalace, until_the_pipe_closes
 from inspector.core.disk.files import to_utf8, unreadable, write_whole
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
@@ -93,7 +93,8 @@ def report_command(arguments: Namespace) -> int:
         trace = Trace(source, result.declared_pipeline)
         command = shell_line(["inspector", *arguments.words])  # the pipeline alone would not give the verdict
     else:
-        trace = trace_of(arguments)
+        trace = trace_of(arguments, mining_request_of(arguments))
+        remark_on_mempalace([trace.mode])
     inputs = [
         trace.source.path,
         arguments.output,

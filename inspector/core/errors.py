@@ -22,7 +22,11 @@ class _PlacedError(StageError):
 
 
 class NotIngested(_PlacedError):
-    """MemPalace would refuse the source or crash on it, at `offset` in the stage's input."""
+    """MemPalace would refuse the source, at `offset` in the stage's input, and go on to the next."""
+
+
+class Crash(NotIngested):
+    """MemPalace would crash on the source, and mine nothing after it."""
 
 
 class Undecodable(_PlacedError):

@@ -1,4 +1,4 @@
-"""MemPalace's write sanitizer. It cleans and flags; it never raises and never blocks."""
+"""The write sanitizer of a fork of MemPalace. It cleans and flags; it never raises and never blocks."""
 
 import re
 from typing import NamedTuple, TypedDict
@@ -17,19 +17,19 @@ MAX_NAME_LENGTH = 256
 
 FLAGS = {
     "control_chars_stripped": Description(
-        "The sanitizer removed control characters: U+0000 to U+001F, and U+007F.",
+        "The sanitizer would remove control characters: U+0000 to U+001F, and U+007F.",
         b"a\x00b \x1b[1mbold\x1b[0m\n",
         "Tab, LF, CR and the C1 controls. Of an ANSI escape only ESC goes, so `[1m` stays behind.",
     ),
     "whitespace_normalized": Description(
-        "The sanitizer reduced three or more LFs in a row to two.",
+        "The sanitizer would reduce three or more LFs in a row to two.",
         b"one\n\n\ntwo\r\n\r\n\r\nthree\n",
         "Blank lines that end in CRLF or hold a space. Names skip this step.",
         'It is described as "3+ blank lines to 2", but it counts LFs, so it leaves one blank line where '
         "`whitespace_collapse_internal` leaves two.",
     ),
     "truncated": Description(
-        f"The sanitizer cut content to {MAX_CONTENT_LENGTH:,} characters, or a name to {MAX_NAME_LENGTH}.",
+        f"The sanitizer would cut content to {MAX_CONTENT_LENGTH:,} characters, or a name to {MAX_NAME_LENGTH}.",
         b"",
         "Anything within the limit. MemPalace's later checks are stricter: they refuse content over "
         "100,000 characters and names over 128.",
@@ -147,8 +147,9 @@ SANITIZER = BUILT_IN["write_sanitizer"] = Transform(
     "write_sanitizer",
     sanitizer_effect,
     Description(
-        "The write sanitizer: strips control characters, reduces runs of LFs to two, and cuts to length.",
+        "What a fork's write sanitizer would do: strip control characters, reduce runs of LFs, and cut to length.",
         b"a\x00b\n\n\n\nc\n",
-        "Everything else. It follows every pipeline; add it as a stage only if an adapter calls it itself.",
+        "Everything else. Add it as a transform only if an adapter calls it itself.",
+        "It belongs to a fork of MemPalace. No miner of 3.11.0 calls it, so its flags say what it would do.",
     ),
 )

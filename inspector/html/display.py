@@ -40,6 +40,7 @@ def stage_html(trace: Trace, stage: Stage) -> str:
 def trace_html(trace: Trace) -> str:
     blocks = (
         markup.paragraphs([Said(source_line(trace), "strong")]),
+        markup.mine_block(trace),
         markup.stage_table(trace),
         markup.diff_block(whole_diff(trace, trace.end_to_end, LAYOUT), _MOST_ROWS, _CURE),
         markup.sanitizer_block(trace),

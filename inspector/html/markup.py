@@ -7,9 +7,10 @@ from pathlib import Path
 
 from inspector.core.analysis.findings import Finding
 from inspector.core.analysis.ledger import Ledger
-from inspector.core.tracing import Trace
+from inspector.core.tracing import Trace, departure
 from inspector.view.diff.diff import Diff, Fold, Shown
 from inspector.view.diff.paint import Half, Painter, Segment
+from inspector.view.text.drawers import mine_line
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import (
     LEDGER_COLUMNS,
@@ -22,6 +23,7 @@ from inspector.view.text.wording import (
     verdict_lines,
 )
 
+_COMPARED_BYTES = 1 << 20
 ROOT_CLASSES = "ti tex2jax_ignore mathjax_ignore"
 
 
@@ -138,7 +140,11 @@ def sanitizer_block(trace: Trace) -> str:
     verdict = trace.sanitizer_stage.verdict
     if not verdict:
         return paragraphs([Said(f"No output: {trace.error}", "error")])
-    return "<p>Sanitizer: " + " · ".join(map(said, verdict_lines(verdict))) + "</p>"
+    return (
+        "<p>The write sanitizer, which no miner of 3.11.0 calls, would say: "
+        + " · ".join(map(said, verdict_lines(verdict)))
+        + "</p>"
+    )
 
 
 def findings_block(findings: Sequence[Finding]) -> str:
@@ -152,3 +158,11 @@ def ledger_block(ledger: Ledger) -> str:
     return table(LEDGER_COLUMNS, rows, range(2, len(LEDGER_COLUMNS))) + paragraphs(
         [Said(ledger_balance(ledger), "dim")]
     )
+
+
+def mine_block(trace: Trace) -> str:
+    """What the mine would make of it; or, under a preset, whether MemPalace would store something else."""
+    if trace.mode:
+        return paragraphs([Said(mine_line(trace))])
+    differs = departure(trace, most_bytes=_COMPARED_BYTES)
+    return paragraphs([Said(differs, "warning")]) if differs else ""

@@ -39,7 +39,7 @@ def report_html(trace: Trace, verification: Verification | None = None, command:
         ),
         "<h2>Verification</h2>" + verification_block(verification, _MOST_ROWS) if verification else "",
         "<h2>Findings</h2>" + markup.findings_block(trace.findings),
-        "<h2>Pipeline</h2>" + markup.stage_table(trace) + markup.sanitizer_block(trace),
+        "<h2>Pipeline</h2>" + markup.mine_block(trace) + markup.stage_table(trace) + markup.sanitizer_block(trace),
         "<h2>Ledger</h2>" + markup.ledger_block(trace.ledger),
         "<h2>From raw bytes to the output</h2>",
         markup.paragraphs(

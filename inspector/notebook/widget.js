@@ -2,6 +2,7 @@
 
 const SKELETON = `
   <div class="ti-header"></div>
+  <div class="ti-mine"></div>
   <div class="ti-bar ti-items">
     <input type="search" class="ti-filter" placeholder="Filter items" aria-label="Filter items">
     <select data-choose="item" aria-label="Item"></select>
@@ -37,7 +38,7 @@ const SKELETON = `
   <div class="ti-list ti-findings"></div>`;
 
 // The browser's names for keys, as Python's table of commands spells them.
-const KEY_NAMES = { " ": "space", "=": "equals_sign" };
+const KEY_NAMES = { " ": "space", "=": "equals_sign", "<": "less_than_sign", ">": "greater_than_sign" };
 
 function keyName({ key, shiftKey }) {
   if (key.length === 1) return KEY_NAMES[key] ?? key;
@@ -167,7 +168,7 @@ function render({ model, el }) {
   function draw() {
     const view = model.get("_view");
     const menu = (title) => (names) => [new Option(title, ""), ...names.map((name) => new Option(name))];
-    for (const part of ["header", "sanitizer", "detail", "trouble"]) update(`.ti-${part}`, view[part]);
+    for (const part of ["header", "mine", "sanitizer", "detail", "trouble"]) update(`.ti-${part}`, view[part]);
     update(".ti-head", view.titles);
     update(".ti-rows", view.diff);
     update(".ti-steps", [view.steps, view.selected, view.trouble], ([rows, selected]) => rows.map((row, n) => stepRow(row, n, selected)));

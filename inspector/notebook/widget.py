@@ -38,7 +38,9 @@ def _asset(name: str) -> str:
 
 def _key_table(*, in_diff: bool) -> dict[str, str]:
     """The command of each key. One for the diff alone comes later, and so wins there."""
-    offered = (command for command in (*commands.PIPELINE, *commands.DIFF) if in_diff or not command.in_diff)
+    offered = (
+        command for command in (*commands.PIPELINE, *commands.DIFF, *commands.DRAWERS) if in_diff or not command.in_diff
+    )
     return {key: command.name for command in offered for key in command.keys.split(",")}
 
 
@@ -62,6 +64,7 @@ class InspectorWidget(anywidget.AnyWidget):
         self._query = self._item_filter = self._error = ""
         self._searched: Trace | None = None
         self._published: list[Any] = []
+        self._mine_said: tuple[Trace | None, str] = None, ""
         with self._lock:
             try:
                 source = choose(opened, item)
@@ -165,6 +168,12 @@ class InspectorWidget(anywidget.AnyWidget):
             said.append(Said(self._error, "error"))
         return said + panel.trouble(self._session)
 
+    def _mine_line(self) -> str:
+        trace = self._session.trace
+        if self._mine_said[0] is not trace and self._session.ready:
+            self._mine_said = trace, markup.mine_block(trace)
+        return self._mine_said[1] if self._mine_said[0] is trace else ""
+
     def _draw(self) -> None:
         session = self._session
         if self._searched is not session.trace:
@@ -175,6 +184,7 @@ class InspectorWidget(anywidget.AnyWidget):
         matches = [markup.said(*match_line(match)) for match in self._matches or ()]
         self._view = {
             "header": markup.said(Said(source_line(session.trace) + "  ", "strong"), panel.status_line(session)),
+            "mine": self._mine_line(),
             "steps": [line._asdict() | {"status": markup.said(line.status)} for line in panel.step_lines(session)],
             "selected": state.selected,
             "sanitizer": markup.paragraphs([Said(title, "strong"), *verdict]),

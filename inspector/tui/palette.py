@@ -12,6 +12,7 @@ from inspector.view.text.wording import Said
 TONES = (
     *("dim", "strong", "key", "good", "note", "warning", "error"),
     *("removed", "added", "respelled", "moved", "label", "glyph", "cursor", "twin", "selected"),
+    *("cut", "overlap"),
     *("comment", "keyword", "name", "string", "number"),
 )
 TONE_CLASSES = {f"tone--{tone}" for tone in TONES}

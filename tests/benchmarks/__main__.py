@@ -1,6 +1,7 @@
 """Prints one row for each ratio. Arguments choose groups; with none, all run (about 25 minutes)."""
 
 import compileall
+import json
 import os
 import shlex
 import shutil
@@ -10,6 +11,8 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median
+
+import textual
 
 import inspector
 from benchmarks.baselines import text_floor, transcript_floor
@@ -27,11 +30,14 @@ from benchmarks.measuring import (
     settle,
     workers_paused,
 )
+from inspector.samples import sample_path
+from support.palaces import in_mempalace, mining
 from support.terminal import Terminal
 
 UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
 ONE_FRAME = 0.003  # a scroll is one frame; waiting longer would count the next progress report as part of it
 SIZES = (1, 10, 100)
+WITH_WORK_TO_DO = ("--mode", "projects", "--preset", "text")  # every step is on, and nothing is folded
 empty_app = partial(seconds_until, [*BASELINE, "empty"], FIRST)
 
 
@@ -78,11 +84,10 @@ def keys(folder):
     with Terminal([*BASELINE, "scrolling"]) as empty:
         empty.wait_for(FIRST)
         for kind, mib in product(TEXTS, SIZES):
-            with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
+            with Terminal([*INSPECTOR, path_of(folder, kind, mib), *WITH_WORK_TO_DO]) as ours:
                 ours.wait_for(FIRST)
                 key_seconds(ours, UP * 2)
                 for name, pair in actions.items():
-                    ours.send("z" * (name == "scroll"))  # unfolded, so that each scroll needs new rows
                     settle(ours)
                     samples = [(key_seconds(ours, key), key_seconds(empty, DOWN)) for key in tuple(pair) * 15]
                     row(f"{name}, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 2.5)
@@ -92,7 +97,7 @@ def busy(folder):
     for kind, mib in (("messy", 100), ("transcript", 100)):
         with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
             ours.wait_for(FIRST)
-            key_seconds(ours, "z" + UP * (11 if kind in CHATS else 2))
+            key_seconds(ours, "z" + UP * 11 if kind in CHATS else UP * 2)
             samples = []
             while not is_working(ours):
                 ours.read(0.01)
@@ -167,6 +172,45 @@ def scan(folder):
     row("scan of 2,000 files, one core against two", *medians(9, *pinned), 1.6, at_least=True)
 
 
+def mine(folder):
+    """On real code, and on chats. MemPalace runs as it does without autocorrect."""
+    project = Path(shutil.copytree(Path(textual.__file__).parents[1] / "jedi", folder / "project"))
+    shutil.copytree(Path(textual.__file__).parent, project / "textual")
+    (chats := folder / "chats").mkdir()
+    for number in range(200):
+        (chats / f"{number}.jsonl").write_bytes(content("transcript", 16_000 << number % 6, number))
+    for mode, files in (("projects", project), ("convos", chats)):
+        ours = partial(process_seconds, *INSPECTOR, "scan", files, "--mode", mode)
+        theirs = partial(process_seconds, *BASELINE, "dry-run", folder / "home", files, mode)
+        row(f"scan against a dry run, {mode}", *medians(3, ours, theirs), 1)
+
+
+def why(folder):
+    (chats := folder / "gibibyte").mkdir()
+    phrase = "the cache key is under the mat"
+    said = json.dumps({"type": "user", "message": {"content": phrase}}).encode()
+    bodies = [content("transcript", MIB, seed) for seed in range(8)]
+    for number in range(1024):
+        (chats / f"{number}.jsonl").write_bytes(bodies[number % 8] + (said if number % 400 == 100 else b""))
+    ours, grep = (
+        partial(process_seconds, *line)
+        for line in ([*INSPECTOR, "why", chats, phrase], ["grep", "-rlF", phrase, chats])
+    )
+    row("why over 1 GiB of chats against grep", *medians(7, ours, grep), 4)
+    shutil.rmtree(chats)
+
+
+def audit(folder):
+    export, measures = sample_path("chatgpt.json").read_text(encoding="utf-8"), []
+    for count in (1000, 100):
+        (chats := folder / f"exports-{count}").mkdir()
+        for number in range(count):  # one conversation is the same in all, so each is compared with the others
+            (chats / f"{number}.json").write_text(export.replace("dough", f"dough {number}"), encoding="utf-8")
+        in_mempalace(folder / f"palace-{count}", mining(chats=chats))
+        measures.append(partial(process_seconds, *INSPECTOR, "audit", folder / f"palace-{count}"))
+    row("audit of ChatGPT files: 1,000 against 100", *medians(3, *measures), 12)
+
+
 def awkward(folder):
     for name, make in AWKWARD.items():
         times = []
@@ -188,7 +232,8 @@ def inference(_):
 
 
 GROUPS = {
-    group.__name__: group for group in (start, chats, keys, busy, run, counts, diff, memory, scan, awkward, inference)
+    group.__name__: group
+    for group in (start, chats, keys, busy, run, counts, diff, memory, scan, mine, why, audit, awkward, inference)
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The other side of each ratio, as programs: `python baselines.py KIND [FILE]`."""
 
+import os
 import sys
 
 TEXT_PRESET = (
@@ -62,11 +63,22 @@ def scrolling_view():
     Scrolling().run()
 
 
+def dry_run(home, folder, mode):
+    os.environ.update(HOME=home, MEMPALACE_CONFIG_DIR=home, ANONYMIZED_TELEMETRY="False")
+    sys.modules["autocorrect"] = None
+    from mempalace.cli import main
+
+    sys.argv = ["mempalace", "mine", folder, "--mode", mode, "--dry-run", "--direct"]
+    main()
+
+
 if __name__ == "__main__":
     kind = sys.argv[1]
     if kind == "text":
         with open(sys.argv[2], "rb") as file:
             sys.stdout.buffer.write(text_floor(file.read()).encode())
+    elif kind == "dry-run":
+        dry_run(*sys.argv[2:])
     elif kind == "transcript":
         sys.stdout.buffer.write(transcript_floor(sys.argv[2]).encode())
     else:

@@ -11,6 +11,7 @@ from inspector.core.tracing import StagePair, Trace
 def assert_accounts_rebuild(trace):
     """Each stage's output can be rebuilt from the kept spans of its input, and its counts match its account."""
     removed, added = Counter(), Counter()
+    trace.prepare()
     ran = [stage.number for stage in trace.working_stages if stage.ran]
     for run in dict.fromkeys(trace.window(number).run for number in range(trace.window_count)):
         for stage in ran:
@@ -27,7 +28,7 @@ def assert_accounts_rebuild(trace):
                     rebuilt += after[change.new_start : change.new_end]
                 here = change.old_end
             assert rebuilt + before[here:] == after
-    for stage in trace.stages:
+    for stage in trace.working_stages[:-1]:
         for number in range(trace.window_count if stage.ran else 0):
             for span in trace.window(number).spans(StagePair(stage.reads, stage.number)):
                 if span.reason and span.reason.nature is not Nature.MOVED:
@@ -60,7 +61,8 @@ def assert_spans_tile(trace, since=0, until=None):
 def assert_ledger_reconciles(trace):
     ledger = trace.ledger
     assert ledger.input_length == len(trace.source.data.decode("utf-8", "surrogateescape"))
-    assert ledger.input_length - ledger.removed + ledger.added == ledger.output_length == len(trace.output)
+    assert ledger.input_length - ledger.removed + ledger.added == ledger.output_length
+    assert ledger.output_length == len(trace.stage_named("storage").output if trace.mode else trace.output)
 
 
 def whole(trace):

@@ -7,7 +7,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-WITHOUT_AUTOCORRECT = "import sys; sys.modules['autocorrect'] = None; from mempalace.cli import main; main()"
+WITHOUT_AUTOCORRECT = "import sys; sys.modules['autocorrect'] = None\n"
 
 
 class Embeddings(BaseHTTPRequestHandler):
@@ -24,19 +24,56 @@ class Embeddings(BaseHTTPRequestHandler):
         pass
 
 
-def mine(palace, project, chats):
+def in_mempalace(palace, code, **variables):
+    """Run Python in which `cli(...)` is the mempalace command, and `PALACE` the palace. Gives what it prints."""
+    prelude = f"""
+PALACE = {str(palace)!r}
+def cli(*arguments):
+    from mempalace.cli import main
+    sys.argv = ["mempalace", "--palace", PALACE, *arguments]
+    main()
+"""
+    (home := palace.with_name(f"{palace.name}-home")).mkdir(exist_ok=True)
     with ThreadingHTTPServer(("127.0.0.1", 0), Embeddings) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        (home := palace.with_name("home")).mkdir()
-        env = os.environ | {
-            "HOME": str(home),
-            "ANONYMIZED_TELEMETRY": "False",
-            "no_proxy": "127.0.0.1",
-            "MEMPALACE_EMBEDDING_MODEL": "openai-compat",
-            "MEMPALACE_EMBEDDING_API_MODEL": "stand-in",
-            "MEMPALACE_EMBEDDING_API_URL": f"http://127.0.0.1:{server.server_port}/v1",
-        }
-        for arguments in ([project], [chats, "--mode", "convos"]):
-            command = [sys.executable, "-c", WITHOUT_AUTOCORRECT, "--palace", palace, "mine", *arguments, "--direct"]
-            subprocess.run(command, env=env, check=True, capture_output=True, timeout=300)
+        env = (
+            os.environ
+            | variables
+            | {
+                "HOME": str(home),
+                "MEMPALACE_CONFIG_DIR": str(home),
+                "MEMPALACE_PALACE_PATH": str(palace),
+                "ANONYMIZED_TELEMETRY": "False",
+                "no_proxy": "127.0.0.1",
+                "MEMPALACE_EMBEDDING_MODEL": "openai-compat",
+                "MEMPALACE_EMBEDDING_API_MODEL": "stand-in",
+                "MEMPALACE_EMBEDDING_API_URL": f"http://127.0.0.1:{server.server_port}/v1",
+            }
+        )
+        command = [sys.executable, "-c", WITHOUT_AUTOCORRECT + prelude + code]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace", timeout=300)
         server.shutdown()
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def mining(project=None, chats=None):
+    """Code for `in_mempalace`."""
+    code = f"cli('mine', {str(project)!r}, '--direct')\n" if project else ""
+    return code + (f"cli('mine', {str(chats)!r}, '--mode', 'convos', '--direct')\n" if chats else "")
+
+
+def mine(palace, project, chats, **variables):
+    in_mempalace(palace, mining(project, chats), **variables)
+
+
+def stored_drawers(palace, **variables):
+    """By MemPalace's own reader: each drawer's source, index and text."""
+    code = """
+import json
+from mempalace.palace import get_collection
+rows = get_collection(PALACE).get(include=["documents", "metadatas"])
+pairs = zip(rows["metadatas"], rows["documents"])
+print(json.dumps([(m["source_file"], m["chunk_index"], text) for m, text in pairs if "chunk_index" in m]))
+"""
+    return sorted(map(tuple, json.loads(in_mempalace(palace, code, **variables).splitlines()[-1])))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
+from inspector.core.pipeline.catalogue import PRESETS, Catalogue, names_on
 from inspector.tui.screens.actions import ACTIONS
 from inspector.tui.screens.reviewing import ReviewScreen
 from inspector.view.learn.explanations import explain, explained_names
@@ -19,7 +19,9 @@ def reference():
     lines += ["", "## Presets", "", "| Preset | Stages |", "|---|---|"]
     for preset, names in PRESETS.items():
         lines.append(
-            f"| `{preset}` | " + ", ".join(f"`{n}`" + (" (off)" if n in OFF_BY_DEFAULT else "") for n in names) + " |"
+            f"| `{preset}` | "
+            + ", ".join(f"`{n}`" + (" (off)" if n not in names_on(preset) else "") for n in names)
+            + " |"
         )
     for name in explained_names(Catalogue()):
         found = explain(name, Catalogue())

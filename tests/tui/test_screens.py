@@ -16,6 +16,7 @@ from inspector.view.session.background import Job
 from support.driving import app_for, opened, synchronous
 
 NOTES = sample_path("notes.md")
+AS_TEXT = ("--preset", "text")
 TEXT = ["utf8_replace_invalid", "newline_normalize", "line_trim", "whitespace_collapse_internal", "whitespace_trim"]
 
 
@@ -173,7 +174,7 @@ async def test_pages_names_scratchpad_palette_and_theme():
 @synchronous
 async def test_saving_copying_and_recipes(write, tmp_path):
     source = write("source.txt", " a \r\n b ")
-    async with opened(source) as user:
+    async with opened(source, *AS_TEXT) as user:
         await user.press("up", "up", "space", "y")
         assert user.app.clipboard == " a \n b "
         await user.answer("s", tmp_path / "out.txt")
@@ -200,7 +201,7 @@ async def test_opening_other_sources_and_items(write):
         await user.press("i", "down", "enter", "right_square_bracket")
         assert "last item" in user.notices
         await user.answer("O", "slack")
-        assert "slack.json · format slack" in user.screen
+        assert "slack.json · format slack · preset" in user.screen
         await user.answer("o", write("empty", ""))
         assert "(empty)" in user.screen
         await user.answer("o", "/no/such/file")
@@ -231,7 +232,7 @@ async def test_reloading_a_changed_replaced_or_deleted_file(write):
 @synchronous
 async def test_a_large_file_shows_at_once_and_keeps_the_place(write):
     path = write("large.txt", "".join(f"  line number {n} \r\n" for n in range(150_000)))
-    async with opened(path) as user:
+    async with opened(path, *AS_TEXT) as user:
         assert "line number 3" in user.screen
         await user.press("end", "pageup", "pageup")
         place = re.search(r"line number \d+", user.screen)[0]
@@ -277,6 +278,7 @@ SOLUTIONS = [
     ["up", "up", "up", "J", "J"],
     ["a", *"blank_line_drop", "enter"],
     ["a", *"newline", "enter", "a", *"whitespace_trim", "enter"],
+    ["greater_than_sign"],
 ]
 
 
@@ -315,7 +317,7 @@ async def test_an_adapter_is_one_more_row_and_reruns_when_saved(write):
 @synchronous
 async def test_loaded_code_can_be_compared_cancelled_and_saved_again(write):
     code = write("mine.py", "def line_trim(text):\n    return text.upper()\n")
-    async with opened(NOTES, "--load", code) as user:
+    async with opened(NOTES, "--load", code, *AS_TEXT) as user:
         await user.until("ELEASE")
         await user.press("up", "up", "B")
         await user.until("built-in line_trim → loaded")
@@ -334,7 +336,7 @@ async def test_loaded_code_can_be_compared_cancelled_and_saved_again(write):
 @synchronous
 async def test_a_cursor_in_an_unchanged_run_stays_in_view(write):
     text = "".join(f"line {n} here{' ' * (n in (5, 2500))}\n" for n in range(3000))
-    async with opened(write("sparse.txt", text)) as user:
+    async with opened(write("sparse.txt", text), *AS_TEXT) as user:
         await user.answer("slash", "line 1000 ")
         await user.press("escape")
         for key in ("up", "v", "z", "z", "space", "x"):
@@ -383,7 +385,7 @@ async def test_a_killed_worker_is_reported_and_can_be_rerun(write, tmp_path):
 @synchronous
 async def test_reviewing_a_folder(write, tmp_path, cases):
     lossy = write("chats/lossy.jsonl", (cases / "claude-code-queued-prompt.jsonl").read_bytes())
-    write("chats/[b]clean.txt", "fine")
+    write("chats/[b]clean.txt", "fine " * 20)
     async with opened(tmp_path / "chats") as user:
         await user.until("2 sources checked")
         await user.press("enter")
@@ -392,7 +394,7 @@ async def test_reviewing_a_folder(write, tmp_path, cases):
         await user.press(*"lost|it", "enter")
         assert json.loads((tmp_path / "review.json").read_text())["marks"][0]["note"] == "lost|it"
         await user.press("right_square_bracket", "plus", "escape")
-        assert re.search(r"clean +fine +\[b\]clean.txt", user.screen)
+        assert re.search(r"clean +fine +1 +\[b\]clean.txt", user.screen)
         await user.answer("e", tmp_path / "summary.md")
         assert "| suspect | lost\\|it |" in (tmp_path / "summary.md").read_text()
         await user.answer("slash", "suspect")

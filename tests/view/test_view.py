@@ -53,7 +53,7 @@ def test_folds_hide_no_change_and_count_their_lines():
 @pytest.mark.parametrize("name", explained_names(Catalogue()))
 def test_every_page_has_an_example_that_shows_something(name):
     page = explain(name, Catalogue())
-    stage = page.example.stages[-1]
+    stage = page.example.stage_named(name) if page.example.mode else page.example.stages[-1]
     assert page.description.does and page.description.leaves and page.example_rows(60)
     assert stage.changed != stage.transform.identity
 

@@ -43,7 +43,7 @@ class Explained(NamedTuple):
     reason: Reason
 
 
-def _flatten(nested: list[Explained]) -> list[Explained]:
+def flatten(nested: list[Explained]) -> list[Explained]:
     """Nested stretches as disjoint ones, the innermost reason winning."""
     flat: list[Explained] = []
     enclosing: list[Explained] = []
@@ -98,10 +98,10 @@ def align(
     new_length: int,
 ) -> Account:
     """`line_ends` are the offsets in the output of the line breaks that open a label."""
-    removed = _flatten(removed)
+    removed = flatten(removed)
     staying, moved = _split_off_moved(copies)
     if moved:
-        removed = _flatten(removed + [Explained(s.old_start, s.old_end, s.reason or MOVED) for s in moved])
+        removed = flatten(removed + [Explained(s.old_start, s.old_end, s.reason or MOVED) for s in moved])
         arrivals = [Explained(s.new_start, s.new_end, s.reason or MOVED) for s in moved]
         inserted = sorted(inserted + arrivals, key=attrgetter("start", "end"))
     account = Account()

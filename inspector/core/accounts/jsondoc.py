@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.accounts.span import Range
-from inspector.core.errors import NotIngested
+from inspector.core.errors import Crash, NotIngested
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 INVALID: Any = object()
@@ -92,7 +92,7 @@ def parse(text: str, offset: int = 0) -> Any:
     except json.JSONDecodeError:
         return INVALID
     except RecursionError:
-        raise NotIngested("the JSON is nested too deeply to parse: flatten it, or use --preset text", offset) from None
+        raise Crash("the JSON is nested too deeply to parse: flatten it, or use --preset text", offset) from None
     except ValueError:
         raise NotIngested("a JSON number has too many digits to parse: put it in quotes", offset) from None
 

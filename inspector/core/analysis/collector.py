@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
 from inspector.core.analysis.checks import surviving_chrome, unsafe_characters
-from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, excerpt, visible_length
+from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, excerpt, not_mined, visible_length
 from inspector.core.disk.encodings import legacy_encoding, wide_encoding
 from inspector.core.errors import NotIngested, Undecodable
+from inspector.core.mining.standing import Exclusion
 from inspector.core.pipeline.plan import RAW, Plan
 from inspector.core.runs.run import Place, Run
-from inspector.core.sources.source import Source
+from inspector.core.sources.source import Source, is_binary
 
 _MAX_QUOTES = 3
-_LOSSES = ("speech_dropped", "broken_record")
+_LOSSES = ("speech_dropped", "broken_record", "not_mined")
 
 
 class _Cause(NamedTuple):
@@ -46,6 +47,8 @@ class Collector:
         self._plan = plan
         self._groups: dict[_Cause, _Group] = {}
         self._undecodable: int | None = None
+        self._exclusion: Exclusion | None = None
+        self._visible = 0  # characters of the output, if there is a mine
 
     def add(self, run: Run) -> None:
         last = run.last_transform
@@ -62,15 +65,44 @@ class Collector:
         elif isinstance(run.error, Undecodable):
             self._undecodable = run.error.offset
         elif not run.error:
+            if self._plan.mine:
+                self._visible += visible_length(run.text(last)) - run.padding
             for remark in self._check_output(run):
                 self._note(run, remark, by=last, seen_at=last)
+
+    def add_losses_at_cuts(self, run: Run) -> None:
+        """Text that is in no drawer, in a file that has some."""
+        if run.error or not run.placed or run.placed.chunking.exclusion:
+            return
+        chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
+        for start, end, _, exclusion in chunking.removals_in(base, base + run.length(last)):
+            if exclusion and (lost := run.text(last)[start - base : end - base]).strip():
+                severity: Severity = "note" if exclusion.by_design else "warning"
+                message = f"Some text is in no drawer: {exclusion.reason}"
+                at = end - base - len(lost.lstrip())
+                self._note(
+                    run, Remark("not_mined", message, at, at + 1, lost, severity), by=self._plan.mining[0], seen_at=last
+                )
+
+    def add_exclusion(self, exclusion: Exclusion | None) -> None:
+        self._exclusion = exclusion
+
+    def _with_exclusion(self, found: list[Finding]) -> list[Finding]:
+        """What would be wrong with a file's drawers is not worth reading if nobody would want it to have any."""
+        exclusion = self._exclusion
+        if not exclusion:
+            return found
+        if exclusion.by_design or is_binary(self._source) or not self._source.data.strip():
+            return [not_mined(exclusion, matters=False)]
+
+        return [not_mined(exclusion, lost=self._visible), *found]
 
     def _note(self, run: Run, remark: Remark, *, by: int, seen_at: int) -> None:
         """The remark's offsets are in the text of `seen_at`."""
         name = None if by == RAW else self._plan[by].transform.name
         group = self._groups.setdefault(_Cause(remark.severity, remark.code, name, remark.message), _Group())
         group.count += remark.times
-        if remark.code in _LOSSES:
+        if remark.code in _LOSSES and remark.severity != "note":
             group.lost += visible_length(remark.quote)
         if len(group.places) < MAX_PLACES:
             group.places.append(run.place(seen_at, remark.start))
@@ -80,9 +112,18 @@ class Collector:
 
     def _check_source(self, run: Run) -> None:
         reads_chats = any(transform.needs_provenance for transform in self._plan.transforms)
-        if self._source.refusal and reads_chats and not run.error:
+        if self._source.refusal and reads_chats and not run.error and (self._source.in_bundle or not self._plan.mine):
             severity, message = self._source.refusal
             self._note(run, Remark("not_ingested", message, 0, 0, severity=severity), by=RAW, seen_at=RAW)
+
+        if (
+            self._plan.mine
+            and self._plan.mine.mode == "projects"
+            and self._source.is_chat
+            and self._source.format != "json"
+        ):
+            message = "Project mode stores this chat as raw JSON: mine it with --mode convos"
+            self._note(run, Remark("raw_fallthrough", message, 0, 0), by=RAW, seen_at=RAW)
 
     def _check_output(self, run: Run) -> Iterator[Remark]:
         yield from unsafe_characters(run)
@@ -108,7 +149,8 @@ class Collector:
                     places=tuple(group.places),
                 )
             )
-        return sorted(self._wrong_encoding(found) + found, key=lambda finding: SEVERITIES.index(finding.severity))
+        found = self._with_exclusion(self._wrong_encoding(found) + found)
+        return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
     def _wrong_encoding(self, found: list[Finding]) -> list[Finding]:
         utf8_decoder = next((t.name for t in self._plan.transforms if t.decodes and t.local), None)

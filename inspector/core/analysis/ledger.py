@@ -101,13 +101,13 @@ def _enter(entry: LedgerEntry, run: Run, changes: list[Span], nature: Nature) ->
 
 
 def ledger(runs: Iterable[Run]) -> Ledger:
-    """Covers the transforms that ran."""
+    """Covers the stages that ran, on the way to the palace."""
     entries: dict[tuple[int, str], LedgerEntry] = {}
     input_length = output_length = 0
     for run in runs:
         input_length += run.length(RAW)
-        output_length += run.length(run.last_transform)
-        for stage in run.transformed:
+        output_length += run.length(run.last)
+        for stage in run.plan.between(RAW, run.last):
             account, name = run.account(stage), run.plan[stage].transform.name
             by_reason: dict[Reason, list[Span]] = defaultdict(list)
             for reason, change in zip(account.reasons, account, strict=True):

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from inspector.core.accounts.span import Nature
 from inspector.core.pipeline.plan import RAW
+from inspector.core.runs.drawers import Whereabouts, name_drawers, whereabouts
 from inspector.core.runs.run import Event, Origin, Place, Run
 from inspector.core.sources.source import Source
 
@@ -20,7 +21,10 @@ _OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:{\s*"|\[\s*[{\["])')
 
 @dataclass(frozen=True)
 class Match:
-    """One occurrence. `stage` is None if it was kept, and `raw_offset` (in bytes) if a stage made it up."""
+    """One occurrence. `stage` is None if it was kept, and `raw_offset` (in bytes) if a stage made it up.
+
+    `fate` speaks of the transforms. `drawers` lists those that hold it, and is None if no mine is followed.
+    """
 
     fate: Fate
     stage: str | None
@@ -30,9 +34,14 @@ class Match:
     context: str = field(repr=False)
     stage_number: int = field(repr=False)
     place: Place = field(repr=False)
+    path: str | None = None
+    item: str | None = None
+    drawers: list[int] | None = None
+    not_stored: str | None = None
+    drawer_ids: list[str] = field(default_factory=list, repr=False)  # in a palace
 
     def as_json(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("fate", "stage", "reason", "raw_offset", "line", "context")}
+        return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place")}
 
 
 def _escaped_pattern(text: str) -> str:
@@ -68,29 +77,6 @@ class _Sighting(NamedTuple):
     end: int
 
 
-def _sightings(run: Run, source: Source, text: str, flags: re.RegexFlag, limit: int | None) -> dict[_Sighting, bool]:
-    """Each occurrence, and whether it is still there in the output.
-
-    One occurrence shows up at many stages. Where its first character was born tells them apart.
-    """
-    plain, escaped = re.compile(re.escape(text), flags), re.compile(_escaped_pattern(text), flags)
-    first_seen: dict[Origin, _Sighting] = {}
-    last_seen: set[Origin] = set()
-    is_json = source.is_chat or bool(_OPENS_AS_JSON.match(source.data))
-    for stage in (RAW, *run.transformed):
-        searched = run.text(stage)
-        if stage != RAW and searched is run.input(stage):
-            continue
-        last_seen = set()
-        is_json = is_json and not run.plan[stage].transform.reads_json
-        occurrences = _in_json(searched, escaped) if is_json and "\\" in searched else plain.finditer(searched)
-        for found in islice(occurrences, limit):
-            origin = run.origin(stage, found.start())
-            first_seen.setdefault(origin, _Sighting(stage, *found.span()))
-            last_seen.add(origin)
-    return {sighting: origin in last_seen for origin, sighting in first_seen.items()}
-
-
 def _judge(past: list[Event], future: list[Event], in_output: bool) -> tuple[Fate, Event | None]:
     if future and not in_output:
         last = future[-1]
@@ -102,10 +88,52 @@ def _judge(past: list[Event], future: list[Event], in_output: bool) -> tuple[Fat
     return "kept", None
 
 
-def _match(run: Run, source: Source, sighting: _Sighting, in_output: bool) -> Match | None:
-    stage, start, end = sighting
-    past = list(run.events([(start, end)], stage, RAW))
-    fate, event = _judge(past, list(run.events([(start, end)], stage, run.last_transform)), in_output)
+@dataclass
+class _Occurrence:
+    first: _Sighting
+    in_output: bool = False  # after the last transform
+    stored: _Sighting | None = None  # letter for letter, after the last stage
+
+
+def _occurrences(run: Run, source: Source, text: str, flags: re.RegexFlag, limit: int | None) -> list[_Occurrence]:
+    """One occurrence shows up at many stages. Where its first character was born tells them apart."""
+    plain, escaped = re.compile(re.escape(text), flags), re.compile(_escaped_pattern(text), flags)
+    found: dict[Origin, _Occurrence] = {}
+
+    def look(stage: int, matches: Iterator[re.Match[str]]) -> list[tuple[_Occurrence, _Sighting]]:
+        sightings = [_Sighting(stage, *match.span()) for match in islice(matches, limit)]
+        return [(found.setdefault(run.origin(stage, seen.start), _Occurrence(seen)), seen) for seen in sightings]
+
+    is_json = source.is_chat or bool(_OPENS_AS_JSON.match(source.data))
+    last_seen = []
+    for stage in (RAW, *run.transformed):
+        searched = run.text(stage)
+        if stage == RAW or searched is not run.input(stage):
+            is_json = is_json and not run.plan[stage].transform.reads_json
+            last_seen = look(
+                stage, _in_json(searched, escaped) if is_json and "\\" in searched else plain.finditer(searched)
+            )
+    for occurrence, _ in last_seen:
+        occurrence.in_output = True
+    if run.last != run.last_transform:
+        for occurrence, sighting in look(run.last, plain.finditer(run.text(run.last))):
+            occurrence.stored = sighting
+    return list(found.values())
+
+
+def _in_drawers(run: Run, occurrence: _Occurrence) -> Whereabouts:
+    found = whereabouts(run, *(occurrence.stored or occurrence.first))
+    if found.drawers and not occurrence.stored:
+        return Whereabouts(not_stored=f"only a changed form of it is in {name_drawers(found.drawers)}")
+    return found
+
+
+def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
+    stage, start, end = occurrence.first
+    last = run.last_transform
+    past = [event for event in run.events([(start, end)], stage, RAW) if event.stage <= last]
+    future = list(run.events([(start, end)], stage, last)) if stage <= last else []
+    fate, event = _judge(past, future, occurrence.in_output)
     raw = run.follow([(start, end)], stage, RAW)
     if not raw and fate != "inserted" and any(earlier.reason.nature is Nature.SYNTAX for earlier in past):
         return None  # a label that only passes between two stages
@@ -114,6 +142,7 @@ def _match(run: Run, source: Source, sighting: _Sighting, in_output: bool) -> Ma
     before = text[max(start - _CONTEXT, 0) : start].rpartition("\n")[2]
     after = text[end : min(end + _CONTEXT, run.length(stage))].partition("\n")[0]
     untouched = "intact up to the stage that failed" if run.error else "no stage touched it"
+    stored = _in_drawers(run, occurrence) if run.placed else None
     return Match(
         fate=fate,
         stage=run.plan[event.stage].transform.name if event else None,
@@ -123,6 +152,10 @@ def _match(run: Run, source: Source, sighting: _Sighting, in_output: bool) -> Ma
         context=before + text[start:end] + after,
         stage_number=event.stage if event else RAW,
         place=place,
+        path=str(source.path) if source.path else None,
+        item=source.item,
+        drawers=list(stored.drawers) if stored else None,
+        not_stored=stored.not_stored if stored else None,
     )
 
 
@@ -130,9 +163,8 @@ def why(runs: Iterable[Run], source: Source, text: str, ignore_case: bool, limit
     """The runs must overlap by enough to hold any spelling of `text`."""
     found: list[Match] = []
     for run in runs:
-        sightings = _sightings(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit)
-        for sighting, in_output in sightings.items():
-            match = _match(run, source, sighting, in_output)
+        for occurrence in _occurrences(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit):
+            match = _match(run, source, occurrence)
             if match and (match.place.raw_offset < run.end or run.end == len(source.data)):  # or the next run has it
                 found.append(match)
         if limit and len(found) >= limit:

@@ -9,7 +9,7 @@ from inspector.core.accounts.draft import Draft, Part
 from inspector.core.accounts.edits import trim_edits
 from inspector.core.accounts.jsondoc import INVALID, Node, parse
 from inspector.core.accounts.span import Range, Reason
-from inspector.core.errors import NotIngested
+from inspector.core.errors import Crash
 
 
 class Document:
@@ -97,9 +97,9 @@ class Format(NamedTuple):
     quirks: Quirks = Quirks()
 
 
-def crash(node: Node, expected: str) -> NotIngested:
+def crash(node: Node, expected: str) -> Crash:
     found = {dict: "an object", list: "an array", str: "a string", type(None): "null"}.get(type(node.value))
-    return NotIngested(
+    return Crash(
         f'MemPalace would crash: "{node.key}" is {found or repr(node.value)} where it expects {expected}; '
         "correct or remove that record",
         node.span[0],

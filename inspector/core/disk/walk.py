@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-_TOOL_FOLDERS = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
+TOOL_STORES = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
@@ -21,7 +21,7 @@ def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
         for entry in entries:
             path = Path(entry.path)
             try:
-                if entry.is_dir(follow_symlinks=False) and entry.name not in _TOOL_FOLDERS:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in TOOL_STORES:
                     below.append(path)
                 elif entry.is_dir():
                     yield path, "a link to a folder" if entry.is_symlink() else "a tool's own folder"

@@ -22,9 +22,11 @@ CONCRETE_NAMES = (
 RESERVED_NAMES = (*CONCRETE_NAMES, *(name for name, transform in BUILT_IN.items() if transform.identity))
 SPELLCHECK = "conversations_spellcheck_user"
 
+_OTHER_WHITESPACE = ("line_trim", "whitespace_collapse_internal", "blank_line_drop", "line_join_spaces")
 PRESETS = {
     "text": (DECODE, "newline_normalize", "line_trim", "whitespace_collapse_internal", "whitespace_trim"),
     "filesystem": (DECODE, "whitespace_trim"),
+    "projects": (DECODE, "newline_normalize", *_OTHER_WHITESPACE, "whitespace_trim"),
     "opencode": (
         DECODE,
         "opencode_extract_text_parts",
@@ -46,7 +48,14 @@ PRESETS = {
         "conversations_format_transcript",
     ),
 }
-OFF_BY_DEFAULT = frozenset({SPELLCHECK})
+_LISTED_BUT_OFF = {"projects": _OTHER_WHITESPACE, "conversations": (SPELLCHECK,)}
+READINGS = {"projects": "projects", "convos": "conversations"}
+"""The preset that each mode of a mine reads a file with."""
+
+
+def names_on(preset: str) -> list[str]:
+    """A preset also lists some transforms that are off, ready to be tried."""
+    return [name for name in PRESETS[preset] if name not in _LISTED_BUT_OFF.get(preset, ())]
 
 
 class Catalogue:

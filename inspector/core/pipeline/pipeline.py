@@ -8,7 +8,8 @@ from typing import NamedTuple
 from inspector.core.builtin.decoding import decoder
 from inspector.core.builtin.transform import Transform
 from inspector.core.errors import InspectorError, unknown_name
-from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
+from inspector.core.mining.settings import Mine
+from inspector.core.pipeline.catalogue import PRESETS, Catalogue, names_on
 from inspector.core.pipeline.plan import Plan
 
 
@@ -22,6 +23,7 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Pipeline:
     steps: tuple[Step, ...] = ()
+    mine: Mine | None = None  # if set, its chunker and its storage follow the transforms
 
     def __post_init__(self) -> None:
         for transform in self.transforms[1:]:
@@ -36,7 +38,7 @@ class Pipeline:
     def from_preset(cls, name: str, catalogue: Catalogue) -> "Pipeline":
         if name not in PRESETS:
             raise unknown_name("preset", name, PRESETS, f"choose from {', '.join(PRESETS)}")
-        return cls(tuple(Step(catalogue.resolve(step), step not in OFF_BY_DEFAULT) for step in PRESETS[name]))
+        return cls(tuple(Step(catalogue.resolve(step), step in names_on(name)) for step in PRESETS[name]))
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
@@ -45,7 +47,7 @@ class Pipeline:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.transforms)
+        return Plan(self.transforms, self.mine)
 
     @property
     def names(self) -> list[str]:
@@ -55,10 +57,7 @@ class Pipeline:
     def preset(self) -> str | None:
         """The preset that this pipeline equals, apart from the encoding that it decodes."""
         names = [PRESETS["text"][0] if transform.decodes else transform.name for transform in self.transforms]
-        for preset, steps in PRESETS.items():
-            if names == [name for name in steps if name not in OFF_BY_DEFAULT]:
-                return preset
-        return None
+        return next((preset for preset in PRESETS if names == names_on(preset)), None)
 
     def stage_at(self, index: int) -> int:
         """The stage whose output is current after step `index`."""
@@ -68,7 +67,7 @@ class Pipeline:
         return [index for index, step in enumerate(self.steps) if step.enabled][stage - 1]
 
     def splice(self, start: int, end: int, *steps: Step) -> "Pipeline":
-        return Pipeline((*self.steps[:start], *steps, *self.steps[end:]))
+        return replace(self, steps=(*self.steps[:start], *steps, *self.steps[end:]))
 
     def swapped(self, first_stage: int, second_stage: int) -> "Pipeline":
         steps, first, second = list(self.steps), self._index_of(first_stage), self._index_of(second_stage)
@@ -78,7 +77,7 @@ class Pipeline:
     def refreshed(self, catalogue: Catalogue) -> "Pipeline":
         """With each transform looked up again, after the user's code has changed."""
         by_name = {transform.name: transform for transform in catalogue}
-        return Pipeline(tuple(Step(by_name.get(t.name, t), enabled) for t, enabled in self.steps))
+        return replace(self, steps=tuple(Step(by_name.get(t.name, t), enabled) for t, enabled in self.steps))
 
     def decoding_with(self, transform: Transform) -> "Pipeline":
         """With this decoder in place of any other."""

@@ -1,16 +1,17 @@
 """What the user asked for: the options that the command line, Python and the widget share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from inspector.core.builtin.transform import DEFAULT_TIMEOUT, Transform
 from inspector.core.errors import InspectorError
-from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.mining.settings import Mine, MineOptions, Mode
+from inspector.core.pipeline.catalogue import READINGS, Catalogue
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.recipe import load_recipe
-from inspector.core.sources.source import Source
+from inspector.core.sources.source import Container, Source
 
 TransformSpec = str | Callable[[Any], str]
 
@@ -40,11 +41,17 @@ def resolve_transform(spec: TransformSpec, catalogue: Catalogue) -> Transform:
 
 @dataclass(frozen=True)
 class Request:
-    """With no `pipeline`, each source gets the preset for its format."""
+    """With no `pipeline`, each source gets the reading of its mine, or else the preset for its format.
+
+    `mining` is None where no mine is followed: with no mode, some commands keep to their presets, and all do to a
+    pipeline that the user gave.
+    """
 
     pipeline: Pipeline | None = None
     catalogue: Catalogue = field(default_factory=Catalogue)
     encoding: str | None = None
+    mining: MineOptions | None = None
+    mines_anything: bool = False  # even a pipe, a sample or an OpenCode session, which otherwise keep their presets
 
     @classmethod
     def of(
@@ -68,6 +75,33 @@ class Request:
             pipeline = load_recipe(Path(recipe), catalogue)
         return cls(pipeline, catalogue, encoding)
 
+    def following(self, options: MineOptions, *, by_default: bool) -> "Request":
+        """`by_default` is whether a mine is followed even with no mode."""
+        if options.mode is not None or (by_default and self.pipeline is None):
+            return replace(self, mining=options.completed())
+        if options != MineOptions():
+            raise InspectorError("the chunk sizes and the miner's options need a mode here: give projects or convos")
+        return self
+
+    @property
+    def mode(self) -> Mode | None:
+        """The one that the user named."""
+        return self.mining.mode if self.mining else None
+
+    def mine_for(self, source: Source) -> Mine | None:
+        mode = self.mode or source.suited_mode
+        if not mode and self.mines_anything:
+            mode = "convos" if source.is_chat else "projects"
+        return self.mining.mine(mode) if self.mining and mode else None
+
     def pipeline_for(self, source: Source) -> Pipeline:
-        chosen = self.pipeline or Pipeline.from_preset(source.default_preset, self.catalogue)
-        return chosen.decoding(source.encoding)
+        mine = self.mine_for(source)
+        preset = READINGS[mine.mode] if mine else source.default_preset
+        chosen = self.pipeline or Pipeline.from_preset(preset, self.catalogue)
+        return replace(chosen, mine=mine).decoding(source.encoding)
+
+    def as_mined(self, opened: Source | Container) -> Source | Container:
+        """Project mode parses no JSON, so to it a bundle has no items."""
+        if self.mode == "projects" and isinstance(opened, Container) and opened.whole:
+            return opened.whole
+        return opened

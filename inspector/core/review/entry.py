@@ -4,17 +4,22 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any
+from typing import Any, Self
 
-from inspector.core.analysis.findings import SEVERITIES, Finding
+from inspector.core.analysis.findings import SEVERITIES, Finding, not_mined
+from inspector.core.mining.settings import Mode
+from inspector.core.mining.standing import Exclusion, Standing
 from inspector.core.tracing.trace import Trace
 
-VERDICTS = ("violation", "missing", "stale", "conforms")
+_VERDICTS_WORST_FIRST = ("violation", "missing", "stale", "conforms")
 
 
 @dataclass
 class Entry:
-    """`lost` counts visible characters that findings report lost; `removed`, all that the pipeline takes out."""
+    """`lost` counts visible characters that findings report lost; `removed`, all that the transforms take out.
+
+    `drawers` is how many it would get, or has, and is None where no mine is followed.
+    """
 
     path: str
     item: str | None = None
@@ -27,18 +32,16 @@ class Entry:
     digest: str = ""
     error: str | None = None
     skipped: str | None = None
-    # Audits only.
-    verdict: str | None = None
-    source_file: str = ""
-    wing: str = ""
-    preset: str | None = None
-    drawers: tuple[int, ...] = ()
-    undeclared: list[str] = field(default_factory=list)
-    difference: str = ""  # the commonest one that no transform explains
+    mode: Mode | None = None
+    drawers: int | None = None
+    exclusion: Exclusion | None = None
+    standing: Standing | None = None
+    sanitized: bool = False  # whether what the sanitizer would do counts against it
+    verdict: str | None = None  # of an audit
     explanation: list[str] = field(default_factory=list)
 
     @classmethod
-    def unreadable(cls, path: str, error: Exception, item: str | None = None) -> "Entry":
+    def unreadable(cls, path: str, error: Exception, item: str | None = None) -> Self:
         """Skipped, but not on purpose: it counts as a warning."""
         return cls(path, item, skipped=str(error), error=str(error))
 
@@ -51,52 +54,59 @@ class Entry:
         present = {finding.severity for finding in self.findings}
         if self.skipped:
             return "warning" if self.error else None
-        if self.error or self.verdict == "violation":
+        if self.error:
             return "error"
-        if self.verdict in ("stale", "missing") or "truncated" in self.sanitizer_flags:
+        if self.sanitized and "truncated" in self.sanitizer_flags:
             present.add("warning")
         return next((severity for severity in SEVERITIES if severity in present), None)
 
     @property
     def rank(self) -> tuple[Any, ...]:
         """Sorts the worst first."""
-        verdict = VERDICTS.index(self.verdict) if self.verdict else 0
         severity = (*SEVERITIES, None).index(self.severity)
-        return bool(self.skipped), verdict, severity, -self.lost, -self.removed, self.path, self.item or ""
+        return bool(self.skipped), self._verdict_rank, severity, -self.lost, -self.removed, self.path, self.item or ""
+
+    @property
+    def _verdict_rank(self) -> float:
+        return _VERDICTS_WORST_FIRST.index(self.verdict) if self.verdict else 0
+
+    @property
+    def reasons(self) -> list[str]:
+        counts: Counter[str] = Counter()
+        for finding in self.findings:
+            counts[finding.code] += finding.count
+        reasons = [code + (f" ×{count:,}" if count > 1 else "") for code, count in counts.items()]
+        if self.exclusion and "not_mined" in reasons:
+            reasons[reasons.index("not_mined")] = f"not_mined: {self.exclusion.cause}"
+        return reasons + [f"⚑ {flag}" for flag in self.sanitizer_flags]
 
     @property
     def headline(self) -> str:
         """Why it deserves a look."""
-        counts: Counter[str] = Counter()
-        for finding in self.findings:
-            counts[finding.code] += finding.count
-        reasons = [f"undeclared {name}" for name in self.undeclared]
-        if self.difference:
-            reasons.append(self.difference)
-        reasons += (code + (f" ×{count:,}" if count > 1 else "") for code, count in counts.items())
-        reasons += (f"⚑ {flag}" for flag in self.sanitizer_flags)
-        return self.skipped or (self.error if not counts else None) or ", ".join(reasons)
+        return self.skipped or (None if self.findings else self.error) or ", ".join(self.reasons)
 
-    def examine(self, trace: Trace) -> "Entry":
+    def leave_out(self, exclusion: Exclusion, *, matters: bool = True) -> Self:
+        self.exclusion, self.drawers, self.findings = exclusion, 0, [not_mined(exclusion, matters=matters)]
+        return self
+
+    def examine(self, trace: Trace) -> Self:
         self.format, self.findings = trace.format, trace.problems
         self.digest = sha256(trace.source.data).hexdigest()
         self.lost = sum(finding.lost for finding in self.findings)
+        self.mode, self.drawers, self.exclusion = trace.mode, trace.drawer_count, trace.exclusion
         verdict = trace.sanitizer_stage.verdict
         if not verdict:
             self.error = str(trace.error)
             return self
         self.sanitizer_flags = list(verdict.flags)
-        if "truncated" in verdict.flags:
+        if self.sanitized and "truncated" in verdict.flags:
             self.lost += verdict.original_length - verdict.cleaned_length
         self.removed = trace.visible_removed
         return self
 
     def as_json(self) -> dict[str, Any]:
-        keys = ["path", "item", "format", "severity", "sanitizer_flags", "lost", "removed", "error"]
-        keys += ["source_file", "wing", "verdict", "undeclared", "explanation"] if self.verdict else []
-        return {key: getattr(self, key) for key in keys} | {
-            "findings": [finding.as_json() for finding in self.findings]
-        }
+        keys = ("path", "item", "format", "severity", "sanitizer_flags", "lost", "removed", "error", "mode", "drawers")
+        return {key: getattr(self, key) for key in keys} | {"findings": [found.as_json() for found in self.findings]}
 
 
 def ranked(entries: Iterable[Entry]) -> list[Entry]:
@@ -104,12 +114,13 @@ def ranked(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def summary(entries: Iterable[Entry]) -> dict[str, dict[str, int]]:
-    """How many entries have each verdict, format, finding and flag."""
+    """How many entries have each verdict, mode, format, finding and flag."""
     tallies: dict[str, Counter[str]] = {
-        name: Counter() for name in ("verdicts", "formats", "findings", "sanitizer_flags")
+        name: Counter() for name in ("verdicts", "modes", "formats", "findings", "sanitizer_flags")
     }
     for entry in entries:
         tallies["verdicts"].update(filter(None, [entry.verdict]))
+        tallies["modes"].update(filter(None, [entry.mode]))
         tallies["formats"].update(filter(None, [entry.format]))
         tallies["findings"].update({finding.code for finding in entry.findings})
         tallies["sanitizer_flags"].update(entry.sanitizer_flags)

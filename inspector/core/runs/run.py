@@ -7,11 +7,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.account import Account
+from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.chats.provenance import Provenance
 from inspector.core.disk.encodings import strict_failure
 from inspector.core.errors import StageError
+from inspector.core.mining.chunking import Placed
 from inspector.core.pipeline.plan import RAW, Plan, StageKind
 from inspector.core.process.progress import report_progress
 from inspector.core.sources.source import Source
@@ -86,6 +88,7 @@ class Run:
         self.plan = plan
         self.error: StageError | None = None
         self.sanitizer_room: int | None = None
+        self.placed: Placed | None = None  # its drawers; the coverage sets this before a mine's stages are asked for
         self._effects: dict[int, Effect] = {}
         self.last_transform = RAW  # the last that gave an output
         first = plan.transforms[0] if plan.transforms else None
@@ -129,9 +132,26 @@ class Run:
             return decoded.output  # the bytes were valid, so one string serves both stages
         return self.data.decode(*self._codec)
 
+    @property
+    def last(self) -> int:
+        """The last stage on the way to the palace that has a text."""
+        return self.plan.last if self.placed and not self.error else self.last_transform
+
+    def _chunked(self, text: str) -> Effect:
+        assert self.placed
+        chunking, base = self.placed.chunking, self.placed.base
+        removals = chunking.removals_in(base, base + len(text) - self.padding)
+        return Effect.of(text, (Edit(gap.start - base, gap.end - base, "", gap.reason) for gap in removals))
+
     def effect(self, stage: int) -> Effect:
-        if stage not in self._effects and self.plan[stage].kind is StageKind.SANITIZER:
-            self._effects[stage] = sanitizer_effect(self.input(stage), self.sanitizer_room)
+        if stage not in self._effects:
+            planned, text = self.plan[stage], self.input(stage)
+            if planned.kind is StageKind.SANITIZER:
+                self._effects[stage] = sanitizer_effect(text, self.sanitizer_room)
+            elif planned.kind is StageKind.CHUNKER:
+                self._effects[stage] = self._chunked(text)
+            elif planned.kind is StageKind.STORAGE:
+                self._effects[stage] = planned.transform.apply(text)
         return self._effects[stage]
 
     def text(self, stage: int) -> str:

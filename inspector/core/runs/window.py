@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 from inspector.core.accounts.compose import compose
 from inspector.core.accounts.span import Range, Span
 from inspector.core.pipeline.plan import RAW, StagePair
+from inspector.core.runs.drawers import Cut, Whereabouts, cuts_in, whereabouts
 from inspector.core.runs.run import Event, Place, Run
 
 
@@ -116,6 +117,19 @@ class Window:
         birth = next((event for event in run.events(character, stage, RAW) if event.ended), None)
         death = next((event for event in run.events(character, stage, until) if event.ended), None)
         return Life(run.byte_offset(raw[0][0]) if raw else None, birth, death)
+
+    def whereabouts(self, stage: int, offset: int) -> Whereabouts | None:
+        """Of one character. None with no mine, or while the drawers are not known."""
+        at = self._start(stage) + offset
+        return whereabouts(self.run, stage, at, at + 1) if self.run.placed else None
+
+    def cuts(self, stage: int) -> list[Cut]:
+        """The ends of each drawer that reaches into the window. There are none before the last transform's text."""
+        plan = self.run.plan
+        if self.run.error or stage not in (plan.last_transform, *plan.mining):
+            return []
+        found = cuts_in(self.run, stage, self.bounds(plan.last_transform))
+        return [cut._replace(offset=cut.offset - self._start(stage)) for cut in found]
 
     def touched(self, stages: StagePair) -> bool:
         """False if the text here is the same at both stages."""

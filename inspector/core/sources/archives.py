@@ -58,4 +58,4 @@ def open_archive(
                 data = read_stream(file, label)
         return open_member(item.id, data)
 
-    return Container(name, list_items, open_item)
+    return Container(name, list_items, open_item, path=content if isinstance(content, Path) else None)

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from inspector.core.accounts.jsondoc import Node, parse
 from inspector.core.builtin.conversations.reading import conversations_read
 from inspector.core.builtin.conversations.records import OPENING
 from inspector.core.errors import NotIngested
-from inspector.core.sources.source import Container, Item, Refusal, Source
+from inspector.core.mining.cutting import exclusion_for
+from inspector.core.mining.standing import Standing
+from inspector.core.sources.siblings import Siblings
+from inspector.core.sources.source import Container, InBundle, Item, Refusal, Source
 
 _CONVERSATION_KEYS = {"mapping", "chat_messages", "messages"}
 
@@ -41,7 +45,17 @@ def open_bundle(whole: Source) -> Container:
         try:
             return bool(OPENING.match(conversations_read(text())))
         except NotIngested as error:
-            return NotIngested(str(error))
+            return type(error)(str(error))
+
+    @cache
+    def siblings() -> Siblings:
+        return Siblings(text(), list(slices().values()), is_read=reading() is True)
+
+    def standing() -> Standing | None:
+        if isinstance(reading(), bool):
+            return whole.standing
+        earlier = whole.standing or Standing()
+        return earlier._replace(convos=earlier.convos or exclusion_for(cast(NotIngested, reading())))
 
     def open_item(item: Item) -> Source:
         start, end = slices()[item]
@@ -50,10 +64,12 @@ def open_bundle(whole: Source) -> Container:
             name=f"{whole.name} › {item.title if item.title != '(untitled)' else item.id}",
             data=f"[{text()[start:end]}]".encode(encoding, errors),
             item=f"{whole.item}#{item.id}" if whole.item else item.id,
+            standing=standing(),
+            in_bundle=InBundle(siblings(), (start, end)),
             provenance="bundle" if reading() is True else "json",
             refusal=whole.refusal
             if isinstance(reading(), bool)
             else Refusal("error", f"For the whole file, {reading()}"),
         )
 
-    return Container(whole.name, lambda: list(slices()), open_item, whole)
+    return Container(whole.name, lambda: list(slices()), open_item, whole, whole.path)

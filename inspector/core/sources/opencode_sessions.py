@@ -8,8 +8,10 @@ from typing import Any
 from inspector.core.chats.formats.opencode import lines_as_bytes, role_in, role_line, typed_lines
 from inspector.core.disk.sqlite import read_only, tables
 from inspector.core.errors import InspectorError
+from inspector.core.mining.standing import unopened
 from inspector.core.sources.source import Container, Item, Source
 
+_NEEDS_AN_ADAPTER = unopened("databases", "it takes an OpenCode adapter to mine one")
 _V1_PARTS = """
     SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.time_created, part.id"""
@@ -54,6 +56,8 @@ def open_store(path: Path) -> Container:
 
     def open_session(item: Item) -> Source:
         name = f"{path.name} › {item.title if item.title != '(untitled)' else item.id}"
-        return Source(name, lines_as_bytes(lines(item), name), "opencode", path, item.id)
+        return Source(name, lines_as_bytes(lines(item), name), "opencode", path, item.id, standing=_NEEDS_AN_ADAPTER)
 
-    return Container(str(path), lambda: [Item(key, title) for key, (_, title) in sessions.items()], open_session)
+    return Container(
+        str(path), lambda: [Item(key, title) for key, (_, title) in sessions.items()], open_session, path=path
+    )

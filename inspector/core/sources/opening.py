@@ -10,6 +10,7 @@ from inspector.core.disk.encodings import encoding_name, wide_encoding
 from inspector.core.disk.files import as_saved, read_bytes, unreadable
 from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError
+from inspector.core.mining.standing import Standing, unopened
 from inspector.core.sources.bundles import open_bundle
 from inspector.core.sources.source import Container, Item, Refusal, Source, settle
 
@@ -61,7 +62,8 @@ def _open_archive(outer: Source, content: Path | bytes) -> Container:
 
     def open_member(member: str, data: bytes) -> Source | Container:
         item = f"{outer.item}#{member}" if outer.item else member
-        return open_bytes(_named(f"{outer.name} › {member}", data, outer.path, outer.encoding, item))
+        source = _named(f"{outer.name} › {member}", data, outer.path, outer.encoding, item)
+        return open_bytes(replace(source, standing=unopened("ZIP files", "unpack it, and mine the folder")))
 
     return open_archive(outer.name, content, open_member)
 
@@ -71,10 +73,20 @@ def _open_folder(folder: Path, encoding: str | None) -> Container:
         names = (path.relative_to(folder).as_posix() for path, skip in walk(folder) if not skip)
         return [Item(name, name) for name in names]
 
-    return Container(str(folder), list_items, lambda item: open_path(folder / item.id, encoding))
+    def open_item(item: Item) -> Source | Container:
+        return open_path(folder / item.id, encoding, root=folder)
+
+    return Container(str(folder), list_items, open_item, path=folder)
 
 
-def open_path(path: Path, encoding: str | None = None) -> Source | Container:
+def open_path(
+    path: Path,
+    encoding: str | None = None,
+    *,
+    root: Path | None = None,
+    standing: Standing | None = None,
+    is_sample: bool = False,
+) -> Source | Container:
     encoding = encoding and encoding_name(encoding)
     magic = b""
     try:
@@ -92,6 +104,7 @@ def open_path(path: Path, encoding: str | None = None) -> Source | Container:
     if magic.startswith(_ZIP):
         return _open_archive(_named(path.name, b"", path, encoding), path)
     source = _named(path.name, read_bytes(path), path if regular else None, encoding)
+    source = replace(source, root=root, standing=standing, is_sample=is_sample)
     if len(source.data) > _MEMPALACE_LIMIT:
         source = replace(source, refusal=Refusal("error", "MemPalace refuses a chat over 500 MiB: split the file"))
     elif regular and path.is_symlink():
@@ -106,6 +119,11 @@ def open_as_mined(path: Path) -> Source:
     source = replace(_named(path.name, read_bytes(path), path, None), as_mined=True)
     chat = recognise(as_saved(source.data[: HEAD_SIZES[-1]]), source.provenance)
     return replace(source, format=chat.name) if chat else source
+
+
+def is_packed(head: bytes) -> bool:
+    """Whether a file's bytes say nothing of the text in it."""
+    return head.startswith((_SQLITE, *_ZIP))
 
 
 def choose(opened: Source | Container, item: str | None) -> Source:

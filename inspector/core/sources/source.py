@@ -1,5 +1,6 @@
 """The bytes to inspect, and containers that hold several such."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -8,15 +9,24 @@ from typing import NamedTuple
 
 from inspector.core.accounts.effect import Severity
 from inspector.core.accounts.sequences import LineIndex
+from inspector.core.accounts.span import Range
 from inspector.core.chats.formats import FORMAT_NAMED
 from inspector.core.chats.provenance import Provenance
-from inspector.core.disk.encodings import strict_failure
+from inspector.core.disk.encodings import strict_failure, wide_encoding
 from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.mining.settings import Mine, Mode
+from inspector.core.mining.standing import Standing
+from inspector.core.sources.siblings import Siblings
 
 
 class Refusal(NamedTuple):
     severity: Severity
     message: str
+
+
+class InBundle(NamedTuple):
+    siblings: Siblings
+    place: Range  # in the bundle's file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +42,10 @@ class Source:
     as_mined: bool = False  # read as a miner reads it, even if it is an export or an archive
     export: bytes | None = None  # the OpenCode export that `data`, its role lines, was made from
     is_bytes: bool = True  # False for a text that stands on the left of a comparison
+    is_sample: bool = False
+    root: Path | None = None  # the folder that it was found in
+    standing: Standing | None = None  # in the mine of that folder, if that has been worked out
+    in_bundle: InBundle | None = None
 
     @classmethod
     def of_text(cls, name: str, text: str) -> "Source":
@@ -48,6 +62,22 @@ class Source:
     @property
     def may_be_bundle(self) -> bool:
         return self.format in FORMAT_NAMED and FORMAT_NAMED[self.format].comes_in_bundles
+
+    @property
+    def suited_mode(self) -> Mode | None:
+        """How MemPalace would be asked to mine it. None for what is no file of the user's, or needs an adapter."""
+        if not self.path or self.is_sample or self.format == "opencode":
+            return None
+        return "convos" if self.is_chat else "projects"
+
+    def standing_in(self, mine: Mine) -> Standing:
+        if self.standing is not None or not self.path:
+            return self.standing or Standing()
+        from inspector.core.mining.selection import (
+            standing_alone,  # slow to import, and not needed for the first screen
+        )
+
+        return standing_alone(self.path, mine, self.root)
 
     @property
     def default_preset(self) -> str:
@@ -86,9 +116,11 @@ class Container:
         list_items: Callable[[], list[Item]],
         open_item: Callable[[Item], "Source | Container"],
         whole: Source | None = None,
+        path: Path | None = None,
     ) -> None:
         self.name = name
         self.whole = whole
+        self.path = path
         self._list_items = list_items
         self._open_item = open_item
 
@@ -128,3 +160,11 @@ class Container:
 
 def settle(opened: Source | Container) -> Source:
     return opened.default() if isinstance(opened, Container) else opened
+
+
+def is_binary(source: Source) -> bool:
+    head = source.data[:8192]
+    if b"\0" not in head or source.encoding or source.is_chat or wide_encoding(head):
+        return False
+    odd = len(re.findall("[\0-\x08\x0e-\x1a\ufffd]", head.decode("utf-8", "replace")))
+    return odd > 8 and odd * 10 > len(head)

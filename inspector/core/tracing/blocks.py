@@ -11,12 +11,13 @@ Until it is done, a far window has no line numbers, and a stage that depends on 
 import math
 from bisect import bisect_right, insort
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.collector import Collector
 from inspector.core.analysis.findings import Finding
+from inspector.core.mining.chunking import Chunking, Placed
+from inspector.core.mining.project_chunker import ProjectChunker
 from inspector.core.pipeline.plan import RAW, Plan, StagePair
 from inspector.core.process.progress import report_progress
 from inspector.core.runs.run import Counts, Run
@@ -24,7 +25,8 @@ from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
 from inspector.core.tracing.coverage import Coverage
 from inspector.core.tracing.cuts import BLOCK_BYTES, cut_before, cut_from
-from inspector.core.write_sanitizer import FLAGS, MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
+from inspector.core.tracing.survey import Survey, Tally, Totals, add_sanitized
+from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
 
 _QUICK_BLOCKS = 2  # how many may be traced for one repaint
 _FEW_CHARACTERS = 16
@@ -32,39 +34,17 @@ _FEW_CHARACTERS = 16
 _Touched = dict[int, Sequence[int]]  # for each stage that changes a block, the windows in which it may
 
 
-class _Tally(NamedTuple):
-    """What comes before a cut, by stage."""
-
-    line_feeds: list[int]
-    characters: list[int]
-
-
-@dataclass
-class _Totals:
-    """Of one stage, over all blocks."""
-
-    removed: int = 0
-    added: int = 0
-    length: int = 0
-    cleaned_length: int = 0
-    flags: set[str] = field(default_factory=set)
-
-
-class _Survey(NamedTuple):
-    totals: dict[int, _Totals]
-    findings: list[Finding]
-
-
 class Blockwise(Coverage):
     def __init__(self, source: Source, plan: Plan) -> None:
         super().__init__(source, plan)
         self._block_count = math.ceil(len(source.data) / BLOCK_BYTES)
-        self._tallies = {0: _Tally([0] * len(plan.stages), [0] * len(plan.stages))}  # by cut
+        self._tallied = [stage.number for stage in plan.stages if stage.number not in plan.mining]
+        self._tallies = {0: Tally(dict.fromkeys(self._tallied, 0), dict.fromkeys(self._tallied, 0))}  # by cut
         self._tallied_cuts = [0]
         self._touched: dict[int, _Touched] = {}  # by block
         self._allowance = _QUICK_BLOCKS
-        self._full_survey: _Survey | None = None
-        self._outline: _Survey | None = None  # a survey of the last transform alone, which is quicker
+        self._full_survey: Survey | None = None
+        self._outline: Survey | None = None  # a survey of the last transform alone, which is quicker
 
     @property
     def failure(self) -> None:
@@ -88,28 +68,39 @@ class Blockwise(Coverage):
             if start < end:
                 yield start, end
 
+    def _runs_alone(self) -> Iterator[Run]:
+        """Without their drawers."""
+        return (self._run(start, end) for start, end in self.blocks())
+
+    def _place(self, run: Run, chunking: Chunking | None) -> Run:
+        if chunking is not None and (tally := self._tally(run.start)):
+            run.placed = Placed(chunking, tally.characters[self.plan.last_transform])
+        return run
+
     def runs(self, overlap: int = 0) -> Iterator[Run]:
+        chunking = self._survey().chunking if self.plan.mine else None
         for start, end in self.blocks():
             reach = end
             for _ in range(overlap):
                 reach = self._cut_from(reach + 1)
-            run = self._run(start, reach)
+            run = self._place(self._run(start, reach), chunking)
             run.end = end
             yield run
 
     def _record_tally(self, run: Run) -> None:
         if run.end not in self._tallies:
-            before, stages = self._tallies[run.start], range(len(self.plan.stages))
+            self._tallies[run.end] = self._tallies[run.start].after(run)
             insort(self._tallied_cuts, run.end)
-            self._tallies[run.end] = _Tally(
-                [before.line_feeds[stage] + run.text(stage).count("\n") for stage in stages],
-                [before.characters[stage] + run.length(stage) for stage in stages],
-            )
 
-    def _tally(self, cut: int) -> _Tally | None:
+    @property
+    def _chunking(self) -> Chunking | None:
+        """If it is known yet."""
+        return self._full_survey.chunking if self._full_survey else None
+
+    def _tally(self, cut: int) -> Tally | None:
         nearest = self._tallied_cuts[bisect_right(self._tallied_cuts, cut) - 1]
         if 0 < cut - nearest <= _QUICK_BLOCKS * BLOCK_BYTES:
-            self._record_tally(self._run(nearest, cut))
+            self._record_tally(self._place(self._run(nearest, cut), self._chunking))
         return self._tallies.get(cut)
 
     def lines_before(self, run: Run, stage: int, offset: int) -> int | None:
@@ -117,11 +108,11 @@ class Blockwise(Coverage):
         if stage == RAW:
             return self.source.line_at(run.start) - 1 + within
         tally = self._tally(run.start)
-        return tally.line_feeds[stage] + within if tally else None
+        return tally.line_feeds[stage] + within if tally and stage in tally.line_feeds else None
 
     def characters_before(self, run: Run, stage: int, offset: int) -> int | None:
         tally = self._tally(run.start)
-        return tally.characters[stage] + offset if tally else None
+        return tally.characters[stage] + offset if tally and stage in tally.characters else None
 
     def _window_may_be_truncated(self, number: int) -> bool:
         return self.window_start(number + 1) > MAX_CONTENT_LENGTH
@@ -131,6 +122,8 @@ class Blockwise(Coverage):
         return cut_before(self.source.data, self.window_start(number))
 
     def can_show(self, number: int, stage: int) -> bool:
+        if stage in self.plan.mining:
+            return self._chunking is not None
         if stage == self.plan.sanitizer and self._window_may_be_truncated(number):
             return self._tally(self._cut_before_window(number)) is not None
         return True
@@ -140,7 +133,7 @@ class Blockwise(Coverage):
         if self._window_may_be_truncated(number) and (tally := self._tally(run.start)):
             run.sanitizer_room = max(MAX_CONTENT_LENGTH - tally.characters[self.plan.sanitizer], 0)
         self._allowance = _QUICK_BLOCKS
-        return self._window(number, run)
+        return self._window(number, self._place(run, self._chunking))
 
     def _windows_between(self, start: int, end: int) -> range:
         return range(self.window_at(start), self.window_at(end) + 1)
@@ -159,7 +152,7 @@ class Blockwise(Coverage):
         return windows
 
     def _touched_in(self, run: Run) -> _Touched:
-        changing = (stage.number for stage in self.plan.stages[1:] if run.changed(stage.number))
+        changing = (stage for stage in self._tallied if stage != RAW and run.changed(stage))
         return {stage: self._changed_windows(run, stage) for stage in changing}
 
     def _block_at(self, offset: int) -> int:
@@ -191,44 +184,67 @@ class Blockwise(Coverage):
                 return None if touched is None and nearest == number else nearest
         return self.window_count if direction > 0 else -1
 
-    def _add_to_totals(self, run: Run, totals: dict[int, _Totals]) -> None:
-        controls = controls_in(run.text(min(totals)))  # local transforms add none
-        cleaned_text = None
-        for stage, total in totals.items():
-            if run.text(stage) is not cleaned_text:
-                cleaned_text = run.text(stage)
-                cleaned, flags = clean(cleaned_text, controls)
-            total.length += run.length(stage)
-            total.cleaned_length += len(cleaned) - run.padding
-            total.flags.update(flags)
-
-    def _survey(self) -> _Survey:
-        if self._full_survey is None:
-            transforms = self.plan.between(RAW, self.plan.last_transform)
-            totals = {stage: _Totals() for stage in (RAW, *transforms)}
-            collector = Collector(self.source, self.plan)
-            touched: dict[int, _Touched] = {block: {} for block in range(self._block_count)}
-            for run in self.runs():
-                collector.add(run)
-                self._add_to_totals(run, totals)
-                for stage in transforms:
-                    counts = run.counts(stage)
-                    totals[stage].removed += counts.removed
-                    totals[stage].added += counts.added
-                self._record_tally(run)
-                touched[run.start // BLOCK_BYTES] = self._touched_in(run)
-            self._full_survey, self._touched = _Survey(totals, collector.findings()), touched
+    def _survey(self) -> Survey:
+        if self._full_survey:
+            return self._full_survey
+        plan, mine = self.plan, self.plan.mine
+        transforms = plan.between(RAW, plan.last_transform)
+        totals = {stage: Totals() for stage in (RAW, *transforms)}
+        collector, chunker = Collector(self.source, plan), ProjectChunker(mine) if mine else None
+        touched: dict[int, _Touched] = {block: {} for block in range(self._block_count)}
+        for run in self._runs_alone():
+            collector.add(run)
+            add_sanitized(run, totals)
+            for stage in transforms:
+                totals[stage].count(run.counts(stage))
+            self._record_tally(run)
+            touched[run.start // BLOCK_BYTES] = self._touched_in(run)
+            if chunker:
+                chunker.feed(run.text(plan.last_transform)[: run.length(plan.last_transform)])
+        chunking = None
+        if mine and chunker:
+            exclusion = self.source.standing_in(mine).projects
+            length = totals[plan.last_transform].length
+            chunking = Chunking.of_nothing(length, exclusion) if exclusion else chunker.finish()
+            totals |= self._survey_drawers(chunking, length, collector)
+        self._full_survey, self._touched = Survey(totals, collector.findings(), chunking), touched
         return self._full_survey
+
+    def _survey_drawers(self, chunking: Chunking, length: int, collector: Collector) -> dict[int, Totals]:
+        """A second pass, now that the cuts are known. It adds the mine's stages to the tallies."""
+        stages = self.plan.mining
+        totals, nothing = {stage: Totals() for stage in stages}, dict.fromkeys(stages, 0)
+        collector.add_exclusion(chunking.exclusion)
+        self._tallied_cuts = sorted({0, *(end for _, end in self.blocks())})
+        self._tallies = {cut: self._tallies[cut] for cut in self._tallied_cuts}
+        tally = Tally(nothing, nothing)
+        mined = dict.fromkeys(self._tallied_cuts, tally)
+        if chunking.exclusion:  # the chunker takes all of it
+            totals[stages[0]].removed = length
+        else:
+            for run in self._runs_alone():
+                collector.add_losses_at_cuts(self._place(run, chunking))
+                for stage in stages:
+                    totals[stage].count(run.counts(stage))
+                mined[run.end] = tally = tally.after(run)
+        for cut, (line_feeds, characters) in mined.items():
+            self._tallies[cut].line_feeds.update(line_feeds)
+            self._tallies[cut].characters.update(characters)
+        return totals
+
+    def placed(self) -> Placed | None:
+        chunking = self._survey().chunking if self.plan.mine else None
+        return None if chunking is None else Placed(chunking, 0)
 
     def _output_with_outline(self) -> str:
         """`run` prints the output and then the findings, so one pass does for both."""
         last, parts = self.plan.last_transform, []
-        totals, collector = {last: _Totals()}, Collector(self.source, self.plan)
-        for run in self.runs():
+        totals, collector = {last: Totals()}, Collector(self.source, self.plan)
+        for run in self._runs_alone():
             collector.add(run)
-            self._add_to_totals(run, totals)
+            add_sanitized(run, totals)
             parts.append(run.text(last)[: run.length(last)])
-        self._outline = _Survey(totals, collector.findings())
+        self._outline = Survey(totals, collector.findings())
         return "".join(parts)
 
     def prepare(self) -> None:
@@ -239,7 +255,7 @@ class Blockwise(Coverage):
             text = self.output(self.plan[stage].reads)
             cleaned, _ = clean(text, controls_in(text))
             return cleaned[:MAX_CONTENT_LENGTH]
-        if stage == self.plan.last_transform and not (self._outline or self._full_survey):
+        if stage == self.plan.last_transform and not (self._outline or self._full_survey or self.plan.mine):
             return self._output_with_outline()
         return "".join([run.text(stage)[: run.length(stage)] for run in self.runs()])
 
@@ -252,10 +268,7 @@ class Blockwise(Coverage):
 
     def verdict(self, stage: int) -> SanitizerVerdict:
         survey = self._outline if self._outline and stage in self._outline.totals else self._survey()
-        total = survey.totals[stage]
-        flags = total.flags | {"truncated"} if total.cleaned_length > MAX_CONTENT_LENGTH else total.flags
-        in_order = tuple(flag for flag in FLAGS if flag in flags)
-        return SanitizerVerdict(in_order, total.length, min(total.cleaned_length, MAX_CONTENT_LENGTH))
+        return survey.totals[stage].verdict()
 
     def findings(self) -> list[Finding]:
         return (self._outline or self._survey()).findings

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from inspector.core.analysis.findings import Finding
 from inspector.core.errors import StageError
+from inspector.core.mining.chunking import Placed
 from inspector.core.pipeline.plan import Plan, StagePair
 from inspector.core.runs.run import Counts, Run, character_start
 from inspector.core.runs.window import Window
@@ -70,6 +71,10 @@ class Coverage(ABC):
 
     @abstractmethod
     def prepare(self) -> None: ...
+
+    @abstractmethod
+    def placed(self) -> Placed | None:
+        """The drawers of the whole source, if there is a mine."""
 
     @abstractmethod
     def output(self, stage: int) -> str: ...

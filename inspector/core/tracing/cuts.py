@@ -61,6 +61,8 @@ def can_cut(source: Source, plan: Plan) -> bool:
     data, transforms = source.data, plan.transforms
     if not all(transform.local for transform in transforms) or not source.is_bytes:
         return False
+    if plan.mine and plan.mine.mode != "projects":  # a chat's chunker looks at all of its text
+        return False
     if not (transforms and transforms[0].decodes) and source.strict_failure:
         return False
     for start in range(0, max(len(data) - BLOCK_BYTES, 1), BLOCK_BYTES):

@@ -11,8 +11,11 @@ from inspector.core.analysis.ledger import Ledger, ledger
 from inspector.core.analysis.order import free_stages, order_findings, sensitive_stages
 from inspector.core.analysis.why import LONGEST_ESCAPE, Match, why
 from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.mining.settings import Mode
+from inspector.core.mining.standing import Exclusion
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.plan import RAW, StageKind, StagePair
+from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
@@ -34,7 +37,7 @@ class Trace:
     stage_type = Stage
 
     def __init__(self, source: Source, pipeline: Pipeline, *, whole: bool = False) -> None:
-        if source.export and "conversations_read" in pipeline.names:  # the chat miner reads the file itself
+        if source.export and (pipeline.mine or "conversations_read" in pipeline.names):  # a miner reads the file itself
             source = replace(source, data=source.export, export=None)
         self.source = source
         self.pipeline = pipeline
@@ -44,6 +47,7 @@ class Trace:
         self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
         self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]
         self.last_transform = self.all_stages[plan.last_transform]  # the raw stage, if there is no transform
+        self.last = self.all_stages[plan.last]  # on the way to the palace
         self.sanitizer_stage = self.all_stages[plan.sanitizer]
         self.window_count = self._coverage.window_count
 
@@ -102,7 +106,7 @@ class Trace:
         """All the visible characters that the transforms take out."""
         if all(transform.local for transform in self._plan.transforms):  # they take only invalid bytes
             return sum(finding.count for finding in self.problems if finding.code == "invalid_utf8")
-        return sum(entry.removed.visible for entry in self.ledger.entries)
+        return sum(entry.removed.visible for entry in self.ledger.entries if entry.stage not in self._plan.mining)
 
     def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> list[Match]:
         """What became of each occurrence of `text`, in the source or in any stage's output."""
@@ -110,6 +114,49 @@ class Trace:
             raise InspectorError("there is nothing to look for: give some text")
         runs = self._coverage.runs(overlap=LONGEST_ESCAPE * len(text))
         return why(runs, self.source, text, ignore_case, limit)
+
+    # Drawers
+
+    @property
+    def mode(self) -> Mode | None:
+        return self._plan.mine.mode if self._plan.mine else None
+
+    @property
+    def drawer_count(self) -> int | None:
+        """It is None with no mine, as the others here are."""
+        placed = self._coverage.placed()
+        return len(placed.own) if placed else None
+
+    @cached_property
+    def _whole(self) -> WholeText:
+        return self._coverage if isinstance(self._coverage, WholeText) else WholeText(self.source, self._plan)
+
+    @property
+    def drawer_contents(self) -> list[str] | None:
+        """Quicker than `drawers`, which also finds each one's place in the source."""
+        placed, mine = self._whole.placed(), self._plan.mine
+        return drawer_contents(placed, mine) if placed and mine else None
+
+    @cached_property
+    def drawers(self) -> list[Drawer] | None:
+        """Those that the mine would store."""
+        return list_drawers(self._whole.run, self.source, self._plan.mine) if self._plan.mine else None
+
+    @property
+    def exclusion(self) -> Exclusion | None:
+        """Why the file gets no drawer, if it gets none."""
+        placed = self._coverage.placed()
+        return placed.chunking.exclusion if placed else None
+
+    @property
+    def digests(self) -> tuple[str, ...]:
+        """Of the conversations that the mine would file from this file."""
+        placed = self._coverage.placed()
+        return placed.chunking.digests if placed else ()
+
+    def locate(self, contents: Iterable[str]) -> Iterator[Range | None]:
+        """The source's bytes for each of some stored drawers, however they were cut. None for one that is not in it."""
+        return locate_drawers(self._whole.run, contents)
 
     # Stages
 
@@ -160,6 +207,8 @@ class Trace:
 
         It is out of range if there is none, and None while that would take long to learn of `number` itself.
         """
+        if any(stage in self._plan.mining for stage in self._plan.between(*stages)):
+            return number  # nearly every window has a cut
         return self._coverage.next_touched(number, direction, stages)
 
     def stretches_of_gaps(self, stages: StagePair) -> Iterator[Range] | None:

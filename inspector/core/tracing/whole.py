@@ -7,7 +7,9 @@ from typing import Any
 from inspector.core.accounts.sequences import LineIndex
 from inspector.core.analysis.collector import Collector
 from inspector.core.analysis.findings import Finding
+from inspector.core.mining.chunking import Placed
 from inspector.core.pipeline.plan import RAW, Plan, StagePair
+from inspector.core.runs.drawers import cut_whole
 from inspector.core.runs.run import Counts, Run
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
@@ -27,7 +29,9 @@ class WholeText(Coverage):
     def run(self) -> Run:
         # Not a cached_property: on Python 3.11 that holds one lock for all instances, and a run can be slow.
         if self._run is None:
-            self._run = Run(self.source, self.plan)
+            run = Run(self.source, self.plan)
+            run.placed = cut_whole(run, self.source, self.plan.mine) if self.plan.mine else None
+            self._run = run
         return self._run
 
     @property
@@ -65,6 +69,9 @@ class WholeText(Coverage):
     def prepare(self) -> None:
         self._run = self.run
 
+    def placed(self) -> Placed | None:
+        return self.run.placed
+
     def output(self, stage: int) -> str:
         return self.run.text(stage)
 
@@ -82,6 +89,9 @@ class WholeText(Coverage):
         if self._findings is None:
             collector = Collector(self.source, self.plan)
             collector.add(self.run)
+            if self.run.placed:
+                collector.add_losses_at_cuts(self.run)
+                collector.add_exclusion(self.run.placed.chunking.exclusion)
             self._findings = collector.findings()
         return self._findings
 
@@ -89,7 +99,8 @@ class WholeText(Coverage):
         for stage in self.run.transformed:
             self.verdict(stage)
         if not self.run.error:
-            self.counts(self.plan.sanitizer)
+            for stage in (*self.plan.mining, self.plan.sanitizer):
+                self.counts(stage)
         findings, run = self.findings(), copy(self.run)
         run.data = b""  # whoever adopts it has the source already
         return run, self._verdicts, findings

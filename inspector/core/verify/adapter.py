@@ -14,7 +14,7 @@ from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.plugins.calling import call_transform, import_code, is_file, their_fault
 from inspector.core.plugins.loaded import Code, from_function, inferred_transform
 from inspector.core.sources.opening import open_path
-from inspector.core.verify.claim import HOOK, Claim, Drawer
+from inspector.core.verify.claim import HOOK, Claim, ClaimedDrawer
 from inspector.core.verify.pairing import Paired, pair_with_sources
 
 
@@ -51,7 +51,7 @@ class AdapterRun(NamedTuple):
     name: str
     declared: tuple[str, ...]
     ordered: bool
-    drawers: list[Drawer]
+    drawers: list[ClaimedDrawer]
     supplied: dict[str, bytes]
     references: list[str]  # the adapter's own reference implementations, by name
 
@@ -97,7 +97,7 @@ def _reference(adapter_class: type, name: str) -> Callable[[Any], object] | None
     return next((getattr(home, name) for home in homes if callable(getattr(home, name, None))), None)
 
 
-def _ingest(adapter: Any, path: Path) -> list[Drawer]:
+def _ingest(adapter: Any, path: Path) -> list[ClaimedDrawer]:
     from mempalace.sources import DrawerRecord, PalaceContext, SourceRef  # optional
 
     collection = _Collection()
@@ -113,12 +113,12 @@ def _ingest(adapter: Any, path: Path) -> list[Drawer]:
         for result in adapter.ingest(source=SourceRef(local_path=str(path)), palace=palace) or ()
         if isinstance(result, DrawerRecord)
     ]
-    drawers: list[Drawer] = []
-    yielded: set[Drawer] = set()
+    drawers: list[ClaimedDrawer] = []
+    yielded: set[ClaimedDrawer] = set()
     for number, (content, metadata) in enumerate([*rows, *collection.rows.values()]):
         if not isinstance(content, str):
             raise StageError(f"the adapter gave a drawer whose content is {type(content).__name__}: it must be str")
-        drawer = Drawer(str(content), str(metadata.get("source_file", "")), int(metadata.get("chunk_index", 0)))
+        drawer = ClaimedDrawer(str(content), str(metadata.get("source_file", "")), int(metadata.get("chunk_index", 0)))
         exempt = metadata.get("ingest_mode") == "metadata_only" or set(adapter.supported_modes) == {"metadata_only"}
         if not exempt and (number < len(rows) or drawer not in yielded):  # it may both yield and write a drawer
             drawers.append(drawer)
@@ -126,7 +126,7 @@ def _ingest(adapter: Any, path: Path) -> list[Drawer]:
     return drawers if drawers or not (rows or collection.rows) else [_EXEMPT]
 
 
-_EXEMPT = Drawer("", "", -1)
+_EXEMPT = ClaimedDrawer("", "", -1)
 
 
 def run_adapter(adapter: Any, path: Path) -> AdapterRun:

@@ -15,7 +15,9 @@ from inspector.core.sources.source import Source
 HOOK = "inspector_source_bytes"
 
 
-class Drawer(NamedTuple):
+class ClaimedDrawer(NamedTuple):
+    """A drawer as an adapter gave it."""
+
     content: str
     source_file: str = ""
     chunk_index: int = 0
@@ -36,14 +38,14 @@ class Claim(NamedTuple):
     files: tuple[Path, ...] = ()  # whose change calls for another run
 
 
-def _drawer(record: dict[str, Any], number: int, path: Path) -> Drawer | None:
+def _drawer(record: dict[str, Any], number: int, path: Path) -> ClaimedDrawer | None:
     fields = (record["metadata"] if isinstance(record.get("metadata"), dict) else {}) | record
     index = fields.get("chunk_index", number)
     if fields.get("ingest_mode") == "metadata_only":
         return None
     if not isinstance(fields.get("content"), str) or type(index) is not int:
         raise InspectorError(f'drawer {number + 1} in {path} needs a string "content" and an integer "chunk_index"')
-    return Drawer(fields["content"], str(fields.get("source_file") or ""), index)
+    return ClaimedDrawer(fields["content"], str(fields.get("source_file") or ""), index)
 
 
 def _records(text: str) -> list[Any]:
@@ -61,7 +63,7 @@ def _is_drawer(record: Any) -> bool:
     return "content" in keys and (bool(keys & {"chunk_index", "source_file"}) or keys <= {"content", "metadata", "id"})
 
 
-def read_output(path: Path) -> list[Drawer]:
+def read_output(path: Path) -> list[ClaimedDrawer]:
     """Drawers as JSON or JSON Lines. Anything else is plain text, and stands for one drawer exactly as it is."""
     data = read_bytes(path)
     text = as_saved(data)
@@ -77,7 +79,7 @@ def read_output(path: Path) -> list[Drawer]:
         except ValueError as error:
             raise InspectorError(f"{path} looks like drawers but is not valid JSON ({error}): write it again") from None
     try:
-        return [Drawer(text if wide_encoding(data) else data.decode())]
+        return [ClaimedDrawer(text if wide_encoding(data) else data.decode())]
     except UnicodeDecodeError as error:
         raise InspectorError(
             f"{path} is not UTF-8 at byte {error.start}: write the adapter's output as UTF-8"

@@ -10,7 +10,7 @@ from inspector.core.disk.files import as_saved
 from inspector.core.errors import InspectorError
 from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.sources.source import Container, Source
-from inspector.core.verify.claim import HOOK, Case, Drawer
+from inspector.core.verify.claim import HOOK, Case, ClaimedDrawer
 
 _NAMED = 3
 
@@ -70,7 +70,7 @@ def _find_sources(path: Path, opened: Source | Container, item: str | None, labe
 
 
 def pair_with_sources(
-    drawers: Iterable[Drawer],
+    drawers: Iterable[ClaimedDrawer],
     path: Path,
     opener: Callable[[], Source | Container],
     item: str | None = None,

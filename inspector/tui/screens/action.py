@@ -9,6 +9,7 @@ _KEY_NAMES = {
     "question_mark": "?", "slash": "/", "right_square_bracket": "]", "left_square_bracket": "[", "equals_sign": "=",
     "greater_than_sign": ">", "less_than_sign": "<", "plus": "+", "minus": "-", "shift+up": "⇧↑", "shift+down": "⇧↓",
     "up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup",
+    "number_sign": "#",
 }  # fmt: skip
 
 

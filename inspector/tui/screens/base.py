@@ -1,18 +1,20 @@
 """What the inspector's and the review's screens share: actions, the footer, dialogs, and errors as notices."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from textual import events
 from textual.app import SystemCommand
 from textual.binding import ActiveBinding
 from textual.content import Content
 from textual.screen import Screen
 
 from inspector.core.errors import InspectorError
+from inspector.core.mining.installed import caveats
 from inspector.tui.palette import TONE_CLASSES, Palette
 from inspector.tui.screens.action import Action, Actions
 from inspector.tui.screens.choice import Choice
@@ -81,6 +83,10 @@ class BaseScreen(Screen[Any]):
             self.tell(error, trouble=True)
         self.redraw()
 
+    def post_change(self, change: Callable[[], None]) -> None:
+        """Called from background threads."""
+        self.post_message(events.Callback(partial(self.attempt, change)))
+
     def commands(self) -> Iterator[SystemCommand]:
         for group in self.ACTIONS.values():
             for action in group:
@@ -111,6 +117,11 @@ class BaseScreen(Screen[Any]):
         if not trouble:
             self.app.clear_notifications()  # a stack of them would hide the work
         self.notify(printable(message), severity="warning" if trouble else "information", markup=False)
+
+    def tell_caveats(self, modes: Collection[str | None]) -> None:
+        if any(modes):
+            for caveat in caveats(of_chats="convos" in modes):
+                self.notify(caveat, markup=False, timeout=8)
 
     def _then(self, use: Callable[[str], object]) -> Callable[[str | None], None]:
         return lambda answer: None if answer is None else self.attempt(partial(use, answer))

@@ -4,9 +4,12 @@ from inspector.tui.screens.action import bindings_of
 from inspector.tui.screens.actions import ACTIONS
 from inspector.tui.screens.actions.exploring import show_findings
 from inspector.tui.screens.actions.opening import pick_item
+from inspector.tui.screens.actions.searching import show_matches
 from inspector.tui.screens.workbench import Reviewer, Workbench
 from inspector.view.session.launch import Inspect
+from inspector.view.session.state import StepKind
 
+_CAVEAT_SECONDS = 0.5  # after the first screen
 _USUAL_LABELS = {
     "toggle": "toggle",
     "move_up": "move",
@@ -14,6 +17,7 @@ _USUAL_LABELS = {
     "next_change": "next change",
     "search": "find",
     "findings": "findings",
+    "drawers": "drawers",
     "base": "raw/previous",
     "explain": "explain",
     "ledger": "ledger",
@@ -37,13 +41,17 @@ class InspectorScreen(Workbench):
             self.start_lesson(self._first_lesson)
         if self._launch.subject:
             self.session.verify(self._launch.subject)
+        if not self.reviewer:
+            self.set_timer(_CAVEAT_SECONDS, lambda: self.tell_caveats({self.session.trace.mode}))
         if not self._launch.source:
             pick_item(self)
 
     def draw(self) -> None:
         if self._seeking_finding and self.session.ready and self.diff_view.size.width:
             self._seeking_finding = False
-            if self.session.trace.problems:
+            if matches := self._launch.matches:
+                show_matches(self, "Found", matches)
+            elif self.session.trace.problems:
                 show_findings(self)
         super().draw()
 
@@ -59,6 +67,9 @@ class InspectorScreen(Workbench):
             labels |= {"items": "items", "next_item": "next item"}
         if session.state.has_adapter and not self.reviewer:
             labels["adapter"] = "stage diffs" if session.state.contrast == "adapter" else "keep adapter diff"
+        if session.state.step.kind is StepKind.CHUNKER:
+            labels |= {"smaller": "smaller", "larger": "larger", "sizes": "sizes"}
         if session.viewport.cursor and self.lesson_box is None:
             labels["blame"] = "its stage"
-        return labels | _USUAL_LABELS
+        has_drawers = session.trace.mode or self.stored_drawers
+        return labels | {name: label for name, label in _USUAL_LABELS.items() if name != "drawers" or has_drawers}

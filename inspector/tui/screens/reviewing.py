@@ -14,18 +14,21 @@ from inspector.core.process.pool import WorkerPool
 from inspector.core.process.progress import listening
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
+from inspector.core.review.searching import Found
 from inspector.html.report import write_summary
 from inspector.tui.screens.action import Action, Actions, bindings_of
 from inspector.tui.screens.base import ON_EVERY_SCREEN, BaseScreen
 from inspector.tui.screens.inspecting import InspectorScreen
 from inspector.tui.widgets.review_table import ReviewTable
 from inspector.tui.widgets.text_box import TextBox
+from inspector.view.session.background import Background, Job
 from inspector.view.session.review_launch import ReviewLaunch
 from inspector.view.session.worklist import Worklist
 from inspector.view.text.glyphs import printable
+from inspector.view.text.wording import Said
 
 _COLLECT_SECONDS = 0.15
-_LABELS = {name: name for name in ("open", "fine", "suspect", "filter", "export", "quit", "help")}
+_LABELS = {name: name for name in ("open", "fine", "suspect", "find", "export", "quit", "help")}
 _ACTIONS: Actions = {
     "Review": (
         Action("open", "enter", "Inspect it, at its first finding", lambda screen: screen.open_selected()),
@@ -33,8 +36,10 @@ _ACTIONS: Actions = {
         Action("suspect", "minus", "Mark it suspect, with a note", lambda screen: screen.mark("suspect")),
         Action("note", "n", "Edit its note", lambda screen: screen.edit_note()),
         Action("unmark", "delete", "Clear its mark", lambda screen: screen.mark(None)),
-        Action("filter", "slash", "Filter the list", lambda screen: screen.filter()),
-        Action("unfilter", "escape", "Clear the filter", lambda screen: screen.worklist.filter("")),
+        Action(
+            "find", "slash", "Find text in the sources, or filter by path, status or mark", lambda screen: screen.find()
+        ),
+        Action("show_all", "escape", "Show every row again", lambda screen: screen.search("")),
         Action("export", "e", "Export a summary as Markdown or HTML", lambda screen: screen.export()),
     ),
     "Anywhere": ON_EVERY_SCREEN,
@@ -52,6 +57,7 @@ class ReviewScreen(BaseScreen):
         self._launch = launch
         self._pool = WorkerPool(launch.jobs, quiet=True)
         self._arrivals: deque[Entry | InspectorError | None] = deque()  # None ends it
+        self._background = Background(self.post_change)
         self._table = ReviewTable(self.worklist)
         self._detail = TextBox(id="review-detail")
 
@@ -65,6 +71,7 @@ class ReviewScreen(BaseScreen):
         threading.Thread(target=self._produce, daemon=True).start()
 
     def on_unmount(self) -> None:
+        self._background.cancel()
         self._pool.shutdown(cancel_futures=True)
 
     def footer_labels(self) -> dict[str, str]:
@@ -102,6 +109,7 @@ class ReviewScreen(BaseScreen):
             if arrival is None:
                 self.worklist.working = None
                 self._timer.stop()
+                self.tell_caveats({entry.mode for entry in self.worklist.entries})
             elif isinstance(arrival, InspectorError):
                 self.tell(arrival, trouble=True)
         if arrived:
@@ -114,11 +122,26 @@ class ReviewScreen(BaseScreen):
             raise InspectorError("the list is empty")
         return self.worklist.entry
 
-    def filter(self) -> None:
-        self.ask("Filter by path, status, finding or mark", self.worklist.query, self.worklist.filter)
+    def find(self) -> None:
+        advice = [Said("Text that was said or written, a drawer's id, or a path, status, finding or mark.", "dim")]
+        self.ask("Find", self.worklist.query, self.search, lambda _: advice)
+
+    def search(self, typed: str) -> None:
+        def show(found: Found | InspectorError) -> None:
+            self.worklist.show_found(Found() if isinstance(found, InspectorError) else found)
+            if isinstance(found, InspectorError):
+                raise found
+            if found.caveats:
+                self.tell(found.caveats[0], trouble=True)
+
+        self.worklist.filter(typed)
+        self._background.cancel()
+        if typed:
+            self._background.submit(Job.SEARCH, partial(self._launch.search, typed), show)
 
     def open_selected(self) -> None:
-        screen = InspectorScreen(self._launch.inspect(self._selected()), reviewer=self)
+        entry = self._selected()
+        screen = InspectorScreen(self._launch.inspect(entry, self.worklist.matches_in(entry)), reviewer=self)
         if self.app.screen is not self:
             self.app.pop_screen()
         self.app.push_screen(screen)

@@ -1,10 +1,9 @@
 """The inspector's screen without its keys: the widgets around a session, and the panels that open and close."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
@@ -12,7 +11,7 @@ from textual.widgets import Footer
 
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.sources.source import Source
+from inspector.core.sources.source import Container, Source
 from inspector.core.tracing import Trace
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.boxes import DetailBox, SanitizerBox, TitleBar
@@ -61,10 +60,11 @@ class Workbench(BaseScreen):
         # The first rows are laid out at once, so the right width now spares laying them out twice.
         width = self.app.size.width
         diff_width = width - _side_width(width, launch.request.pipeline_for(source)) - _DIFF_FRAME
-        self.session = Session(source, launch.request, self._post, launch.container, size=(diff_width, 1))
+        self.session = Session(source, launch.request, self.post_change, launch.container, size=(diff_width, 1))
         self.session.item_id = launch.item or source.item
         self.watcher = Watcher(self.session, launch.loaded)
         self.reviewer = reviewer
+        self.stored_drawers = launch.stored_drawers
         self.last_query = ""
         self._step_panel = StepPanel()
         self.step_list = self._step_panel.steps
@@ -79,7 +79,7 @@ class Workbench(BaseScreen):
         self.scratchpad: Scratchpad | None = None
         self.explanation: ExplanationBox | None = None
         self.results: ResultList | None = None
-        self._results_are_of: Trace | None = None
+        self._results_are_of: Trace | Container | None = None
 
     def compose(self) -> ComposeResult:
         yield self._title_bar
@@ -102,10 +102,6 @@ class Workbench(BaseScreen):
         if self.watcher.poll():
             self.redraw()
 
-    def _post(self, change: Callable[[], None]) -> None:
-        """Called from background threads."""
-        self.post_message(events.Callback(partial(self.attempt, change)))
-
     def on_commanded(self, message: Commanded) -> None:
         self.attempt(partial(perform, self.session, message.name, *message.arguments))
 
@@ -126,7 +122,7 @@ class Workbench(BaseScreen):
         session = self.session
         for notice in session.take_notices():
             self.tell(notice.text, trouble=notice.trouble)
-        if self._results_are_of is not session.trace:  # its places and stages belong to another trace
+        if self._results_are_of not in (session.trace, session.container or session.trace):  # its places are elsewhere
             self.close_results()
         self._fit_to_terminal()
         always = (self.diff_view, self._title_bar, self._step_panel, self._sanitizer_box, self._detail_box)
@@ -157,6 +153,8 @@ class Workbench(BaseScreen):
     def show_leads(self, title: str, leads: Sequence[Lead]) -> None:
         self.close_results()
         self.results, self._results_are_of = ResultList(title, leads), self.session.trace
+        if any(lead.item for lead in leads):
+            self._results_are_of = self.session.container
         self.mount(self.results, after="#body")
         self.call_after_refresh(self.results.begin)
 
@@ -174,7 +172,7 @@ class Workbench(BaseScreen):
         """Another source ends a lesson, the scratchpad and a verification."""
         self._close(self.lesson_box)
         self._close(self.scratchpad)
-        self.lesson_box = self.scratchpad = None
+        self.lesson_box = self.scratchpad = self.stored_drawers = None
         self.session.stop_verifying()
 
     def open_scratchpad(self) -> None:
@@ -184,8 +182,7 @@ class Workbench(BaseScreen):
             self.scratchpad.input.focus()
             return
         self.leave_modes()
-        if self.session.state.source.is_chat:  # a chat's stages would do nothing to typed text
-            self.session.open(Source("scratchpad", b""))
+        self.session.open(Source("scratchpad", b""))
         self.scratchpad = Scratchpad()
         self.mount(self.scratchpad, before="#body")
 

@@ -30,7 +30,7 @@ class TitleBar(Static):
 class SanitizerBox(TextBox):
     def draw(self, session: Session, palette: Palette) -> None:
         title, lines = panel.sanitizer_lines(session)
-        self.show(title, palette.lines(lines))
+        self.show(title, palette.lines(lines), "what it would do")
 
 
 class DetailBox(TextBox):

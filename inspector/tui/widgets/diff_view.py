@@ -154,7 +154,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         side, column = self._session.geometry.side_at(at.x)
         item = next(iter(viewport.screen()[at.y :]), None)
         if isinstance(item, Shown):
-            self._drag_start = viewport.character_near(at.y, side if item.row[side] else 1 - side, column)
+            self._drag_start = viewport.character_near(at.y, item.side_drawn(side), column)
             self.capture_mouse()
         self._selected = None
         self.post_message(Commanded("point", at.y, side, column))

@@ -51,4 +51,4 @@ class ResultList(Options):
             self._place = (self._place + direction) % len(lead.places)
             more = f"←→ place {self._place + 1} of {len(lead.places)} · " if len(lead.places) > 1 else ""
             self.border_subtitle = f"{more}esc closes"
-            self.post_message(Commanded("go_to", lead.places[self._place], lead.stage))
+            self.post_message(Commanded("go_to", lead.places[self._place], lead.stage, lead.item))

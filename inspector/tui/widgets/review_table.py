@@ -12,10 +12,10 @@ from inspector.tui.widgets.messages import Resized
 from inspector.tui.widgets.text_box import label_border
 from inspector.view.session.worklist import Worklist
 from inspector.view.text.glyphs import printable
-from inspector.view.text.review import status_of
+from inspector.view.text.review import drawers_of, status_of
 from inspector.view.text.wording import Said
 
-_FIXED_WIDTHS = {"status": 9, "mark": 8, "lost": 7}
+_FIXED_WIDTHS = {"status": 9, "mark": 8, "drawers": 7, "lost": 6}
 _LEAST_SOURCE_WIDTH = 20
 _BLANK = Text()
 
@@ -55,13 +55,17 @@ class ReviewTable(DataTable[Text]):
         name = printable(self._worklist.short_label(entry))
         if cell_len(name) > self._source_width:  # the end of a path says most
             name = "…" + name[1 - self._source_width :]
-        lost = Said(f"{entry.lost or '':>{_FIXED_WIDTHS['lost']}}")
+        drawers, lost = (
+            Said(drawers_of(entry).rjust(_FIXED_WIDTHS["drawers"])),
+            Said(f"{entry.lost or '':>{_FIXED_WIDTHS['lost']}}"),
+        )
         return [
             status_of(entry),
             self._worklist.mark_of(entry),
+            drawers,
             lost,
             Said(name),
-            Said(printable(entry.headline), "dim"),
+            self._worklist.headline(entry),
         ]
 
     def draw(self, palette: Palette) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.core.tracing import StagePair, Trace
-from inspector.view.diff.layout import LEFT, Layout
+from inspector.view.diff.layout import LEFT, RIGHT, Layout
 from inspector.view.diff.rows import Row
 from inspector.view.diff.sheet import Sheet
 from inspector.view.text.glyphs import counted
@@ -24,6 +24,20 @@ class Shown(NamedTuple):
     @property
     def row(self) -> Row:
         return self.sheet.rows[self.position.row]
+
+    @property
+    def shows_drawers(self) -> bool:
+        """Whether its right side has marks that its left lacks."""
+        right = self.row[RIGHT]
+        if not right:
+            return False
+        return right.has_cut or any(start < right.end and right.start < end for start, end in self.sheet.overlaps)
+
+    def side_drawn(self, wanted: int) -> int:
+        """The side that a click on `wanted` falls on."""
+        if self.sheet.layout.inline and self.shows_drawers:
+            return RIGHT
+        return wanted if self.row[wanted] else 1 - wanted
 
 
 class Fold(NamedTuple):

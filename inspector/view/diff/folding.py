@@ -5,7 +5,7 @@ from itertools import groupby
 
 from inspector.core.accounts.span import Range
 from inspector.view.diff.layout import Layout
-from inspector.view.diff.rows import Row, row_changed
+from inspector.view.diff.rows import Row, has_cut, row_changed
 
 CONTEXT_ROWS = 2
 _LONG_REMOVAL_ROWS = 10
@@ -40,10 +40,11 @@ def _line_edge(rows: list[Row], row: int, direction: int) -> int:
     return row
 
 
-def rows_in_view(rows: list[Row], layout: Layout, *, is_first: bool, is_last: bool) -> list[bool]:
+def rows_in_view(rows: list[Row], layout: Layout, *, is_first: bool, is_last: bool, with_cuts: bool) -> list[bool]:
     in_view = [False] * len(rows)
     shown_to = 0
-    for first, stop in _stretches(rows, row_changed if layout.inline and not layout.hex else _has_changed_line):
+    is_changed = row_changed if layout.inline and not layout.hex else _has_changed_line
+    for first, stop in _stretches(rows, (lambda row: is_changed(row) or has_cut(row)) if with_cuts else is_changed):
         start = _line_edge(rows, first - CONTEXT_ROWS, -1)
         if shown_to and start - shown_to <= 2:  # so small a fold saves nothing
             start = min(start, shown_to)

@@ -32,13 +32,13 @@ class Cell(NamedTuple):
 class Line:
     """One side of one row. `number` counts from the window's first line, and is None on a continuation."""
 
-    __slots__ = ("cells", "changed", "end", "number", "start")
+    __slots__ = ("cells", "changed", "end", "has_cut", "number", "start")
 
     def __init__(self, number: int | None, start: int) -> None:
         self.number = number
         self.start = self.end = start
         self.cells: list[Cell] = []
-        self.changed = False
+        self.changed = self.has_cut = False
 
     def characters(self) -> Iterator[tuple[int, int]]:
         """The offset of each character, with the column at which it ends."""
@@ -91,12 +91,15 @@ class Writer:
         if role != "same" and role != "label":
             line.changed = True
 
-    def label(self, text: str, at: int, *, notable: bool = False, tag: bool = False) -> None:
+    def label(self, text: str, at: int, *, tag: bool = False) -> None:
         if self._as_bytes and tag:
             return  # a stage's number would push the bytes out of their columns
         self._put(text, len(text), "label", at, 0, tag)
-        if notable and self.line:
-            self.line.changed = True
+
+    def mark_cut(self, text: str, at: int) -> None:
+        self.label(text, at)
+        if self.line:
+            self.line.has_cut = True
 
     def end_line(self) -> None:
         self.line, self.at_line_start = None, True

@@ -93,7 +93,8 @@ class Painter:
         side = LEFT if row[LEFT] else RIGHT
         sign = _SIGNS[side] if row_changed(row) else " "
         right_light = self._lights.get((item.position.sheet, RIGHT))
-        if row[RIGHT] and right_light and right_light.name != "twin":  # an unchanged row stands for both sides
+        # An unchanged row stands for both sides.
+        if item.shows_drawers or (row[RIGHT] and right_light and right_light.name != "twin"):
             side = RIGHT
         return [Half(side, numbers, sign, self._line(item, side))]
 
@@ -119,14 +120,24 @@ class Painter:
 
     def _segments(self, sheet: Sheet, side: int, cell: Cell, light: Light | None) -> list[Segment]:
         start, end = cell.start, cell.start + cell.size
-        if not (light or self._language or cell.glyph or cell.role == "label"):
+        overlaps = sheet.overlaps if side == RIGHT else []
+        if not (light or self._language or overlaps or cell.glyph or cell.role == "label"):
             return [Segment(cell.text, cell.role, "", "", start)]
         if cell.role == "label" and cell.glyph:  # a stage's number takes the colour of the change before it
             return [Segment(cell.text, cell.role, "error" if side == LEFT else "good", "", start)]
         if light and not (cell.size and light.start < end and start < light.end):
             light = None
         ink, inks = "", []
-        if cell.glyph or cell.text.startswith(CUT):
+        shared = [
+            Colour(max(first, start), min(stop, end), "overlap")
+            for first, stop in overlaps
+            if first < end and start < stop
+        ]
+        if cell.role == "label" and CUT in cell.text:
+            ink = "cut"
+        elif shared and cell.role == "same":
+            ink, inks = "overlap" if cell.size != len(cell.text) else "", shared
+        elif cell.glyph:
             ink = "glyph" if cell.text[0] in _EVERYDAY else "warning"
         elif self._language and cell.role == "same":
             inks = within(self._syntax(self._language, sheet, side), start, end)

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from inspector.core.accounts.span import Nature, Reason, Span
 from inspector.core.tracing import RAW, StagePair, Window
 from inspector.view.diff.layout import LEFT, Layout
 from inspector.view.diff.lines import Line, Writer
-from inspector.view.text.glyphs import CUT, NO_FINAL_LINE_FEED, role_of, superscript
+from inspector.view.diff.marks import CutMark
+from inspector.view.text.glyphs import NO_FINAL_LINE_FEED, role_of, superscript
 
 _PLAIN_LINE = re.compile(r"([ -~]*[!-~])\n")  # printable ASCII that does not end in a space
 
@@ -17,19 +17,17 @@ Row = tuple[Line | None, Line | None]
 """The left and the right side. An inline row has both only if it is unchanged."""
 
 
-class Cut(NamedTuple):
-    """A boundary between drawers, at an offset in the right-hand text."""
-
-    offset: int
-    label: str = CUT
-
-
 def row_changed(row: Row) -> bool:
     left, right = row
     return left is None or right is None or left.changed or right.changed
 
 
-def _with_cuts(spans: list[Span], cuts: Sequence[Cut]) -> Iterator[Span | Cut]:
+def has_cut(row: Row) -> bool:
+    _, right = row
+    return right is not None and right.has_cut
+
+
+def _with_cuts(spans: list[Span], cuts: Sequence[CutMark]) -> Iterator[Span | CutMark]:
     waiting = list(reversed(cuts))
     for span in spans:
         while waiting and waiting[-1].offset < span.new_end:
@@ -40,9 +38,10 @@ def _with_cuts(spans: list[Span], cuts: Sequence[Cut]) -> Iterator[Span | Cut]:
                 span = span._replace(old_start=middle, new_start=cut.offset)
             yield cut
         yield span
+    yield from reversed(waiting)
 
 
-def _goes_on(span: Span, following: Span | Cut | None, side: int) -> bool:
+def _goes_on(span: Span, following: Span | CutMark | None, side: int) -> bool:
     """Whether the same stage's change continues, so that its number can wait."""
     if not isinstance(following, Span) or following.reason is None or following.stage != span.stage:
         return False
@@ -105,7 +104,7 @@ class RowWriter:
                     right.end_line()
             start = end
 
-    def _changed(self, span: Span, reason: Reason, following: Span | Cut | None) -> None:
+    def _changed(self, span: Span, reason: Reason, following: Span | CutMark | None) -> None:
         sides = (self._left, span.old_start, span.old_end), (self._right, span.new_start, span.new_end)
         for side, (writer, start, stop) in enumerate(sides):
             role = role_of(reason, side)
@@ -119,12 +118,12 @@ class RowWriter:
                 if line_end:
                     writer.end_line()
 
-    def rows(self, spans: list[Span], cuts: Sequence[Cut]) -> list[Row]:
+    def rows(self, spans: list[Span], cuts: Sequence[CutMark]) -> list[Row]:
         left, right = self._left, self._right
         for item, following in pairwise([*_with_cuts(spans, cuts), None]):
-            if isinstance(item, Cut):
+            if isinstance(item, CutMark):
                 self._level()
-                right.label(item.label, item.offset, notable=True)
+                right.mark_cut(item.text, item.offset)
             elif item and item.reason:
                 self._changed(item, item.reason, following)
             elif item:

@@ -6,11 +6,13 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from inspector.core.accounts.span import Span
-from inspector.core.tracing import StagePair, Trace
+from inspector.core.accounts.span import Range, Span
+from inspector.core.tracing import StageKind, StagePair, Trace
 from inspector.view.diff.folding import rows_in_view
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
-from inspector.view.diff.rows import Cut, Row, RowWriter
+from inspector.view.diff.marks import CutMark, marks_of
+from inspector.view.diff.rows import Row, RowWriter
+from inspector.view.text.glyphs import CUT
 
 
 class Stop(NamedTuple):
@@ -48,15 +50,29 @@ class Sheet:
         return next((left.start for left, _ in self.rows[row:] if left), len(self.texts[LEFT]))
 
     @cached_property
-    def cuts(self) -> list[Cut]:
-        start = self.window.first_character(self.stages.until) if self._all_cuts else None
-        if start is None:
-            return []
-        return [Cut(cut - start) for cut in self._all_cuts if 0 <= cut - start < len(self.texts[RIGHT])]
+    def _marks_and_overlaps(self) -> tuple[list[CutMark], list[Range]]:
+        until, length = self.stages.until, len(self.texts[RIGHT])
+        if not self._all_cuts:
+            return marks_of(self.window.cuts(until), length)
+        start = self.window.first_character(until) or 0
+        return [CutMark(cut - start) for cut in self._all_cuts if 0 <= cut - start < length], []
+
+    @property
+    def cuts(self) -> list[CutMark]:
+        return self._marks_and_overlaps[0]
+
+    @property
+    def overlaps(self) -> list[Range]:
+        return self._marks_and_overlaps[1]
+
+    @property
+    def _is_about_cuts(self) -> bool:
+        """Then they stay in view and `n` stops at them. Before the chunker, they are only drawn where they fall."""
+        return bool(self._all_cuts) or self._trace.all_stages[self.stages.until].kind is not StageKind.TRANSFORM
 
     @cached_property
     def touched(self) -> bool:
-        return self.window.touched(self.stages) or bool(self.cuts)
+        return self.window.touched(self.stages) or (self._is_about_cuts and bool(self.cuts))
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -68,7 +84,9 @@ class Sheet:
     def near_changes(self) -> list[bool]:
         """For each row, whether it stays in view when unchanged runs are folded."""
         is_first = not self.window.has_text_before(self.stages.since)
-        return rows_in_view(self.rows, self.layout, is_first=is_first, is_last=self.window.is_last)
+        return rows_in_view(
+            self.rows, self.layout, is_first=is_first, is_last=self.window.is_last, with_cuts=self._is_about_cuts
+        )
 
     @property
     def is_folded_removal(self) -> bool:
@@ -83,13 +101,15 @@ class Sheet:
         ends = [-1, -1]
         for index, row in enumerate(self.rows):
             for side, line in enumerate(row):
-                if not line or not line.changed:
+                if not line or not (line.changed or line.has_cut):
                     continue
                 for cell in line.cells:
                     if cell.role in ("removed", "added", "moved"):
                         if cell.start != ends[side]:
                             found.append(Stop(index, side, cell.start))
                         ends[side] = cell.start + cell.size
+                    elif cell.role == "label" and cell.text.startswith(CUT) and self._is_about_cuts:
+                        found.append(Stop(index, side, cell.start))
         return found
 
     def span_at(self, side: int, offset: int) -> Span:

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.sources.source import Source
-from inspector.core.tracing import RAW
+from inspector.core.tracing import RAW, StageKind
 from inspector.view.diff.diff import Diff
 from inspector.view.diff.layout import LEFT
 from inspector.view.diff.viewport import Cursor
+from inspector.view.text.drawers import whereabouts_line
 from inspector.view.text.glyphs import character_name, printable, stand_in
+from inspector.view.text.wording import Said
 
 
 class Story(NamedTuple):
     identity: str
     fate: str
     stage: int | None  # the stage to blame
+    whereabouts: Said | None = None  # its drawers, if a mine is followed
 
 
 def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Source) -> str:
@@ -26,6 +29,17 @@ def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Sour
     if source.is_bytes and raw_offset is not None:
         facts.append(f"raw offset {raw_offset:,} (0x{raw_offset:X}), line {source.line_at(raw_offset):,}")
     return " · ".join(facts)
+
+
+def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> Said | None:
+    if not diff.trace.mode or diff.trace.all_stages[diff.stages.until].kind is StageKind.SANITIZER:
+        return None
+    if has_died:
+        return Said("in no drawer", "dim")
+    found = diff.sheet(cursor.sheet).window.whereabouts(diff.stages[cursor.side], cursor.offset)
+    if not found:
+        return Said("its drawer is not known yet", "dim")
+    return Said(whereabouts_line(*found), "good" if found.drawers else "warning")
 
 
 def story(diff: Diff, cursor: Cursor) -> Story | None:
@@ -48,12 +62,17 @@ def story(diff: Diff, cursor: Cursor) -> Story | None:
         )
     if death := life.death:
         told.append(f"{'replaced' if death.is_replacement else 'removed'} {by(death.stage, death.reason)}")
+    whereabouts = _whereabouts(diff, cursor, has_died=death is not None)
     if blamed := (death or birth) if cursor.side == LEFT else (birth or death):
-        return Story(identity, printable("; then ".join(told)), blamed.stage)
+        return Story(identity, printable("; then ".join(told)), blamed.stage, whereabouts)
     span = sheet.span_at(cursor.side, cursor.offset)
     if span.reason and span.reason.carries:
-        return Story(identity, printable(f"kept; {span.reason.nature.value} {by(span.stage, span.reason)}"), span.stage)
-    return Story(identity, "kept by every stage" if of_bytes and not trace.error else "kept", None)
+        carried = printable(f"kept; {span.reason.nature.value} {by(span.stage, span.reason)}")
+        return Story(identity, carried, span.stage, whereabouts)
+    if trace.error:
+        return Story(identity, "intact up to the stage that failed", None, whereabouts)
+    kept = "kept by every transform" if trace.mode else "kept by every stage"
+    return Story(identity, kept if of_bytes else "kept", None, whereabouts)
 
 
 def counterpart(diff: Diff, cursor: Cursor) -> tuple[int, Range] | None:

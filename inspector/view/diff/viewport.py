@@ -200,7 +200,7 @@ class Viewport:
         if isinstance(item, Fold):
             self.diff.open(item.position.sheet)
         elif item:
-            side = side if item.row[side] else 1 - side
+            side = item.side_drawn(side)
             if line := item.row[side]:
                 self._put_cursor(self._settle(Cursor(item.position.sheet, side, line.offset_at(column))))
 

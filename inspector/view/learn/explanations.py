@@ -5,17 +5,20 @@ from typing import NamedTuple
 from inspector.core.builtin.decoding import DECODE
 from inspector.core.builtin.transform import BUILT_IN, Description, Transform
 from inspector.core.errors import InspectorError, unknown_name
-from inspector.core.pipeline.catalogue import OFF_BY_DEFAULT, PRESETS, Catalogue
+from inspector.core.mining.settings import Mine, Sizes
+from inspector.core.mining.stages import CHUNKER, storage
+from inspector.core.pipeline.catalogue import PRESETS, SPELLCHECK, Catalogue
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.tracing import StagePair, Trace
 from inspector.core.write_sanitizer import FLAGS, MAX_CONTENT_LENGTH, SANITIZER
-from inspector.view.diff.diff import Diff, Shown
+from inspector.view.diff.diff import Shown, whole_diff
 from inspector.view.diff.layout import Layout
 from inspector.view.diff.paint import Half, Painter
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import Said
 
+_OF_THE_MINE = {stage.name: stage for stage in (CHUNKER, storage("chroma"))}
 _TOO_LONG = ("…\n" * 99 + "-\n" * (MAX_CONTENT_LENGTH // 2 - 104) + "This fits; this does not.\n").encode()
 
 
@@ -35,8 +38,8 @@ class Explanation(NamedTuple):
             return []
         if self.example.error:
             return [Said(printable(self.example.error), "warning")]
-        stage = self.example.last_transform
-        diff = Diff(self.example, StagePair(stage.reads, stage.number), Layout(max(width, 12), inline=True))
+        stage = self.example.stage_named(self.name) if self.example.mode else self.example.last_transform
+        diff = whole_diff(self.example, StagePair(stage.reads, stage.number), Layout(max(width, 12), inline=True))
         diff.fold = diff.has_changes()
         painter = Painter(diff, syntax=False)
         return [
@@ -47,8 +50,12 @@ class Explanation(NamedTuple):
 
 def _example(transform: Transform, data: bytes) -> Trace:
     """A stage of a chain gets its input from the stages before it."""
+    if transform is CHUNKER or transform is storage("chroma"):
+        return Trace(
+            Source("example", data), Pipeline(mine=Mine("projects", Sizes(40, 8, 20 if transform is CHUNKER else 0)))
+        )
     chain = PRESETS[transform.family] if transform.family else (DECODE, transform.name)
-    before = [BUILT_IN[name] for name in chain[: chain.index(transform.name)] if name not in OFF_BY_DEFAULT]
+    before = [BUILT_IN[name] for name in chain[: chain.index(transform.name)] if name != SPELLCHECK]
     return Trace(Source("example", data), Pipeline.of([*before, transform]))
 
 
@@ -60,12 +67,14 @@ def explain_transform(transform: Transform) -> Explanation:
 
 
 def explained_names(catalogue: Catalogue) -> list[str]:
-    return [*(transform.name for transform in catalogue), *FLAGS]
+    return [*(transform.name for transform in catalogue), *_OF_THE_MINE, *FLAGS]
 
 
 def explain(name: str, catalogue: Catalogue) -> Explanation:
     if name in FLAGS:
         return Explanation(name, FLAGS[name], _example(SANITIZER, FLAGS[name].example or _TOO_LONG))
+    if name in _OF_THE_MINE and not catalogue.find(name):
+        return explain_transform(_OF_THE_MINE[name])
     try:
         return explain_transform(catalogue.resolve(name))
     except InspectorError:

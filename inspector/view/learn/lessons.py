@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inspector.core.mining.settings import Mine, Sizes
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.pipeline.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
@@ -19,16 +20,23 @@ class Lesson(NamedTuple):
     start: str
     goal: str
     format: str = "text"
+    mine: Mine | None = None  # with one, some drawer must hold the goal
 
     def source(self) -> Source:
         return Source(f"lesson: {self.title}", self.data, self.format)
 
     def pipeline(self) -> Pipeline:
         catalogue = Catalogue()
-        return Pipeline(tuple(Step(catalogue.resolve(name.lstrip("-")), name[0] != "-") for name in self.start.split()))
+        return Pipeline(
+            tuple(Step(catalogue.resolve(name.lstrip("-")), name[0] != "-") for name in self.start.split()), self.mine
+        )
 
     def solved_by(self, trace: Trace) -> bool:
-        return trace.source.data == self.data and trace.output == self.goal
+        if trace.source.data != self.data:
+            return False
+        return (
+            any(self.goal in text for text in trace.drawer_contents or ()) if self.mine else trace.output == self.goal
+        )
 
 
 LESSONS = (
@@ -89,7 +97,7 @@ LESSONS = (
     ),
     Lesson(
         "Identity against adapter-supplied",
-        "Six reserved names, such as strip_tool_chrome, do nothing by themselves: their row says identity. "
+        "Six reserved names, such as strip_tool_chrome, do nothing by themselves: their step says identity. "
         "An adapter supplies the real one as <adapter>_<name>.",
         "Get rid of the system reminder.",
         "With strip_tool_chrome selected, press a and add conversations_strip_tool_chrome.",
@@ -116,10 +124,10 @@ LESSONS = (
     ),
     Lesson(
         "The sanitizer",
-        "The write sanitizer follows every pipeline. It allows one blank line, where whitespace_collapse_internal "
-        "allows two, so it raises a flag even after that transform.",
+        "A fork of MemPalace has a write sanitizer. No miner of 3.11.0 calls it, so its flags say what it would do. "
+        "It allows one blank line, where whitespace_collapse_internal allows two.",
         "Leave it nothing to flag, by leaving no blank line.",
-        "Select the last row to see the sanitizer's own diff. Then add blank_line_drop.",
+        "Select the last step to see the sanitizer's own diff. Then add blank_line_drop.",
         b"one\n\n\n\n\ntwo",
         "utf8_replace_invalid whitespace_collapse_internal",
         "one\ntwo",
@@ -133,5 +141,16 @@ LESSONS = (
         b"\n# Notes\r  - milk\r\n  - eggs\r\n\r\n",
         "utf8_replace_invalid",
         "# Notes\n  - milk\n  - eggs",
+    ),
+    Lesson(
+        "From text to drawers",
+        "After the transforms, a mine cuts the text into drawers: ✂0→ starts drawer 0. A piece under the least size "
+        "is dropped without a word, so text that every transform keeps can still be lost.",
+        "The last line is in no drawer: ask / why. Then get it into one.",
+        "Press > for larger drawers, or Z to lower the least size. # lists the drawers.",
+        b"Water the ferns on Friday, and feed the cat twice a day.\nKey: under the mat.\n",
+        "utf8_replace_invalid whitespace_trim",
+        "Key: under the mat.",
+        mine=Mine("projects", Sizes(60, 5, 30)),
     ),
 )

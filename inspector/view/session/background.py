@@ -21,6 +21,8 @@ class Job(Enum):
     TRACE = auto()
     CHECK_ORDER = auto()
     SEARCH = auto()
+    SEARCH_ELSEWHERE = auto()
+    LIST_DRAWERS = auto()
     COUNT = auto()
     OUTPUT = auto()
     REPORT = auto()
@@ -34,6 +36,8 @@ _LABELS = {
     Job.TRACE: "tracing",
     Job.CHECK_ORDER: "checking order",
     Job.SEARCH: "searching",
+    Job.SEARCH_ELSEWHERE: "searching the other items",
+    Job.LIST_DRAWERS: "listing the drawers",
     Job.COUNT: "counting",
     Job.OUTPUT: "writing out",
     Job.REPORT: "writing the report",

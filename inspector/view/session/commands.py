@@ -6,13 +6,16 @@ from functools import partial
 from typing import NamedTuple
 
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
-from inspector.core.tracing import RAW
+from inspector.core.tracing import RAW, Place
 from inspector.view.diff.story import story
 from inspector.view.session.contrast import contenders
 from inspector.view.session.session import Session
 from inspector.view.session.state import Contrast, State, StepKind
+
+_LARGEST_DRAWER = 100_000
 
 
 class Command(NamedTuple):
@@ -40,7 +43,37 @@ def _add(session: Session, name: str) -> None:
 
 
 def _use_pipeline(session: Session, pipeline: Pipeline) -> None:
-    session.set(session.state.use(pipeline.decoding(session.state.source.encoding)))
+    """It replaces the reading, and the mine stays."""
+    state = session.state
+    session.set(state.use(replace(pipeline, mine=state.pipeline.mine).decoding(state.source.encoding)))
+
+
+def _use_mode(session: Session, mode: Mode | None) -> None:
+    """With its own reading. None keeps the transforms, and cuts nothing."""
+    state = session.state
+    if mode is None:
+        session.set(state.use(replace(state.pipeline, mine=None)))
+        return
+    options = (session.request.mining or MineOptions().completed())._replace(mode=mode)
+    session.set(state.use(replace(session.request, pipeline=None, mining=options).pipeline_for(state.source)))
+
+
+def _resize(direction: int, session: Session) -> None:
+    size, overlap, least = session.state.sizes
+    notch = 100 if size + direction > 100 else 20
+    _use_sizes(session, max(size + direction * notch, min(size, notch)), overlap, least)
+
+
+def _use_sizes(session: Session, size: int, overlap: int, least: int) -> None:
+    if not 0 < size <= _LARGEST_DRAWER:
+        raise InspectorError(f"give a size from 1 to {_LARGEST_DRAWER:,}")
+    session.set(session.state.with_sizes(size, overlap, least))
+
+
+def _go_to(session: Session, place: Place, stage: int = RAW, item: str | None = None) -> None:
+    if item is not None and item != session.item_id:
+        session.open_item(item)
+    session.go_to(place, stage)
 
 
 def _use_preset(session: Session, name: str) -> None:
@@ -147,6 +180,10 @@ DIFF = (
     Command("fold", "z", "Fold or unfold unchanged runs", _edit(lambda state: replace(state, fold=not state.fold))),
     Command("hex", "x", "Show the raw side in hex", _switch_hex),
 )
+DRAWERS = (
+    Command("smaller", "less_than_sign", "Make the drawers smaller", partial(_resize, -1)),
+    Command("larger", "greater_than_sign", "Make the drawers larger", partial(_resize, 1)),
+)
 COMPARE = (
     Command("swap", "S", "Show what swapping this stage with the next would change", partial(_contrast, "swapped")),
     Command("pin", "m", "Pin this pipeline", _pin),
@@ -168,12 +205,14 @@ _WITH_ARGUMENTS: dict[str, Callable[..., object]] = {
     "scroll_to_row": lambda session, row: session.viewport.scroll_to_row(row),
     "scroll_to_fraction": lambda session, fraction: session.viewport.scroll_to_fraction(fraction),
     "point": lambda session, row, side, column: session.viewport.point(row, side, column),
-    "go_to": Session.go_to,
+    "go_to": _go_to,
+    "use_mode": _use_mode,
+    "use_sizes": _use_sizes,
     "open_item": Session.open_item,
     "type_source": lambda session, data: session.open(Source("scratchpad", data), session.state.pipeline),
     "step_item": _step_item,
 }
-_RUNS = {command.name: command.run for command in (*PIPELINE, *DIFF, *COMPARE)} | _WITH_ARGUMENTS
+_RUNS = {command.name: command.run for command in (*PIPELINE, *DIFF, *DRAWERS, *COMPARE)} | _WITH_ARGUMENTS
 
 
 def perform(session: Session, name: str, *arguments: object) -> None:

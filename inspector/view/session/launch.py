@@ -1,9 +1,12 @@
 """What the TUI can be asked to open on one source. `review_launch` has the folder and the palace."""
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from inspector.core.analysis.why import Match
 from inspector.core.pipeline.request import Request
 from inspector.core.sources.source import Container, Source
+from inspector.core.tracing import Drawer
 
 if TYPE_CHECKING:  # slow to import, and most sessions need neither
     from inspector.core.plugins.loaded import Loaded
@@ -17,6 +20,8 @@ class Inspect(NamedTuple):
     item: str | None = None
     loaded: "Loaded | None" = None
     subject: "Checkable | None" = None
+    stored_drawers: Callable[[], list[Drawer]] | None = None  # those that a palace has of it
+    matches: Sequence[Match] = ()  # to open at
 
 
 class Learn(NamedTuple):

@@ -10,6 +10,7 @@ from inspector.view.diff.story import story
 from inspector.view.session.background import Job
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
+from inspector.view.text.drawers import sizes_line
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import Said, stage_title, tone_of, verdict_lines
 
@@ -47,10 +48,21 @@ def _adapter_status(session: Session) -> Said:
     return Said("✓ conforms", "good") if outcome.same else Said("✗ differs", "error")
 
 
+def _chunker_line(session: Session, stage: Stage) -> StepLine:
+    if not session.ready:
+        return StepLine("cut into drawers", _waiting(session), fixed=True)
+    if session.trace.exclusion:
+        return StepLine("cut into no drawer", Said("✗ not mined", "warning"), fixed=True)
+    status = Said(stage.summary if stage.changed else "", "plain")
+    return StepLine(f"cut into {counted(session.trace.drawer_count or 0, 'drawer')}", status, fixed=True)
+
+
 def _step_line(session: Session, step: PanelStep) -> StepLine:
     stage = session.trace.all_stages[step.stage]
     if step.kind is StepKind.ADAPTER:
         return StepLine("adapter output", _adapter_status(session), fixed=True)
+    if step.kind is StepKind.CHUNKER:
+        return _chunker_line(session, stage)
     if step.kind is not StepKind.TRANSFORM:
         return StepLine(stage_title(session.trace, stage.number), _status(session, stage), fixed=True)
     name, loaded = printable(step.transform.name), bool(step.transform.origin)
@@ -131,11 +143,18 @@ def detail_lines(session: Session) -> list[Said]:
     """The story of the character under the cursor, or else a word on the selected step."""
     viewport, step = session.viewport, session.state.step
     if told := viewport.cursor and story(viewport.diff, viewport.cursor):
-        return [Said(told.identity, "dim"), Said(told.fate, "strong")]
+        is_preview = not session.comparison and session.tracer.visible is not session.trace
+        if is_preview and not told.stage:
+            return [Said(told.identity, "dim"), Said("what becomes of it is not known yet", "dim")]
+        return [Said(told.identity, "dim"), Said(told.fate, "strong"), *filter(None, [told.whereabouts])]
     if comparison := session.comparison:
         verdict = "The two outputs are the same." if comparison.same else "The two outputs differ."
         return [Said(f"{verdict} ✂ marks a cut between drawers." if comparison.cuts else verdict)]
     lines = [Said(printable(step.transform.description.does))]
+    if step.kind is StepKind.CHUNKER and (mine := session.state.pipeline.mine):
+        lines.insert(0, Said(f"Drawers of {sizes_line(mine)}.", "strong"))
+    if session.ready and (exclusion := session.trace.exclusion):
+        lines.insert(0, Said(printable(f"No drawer: {exclusion.reason}"), "warning"))
     if step.transform.identity:
         lines.insert(0, Said("identity: no adapter supplies this", "warning"))
     if step.transform.origin:

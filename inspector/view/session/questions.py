@@ -1,14 +1,15 @@
 """The questions that a session sends to the background. They live here so that a worker need not import a view."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, TypeVar
 
 from inspector.core.analysis.ledger import Ledger
 from inspector.core.analysis.why import Match
-from inspector.core.errors import StageError
+from inspector.core.errors import InspectorError, StageError
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
-from inspector.core.tracing import RAW, Place, Trace
+from inspector.core.tracing import RAW, Drawer, Place, Trace
 from inspector.view.text.escapes import unescape
 
 T = TypeVar("T")
@@ -31,11 +32,25 @@ def ledger(trace: Trace) -> Ledger:
     return trace.ledger
 
 
-def search(text: str, trace: Trace) -> list[Match]:
-    """Case matters only if the text has a capital. Text with escapes is sought both as meant and as typed."""
-    spellings = dict.fromkeys((unescape(text).decode("utf-8", "surrogateescape"), text))
-    found = {m.place: m for s in spellings for m in trace.why(s, ignore_case=text.islower(), limit=MAX_MATCHES)}
+def queries(typed: str) -> list[tuple[str, bool]]:
+    """Each text to look for, and whether to ignore case, which matters only if there is a capital.
+
+    Text with escapes is sought both as meant and as typed.
+    """
+    spellings = dict.fromkeys((unescape(typed).decode("utf-8", "surrogateescape"), typed))
+    return [(spelling, typed.islower()) for spelling in spellings]
+
+
+def search(typed: str, trace: Trace) -> list[Match]:
+    matches = (trace.why(text, ignore_case=ignore_case, limit=MAX_MATCHES) for text, ignore_case in queries(typed))
+    found = {match.place: match for match in chain.from_iterable(matches)}
     return [found[place] for place in sorted(found)[:MAX_MATCHES]]
+
+
+def drawers(trace: Trace) -> list[Drawer]:
+    if exclusion := trace.exclusion:
+        raise InspectorError(f"there would be no drawer: {exclusion.reason}")
+    return trace.drawers or []
 
 
 def output(stage: int, trace: Trace) -> str:

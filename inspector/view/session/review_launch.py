@@ -1,17 +1,23 @@
 """What the TUI can be asked to review: a folder or a palace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.core.analysis.why import Match
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.request import Request
-from inspector.core.review.audit import Audit, Stored
+from inspector.core.review.audit import Audit
 from inspector.core.review.entry import Entry
+from inspector.core.review.judging import Audited
+from inspector.core.review.listing import Selection
 from inspector.core.review.marks import Review
-from inspector.core.review.scan import Selection, scan_entries
+from inspector.core.review.scan import scan_entries
+from inspector.core.review.searching import Found
+from inspector.core.review.stored import DECLARATIONS
 from inspector.core.sources.opening import choose, open_as_mined, open_path
+from inspector.view.session import wide_search
 from inspector.view.session.launch import Inspect
 
 
@@ -26,17 +32,22 @@ class ReviewFolder(NamedTuple):
     selection: Selection
     review: Review | None = None
     jobs: int | None = None
+    sanitize: bool = False
 
     @property
     def title(self) -> str:
         return f"Scan of {self.root}"
 
     def entries(self, executor: Executor) -> Iterator[Entry]:
-        return scan_entries([self.root], self.request, self.selection, executor)
+        return scan_entries([self.root], self.request, self.selection, executor, sanitize=self.sanitize)
 
-    def inspect(self, entry: Entry) -> Inspect:
+    def search(self, typed: str) -> Found:
+        return wide_search.in_folder(self.root, self.request, typed)
+
+    def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
         _check_present(entry)
-        return Inspect(choose(open_path(Path(entry.path), self.request.encoding), entry.item), self.request)
+        opened = open_path(Path(entry.path), self.request.encoding, root=self.root, standing=entry.standing)
+        return Inspect(choose(self.request.as_mined(opened), entry.item), self.request, matches=matches)
 
 
 class ReviewPalace(NamedTuple):
@@ -46,7 +57,7 @@ class ReviewPalace(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"Audit of {self.audit.palace}"
+        return f"Audit of {self.audit.palace.file.parent}"
 
     @property
     def root(self) -> None:
@@ -55,12 +66,19 @@ class ReviewPalace(NamedTuple):
     def entries(self, executor: Executor) -> Iterator[Entry]:
         return self.audit.entries(executor)
 
-    def inspect(self, entry: Entry) -> Inspect:
+    def search(self, typed: str) -> Found:
+        return wide_search.in_palace(self.audit, typed)
+
+    def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
+        """At the matches if there are any, and otherwise at the diff of its drawers."""
         _check_present(entry)
-        if not entry.preset:
+        stored = entry.stored if isinstance(entry, Audited) else None
+        if not stored or not (stored.filing.writer.mode or matches):
             raise InspectorError(f"cannot open {entry.path}: {entry.skipped}")
-        stored = Stored(self.audit.palace, Path(entry.path), entry.source_file, entry.preset, entry.drawers)
-        return Inspect(open_as_mined(stored.path), Request.of(preset=entry.preset), subject=stored)
+        if matches:
+            return Inspect(stored.trace().source, stored.request, stored_drawers=stored.drawers, matches=matches)
+        declared = Request.of(preset=DECLARATIONS[stored.mode])
+        return Inspect(open_as_mined(stored.path), declared, subject=stored, stored_drawers=stored.drawers)
 
 
 ReviewLaunch = ReviewFolder | ReviewPalace

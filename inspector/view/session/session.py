@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.core.analysis.findings import Finding
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.request import Request
 from inspector.core.sources.source import Container, Source, settle
@@ -94,6 +95,15 @@ class Session:
         repair = self.verifying.repair if self.verifying else None
         return repair is not None and repair.names != self.state.pipeline.names
 
+    @property
+    def request_as_edited(self) -> Request:
+        """What would give other sources the pipeline and the sizes that are in the panel."""
+        pipeline, request = self.state.pipeline, self.request
+        if pipeline == request.pipeline_for(self.state.source):
+            return request
+        mining = pipeline.mine and MineOptions.of(pipeline.mine)
+        return replace(request, pipeline=pipeline, mining=mining)
+
     def stage_named(self, name: str | None) -> int:
         return next((stage.number for stage in self.trace.stages if stage.name == name), RAW)
 
@@ -101,7 +111,8 @@ class Session:
 
     def set(self, state: State) -> None:
         before, self.state = self.state, state
-        if before.source is not state.source or before.pipeline.transforms != state.pipeline.transforms:
+        was, now = before.pipeline, state.pipeline
+        if before.source is not state.source or (was.transforms, was.mine) != (now.transforms, now.mine):
             self.tracer.retrace(state.source, state.pipeline)
         self._update_contrasts()
         self._update_viewport()
@@ -121,10 +132,11 @@ class Session:
         return notices
 
     def open(self, source: Source, pipeline: Pipeline | None = None) -> None:
-        """Show another source from its start. The pipeline stays, unless the source calls for another preset."""
+        """Show another source from its start. The pipeline stays, unless the source calls for another."""
         state = self.state
-        if pipeline is None and source.default_preset != state.source.default_preset:
+        if pipeline is None and self.request.pipeline_for(source) != self.request.pipeline_for(state.source):
             pipeline = self.request.pipeline_for(source)
+            state = replace(state, fold=State.start(source, pipeline).fold)
         for viewport in self._viewports.values():
             viewport.forget_place()
         self.set(replace(state.use(pipeline) if pipeline else state, source=source))
@@ -132,11 +144,12 @@ class Session:
     def open_item(self, item_id: str) -> None:
         if self.container:
             self.item_id = item_id  # even if it fails to open, so that the next can be reached
-            self.open(settle(self.container.open(item_id)))
+            self.open(settle(self.request.as_mined(self.container.open(item_id))))
 
     def go_to(self, place: Place, stage: int = RAW) -> None:
         """Show a place, in a diff that includes the work of `stage`."""
         state = replace(self.state, contrast=None)
+        stage = stage if stage < len(state.pipeline.plan.stages) else RAW  # it may be of a pipeline since edited
         in_diff = stage == RAW or stage in state.pipeline.plan.between(*state.stages)
         if state.on_adapter or not in_diff:
             state = state.select_stage(stage or state.pipeline.plan.last_transform)
@@ -209,6 +222,8 @@ class Session:
     def _visible_stages(self) -> StagePair:
         """Those chosen, as far as they have a text yet."""
         wanted, visible = self.state.stages, self.tracer.visible
+        if not self.ready and wanted.until in self.state.pipeline.plan.mining:
+            wanted = StagePair(RAW, self.trace.last_transform.number)
         if visible is self.trace:
             return visible.viewable(wanted)
         return wanted if wanted.until <= visible.end_to_end.until else StagePair(RAW, RAW)

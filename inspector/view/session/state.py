@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from inspector.core.builtin.transform import Transform
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import Sizes
 from inspector.core.pipeline.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.tracing import RAW, StagePair
@@ -17,6 +18,8 @@ _UNDO_STEPS = 200
 
 class StepKind(Enum):
     TRANSFORM = auto()
+    CHUNKER = auto()
+    STORAGE = auto()
     SANITIZER = auto()
     ADAPTER = auto()  # an adapter's output, or a palace's drawers, set against the pipeline's output
 
@@ -56,7 +59,9 @@ class State:
 
     @classmethod
     def start(cls, source: Source, pipeline: Pipeline) -> "State":
-        return cls(source, pipeline, _last_enabled(pipeline))
+        # A project's file changes so little that folding would hide nearly all of it, and its cuts too.
+        is_project = pipeline.mine is not None and pipeline.mine.mode == "projects"
+        return cls(source, pipeline, _last_enabled(pipeline), fold=not is_project)
 
     @cached_property
     def steps(self) -> list[PanelStep]:
@@ -66,6 +71,8 @@ class State:
             PanelStep(StepKind.TRANSFORM, step.transform, self.pipeline.stage_at(index), step.enabled)
             for index, step in enumerate(self.pipeline.steps)
         ]
+        for stage in map(plan.__getitem__, plan.mining):
+            steps.append(PanelStep(StepKind[stage.kind.name], stage.transform, stage.number))
         sanitizer = plan[plan.sanitizer]
         steps.append(PanelStep(StepKind.SANITIZER, sanitizer.transform, sanitizer.number))
         if self.has_adapter:
@@ -88,8 +95,10 @@ class State:
     def stages(self) -> StagePair:
         """Those that the diff should show. The sanitizer's step always shows the sanitizer's own work."""
         step = self.step
-        if not self.against_previous and step.kind is StepKind.TRANSFORM:
+        if not self.against_previous and step.kind not in (StepKind.SANITIZER, StepKind.ADAPTER):
             return StagePair(RAW, step.stage)
+        if step.kind is StepKind.STORAGE:  # the chunker may leave no text at all to set it against
+            return StagePair(self.pipeline.plan.last_transform, step.stage)
         return StagePair(self.pipeline.plan[step.stage].reads if step.enabled else step.stage, step.stage)
 
     def select(self, index: int) -> "State":
@@ -148,6 +157,17 @@ class State:
         after_decoder = max((index + 1 for index, step in enumerate(steps) if step.transform.decodes), default=0)
         at = max(min(self.selected + 1, len(steps)), after_decoder)
         return self.use(self.pipeline.splice(at, at, Step(transform)), at)
+
+    def with_sizes(self, size: int, overlap: int, least: int) -> "State":
+        mine = self.pipeline.mine
+        assert mine
+        return self.use(replace(self.pipeline, mine=mine.resized(size, overlap, least))).select_kind(StepKind.CHUNKER)
+
+    @property
+    def sizes(self) -> Sizes:
+        if not self.pipeline.mine:
+            raise InspectorError("nothing is cut into drawers here: follow a mine first (P in the terminal)")
+        return self.pipeline.mine.sizes
 
     def undo(self) -> "State":
         if not self.past:

@@ -41,11 +41,12 @@ class Tracer:
         self.retrace(source, pipeline)
 
     def retrace(self, source: Source, pipeline: Pipeline) -> None:
-        self._background.cancel(Job.TRACE, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT)
+        self._background.cancel(Job.TRACE, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT, Job.LIST_DRAWERS)
         self.trace = self._make_trace(source, pipeline)
         self.ready, self.stopped, self.order_hints = self.trace.is_quick, None, {}
         self.visible = self.trace if self.ready else self.trace.preview()
         if self.ready:
+            self.trace.prepare()
             self._find_hints()
         else:
             self._ask_afresh(Job.TRACE, questions.results, self._adopt)

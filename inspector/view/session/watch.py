@@ -58,7 +58,10 @@ class Watcher:
                     if current.as_mined
                     else open_path(current.path, session.request.encoding)
                 )
-                session.change(source=choose(opened, current.item))
+                fresh = choose(session.request.as_mined(opened), current.item)
+                session.change(
+                    source=replace(fresh, is_sample=current.is_sample, root=current.root, standing=current.standing)
+                )
             except InspectorError as error:
                 session.tell(f"{error}. Showing it as it last was.", trouble=True)
         if self._loaded and self._loaded.specs:

@@ -1,15 +1,18 @@
 """The state of a review: its ranked list, its filter and its selected row."""
 
 from bisect import insort
+from collections import defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
 
+from inspector.core.analysis.why import Match
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
-from inspector.view.text.glyphs import printable
-from inspector.view.text.review import overview, status_of
-from inspector.view.text.wording import Said, finding_line, joined
+from inspector.core.review.searching import Found
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.review import count_line, status_of
+from inspector.view.text.wording import Said, finding_line, joined, match_line
 
 
 class Worklist:
@@ -25,6 +28,9 @@ class Worklist:
         self.working: str | None = "starting"
         self.longest_label = 0
         self._root = root
+        self.searching = False
+        self._matches: dict[tuple[str, str | None], list[Match]] = {}
+        self._found_only: list[Entry] = []  # files with matches, in folders that the review does not enter
         self._chosen: Entry | None = None
 
     @property
@@ -33,8 +39,36 @@ class Worklist:
 
     @property
     def progress(self) -> str:
-        state = f"working, {self.working} · " if self.working else ""
-        return state + (f"{len(self.rows):,} match “{self.query}”" if self.query else overview(self.entries)[0])
+        doing = [f"working, {self.working}" if self.working else "", "searching" if self.searching else ""]
+        shown = f"{len(self.rows):,} match “{self.query}”" if self.query else count_line(self.entries)
+        total = sum(entry.drawers or 0 for entry in self.rows)
+        return " · ".join(filter(None, [*doing, shown, counted(total, "drawer") if total else ""]))
+
+    def matches_in(self, entry: Entry) -> list[Match]:
+        return self._matches.get((entry.path, entry.item), [])
+
+    def headline(self, entry: Entry) -> Said:
+        if not (matches := self.matches_in(entry)):
+            return Said(printable(entry.headline), "dim")
+        stored = sum(bool(match.drawers) for match in matches)
+        if matches[0].drawers is None:
+            return Said(counted(len(matches), "match"))
+        return Said(
+            f"{counted(len(matches), 'match')}, {stored or 'none'} in a drawer", "good" if stored else "warning"
+        )
+
+    def show_found(self, found: Found) -> None:
+        self._matches = defaultdict(list)
+        for match in found.matches:
+            self._matches[match.path or "", match.item].append(match)
+        known = {(entry.path, entry.item) for entry in self.entries}
+        unknown = (key for key in self._matches if key not in known)
+        self._found_only = [
+            Entry(path, item, skipped="not in this review", standing=found.standings.get(path))
+            for path, item in unknown
+        ]
+        self.searching = False
+        self._select_rows()
 
     def short_label(self, entry: Entry) -> str:
         return entry.label.removeprefix(f"{self._root}/") if self._root else entry.label
@@ -46,7 +80,9 @@ class Worklist:
         return Said(status, "good" if status == "fine" else "error")
 
     def detail_lines(self, entry: Entry) -> list[Said]:
-        lines = []
+        lines = [
+            Said(joined(match_line(match)), "good" if match.drawers else "plain") for match in self.matches_in(entry)
+        ]
         if self.review and (mark := self.review.mark_of(entry)):
             lines.append(Said(printable(f"{self.review.status(entry)}: {mark.note}".rstrip(": ")), "note"))
         lines += (Said(printable(text)) for text in (entry.skipped, *entry.explanation) if text)
@@ -61,13 +97,22 @@ class Worklist:
         for entry in entries:
             insort(self.entries, entry, key=attrgetter("rank"))
             self.longest_label = max(self.longest_label, len(self.short_label(entry)))
-        self.filter(self.query)
+        self._select_rows()
 
     def filter(self, query: str) -> None:
-        def matches(entry: Entry) -> bool:
-            marks = status_of(entry).text, self.mark_of(entry).text
-            said = " ".join((entry.label, entry.title, entry.format, entry.headline, *marks)).lower()
-            return all(word in said for word in query.lower().split())
+        """By what the rows say. Those whose text holds the query join them once `show_found` has it."""
+        self.query, self._matches, self._found_only, self.searching = query, {}, [], bool(query)
+        self._select_rows()
 
-        self.query, self.rows = query, list(filter(matches, self.entries)) if query else self.entries
+    def _is_wanted(self, entry: Entry) -> bool:
+        marks = status_of(entry).text, self.mark_of(entry).text
+        said = " ".join((entry.label, entry.title, entry.format, entry.headline, *marks)).lower()
+        return bool(self.matches_in(entry)) or all(word in said for word in self.query.lower().split())
+
+    def _select_rows(self) -> None:
+        self.rows = self.entries
+        if self.query:
+            self.rows = list(filter(self._is_wanted, self.entries))
+            known = {(entry.path, entry.item) for entry in self.rows}
+            self.rows += (entry for entry in self._found_only if (entry.path, entry.item) not in known)
         self.index = next((n for n, entry in enumerate(self.rows) if entry is self._chosen), 0)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.core.builtin.transform import IN_PROCESS
+from inspector.core.mining.settings import Picking
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 
@@ -14,6 +15,21 @@ _INLINE_BYTES = 4096
 def _origins(pipeline: Pipeline) -> list[str]:
     specs = dict.fromkeys(t.origin for t in pipeline.transforms if t.origin and t.origin != IN_PROCESS)
     return [str(Path(spec).absolute()) if Path(spec).is_file() else spec for spec in specs]
+
+
+def _mine_options(pipeline: Pipeline) -> dict[str, object]:
+    """The sizes are spelled out, since another machine may have other settings."""
+    if not (mine := pipeline.mine):
+        return {}
+    size, overlap, least = mine.sizes
+    return {"mode": mine.mode, "chunk_size": size, "chunk_overlap": overlap, "min_chunk_size": least}
+
+
+def _picking_words(picking: Picking) -> list[str]:
+    flags = {"--no-gitignore": not picking.gitignore, "--include-subagents": picking.include_subagents}
+    return [flag for flag, is_set in flags.items() if is_set] + [
+        f"--include-ignored={p}" for p in picking.include_ignored
+    ]
 
 
 def _quoted(word: str) -> str:
@@ -33,6 +49,10 @@ def as_shell(source: Source, pipeline: Pipeline, command: str = "run") -> str:
         words.append(f"--item={source.item}")
     words += [word for spec in _origins(pipeline) for word in ("--load", spec)]
     words += ["--preset", pipeline.preset] if pipeline.preset else ["-t", ",".join(pipeline.names)]
+    for name, value in _mine_options(pipeline).items():
+        words += [f"--{name.replace('_', '-')}", str(value)]
+    if pipeline.mine:
+        words += _picking_words(pipeline.mine.picking)
     if source.encoding:
         words += ["--encoding", source.encoding]
     line = shell_line(words)
@@ -49,4 +69,5 @@ def as_python(source: Source, pipeline: Pipeline) -> str:
     lines.append("    ],")
     options = {"item": source.path and source.item, "encoding": source.encoding, "load": _origins(pipeline)}
     lines += [f"    {name}={value!r}," for name, value in options.items() if value]
+    lines += [f"    {name}={value!r}," for name, value in _mine_options(pipeline).items()]
     return "\n".join([*lines, ")", "print(trace.output)", ""])

@@ -1,15 +1,18 @@
 """A scan or an audit in words, for the terminal and for a summary to share."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
 
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.marks import Review
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import Said
 
-SUMMARY_HEADINGS = ("source", "status", "lost", "why", "mark", "note")
+SUMMARY_HEADINGS = ("source", "status", "drawers", "lost", "why", "mark", "note")
+_MOST_NAMED = 3
 _VERDICT_TONES = {"conforms": "good", "violation": "error", "stale": "warning", "missing": "warning"}
 
 
@@ -18,20 +21,57 @@ def status_of(entry: Entry) -> Said:
         return Said("skipped", "dim")
     if entry.verdict:
         return Said(entry.verdict, _VERDICT_TONES[entry.verdict])
+    if entry.exclusion and entry.severity == "note":
+        return Said("not mined", "dim")
     return Said(entry.severity or "clean", entry.severity or "good")
 
 
-def overview(entries: Sequence[Entry], review: Review | None = None) -> list[str]:
+def drawers_of(entry: Entry) -> str:
+    return "" if entry.drawers is None else f"{entry.drawers:,}"
+
+
+def _fillers(entries: Sequence[Entry]) -> list[str]:
+    """The total, and the few sources that would fill most of the palace."""
+    by_file: Counter[str] = Counter()
+    for entry in entries:
+        if entry.drawers is not None:
+            by_file[entry.path] += entry.drawers
+    if not by_file:
+        return []
+    total, largest, covered = by_file.total(), [], 0
+    for path, count in by_file.most_common(_MOST_NAMED):
+        if count and covered * 2 <= total and len(+by_file) > 1:
+            largest.append(f"{path} {count:,} ({count / total:.0%})")
+            covered += count
+    return [f"drawers: {total:,}" + (f"; most from {', '.join(largest)}" if largest else "")]
+
+
+def _unmined(entries: Sequence[Entry]) -> list[str]:
+    by_cause: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in entries:
+        if entry.exclusion:
+            by_cause[entry.exclusion.cause][entry.path] = None
+    lines = []
+    for cause, paths in sorted(by_cause.items(), key=lambda pair: (-len(pair[1]), pair[0])):
+        names = ", ".join(Path(path).name for path in islice(paths, _MOST_NAMED))
+        lines.append(f"no drawer, {len(paths):,}: {cause} ({names}{', …' if len(paths) > _MOST_NAMED else ''})")
+    return lines
+
+
+def count_line(entries: Sequence[Entry]) -> str:
     checked = [entry for entry in entries if not entry.skipped]
-    severities = Counter(entry.severity for entry in checked)
-    worth = severities["error"] + severities["warning"]
-    lines = [
-        f"{counted(len(checked), 'source')} checked, {worth:,} worth a look, {len(entries) - len(checked):,} skipped"
-    ]
+    worth = sum(entry.severity in ("error", "warning") for entry in checked)
+    return f"{counted(len(checked), 'source')} checked, {worth:,} worth a look, {len(entries) - len(checked):,} skipped"
+
+
+def overview(entries: Sequence[Entry], review: Review | None = None) -> list[str]:
+    lines = [count_line(entries), *_fillers(entries), *_unmined(entries)]
     marks = Counter(filter(None, map(review.status, entries))) if review else {}
-    for name, tally in (summary(checked) | {"marks": dict(marks)}).items():
+    tallies = summary(entry for entry in entries if not entry.skipped) | {"marks": dict(marks)}
+    for name, tally in tallies.items():
         if tally:
-            lines.append(f"{name.replace('_', ' ')}: " + ", ".join(f"{key} {count:,}" for key, count in tally.items()))
+            heading = "the sanitizer would flag" if name == "sanitizer_flags" else name
+            lines.append(f"{heading}: " + ", ".join(f"{key} {count:,}" for key, count in tally.items()))
     return lines
 
 
@@ -43,7 +83,7 @@ def summary_rows(entries: Sequence[Entry], review: Review | None) -> list[tuple[
         if mark or entry.severity in ("error", "warning"):
             marked = (review.status(entry), mark.note) if review and mark else ("", "")
             why = "; ".join([entry.headline, *(finding.message for finding in entry.findings[:3])])
-            rows.append((entry.label, status_of(entry).text, f"{entry.lost:,}", why, *marked))
+            rows.append((entry.label, status_of(entry).text, drawers_of(entry), f"{entry.lost:,}", why, *marked))
     return rows
 
 

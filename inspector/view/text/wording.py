@@ -6,12 +6,19 @@ from typing import NamedTuple
 from inspector.core.analysis.findings import Finding
 from inspector.core.analysis.ledger import Amount, Ledger, LedgerEntry
 from inspector.core.analysis.why import Match
+from inspector.core.pipeline.catalogue import READINGS
 from inspector.core.tracing import Place, Stage, StageKind, Trace
 from inspector.core.write_sanitizer import SanitizerVerdict
+from inspector.view.text.drawers import whereabouts_line
 from inspector.view.text.glyphs import byte_size, printable
 
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
-_STAGE_TITLES = {StageKind.RAW: "raw bytes", StageKind.SANITIZER: "write sanitizer"}
+_STAGE_TITLES = {
+    StageKind.RAW: "raw bytes",
+    StageKind.CHUNKER: "chunker",
+    StageKind.STORAGE: "storage",
+    StageKind.SANITIZER: "write sanitizer",
+}
 _FATE_TONES = {"kept": "good", "changed": "warning", "removed": "error", "inserted": "note"}
 
 
@@ -28,17 +35,25 @@ class Lead(NamedTuple):
     text: Sequence[Said]
     places: Sequence[Place] = ()
     stage: int = 0
+    item: str | None = None  # of the open container, if the places are in another
 
 
 def source_name(trace: Trace) -> str:
     return printable(trace.source.name)
 
 
+def _pipeline_name(trace: Trace) -> str:
+    named = f"preset {trace.preset}" if trace.preset else "custom pipeline"
+    if not trace.mode:
+        return named
+    return f"mode {trace.mode}" if trace.preset == READINGS[trace.mode] else f"mode {trace.mode}, {named}"
+
+
 def source_facts(trace: Trace, *, brief: bool = False) -> str:
     source = trace.source
     facts = [
         source.format if brief else f"format {source.format}",
-        f"preset {trace.preset}" if trace.preset else "custom pipeline",
+        _pipeline_name(trace),
         byte_size(len(source.data)),
     ]
     return " · ".join(facts)
@@ -75,19 +90,30 @@ def finding_line(finding: Finding) -> list[Said]:
     return [head, Said(printable(finding.message)), Said(f" ({where})", "dim")]
 
 
+def _place_of(match: Match) -> str:
+    if not match.line:
+        return printable(match.reason)
+    if match.raw_offset is None:
+        return f"near line {match.line:,}"
+    return f"line {match.line:,}, byte {match.raw_offset:,}"
+
+
 def match_line(match: Match) -> list[Said]:
+    """Text that the transforms keep is good news only if it then reaches a drawer."""
+    is_stranded = match.fate == "kept" and match.not_stored
     fate = f"{match.fate} by {printable(match.stage)}" if match.stage else match.fate
-    where = (
-        f"line {match.line:,}, byte {match.raw_offset:,}"
-        if match.raw_offset is not None
-        else f"near line {match.line:,}"
-    )
-    reason = f": {printable(match.reason)}" if match.stage else ""
-    return [
-        Said(fate, _FATE_TONES[match.fate]),
-        Said(reason),
-        Said(f" ({where}) “{printable(match.context)}”", "dim"),
+    parts = [
+        Said("not stored", "error") if is_stranded else Said(fate, _FATE_TONES[match.fate]),
+        Said(f": {printable(match.reason)}" if match.stage else ""),
+        Said(f" ({_place_of(match)}) “{printable(match.context)}”", "dim"),
     ]
+    if match.drawers is not None:
+        is_said = match.fate == "removed" and (match.not_stored or "").endswith(match.reason)
+        where = "in no drawer" if is_said else whereabouts_line(match.drawers, match.not_stored)
+        parts.append(Said(f" {where}", "good" if match.drawers else "warning"))
+    if match.drawer_ids:
+        parts.insert(-1, Said(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
+    return parts
 
 
 def ledger_row(entry: LedgerEntry) -> tuple[str, ...]:

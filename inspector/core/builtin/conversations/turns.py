@@ -11,6 +11,7 @@ from inspector.core.builtin.conversations.records import EXAMPLE, OPENING, ROLES
 from inspector.core.builtin.transform import Description, built_in
 from inspector.core.chats.formats.slack import assign_roles
 
+CONVERSATION_GAP = Reason("gap between conversations")  # a final line feed, and then two more
 _AROUND = Reason("whitespace around a message")
 _EMPTY = Reason("message with nothing left in it", Nature.SYNTAX)
 _MERGED = Reason("continues the assistant's turn", Nature.SYNTAX)
@@ -104,7 +105,7 @@ def _format(text: str) -> Iterator[Edit]:
         kind = record.kind
         if kind == "conversation":
             if previous:
-                yield Edit(record.start, record.start, "\n\n\n", Reason("gap between conversations"))
+                yield Edit(record.start, record.start, "\n\n\n", CONVERSATION_GAP)
             yield Edit(record.start, record.end, "", LABEL)
         else:
             if previous == "conversation":

@@ -1,9 +1,6 @@
 """Asking why, and learning."""
 
-from functools import partial
-
 from inspector.core.analysis.ledger import Ledger
-from inspector.core.analysis.why import Match
 from inspector.core.errors import InspectorError
 from inspector.core.write_sanitizer import MAX_NAME_LENGTH, SanitizerVerdict, sanitize
 from inspector.tui.screens.action import Action
@@ -13,35 +10,15 @@ from inspector.view.learn.lessons import LESSONS
 from inspector.view.session import questions
 from inspector.view.session.background import Job
 from inspector.view.text.escapes import unescape
-from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import (
     Lead,
     Said,
     finding_line,
     ledger_balance,
     ledger_table,
-    match_line,
     verdict_lines,
 )
-
-
-def _search(screen: Workbench) -> None:
-    def show(query: str, matches: list[Match]) -> None:
-        if not matches:
-            screen.tell(f"“{query}” is not in the source or in any stage's output", trouble=True)
-            return
-        is_cut = len(matches) == questions.MAX_MATCHES
-        count = f"the first {len(matches)} matches" if is_cut else counted(len(matches), "match")
-        leads = [Lead(match_line(match), [match.place], match.stage_number) for match in matches]
-        screen.show_leads(f"“{printable(query)}”: {count}", leads)
-
-    def run(query: str) -> None:
-        screen.last_query = query
-        if query:
-            screen.session.ask(Job.SEARCH, partial(questions.search, query), partial(show, query))
-
-    advice = [Said(r"Searches the raw source and every stage. Escapes such as \n and \xe9 work.", "dim")]
-    screen.ask("Why is this gone?", screen.last_query, run, lambda _: advice)
 
 
 def show_findings(screen: Workbench) -> None:
@@ -93,7 +70,6 @@ def _hint(screen: Workbench) -> None:
 
 
 ACTIONS = (
-    Action("search", "slash", "Search every stage, and see what became of each match", _search),
     Action("findings", "f", "List the findings", show_findings),
     Action("ledger", "l", "Show the ledger: what was removed and added, by reason", _ledger),
     Action("explain", "e", "Explain the selected step, or hide the explanation", Workbench.show_explanation),

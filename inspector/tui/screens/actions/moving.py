@@ -41,7 +41,7 @@ def _back_out(screen: Workbench) -> None:
     elif screen.reviewer:
         screen.dismiss()
     else:
-        session.background.cancel(Job.SEARCH, Job.COUNT)
+        session.background.cancel(Job.SEARCH, Job.SEARCH_ELSEWHERE, Job.COUNT, Job.LIST_DRAWERS)
         session.viewport.drop_cursor()
         screen.diff_view.select(None)
         screen.set_focus(screen.step_list)

@@ -12,6 +12,7 @@ from inspector.tui.screens.workbench import Workbench
 
 
 def _show(screen: Workbench, opened: Source | Container) -> None:
+    opened = screen.session.request.as_mined(opened)
     if isinstance(opened, Container) and len(opened.items) > 1:
         pick_item(screen, opened)
         return
@@ -49,7 +50,7 @@ def _open(screen: Workbench) -> None:
 
 def _sample(screen: Workbench) -> None:
     choices = [Choice(name, name, about) for name, about in SAMPLES.items()]
-    screen.pick("Open a sample", choices, lambda name: _show(screen, open_path(sample_path(name))))
+    screen.pick("Open a sample", choices, lambda name: _show(screen, open_path(sample_path(name), is_sample=True)))
 
 
 ACTIONS = (

@@ -1,0 +1,108 @@
+"""A text cut into drawers, with an exact account of what falls between them.
+
+Drawers overlap, so they are ranges over the text and no text of their own:
+
+    text       The first piece.↵↵The second piece.↵↵   x
+    drawer 0   ├──────────────┤
+    drawer 1             ├───────────────────────┤          starts 6 characters before drawer 0 ends
+    removed                                       ╰─────╯   too short for a drawer
+"""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from inspector.core.accounts.edits import Edit, apply_edits
+from inspector.core.accounts.span import Range, Reason
+from inspector.core.mining.standing import Exclusion
+
+Pieces = list[Range]
+"""The stretches of the text that make up one drawer."""
+
+_AT_A_CUT = Reason("whitespace at a cut between drawers")
+_IN_A_DRAWER = Reason("whitespace that the chunker trims from a prompt or a paragraph")
+
+
+class Removal(NamedTuple):
+    start: int
+    end: int
+    reason: Reason
+    exclusion: Exclusion | None = None  # set if visible text is lost here
+
+
+def removal_for(exclusion: Exclusion, start: int, end: int) -> Removal:
+    return Removal(start, end, Reason(exclusion.reason), exclusion)
+
+
+@dataclass
+class Chunking:
+    """Both ends of the drawers ascend, and so do the removals. Every character is in a drawer or in a removal."""
+
+    starts: "array[int]" = field(default_factory=lambda: array("q"))
+    ends: "array[int]" = field(default_factory=lambda: array("q"))
+    removals: list[Removal] = field(default_factory=list)
+    exclusion: Exclusion | None = None  # why there is no drawer at all
+    digests: tuple[str, ...] = ()  # of the conversations that are filed
+
+    @classmethod
+    def of_nothing(cls, length: int, exclusion: Exclusion) -> "Chunking":
+        return cls(removals=[removal_for(exclusion, 0, length)], exclusion=exclusion)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def covered_to(self) -> int:
+        return max(self.ends[-1] if self.ends else 0, self.removals[-1].end if self.removals else 0)
+
+    def skip_to(self, offset: int) -> None:
+        """What lies between the last drawer and `offset` is whitespace."""
+        if self.covered_to < offset:
+            self.removals.append(Removal(self.covered_to, offset, _AT_A_CUT))
+
+    def add(self, pieces: Pieces) -> None:
+        start, end = pieces[0][0], pieces[-1][1]
+        self.skip_to(start)
+        for (_, gap_start), (gap_end, _) in pairwise(pieces):
+            if gap_start < gap_end:
+                self.removals.append(Removal(gap_start, gap_end, _IN_A_DRAWER))
+        self.starts.append(start)
+        self.ends.append(end)
+
+    def touching(self, start: int, end: int) -> range:
+        """The drawers that hold any of text[start:end]."""
+        return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
+
+    def holding(self, start: int, end: int) -> range:
+        """The drawers that reach over all of it."""
+        return range(bisect_left(self.ends, end), bisect_right(self.starts, start))
+
+    def removals_in(self, start: int, end: int) -> Iterator[Removal]:
+        """Cut to the range."""
+        for index in range(bisect_right(self.removals, start, key=attrgetter("end")), len(self.removals)):
+            removal = self.removals[index]
+            if removal.start >= end:
+                return
+            yield removal._replace(start=max(removal.start, start), end=min(removal.end, end))
+
+    def content(self, index: int, text: str) -> str:
+        start, end = self.starts[index], self.ends[index]
+        edits = (Edit(gap.start - start, gap.end - start, "", gap.reason) for gap in self.removals_in(start, end))
+        return apply_edits(text[start:end], edits)
+
+
+class Placed(NamedTuple):
+    """The drawers of a longer text, of which a run has the part from `base` on."""
+
+    chunking: Chunking
+    base: int
+    text: str | None = None  # the longer text, unless it was only ever seen in blocks
+    share: range | None = None  # of the drawers, for one item of a bundle
+
+    @property
+    def own(self) -> range:
+        return range(len(self.chunking)) if self.share is None else self.share

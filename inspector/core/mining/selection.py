@@ -1,0 +1,271 @@
+"""Which files a mine takes, in the order that it takes them, and the reason for each that it does not."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from inspector.core.disk.walk import TOOL_STORES
+from inspector.core.mining.ignoring import Parts, Rule, gitignore_rules, ignoring_rule
+from inspector.core.mining.project_config import CONFIG_NAMES, config_of, exclude_rules
+from inspector.core.mining.settings import MODES, Mine, Mode, Picking
+from inspector.core.mining.standing import Exclusion, Standing
+
+MAX_FILE_BYTES = 500 * 2**20
+
+_TOOL_FOLDERS = frozenset(
+    [
+        ".git",
+        "node_modules",
+        "__pycache__",
+        ".venv",
+        "venv",
+        "env",
+        "dist",
+        "build",
+        ".next",
+        "coverage",
+        ".mempalace",
+        ".ruff_cache",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".cache",
+        ".tox",
+        ".nox",
+        ".idea",
+        ".vscode",
+        ".ipynb_checkpoints",
+        ".eggs",
+        "htmlcov",
+        "target",
+    ]
+)
+_SKIPPED_NAMES = frozenset(
+    (*CONFIG_NAMES, "entities.json", ".gitignore", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+)
+_PROJECT_SUFFIXES = frozenset(
+    [
+        "txt",
+        "md",
+        "py",
+        "js",
+        "ts",
+        "jsx",
+        "tsx",
+        "json",
+        "jsonl",
+        "yaml",
+        "yml",
+        "html",
+        "css",
+        "java",
+        "go",
+        "rs",
+        "swift",
+        "kt",
+        "kts",
+        "rb",
+        "sh",
+        "csv",
+        "sql",
+        "toml",
+        "tex",
+        "bib",
+        "c",
+        "h",
+        "cpp",
+        "hpp",
+        "cc",
+        "cxx",
+        "inl",
+        "cs",
+        "csproj",
+        "sln",
+        "razor",
+        "cshtml",
+        "al",
+        "ps1",
+        "php",
+        "php3",
+        "php4",
+        "php5",
+        "php7",
+        "php8",
+        "phtml",
+        "phps",
+        "phpt",
+        "inc",
+        "aw",
+        "fcgi",
+        "ctp",
+        "module",
+        "install",
+        "profile",
+        "theme",
+        "engine",
+        "twig",
+        "blade",
+        "tpl",
+        "latte",
+        "volt",
+    ]
+)
+_CHAT_SUFFIXES = frozenset(("txt", "md", "json", "jsonl"))
+_NOBODYS_WORDS = frozenset(("lock", "svg", "map"))  # text, but made by a tool
+_LINK_TO_FOLDER = Exclusion("a link to a folder", by_design=True)
+
+
+class Met(NamedTuple):
+    """A file, or a folder that is not entered."""
+
+    path: Path
+    standing: Standing
+    is_folder: bool = False
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name).suffix.lower().removeprefix(".")
+
+
+def _unread_suffix(name: str, cure: str) -> Exclusion:
+    suffix = _suffix(name)
+    cause = f"MemPalace does not read .{suffix} files" if suffix else "MemPalace does not read files with no suffix"
+    if suffix in _NOBODYS_WORDS or name.startswith("."):
+        return Exclusion(cause, by_design=True)
+    return Exclusion(cause, by_design=False, cure=cure)
+
+
+def _unreadable(path: Path) -> Exclusion | None:
+    try:
+        status = path.lstat()
+    except OSError as error:
+        return Exclusion("it cannot be read", by_design=False, detail=(error.strerror or "").lower())
+    if stat.S_ISLNK(status.st_mode):
+        return Exclusion("MemPalace skips symbolic links", by_design=True, cure="mine the file that it points to")
+    if not stat.S_ISREG(status.st_mode):
+        return Exclusion("not a regular file", by_design=True)
+    if status.st_size > MAX_FILE_BYTES:
+        return Exclusion("MemPalace skips files over 500 MiB", by_design=False, cure="split it")
+    return None
+
+
+class Selector:
+    """Judges paths below one root, for both modes. A path is given as its parts from the root."""
+
+    def __init__(self, root: Path, picking: Picking, mode: Mode | None) -> None:
+        self._root = root
+        self._picking = picking
+        self._modes = (mode,) if mode else MODES
+        self._included = [
+            PurePath(path.strip().strip("/")).parts for path in picking.include_ignored if path.strip(" /")
+        ]
+        self._excluding = exclude_rules(root) if "projects" in self._modes else []
+        self._rules: dict[Parts, list[Rule]] = {}
+
+    def _rules_in(self, folder: Parts) -> list[Rule]:
+        """Those of the folder's own .gitignore, after those of the folders above it."""
+        if folder not in self._rules:
+            outer = self._rules_in(folder[:-1]) if folder else []
+            own = gitignore_rules(self._root, folder) if self._picking.gitignore and "projects" in self._modes else []
+            self._rules[folder] = outer + own if own else outer
+        return self._rules[folder]
+
+    def _is_included(self, path: Parts) -> bool:
+        """Named with --include-ignored, or above or below something that is."""
+        return any(named and named[: len(path)] == path[: len(named)] for named in self._included)
+
+    def _ignored(self, path: Parts, is_folder: bool) -> Exclusion | None:
+        rule = ignoring_rule(self._rules_in(path[:-1]), path, is_folder) or ignoring_rule(
+            self._excluding, path, is_folder
+        )
+        return Exclusion("an ignore rule matches it", True, f"`{rule.line}` in {rule.home}") if rule else None
+
+    def _project_folder(self, path: Parts) -> Exclusion | None:
+        if self._is_included(path):
+            return None
+        if path[-1] in _TOOL_FOLDERS or path[-1].endswith(".egg-info"):
+            return Exclusion("MemPalace skips build and tool folders", True, f"{path[-1]}/")
+        return self._ignored(path, is_folder=True)
+
+    def _chat_folder(self, name: str) -> Exclusion | None:
+        if name in _TOOL_FOLDERS or name == "tool-results":
+            return Exclusion("MemPalace skips build and tool folders", True, f"{name}/")
+        if name.lower() == "subagents" and not self._picking.include_subagents:
+            return Exclusion("MemPalace skips subagents' chats", True, cure="--include-subagents takes them")
+        return None
+
+    def _project_file(self, path: Parts) -> Exclusion | None:
+        name, included = path[-1], self._is_included(path)
+        if name in _SKIPPED_NAMES and not included:
+            return Exclusion("MemPalace skips lock files and settings", True, name)
+        # An ignored file is ignored whatever its suffix, and renaming it would cure nothing.
+        if not included and (ignored := self._ignored(path, is_folder=False)):
+            return ignored
+        if _suffix(name) not in _PROJECT_SUFFIXES and path not in self._included:
+            return _unread_suffix(name, "name it with --include-ignored, or rename it to .txt")
+        return None
+
+    def _chat_file(self, name: str) -> Exclusion | None:
+        if name.endswith(".meta.json"):
+            return Exclusion("MemPalace skips .meta.json files", by_design=True)
+        if _suffix(name) not in _CHAT_SUFFIXES:
+            return _unread_suffix(name, "as a chat it must end in .jsonl, .json, .md or .txt")
+        return None
+
+    def _of_folder(self, path: Parts, above: Standing) -> Standing:
+        return Standing(above.projects or self._project_folder(path), above.convos or self._chat_folder(path[-1]))
+
+    def _of_file(self, path: Parts, above: Standing) -> Standing:
+        projects, convos = above.projects or self._project_file(path), above.convos or self._chat_file(path[-1])
+        unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
+        return Standing(projects or unreadable, convos or unreadable)
+
+    def standing_of(self, path: Parts) -> Standing:
+        above = Standing()
+        for depth in range(1, len(path)):
+            above = self._of_folder(path[:depth], above)
+        return self._of_file(path, above)
+
+    def walk(self, *, everywhere: bool = False) -> Iterator[Met]:
+        """In the file system's own order, as a mine goes: it decides which of two duplicates is filed.
+
+        With `everywhere`, it also enters the folders that a mine skips, but for a tool's own stores.
+        """
+        pending: list[tuple[Parts, Standing]] = [((), Standing())]
+        while pending:
+            folder, above = pending.pop()
+            try:
+                entries = list(os.scandir(self._root.joinpath(*folder)))
+            except OSError as error:
+                unlisted = Exclusion("it cannot be listed", False, (error.strerror or "").lower())
+                yield Met(self._root.joinpath(*folder), Standing(unlisted, unlisted), is_folder=True)
+                continue
+            below = []
+            for entry in entries:
+                path = (*folder, entry.name)
+                if not os.path.isdir(entry):
+                    yield Met(Path(entry.path), self._of_file(path, above))
+                    continue
+                standing = (
+                    Standing(_LINK_TO_FOLDER, _LINK_TO_FOLDER) if entry.is_symlink() else self._of_folder(path, above)
+                )
+                if self._enters(entry, standing, everywhere):
+                    below.append((path, standing))
+                else:
+                    yield Met(Path(entry.path), standing, is_folder=True)
+            pending += reversed(below)
+
+    def _enters(self, folder: "os.DirEntry[str]", standing: Standing, everywhere: bool) -> bool:
+        if not all(map(standing.exclusion, self._modes)):
+            return True
+        return everywhere and not folder.is_symlink() and folder.name not in TOOL_STORES
+
+
+def standing_alone(path: Path, mine: Mine, root: Path | None = None) -> Standing:
+    """Of one file. With no root, it is in the mine of the nearest folder with a mempalace.yaml, or else of its own."""
+    path = Path(os.path.abspath(path))
+    if root is None:
+        configured = (folder for folder in path.parents if mine.mode == "projects" and config_of(folder))
+        root = next(configured, path.parent)
+    return Selector(root, mine.picking, mine.mode).standing_of(path.relative_to(os.path.abspath(root)).parts)

@@ -1,0 +1,142 @@
+"""How a mine is set up: MemPalace's own settings on this machine, which we only read, and the user's options."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from inspector.core.errors import InspectorError, unknown_name
+
+Mode = Literal["projects", "convos"]
+MODES: tuple[Mode, ...] = ("projects", "convos")
+BACKENDS = ("chroma", "sqlite_exact", "rust_exact", "milvus", "pgvector", "qdrant")
+DEFAULT_COLLECTION = "mempalace_drawers"
+BACKEND_MARKS = {
+    "chroma.sqlite3": "chroma",
+    "sqlite_exact.sqlite3": "sqlite_exact",
+    "milvus_backend.json": "milvus",
+    "milvus.db": "milvus",
+    "pgvector_backend.json": "pgvector",
+    "qdrant_backend.json": "qdrant",
+}
+_SIZE, _OVERLAP, _LEAST, _LEAST_OF_A_CHAT, _MAX_CHUNKS = 800, 100, 50, 30, 50_000
+
+
+class Sizes(NamedTuple):
+    """In characters. Under `least`, a project's piece is dropped, and a chat's joins the drawer before it."""
+
+    size: int = _SIZE
+    overlap: int = _OVERLAP
+    least: int = _LEAST
+
+
+class Picking(NamedTuple):
+    """The miner's options for choosing files."""
+
+    gitignore: bool = True
+    include_ignored: tuple[str, ...] = ()
+    include_subagents: bool = False
+
+
+class Mine(NamedTuple):
+    """One way to run `mempalace mine`."""
+
+    mode: Mode
+    sizes: Sizes = Sizes()
+    backend: str = "chroma"
+    max_chunks: int = _MAX_CHUNKS  # 0 lifts it
+    picking: Picking = Picking()
+
+    def resized(self, size: int | None, overlap: int | None, least: int | None) -> "Mine":
+        """As MemPalace takes these values from its settings: one that is missing or out of range gets its default."""
+        size = size if size is not None and size >= 1 else _SIZE
+        if self.mode == "convos":
+            if least is None or not 0 <= least <= size:
+                least = _LEAST_OF_A_CHAT
+            return self._replace(sizes=Sizes(size, 0, least))
+        if overlap is None or not 0 <= overlap <= size // 2:
+            overlap = min(_OVERLAP, size // 2)
+        if least is None or not 0 <= least <= size:
+            least = min(_LEAST, size)
+        return self._replace(sizes=Sizes(size, overlap, least))
+
+
+def _config_folder() -> Path:
+    if (named := os.environ.get("MEMPALACE_CONFIG_DIR", "")).strip():
+        return Path(os.path.expanduser(named))
+    earlier = Path(os.path.expanduser("~/.mempalace"))
+    if any(os.path.isfile(earlier / mark) for mark in ("config.json", "people_map.json", "palace/chroma.sqlite3")):
+        return earlier
+    xdg = os.path.expanduser(os.environ.get("XDG_CONFIG_HOME", ""))
+    return Path(xdg if os.path.isabs(xdg) else os.path.expanduser("~/.config"), "mempalace")
+
+
+def read_config() -> dict[str, Any]:
+    """MemPalace too takes a file that it cannot read for an empty one."""
+    file = _config_folder() / "config.json"
+    try:
+        config = json.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return config if isinstance(config, dict) else {}
+
+
+def _whole_number(value: Any) -> int | None:
+    try:
+        return None if isinstance(value, bool) else int(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def palace_marks(path: Path) -> list[Path]:
+    """The files that show `path` to be a palace, or to be a palace's store."""
+    candidates = [path] if path.name in BACKEND_MARKS else [path / name for name in BACKEND_MARKS]
+    return [candidate for candidate in candidates if os.path.isfile(candidate)]
+
+
+def _backend(config: dict[str, Any]) -> str:
+    if named := config.get("backend") or os.environ.get("MEMPALACE_BACKEND"):
+        return str(named).strip().lower()
+    palace = os.environ.get("MEMPALACE_PALACE_PATH") or str(config.get("palace_path") or _config_folder() / "palace")
+    return next((BACKEND_MARKS[mark.name] for mark in palace_marks(Path(os.path.expanduser(palace)))), "chroma")
+
+
+class MineOptions(NamedTuple):
+    """What the user asked of a mine. With no `mode`, each source gets the one that suits it."""
+
+    mode: Mode | None = None
+    size: int | None = None
+    overlap: int | None = None
+    least: int | None = None
+    max_chunks: int | None = None
+    backend: str | None = None
+    picking: Picking = Picking()
+
+    @classmethod
+    def of(cls, mine: Mine) -> "MineOptions":
+        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.picking)
+
+    def completed(self) -> "MineOptions":
+        """With MemPalace's settings wherever the user gave nothing."""
+        if self.mode not in (None, *MODES):
+            raise unknown_name("mode", str(self.mode), MODES, "choose projects or convos")
+        given = {"chunk_size": self.size, "chunk_overlap": self.overlap, "min_chunk_size": self.least}
+        for name, value in given.items():
+            lowest = 1 if name == "chunk_size" else 0
+            if value is not None and (type(value) is not int or value < lowest):
+                raise InspectorError(f"{name} is {value!r}: give a whole number of {lowest} or more")
+        config = read_config()
+        size, overlap, least = (_whole_number(config.get(name)) if v is None else v for name, v in given.items())
+        cap = (
+            _whole_number(os.environ.get("MEMPALACE_MAX_CHUNKS_PER_FILE"))
+            if self.max_chunks is None
+            else self.max_chunks
+        )
+        return self._replace(
+            size=size, overlap=overlap, least=least, max_chunks=cap, backend=self.backend or _backend(config)
+        )
+
+    def mine(self, mode: Mode) -> Mine:
+        cap = _MAX_CHUNKS if self.max_chunks is None or self.max_chunks < 0 else self.max_chunks
+        mine = Mine(mode, backend=self.backend or "chroma", max_chunks=cap, picking=self.picking)
+        return mine.resized(self.size, self.overlap, self.least)

@@ -1,0 +1,1 @@
+"""Reading a palace straight from its SQLite file, without changing it."""

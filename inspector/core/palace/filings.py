@@ -1,0 +1,114 @@
+"""A palace's rows, grouped by their source and by what wrote them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from inspector.core.disk.files import stamp
+from inspector.core.mining.settings import Mode
+from inspector.core.mining.standing import Filed
+from inspector.core.palace.store import Palace, Row
+
+NO_SOURCE = "(no source)"
+_CURRENT_CHAT_CHUNKER = 2
+
+
+class Writer(NamedTuple):
+    """Only the two miners declare what they do, and so only theirs have a `mode`."""
+
+    name: str
+    mode: Mode | None = None
+    unchecked: str = ""
+
+
+PROJECT_MINER = Writer("the project miner", "projects")
+CHAT_MINER = Writer("the conversation miner", "convos")
+REGISTRY = Writer(
+    "the registry", None, "MemPalace noted it and stored nothing: it was empty, unreadable or a duplicate"
+)
+_BY_HAND = Writer("hand", None, "added by hand, so there is no source to check it against")
+_DIARY = Writer("a diary", None, "a diary's entries, which are not mined and declare nothing")
+_SWEEPER = Writer(
+    "the sweeper", None, "swept a message to a drawer, thinking and tool calls included; that declares nothing"
+)
+_LIVE = Writer("a live session", None, "exchanges filed as they happened, with no file to check them against")
+
+
+def writer_of(metadata: dict[str, Any]) -> Writer:
+    mode, extract_mode = metadata.get("ingest_mode"), metadata.get("extract_mode")
+    is_dated = "source_mtime" in metadata
+    if mode == "registry":
+        return REGISTRY
+    if adapter := metadata.get("adapter_name"):
+        return Writer(f"the adapter {adapter}", None, f"the adapter {adapter} filed it: `inspector verify` checks that")
+    if mode == "sweep":
+        return _SWEEPER
+    if metadata.get("type") == "diary_entry" or metadata.get("source_session") == "daily_diary":
+        return _DIARY
+    if mode == "convos" and extract_mode in (None, "exchange"):
+        return CHAT_MINER if is_dated or os.path.isabs(str(metadata.get("source_file"))) else _LIVE
+    if mode:
+        name = f"mode {extract_mode or mode}"
+        return Writer(name, None, f"it was mined in {name}, which declares nothing")
+    return PROJECT_MINER if metadata.get("source_file") and (is_dated or "normalize_version" in metadata) else _BY_HAND
+
+
+class StoredDrawer(NamedTuple):
+    chunk_index: int
+    key: int
+    id: str
+
+
+class Filing(NamedTuple):
+    """What one writer stored of one source in one wing."""
+
+    source_file: str
+    wing: str
+    writer: Writer
+    drawers: tuple[StoredDrawer, ...]
+    mtime: float | None
+    by_older_chunker: bool
+    digests: frozenset[str]  # of the conversations that it holds
+
+    @property
+    def keys(self) -> list[int]:
+        return [drawer.key for drawer in self.drawers]
+
+
+def _number(value: Any) -> float | None:
+    return value if isinstance(value, int | float) else None
+
+
+def _filing(source_file: str, wing: str, writer: Writer, rows: list[Row]) -> Filing:
+    drawers = sorted(StoredDrawer(int(_number(row.metadata.get("chunk_index")) or 0), row.key, row.id) for row in rows)
+    oldest = min(_number(row.metadata.get("convo_chunker_version")) or 0 for row in rows)
+    digests = {digest for row in rows for digest in str(row.metadata.get("content_hash", "")).split(",") if digest}
+    mtime = _number(rows[0].metadata.get("source_mtime"))
+    is_old = writer == CHAT_MINER and oldest < _CURRENT_CHAT_CHUNKER
+    return Filing(source_file, wing, writer, tuple(drawers), mtime, is_old, frozenset(digests))
+
+
+def filings_of(palace: Palace) -> list[Filing]:
+    groups: dict[tuple[str, str, Writer], list[Row]] = defaultdict(list)
+    for row in palace.rows():
+        source_file, wing = str(row.metadata.get("source_file") or NO_SOURCE), str(row.metadata.get("wing", ""))
+        groups[source_file, wing, writer_of(row.metadata)].append(row)
+    filings = (_filing(*group, rows) for group, rows in groups.items())
+    return sorted(filings, key=lambda filing: (filing.source_file, filing.wing, filing.writer.name))
+
+
+@lru_cache(maxsize=1)
+def _homes(palace: Palace, _version: object) -> dict[tuple[str, str], str]:
+    return {(filing.wing, digest): filing.source_file for filing in filings_of(palace) for digest in filing.digests}
+
+
+def filed_elsewhere(palace: Palace, filing: Filing, digests: Iterable[str]) -> tuple[Filed, ...]:
+    """Those of a file's conversations that it was not filed with, and that the wing has from another source."""
+    absent = [digest for digest in digests if digest not in filing.digests]
+    if not absent:
+        return ()
+    homes = _homes(palace, (stamp(palace.file), stamp(Path(f"{palace.file}-wal"))))  # read once, not for each source
+    return tuple(Filed(digest, homes[filing.wing, digest]) for digest in absent if (filing.wing, digest) in homes)

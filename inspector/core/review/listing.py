@@ -1,0 +1,130 @@
+"""The files under some paths, each with its standing in the mine."""
+
+import os
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from inspector.core.disk.files import unreadable
+from inspector.core.disk.walk import walk
+from inspector.core.errors import InspectorError
+from inspector.core.mining.selection import Selector
+from inspector.core.mining.settings import MineOptions
+from inspector.core.mining.standing import Exclusion, Standing
+from inspector.core.pipeline.request import Request
+from inspector.core.sources.opening import open_path
+from inspector.core.sources.source import Container, Source
+
+T = TypeVar("T")
+
+
+class Selection(NamedTuple):
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    sample: int | None = None
+    seed: int = 0
+
+    def rejects(self, path: str, whole_path: str = "") -> str | None:
+        """A glob may match any run of the parts of `path`, or all of `whole_path`."""
+
+        def matches(glob: str) -> bool:
+            bare = glob.removeprefix("**/").rstrip("/")
+            forms = (bare, f"{bare}/*", f"*/{bare}", f"*/{bare}/*")
+            spelled_out = not glob.startswith("*") and fnmatchcase(whole_path, glob)
+            return spelled_out or any(fnmatchcase(path, form) for form in forms)
+
+        if any(map(matches, self.exclude)):
+            return "matches --exclude"
+        return "does not match --include" if self.include and not any(map(matches, self.include)) else None
+
+    def pick(self, units: list[T]) -> list[T]:
+        return units if self.sample is None else random.Random(self.seed).sample(units, min(self.sample, len(units)))
+
+
+class Listed(NamedTuple):
+    """A file to look at, or something that was passed over."""
+
+    path: str
+    root: str  # the path that the user named. Each is a mine of its own.
+    standing: Standing | None = None
+    skip: str | None = None
+    items: tuple[str, ...] = ()  # only these, of a container
+
+    def exclusion(self, request: Request) -> Exclusion | None:
+        """Why no mine would take it, if that is known without opening it."""
+        if self.standing is None:
+            return None
+        if request.mode:
+            return self.standing.exclusion(request.mode)
+        return self.standing.projects if self.standing.convos else None
+
+
+def _in_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[Listed]:
+    for path, standing, is_folder in Selector(root, options.picking, options.mode).walk(everywhere=everywhere):
+        exclusion = standing.exclusion(options.mode or "projects")
+        skip = None
+        if is_folder and exclusion:
+            skip = exclusion.reason
+        elif exclusion and not os.path.isfile(path):
+            skip = "not a regular file" if os.path.exists(path) else "a broken link"
+        yield Listed(str(path), str(root), standing, skip)
+
+
+def _under(root: Path, request: Request, everywhere: bool) -> Iterable[Listed]:
+    try:
+        root.lstat()
+        if not root.is_dir():
+            return [Listed(str(root), str(root), skip=None if root.is_file() else "not a regular file")]
+    except OSError as error:
+        raise unreadable(root, error) from None
+    if request.mining:
+        return _in_a_mine(root, request.mining, everywhere)
+    return (Listed(str(path), str(root), skip=skip) for path, skip in walk(root))
+
+
+def list_files(
+    roots: Iterable[Path], request: Request, selection: Selection | None = None, *, everywhere: bool = False
+) -> list[Listed]:
+    """Each once, in the order of a mine. `everywhere` lists the files in the folders that a mine skips, too."""
+    found: dict[str, Listed] = {}
+    for root in roots:
+        for listed in _under(root, request, everywhere):
+            if selection and (selection.include or selection.exclude):
+                # The folders above the one named are not the user's choice here, unless a glob spells them out.
+                path = Path(listed.path)
+                if rejected := selection.rejects(
+                    path.name if path == root else path.relative_to(root).as_posix(), listed.path
+                ):
+                    listed = Listed(listed.path, listed.root, skip=rejected)
+            found[listed.path] = listed
+    return list(found.values())
+
+
+def open_listed(listed: Listed, request: Request) -> Source | Container:
+    path = Path(listed.path)
+    if not path.is_file():  # it may have changed since it was listed, and a FIFO would block
+        raise InspectorError("not a regular file" if path.exists() else "it vanished during the scan")
+    return request.as_mined(open_path(path, request.encoding, standing=listed.standing))
+
+
+class BrokenItem(NamedTuple):
+    id: str
+    error: InspectorError
+
+
+def sources_in(
+    opened: Source | Container, items: Sequence[str] = (), *, whole: bool = False
+) -> Iterator[Source | BrokenItem]:
+    """`whole` leaves a bundle in one piece."""
+    if isinstance(opened, Source):
+        yield opened
+    elif opened.whole and (whole or not opened.items):
+        yield opened.whole
+    else:
+        for key in items or [item.id for item in opened.items]:
+            try:
+                yield from sources_in(opened.open(key), whole=whole)
+            except InspectorError as error:
+                yield BrokenItem(key, error)

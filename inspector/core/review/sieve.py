@@ -1,0 +1,57 @@
+"""A quick test of whether some bytes can hold a text, so that a search traces only the few files that may."""
+
+import json
+import re
+
+from inspector.core.disk.encodings import wide_encoding
+from inspector.core.sources.opening import is_packed
+
+_READ_BYTES = 1 << 18  # small enough to stay in the processor's cache
+# What JSON, a line end or a transcript's markup may spell in another way, or what a stage may have put in.
+_UNCERTAIN = re.compile(r"""[\0-\x1f"\\/<>&'\[\]\x7f-\x9f→\ufffd\ud800-\udfff]|\s\s+""")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_ENOUGH_ASCII = 6
+
+
+def _spellings(words: str, ignore_case: bool) -> list[bytes]:
+    """Any one of which a file must have."""
+    plainest = max(_NOT_ASCII.split(words), key=len)
+    if plainest == words or len(plainest) >= _ENOUGH_ASCII or ignore_case:
+        return [plainest.lower().encode() if ignore_case else plainest.encode()]
+    escaped = json.dumps(words)[1:-1]
+    in_capitals = re.sub(r"(?<=\\u)....", lambda digits: digits[0].upper(), escaped)
+    return [spelling.encode() for spelling in {words, escaped, in_capitals}]
+
+
+class Sieve:
+    """It looks for the text's longest stretch of plain words. So it misses a stretch that only a stage writes."""
+
+    def __init__(self, text: str, ignore_case: bool) -> None:
+        self._ignore_case = ignore_case
+        self._needles = _spellings(max((part.strip() for part in _UNCERTAIN.split(text)), key=len), ignore_case)
+
+    def _has_needle(self, data: bytes) -> bool:
+        searched = data.lower() if self._ignore_case else data
+        return any(needle in searched for needle in self._needles)
+
+    def passes(self, data: bytes) -> bool:
+        if wide := wide_encoding(data):
+            data = data.decode(wide, "replace").encode()
+        return self._has_needle(data)
+
+    def passes_file(self, path: str) -> bool:
+        overlap = max(map(len, self._needles))
+        try:
+            with open(path, "rb", buffering=0) as file:
+                data = file.read(_READ_BYTES)
+                if is_packed(data) or wide_encoding(data):
+                    return True
+                while not self._has_needle(data):
+                    if not (more := file.read(_READ_BYTES)):
+                        return False
+                    if self._has_needle(data[-overlap:] + more[:overlap]):
+                        break
+                    data = more
+        except OSError:
+            return True  # so that opening it says what is wrong
+        return True

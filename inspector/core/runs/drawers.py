@@ -1,0 +1,171 @@
+"""The drawers of a run: cutting its text, and asking which drawer holds what."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from inspector.core.accounts.span import Range
+from inspector.core.builtin.conversations.turns import CONVERSATION_GAP, conversations_format_transcript
+from inspector.core.mining.chunking import Chunking, Placed
+from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut, exclusion_for
+from inspector.core.mining.settings import Mine
+from inspector.core.mining.stages import storage
+from inspector.core.pipeline.plan import RAW
+from inspector.core.runs.run import Run
+from inspector.core.sources.source import Source
+
+_MOST_TRIMMED = 1000
+
+
+class Drawer(NamedTuple):
+    """`raw_start` and `raw_end` are in bytes. They and `line` are None if its place in the source is not known."""
+
+    source_file: str
+    chunk_index: int
+    content: str
+    id: str | None = None
+    raw_start: int | None = None
+    raw_end: int | None = None
+    line: int | None = None
+
+
+class Whereabouts(NamedTuple):
+    """The drawers that hold some text, or else the reason why none does."""
+
+    drawers: tuple[int, ...] = ()
+    not_stored: str | None = None
+
+
+class Cut(NamedTuple):
+    """One end of a drawer, at an offset in some stage's text."""
+
+    offset: int
+    drawer: int
+    opens: bool
+
+
+def name_drawers(indexes: Sequence[int]) -> str:
+    *others, last = indexes
+    if len(others) > 2:
+        return f"drawers {others[0]} to {last}" if last - others[0] == len(others) else f"{len(indexes)} drawers"
+    return f"drawers {', '.join(map(str, others))} and {last}" if others else f"drawer {last}"
+
+
+def _conversations(run: Run) -> list[Range]:
+    last = run.last_transform
+    gaps = [
+        run.position(change.new_end, stage, last)
+        for stage in run.transformed
+        if run.plan[stage].transform is conversations_format_transcript
+        for change in run.account(stage)
+        if change.reason is CONVERSATION_GAP
+    ]
+    ends = [max(start - len(BETWEEN_CONVERSATIONS), 0) for start in gaps]
+    return list(zip([0, *gaps], [*ends, run.length(last)], strict=True))
+
+
+def cut_whole(run: Run, source: Source, mine: Mine) -> Placed:
+    standing = source.standing_in(mine)
+    if run.error:
+        return Placed(Chunking.of_nothing(0, standing.exclusion(mine.mode) or exclusion_for(run.error)), 0)
+    text = run.text(run.last_transform)
+    if source.in_bundle and mine.mode == "convos" and not standing.convos:
+        return source.in_bundle.siblings.cut(source.in_bundle.place, text, mine, standing)
+    return Placed(cut(text, mine, standing, _conversations(run) if source.may_be_bundle else ()), 0, text)
+
+
+def raw_range(run: Run, start: int, end: int) -> Range:
+    """The bytes that some of the last transform's text came from."""
+    last = run.last_transform
+    raw = run.follow([(start, end)], last, RAW)
+    if not raw:
+        nearest = run.place(last, start).raw_offset
+        return nearest, nearest
+    return run.byte_offset(min(first for first, _ in raw)), run.byte_offset(max(stop for _, stop in raw))
+
+
+def drawer_contents(placed: Placed, mine: Mine) -> list[str]:
+    store = storage(mine.backend)
+    return [store(placed.chunking.content(index, placed.text or "")) for index in placed.own]
+
+
+def list_drawers(run: Run, source: Source, mine: Mine) -> list[Drawer]:
+    """Of a run over the whole source."""
+    assert run.placed
+    chunking, base = run.placed.chunking, run.placed.base
+    source_file = os.path.realpath(source.path) if source.path else source.name
+    drawers = []
+    for index, content in zip(run.placed.own, drawer_contents(run.placed, mine), strict=True):
+        ends = chunking.starts[index], chunking.ends[index]
+        start, end = raw_range(run, *(min(max(offset - base, 0), run.length(run.last_transform)) for offset in ends))
+        drawers.append(Drawer(source_file, index, content, None, start, end, source.line_at(start)))
+    return drawers
+
+
+def _find(text: str, content: str, near: int) -> Range | None:
+    """A chat's chunker trims within a drawer, so where the whole is not found, each of its lines is sought in turn."""
+    if (start := text.find(content, near)) >= 0:
+        return start, start + len(content)
+    lines = [line.strip() for line in content.split("\n") if line.strip()]
+    start = text.find(lines[0], near)
+    while start >= 0:
+        end = start
+        for line in lines:
+            at = text.find(line, end, end + len(line) + _MOST_TRIMMED)
+            if at < 0 or text[end:at].strip():
+                break
+            end = at + len(line)
+        else:
+            return start, end
+        start = text.find(lines[0], start + 1)
+    return None
+
+
+def locate_drawers(run: Run, contents: Iterable[str]) -> Iterator[Range | None]:
+    """Each is sought after the one before, and failing that from the start."""
+    text = "" if run.error else run.text(run.last_transform).replace("\0", "\ufffd")
+    near = 0
+    for content in contents:
+        content = content.replace("\0", "\ufffd")
+        found = (_find(text, content, near) or _find(text, content, 0)) if content.strip() else None
+        near = found[0] + 1 if found else near
+        yield raw_range(run, *found) if found else None
+
+
+def whereabouts(run: Run, stage: int, start: int, end: int) -> Whereabouts:
+    """Of text that is a stage's [start:end]. A drawer holds it only if all of it is there, however changed."""
+    assert run.placed
+    chunking, base = run.placed.chunking, run.placed.base
+    if chunking.exclusion:
+        return Whereabouts(not_stored=chunking.exclusion.reason)
+    last = run.last_transform
+    survivors = run.follow([(start, end)], stage, last)
+    if not run.follow(survivors, last, run.last):
+        *_, ending = run.events([(start, end)], stage, run.last if stage <= run.last else last)
+        return Whereabouts(not_stored=f"{run.plan[ending.stage].transform.name} took it out: {ending.reason.text}")
+    first, stop = base + min(survivors)[0], base + max(survivors)[1]
+    if holding := chunking.holding(first, stop):
+        return Whereabouts(tuple(holding))
+    if lost := next((gap.exclusion for gap in chunking.removals_in(first, stop) if gap.exclusion), None):
+        return Whereabouts(not_stored=f"part of it is in no drawer: {lost.reason}")
+    touching = chunking.touching(first, stop)
+    if len(touching) == 1:
+        return Whereabouts(not_stored=f"drawer {touching[0]} has it without the whitespace at its edge")
+    return Whereabouts(not_stored=f"a cut splits it between {name_drawers(touching)}")
+
+
+def cuts_in(run: Run, stage: int, bounds: Range) -> list[Cut]:
+    """The ends of the drawers that reach into some of the last transform's text, as offsets in `stage`."""
+    if not run.placed:
+        return []
+    chunking, base = run.placed.chunking, run.placed.base
+    start, end = bounds
+    found = []
+    for index in chunking.touching(base + start, base + end):
+        for offset, opens in ((chunking.starts[index] - base, True), (chunking.ends[index] - base, False)):
+            # One outside the bounds is put just outside them, where it still tells that the drawer goes on.
+            at = run.position(min(max(offset, start), end), run.last_transform, stage)
+            if not start <= offset <= end:
+                at += 1 if offset > end else -1
+            found.append(Cut(at, index, opens))
+    return sorted(found, key=lambda cut: (cut.offset, cut.drawer, not cut.opens))

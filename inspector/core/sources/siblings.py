@@ -1,0 +1,87 @@
+"""The other conversations of a bundle. They are cut into drawers together, so one's drawers depend on the rest."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+from inspector.core.accounts.span import Range
+from inspector.core.builtin.conversations.reading import conversations_read
+from inspector.core.builtin.conversations.turns import conversations_format_transcript
+from inspector.core.builtin.conversations.writing import STAGES
+from inspector.core.builtin.whitespace import newline_normalize
+from inspector.core.mining.chunking import Chunking, Placed
+from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut
+from inspector.core.mining.settings import Mine
+from inspector.core.mining.standing import Standing
+
+
+class MinedText(NamedTuple):
+    text: str
+    conversations: list[Range]
+    items: dict[Range, Range]  # from each item's place in the file to its place here
+
+
+def _transcript(records: str) -> str:
+    for transform in (*STAGES, conversations_format_transcript):
+        records = transform(records)
+    return records
+
+
+class Siblings:
+    """`is_read` is false where MemPalace stores the bundle as raw JSON."""
+
+    def __init__(self, file_text: str, places: list[Range], is_read: bool) -> None:
+        self._file_text = file_text
+        self._places = places
+        self._is_read = is_read
+        self._mined: MinedText | None = None
+        self._chunkings: dict[tuple[Mine, Standing], Chunking] = {}
+
+    def _as_raw_json(self) -> MinedText:
+        normalized = newline_normalize.apply(self._file_text)
+        at = normalized.account.position
+        # An item's own bytes have brackets around them, which stand for the characters on either side.
+        items = {(start, end): (at(start) - 1, at(end) + 1) for start, end in self._places}
+        return MinedText(normalized.output, [], items)
+
+    def _as_transcripts(self) -> MinedText:
+        transcripts, conversations, items, at = [], [], {}, 0
+        for start, end in self._places:
+            transcript = _transcript(conversations_read.apply(f"[{self._file_text[start:end]}]", "bundle").output)
+            items[start, end] = at, at + len(transcript)
+            if transcript:
+                transcripts.append(transcript)
+                conversations.append(items[start, end])
+                at += len(transcript) + len(BETWEEN_CONVERSATIONS)
+        return MinedText(BETWEEN_CONVERSATIONS.join(transcripts), conversations, items)
+
+    @property
+    def mined(self) -> MinedText:
+        if self._mined is None:
+            self._mined = self._as_transcripts() if self._is_read else self._as_raw_json()
+        return self._mined
+
+    def cut(self, place: Range, own: str, mine: Mine, standing: Standing) -> Placed:
+        """The bundle's drawers, with `own` as the text of the item at `place` in the file."""
+        text, conversations, items = self.mined
+        start, end = items[place]
+        shift = len(own) - (end - start)
+        if not shift and own[1:-1] == text[start + 1 : end - 1]:
+            if (mine, standing) not in self._chunkings:
+                self._chunkings[mine, standing] = cut(text, mine, standing, conversations)
+            chunking = self._chunkings[mine, standing]
+        else:
+
+            def moved(offset: int) -> int:
+                return offset + shift if offset > start else offset
+
+            text = text[:start] + own + text[end:]
+            chunking = cut(text, mine, standing, [(moved(first), moved(last)) for first, last in conversations])
+        # Each drawer belongs to the last item that starts before it.
+        number = bisect_left(self._places, place)
+        following = items[self._places[number + 1]][0] + shift if number + 1 < len(self._places) else len(text)
+        first = bisect_left(chunking.starts, start) if number else 0
+        return Placed(chunking, start, text, range(first, bisect_left(chunking.starts, following)))
+
+    def __getstate__(self) -> dict[str, object]:
+        """For a worker, which should not have to read the whole bundle again."""
+        return vars(self) | {"_mined": self.mined, "_file_text": "", "_chunkings": dict(self._chunkings)}

@@ -1,0 +1,134 @@
+"""What the commands say of a mine, with no palace."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import inspector
+from inspector.samples import sample_path
+
+LONG = "".join(f"    line {n} of an indented file that goes on.\n" for n in range(40))
+
+
+@pytest.fixture
+def project(write, tmp_path, cases):
+    files = dict.fromkeys(("code.py", "guide.rst", "build/out.md", "secret.md", "package-lock.json"), LONG)
+    for name, text in (files | {"tiny.md": "a tiny note", "empty.md": "", ".gitignore": "secret.*"}).items():
+        write(f"p/{name}", text.replace("indented", name))
+    write("p/picture.png", bytes(range(256)) * 9)
+    write("p/chat.jsonl", (cases / "claude-code-queued-prompt.jsonl").read_bytes())
+    write("p/subagents/a.jsonl", (cases / "claude-code-machine-text.jsonl").read_bytes())
+    return tmp_path / "p"
+
+
+def test_scan_follows_the_mine_and_warns_only_of_what_is_lost(cli, project):
+    result = json.loads(cli("scan", project, "--json").out)
+    found = {
+        Path(e["path"]).name: (e["mode"], e["drawers"], e["severity"], [f["code"] for f in e["findings"]])
+        for e in result["files"]
+    }
+    assert found == {
+        "code.py": ("projects", 3, None, []),
+        "chat.jsonl": ("convos", 1, "warning", ["speech_dropped"]),
+        "guide.rst": ("projects", 0, "warning", ["not_mined"]),
+        "tiny.md": ("projects", 0, "warning", ["not_mined"]),
+        "a.jsonl": ("convos", 0, "note", ["not_mined"]),
+        **dict.fromkeys(("secret.md", "empty.md", "package-lock.json"), ("projects", 0, "note", ["not_mined"])),
+        ".gitignore": (None, 0, "note", ["not_mined"]),
+    }
+    assert {Path(file["path"]).name for file in result["not_mined"]} >= {"build", "picture.png", "secret.md"}
+    printed = cli("scan", project).out
+    assert "code.py 3 (75%)" in printed and "no drawer, 1: an ignore rule matches it (secret.md)" in printed
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        (["--no-gitignore"], "secret.md"),
+        (["--include-ignored", "x,guide.rst"], "guide.rst"),
+        (["--include-subagents"], "a.jsonl"),
+        (["--min-chunk-size", "5"], "tiny.md"),
+    ],
+)
+def test_the_miners_options(options, name, cli, project):
+    def mined(*given):
+        return {
+            Path(drawer["source_file"]).name
+            for drawer in json.loads(cli("drawers", project, "--json", *given).out)["drawers"]
+        }
+
+    assert mined(*options) - mined() == {name}
+
+
+def test_the_cap_drops_a_whole_file(cli, project):
+    assert "over 2 drawers" in cli("drawers", project / "code.py", "--max-chunks-per-file", "2").out
+    assert (
+        "over 2 drawers" in cli("why", project / "code.py", "line 3 ", env={"MEMPALACE_MAX_CHUNKS_PER_FILE": "2"}).out
+    )
+
+
+def test_why_ends_with_the_drawer_or_the_reason(cli, project):
+    assert cli("why", project / "code.py", "line 39").out.endswith("in drawer 2\n")
+    printed = cli("why", project, "line 7 of an").out
+    assert all(said in printed for said in ("in drawer 0", "does not read .rst", "`secret.*` in .gitignore", "build/"))
+    assert (
+        json.loads(cli("why", project / "code.py", "line 39", "--preset", "text", "--json").out)["matches"][0][
+            "drawers"
+        ]
+        is None
+    )
+    assert cli("why", project, "nowhere at all").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"), [('say "hi" to all', 'y "hi" to'), ("привет мир", "привет"), ("Mixed Case", "mixed case")]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_folder_search_finds_text_however_it_is_spelled(said, asked, encoding, cli, write):
+    turns = (json.dumps({"type": role, "message": {"content": said}}) for role in ("user", "assistant"))
+    bookkeeping = [json.dumps({"type": "queue-operation", "padding": "x" * 1000})] * 300
+    write("chats/a.jsonl", "\n".join([*bookkeeping, *turns]).encode(encoding))
+    matches = json.loads(cli("why", "chats", asked, "--json", *["-i"] * (asked not in said)).out)["matches"]
+    assert len(matches) == 2 and all(
+        match["drawers"] if encoding == "utf-8" else "utf-16" in match["not_stored"] for match in matches
+    )
+
+
+def test_why_searches_every_item_of_a_zip_or_a_database(cli, cases, tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("slack.json", "claude-code.jsonl"):
+            archive.write(sample_path(name), name)
+    (match,) = json.loads(cli("why", "export.zip", "FATAL", "--json").out)["matches"]
+    assert (match["item"], match["drawers"]) == ("claude-code.jsonl", []) and "unpack it" in match["not_stored"]
+    assert "kept" in cli("why", cases / "opencode-v2.db", "8443").out
+
+
+def test_released_commands_keep_their_preset_and_say_when_mempalace_differs(cli, project, write):
+    done = cli("run", project / "code.py")
+    assert done.out.startswith("line 0") and "\nline 1" in done.out and "--mode projects" in done.err
+    assert "\n    line 1" in cli("run", project / "code.py", "--mode", "projects").out
+    assert "--mode" not in cli("run", write("plain.md", "plain words\n" * 9)).err
+    assert "mode projects" in inspector.trace(project / "code.py")._repr_html_()
+    assert cli("run", project / "code.py", "--chunk-size", "9").returncode == 2
+
+
+def test_drawers_are_exported_in_the_form_that_verify_reads(cli, project):
+    assert "3 drawers" in cli("drawers", project / "code.py", "-o", "out.jsonl").out
+    assert cli("verify", project / "code.py", "--output", "out.jsonl", "--preset", "filesystem").returncode == 0
+
+
+def test_the_sanitizer_counts_only_when_asked(write):
+    path = write("big.md", "some words\n" * 100_000)
+    plain, strict = (inspector.scan(path, sanitize=wanted)[0] for wanted in (False, True))
+    assert (plain.severity, plain.lost, plain.sanitizer_flags) == (None, 0, ["truncated"])
+    assert (strict.severity, strict.lost) == ("warning", 1_099_999 - 2**20)
+
+
+def test_another_mempalace_is_mentioned_once(cli, project, write, tmp_path):
+    assert "installed here is" not in cli("scan", project).err
+    write("other/mempalace/__init__.py", "raise SystemExit('it must not be imported')")
+    write("other/mempalace/version.py", '__version__ = "3.9.0"')
+    done = cli("scan", project, env={"PYTHONPATH": str(tmp_path / "other")})
+    assert (done.err.count("3.9.0"), done.err.count("would autocorrect")) == (1, 1) and "3.9.0" not in done.out

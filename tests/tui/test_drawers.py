@@ -1,0 +1,73 @@
+"""Following a mine in the TUI."""
+
+import re
+
+import pytest
+
+from inspector.samples import sample_path
+from support.driving import opened, synchronous
+
+CODE = "".join(f"    line {n} of an indented file that goes on.\n" for n in range(40))
+
+
+@synchronous
+async def test_a_project_file_opens_as_it_is_mined_and_its_cuts_move(write):
+    async with opened(write("code.py", CODE), size=(170, 56)) as user:
+        assert "mode projects" in user.screen and re.search(r"○ +line_trim +off", user.screen)
+        assert all(shown in user.screen for shown in ("cut into 3 drawers", "✂0→line 0", "✂1→", "←0✂"))
+        await user.click("line 16")
+        assert "in drawers 0 and 1" in user.screen
+        _, y = user.find("line 16")
+        assert user.app.screen.get_style_at(user.screen.split("\n")[y].rindex("indented"), y).underline
+        await user.press("less_than_sign", "less_than_sign")
+        assert "cut into 4 drawers" in user.screen and "✂3→" in user.screen
+        await user.answer("Z", "2000")
+        assert "cut into 1 drawer " in user.screen and "in drawer 0" in user.screen
+        await user.press("u", "number_sign", "down")
+        await user.until("drawer 1 · ")
+        await user.answer("P", "none")
+        assert "cut into" not in user.screen
+
+
+@pytest.mark.parametrize("repeats", [1, 200])
+@synchronous
+async def test_a_file_that_is_not_mined_says_why(repeats, write):
+    async with opened(write("guide.rst", CODE * repeats)) as user:
+        await user.until("not mined")
+        assert "does not read .rst" in user.screen
+        await user.click("line 3 ")
+        assert "in no drawer" in user.screen
+        await user.press("tab", "escape", "down", "down", "b", "end")
+        assert "line 39" in user.screen
+
+
+@synchronous
+async def test_a_large_file_gets_its_cuts_from_the_background(write):
+    async with opened(write("big.py", CODE * 300)) as user:
+        await user.press("down", "end")
+        await user.until("✂")
+        count = int(re.search(r"cut into (\d+)", user.screen)[1])
+        assert f"✂{count - 1}→" in user.screen
+
+
+@synchronous
+async def test_one_search_covers_every_item(write):
+    async with opened(write("export.json", sample_path("chatgpt.json").read_bytes()), "--item", "trains") as user:
+        await user.answer("slash", "dough")
+        await user.until("Bread: kept")
+        await user.until("› Bread")
+        assert "in drawer" in user.screen
+
+
+@synchronous
+async def test_one_search_covers_a_folder(write, tmp_path):
+    write("p/a.md", CODE)
+    write("p/build/b.md", CODE + "the okapi")
+    write("p/c.md", CODE + "another okapi")
+    async with opened(tmp_path / "p") as user:
+        await user.until("2 sources checked")
+        await user.answer("slash", "okapi")
+        await user.until("1 match, none in a drawer")
+        assert "1 match, 1 in a drawer" in user.screen and "a.md" not in user.screen
+        await user.press("down", "enter")
+        await user.until("in no drawer: MemPalace skips build")
