@@ -61,7 +61,9 @@ def keys():
         "⇅ swapping this stage with the next would change the output",
         "* your own code, whose account is inferred",
     ]
-    return "\n".join([*lines, "✂ a cut between two drawers", "```", ""])
+    return "\n".join(
+        [*lines, "✂3→ drawer 3 starts; ←2✂ drawer 2 ends, and the underlined text before it is in both", "```", ""]
+    )
 
 
 PAGES = {"reference.md": reference, "keys.md": keys}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from inspector.core.tracing.trace import Trace
 
 _CHATS_WORTH_TRACING = 16 * 2**20  # bytes; up to here, every chat is traced, to learn how it affects those after it
 _WORTH_A_POOL = 8 * 2**20
+_SHARES = 32
 
 
 class Query(NamedTuple):
@@ -88,34 +90,43 @@ def sieve_for(request: Request, query: Query) -> Sieve | None:
     return None if is_custom else Sieve(query.text, query.ignore_case)
 
 
+def _sift(sieve: Sieve, paths: list[str]) -> list[str]:
+    return list(filter(sieve.passes_file, paths))
+
+
+def _worth_tracing(files: list[Listed], request: Request, passed: set[str]) -> tuple[list[Listed], bool]:
+    """Those that may match, and whether all the chats before them come too."""
+    last = max((turn for turn, listed in enumerate(files) if listed.path in passed), default=0)
+    chats = [listed for listed in files[:last] if listed.standing and not listed.standing.convos]
+    earlier = [listed for listed in chats if listed.path not in passed and request.mode != "projects"]
+    is_exact = _size(earlier) <= _CHATS_WORTH_TRACING
+    wanted = passed | {listed.path for listed in earlier} if is_exact else passed
+    return [listed for listed in files if listed.path in wanted], is_exact
+
+
 def search(root: Path, request: Request, query: Query, *, by_item: bool = False) -> Found:
     """In the order of the mine. `by_item` gives the matches in a bundle their items."""
     if not query.text:
         raise InspectorError("there is nothing to look for: give some text")
     sieve, found = sieve_for(request, query), Found()
     files = [listed for listed in list_files([root], request, everywhere=True) if not listed.skip]
-    wanted = {listed.path for listed in files if not sieve or sieve.passes_file(listed.path)}
-    last = max((turn for turn, listed in enumerate(files) if listed.path in wanted), default=-1)
-    earlier_chats = [
-        listed
-        for listed in files[: max(last, 0)]
-        if listed.path not in wanted and listed.standing and not listed.standing.convos and request.mode != "projects"
-    ]
-    is_exact = _size(earlier_chats) <= _CHATS_WORTH_TRACING
-    wanted |= {listed.path for listed in earlier_chats if is_exact}
-    files = [listed for listed in files if listed.path in wanted]
+    paths = [listed.path for listed in files]
     hits: dict[str, _Hit] = {}
     in_process = len(files) < 2 or _size(files) < _WORTH_A_POOL
     with ThreadPoolExecutor(1) as thread, pool_or(thread if in_process else None) as executor:
+        if sieve:
+            shares = [paths[start::_SHARES] for start in range(_SHARES)]
+            paths = list(chain.from_iterable(executor.map(partial(_sift, sieve), shares)))
+        files, is_exact = _worth_tracing(files, request, set(paths))
         for result in follow(files, partial(_search_file, request, query, sieve, by_item), executor):
             if isinstance(result, Unread):
                 result = _Hit(result.listed, [], [f"{result.listed.path} was not searched: {result.error}"], set())
             hits[result.listed.path] = result
     for hit in (hits[listed.path] for listed in files):
-        found.matches.extend(hit.matches)
-        found.caveats.extend(hit.trouble)
-        found.modes.update(hit.modes)
+        found.matches += hit.matches
+        found.caveats += hit.trouble
+        found.modes |= hit.modes
         found.standings[hit.listed.path] = hit.listed.standing
-    if not is_exact and any(match.drawers for match in found.matches):
+    if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
         found.caveats.append("the chats without a match were not traced: `inspector scan` says if one stops the mine")
     return found
