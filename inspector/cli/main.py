@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else list(argv))
         module, function = arguments.handler
-        status = int(getattr(import_module(f"inspector.cli.{module}"), function)(arguments))
+        status = int(getattr(import_module(f"inspector.cli.commands.{module}"), function)(arguments))
         sys.stdout.flush()
         return status
     except InspectorError as error:

@@ -142,7 +142,7 @@ class InspectorWidget(anywidget.AnyWidget):
 
     def _show_finding(self, index: int) -> None:
         finding = self._session.findings[index]
-        perform(self._session, "go_to", finding.places[0], self._session.stage_named(finding.stage))
+        perform(self._session, "go_to", finding.places[0], self._session.stage_of(finding))
 
     def _filter_items(self, text: str) -> None:
         self._item_filter = text.lower()

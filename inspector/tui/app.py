@@ -15,7 +15,7 @@ from inspector.tui.screens.inspecting import InspectorScreen
 from inspector.view.session.launch import Inspect, Learn
 
 if TYPE_CHECKING:
-    from inspector.view.session.review_launch import ReviewLaunch
+    from inspector.view.review.launch import ReviewLaunch
 
 
 class InspectorApp(App[None]):

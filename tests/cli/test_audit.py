@@ -163,7 +163,9 @@ def test_why_answers_from_what_is_stored(cli, mined):
         ]
 
     assert why("Sentence 3 of the clean") == [("clean.md", [0], "no stage touched it")]
-    assert why("Sentence 3 of the deleted") == [("deleted.md", [0], "stored by the project miner")]
+    assert why("Sentence 3 of the deleted") == [
+        ("deleted.md", [0], "stored by the project miner, from a file that is gone")
+    ]
     assert why("Sentence 3 of the tampered") == [("tampered.md", [0], "no stage touched it")]
     assert why("okapi") == [("clean.md", [0], "stored by hand")] and why("quagga")[0][2] == "stored by the sweeper"
     for text, reason in (
@@ -198,7 +200,7 @@ async def test_reviewing_a_palace(mined):
         await user.until("15 sources checked")
         await user.answer("slash", "known habit newline")
         await user.press("enter")
-        await user.until("adding `newline_normalize`")
+        await user.until("known habit of MemPalace")
         await user.press("number_sign")
         await user.until("stored drawers")
         await user.press("escape", "escape")

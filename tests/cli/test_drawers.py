@@ -1,6 +1,7 @@
 """What the commands say of a mine, with no palace."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -132,3 +133,21 @@ def test_another_mempalace_is_mentioned_once(cli, project, write, tmp_path):
     write("other/mempalace/version.py", '__version__ = "3.9.0"')
     done = cli("scan", project, env={"PYTHONPATH": str(tmp_path / "other")})
     assert (done.err.count("3.9.0"), done.err.count("would autocorrect")) == (1, 1) and "3.9.0" not in done.out
+
+
+def test_no_database_is_ever_replaced(cli, write, cases):
+    store = write("store.db", (cases / "opencode-v2.db").read_bytes())
+    done = cli("drawers", write("a.md", "word " * 50), "-o", store)
+    assert done.returncode == 2 and "is a database" in done.err
+    assert store.read_bytes() == (cases / "opencode-v2.db").read_bytes()
+
+
+def test_a_size_that_mempalace_would_ignore_is_refused(cli, write):
+    done = cli("drawers", write("a.md", "word " * 50), "--chunk-overlap", "900")
+    assert done.returncode == 2 and "at most 400" in done.err
+
+
+def test_the_advice_for_an_unread_suffix_works_as_printed(cli, write, tmp_path):
+    write("p/docs/guide.rst", "word " * 50)
+    advice = re.search(r"--include-ignored [^,]+", cli("drawers", tmp_path / "p").out)[0]
+    assert "1 drawer from 1 source" in cli("drawers", tmp_path / "p", *advice.split()).err

@@ -310,8 +310,8 @@ def test_why_names_the_stage_at_which_a_planted_word_disappears():
     chats = Chats(rng, planted)
     openings = ["", "", "Called the X tool with the following input ", "<path>a</path>\n"]
     blamed = set()
-    for round_number in range(240):
-        preset = list(PRESETS)[round_number % 4]
+    for round_number in range(60 * len(PRESETS)):
+        preset = list(PRESETS)[round_number % len(PRESETS)]
         if preset == "conversations":
             data = chats.file(rng.choice(["claude_code"] * 6 + list(Chats.FORMATS)))
         elif preset == "opencode":

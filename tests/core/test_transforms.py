@@ -10,7 +10,7 @@ from inspector.core.accounts.span import Reason, Span
 from inspector.core.pipeline.catalogue import CONCRETE_NAMES, Catalogue
 from inspector.core.tracing import StagePair
 from inspector.core.tracing.coverage import WINDOW_BYTES
-from inspector.core.tracing.cuts import BLOCK_BYTES
+from inspector.core.tracing.seams import BLOCK_BYTES
 from support.checks import (
     assert_accounts_rebuild,
     assert_ledger_reconciles,

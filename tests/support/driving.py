@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from inspector.cli.arguments import parse
-from inspector.cli.launching import launch_of
+from inspector.cli.commands.launching import launch_of
 from inspector.tui.app import InspectorApp
 from inspector.view.session.launch import Learn
 

@@ -47,7 +47,7 @@ async def test_a_large_file_gets_its_cuts_from_the_background(write):
         await user.press("down", "end")
         await user.until("✂")
         count = int(re.search(r"cut into (\d+)", user.screen)[1])
-        assert f"✂{count - 1}→" in user.screen
+        assert f"←{count - 2}✂" in user.screen
 
 
 @synchronous

@@ -78,7 +78,6 @@ async def test_views_of_the_diff():
 async def test_invisibles_and_markup_are_shown_and_columns_stay_straight(write):
     path = write("[bold]\x1b[2J.txt", sample_path("invisibles.txt").read_bytes())
     async with opened(path) as user:
-        await user.press("z")
         for shown in (
             "[bold]␛[2J.txt",
             "‹BOM›",

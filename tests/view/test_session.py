@@ -1,13 +1,19 @@
 import copy
+import json
+import zipfile
 
 import pytest
 
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.request import Request
+from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Source
+from inspector.view.review import wide_search
 from inspector.view.session import panel
 from inspector.view.session.commands import perform
 from inspector.view.session.session import Session
+from inspector.view.session.watch import Watcher
 
 
 def session_of(data):
@@ -38,3 +44,31 @@ def test_a_refused_command_changes_nothing():
 
 def test_lines_that_end_in_cr_get_room_for_their_numbers():
     assert session_of(b"line\r" * 300).geometry.digits == 3
+
+
+def test_making_drawers_tiny_and_large_again_keeps_the_other_sizes(write):
+    session = Session(open_path(write("a.py", "word " * 400)), Request(mining=MineOptions()), post=lambda run: run())
+    for command in ["smaller"] * 11 + ["larger"] * 11:
+        perform(session, command)
+    assert session.state.sizes == (800, 100, 50)
+
+
+def test_reloading_a_zip_reloads_its_other_items_and_protects_it(tmp_path):
+    def pack(word):
+        with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+            archive.writestr("1.txt", "first")
+            archive.writestr("2.txt", word)
+
+    pack("old")
+    container = open_path(tmp_path / "a.zip")
+    assert tmp_path / "a.zip" in Watcher(Session(Source("none", b""), Request(), None, container)).files
+    session = Session(container.open("1.txt"), Request(), lambda run: run(), container)
+    pack("new")
+    Watcher(session).reload()
+    perform(session, "step_item", 1)
+    assert session.state.source.data == b"new"
+
+
+def test_a_folders_search_gives_each_place_once(write, tmp_path):
+    write("a.json", json.dumps([{"role": "user", "content": "one\ntwo"}, {"role": "assistant", "content": "yes"}]))
+    assert len(wide_search.in_folder(tmp_path, Request(), r"one\ntwo").matches) == 1

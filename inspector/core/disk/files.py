@@ -11,6 +11,7 @@ from inspector.core.disk.encodings import wide_encoding
 from inspector.core.errors import InspectorError
 
 MAX_BYTES = 512 * 1024 * 1024
+SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 def too_large(name: object) -> InspectorError:
@@ -79,8 +80,13 @@ def to_utf8(text: str) -> bytes:
         return text.translate(dict.fromkeys(range(0xD800, 0xE000), "\ufffd")).encode()
 
 
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+
+
 def write_whole(path: Path, data: bytes, *, sources: Iterable[Path | None] = ()) -> None:
-    """Write beside the target, then rename. Refuses to replace any of `sources`."""
+    """Write beside the target, then rename. Refuses to replace any of `sources`, or a database."""
     target = Path(os.path.realpath(path))
     scratch = target.parent / f".{target.name[:64]}.{os.urandom(4).hex()}.tmp"
     try:
@@ -89,6 +95,8 @@ def write_whole(path: Path, data: bytes, *, sources: Iterable[Path | None] = ())
                 raise InspectorError(f"{path} is a source, which the inspector never changes: choose another name")
             if not target.is_file():
                 raise InspectorError(f"cannot write {path}: it is not a regular file; choose another name")
+            if is_database(target):
+                raise InspectorError(f"{path} is a database, which the inspector never changes: choose another name")
         file = scratch.open("xb")
         try:
             with file:

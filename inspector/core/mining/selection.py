@@ -203,7 +203,7 @@ class Selector:
         if not included and (ignored := self._ignored(path, is_folder=False)):
             return ignored
         if _suffix(name) not in _PROJECT_SUFFIXES and path not in self._included:
-            return _unread_suffix(name, "name it with --include-ignored, or rename it to .txt")
+            return _unread_suffix(name, f"mine with --include-ignored {'/'.join(path)}, or rename it to .txt")
         return None
 
     def _chat_file(self, name: str) -> Exclusion | None:

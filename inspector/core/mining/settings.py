@@ -127,6 +127,10 @@ class MineOptions(NamedTuple):
                 raise InspectorError(f"{name} is {value!r}: give a whole number of {lowest} or more")
         config = read_config()
         size, overlap, least = (_whole_number(config.get(name)) if v is None else v for name, v in given.items())
+        drawer = size if size is not None and size >= 1 else _SIZE
+        for name, value, most in (("chunk_overlap", self.overlap, drawer // 2), ("min_chunk_size", self.least, drawer)):
+            if value is not None and value > most:  # MemPalace would use its default, without a word
+                raise InspectorError(f"{name} is {value:,}: for drawers of {drawer:,}, give at most {most:,}")
         cap = (
             _whole_number(os.environ.get("MEMPALACE_MAX_CHUNKS_PER_FILE"))
             if self.max_chunks is None

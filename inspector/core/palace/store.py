@@ -101,7 +101,7 @@ def open_palace(path: Path, collection: str | None = None) -> Palace:
     marks = palace_marks(path)
     backends = {BACKEND_MARKS[mark.name] for mark in marks}
     if not marks:
-        raise InspectorError(f"{path} has the files of no back end, such as chroma.sqlite3: name a palace's folder")
+        raise InspectorError(f"{path} is not a palace: name the folder that holds chroma.sqlite3 or the like")
     if len(backends) > 1:
         raise InspectorError(f"{path} has the files of two back ends: name one of {', '.join(map(str, marks))}")
     backend = backends.pop()

@@ -14,7 +14,7 @@ from inspector.core.verify.claim import Claim
 from inspector.core.verify.verification import verify
 
 Cause = Literal["known_habit", "older_chunker", "left_behind", "edited"]
-_REMOVE = "remove them with MemPalace's MCP tool mempalace_delete_by_source"
+_REMOVE = "remove its drawers with MemPalace's MCP tool mempalace_delete_by_source, and dry_run=false"
 
 
 @dataclass

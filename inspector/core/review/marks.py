@@ -49,7 +49,9 @@ class Review:
 
     def status(self, entry: Entry) -> str:
         mark = self.mark_of(entry)
-        return "" if not mark else mark.mark if mark.sha256 == entry.digest else f"{mark.mark} (outdated)"
+        if not mark:
+            return ""
+        return mark.mark if mark.sha256 == entry.digest else f"{mark.mark} (outdated)"
 
     def set(self, entry: Entry, mark: str | None, note: str = "") -> None:
         """Saves at once. None clears the mark."""

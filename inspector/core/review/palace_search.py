@@ -23,10 +23,15 @@ _CONTEXT = 25
 def _of_drawer(drawer: Drawer, stored: Stored, start: int = 0, end: int = 0) -> Match:
     """For text that is in a drawer and was not found in a source."""
     context = drawer.content[max(start - _CONTEXT, 0) : start].rpartition("\n")[2] + drawer.content[start:end]
+    reason = f"stored by {stored.filing.writer.name}"
+    if stored.filing.writer.mode and not stored.path.is_file():
+        reason += ", from a file that is gone"
+    elif stored.filing.writer.mode and stored.has_changed and drawer.raw_start is None:
+        reason += ", but the file no longer has this drawer's text, so the next mine may drop it"
     return Match(
         fate="kept",
         stage=None,
-        reason=f"stored by {stored.filing.writer.name}",
+        reason=reason,
         raw_offset=drawer.raw_start,
         line=drawer.line or 0,
         context=context + drawer.content[end : end + _CONTEXT].partition("\n")[0],

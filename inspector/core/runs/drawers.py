@@ -142,7 +142,8 @@ def whereabouts(run: Run, stage: int, start: int, end: int) -> Whereabouts:
     survivors = run.follow([(start, end)], stage, last)
     if not run.follow(survivors, last, run.last):
         *_, ending = run.events([(start, end)], stage, run.last if stage <= run.last else last)
-        return Whereabouts(not_stored=f"{run.plan[ending.stage].transform.name} took it out: {ending.reason.text}")
+        blame = "" if ending.stage in run.plan.mining else f"{run.plan[ending.stage].transform.name} took it out: "
+        return Whereabouts(not_stored=blame + ending.reason.text)
     first, stop = base + min(survivors)[0], base + max(survivors)[1]
     if holding := chunking.holding(first, stop):
         return Whereabouts(tuple(holding))

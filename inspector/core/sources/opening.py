@@ -7,14 +7,13 @@ from pathlib import Path
 from inspector.core.chats.formats.opencode import export_bytes, export_start, is_role_stream
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
 from inspector.core.disk.encodings import encoding_name, wide_encoding
-from inspector.core.disk.files import as_saved, read_bytes, unreadable
+from inspector.core.disk.files import SQLITE_MAGIC, as_saved, read_bytes, unreadable
 from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError
 from inspector.core.mining.standing import Standing, unopened
 from inspector.core.sources.bundles import open_bundle
 from inspector.core.sources.source import Container, Item, Refusal, Source, settle
 
-_SQLITE = b"SQLite format 3\0"
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _MEMPALACE_LIMIT = 500 * 1024 * 1024
 _JSON_NEAR_START = re.compile(r"[{\[]")
@@ -31,7 +30,7 @@ def _decoded(data: bytes, encoding: str | None) -> str:
 def open_bytes(source: Source) -> Source | Container:
     """Give a source its format, or open it as the container that it is."""
     data, name, encoding = source.data, source.name, source.encoding
-    if data.startswith(_SQLITE):
+    if data.startswith(SQLITE_MAGIC):
         raise InspectorError(f"{name} is a SQLite database, which must be a file on disk: save it, and name its path")
     if data.startswith(_ZIP):
         return _open_archive(source, data)
@@ -94,10 +93,10 @@ def open_path(
             return _open_folder(path, encoding)
         if regular := path.is_file():
             with path.open("rb") as file:
-                magic = file.read(len(_SQLITE))
+                magic = file.read(len(SQLITE_MAGIC))
     except OSError as error:
         raise unreadable(path, error) from None
-    if magic == _SQLITE:
+    if magic == SQLITE_MAGIC:
         from inspector.core.sources.opencode_sessions import open_store  # sqlite3 is slow to import
 
         return open_store(path)
@@ -123,7 +122,7 @@ def open_as_mined(path: Path) -> Source:
 
 def is_packed(head: bytes) -> bool:
     """Whether a file's bytes say nothing of the text in it."""
-    return head.startswith((_SQLITE, *_ZIP))
+    return head.startswith((SQLITE_MAGIC, *_ZIP))
 
 
 def choose(opened: Source | Container, item: str | None) -> Source:

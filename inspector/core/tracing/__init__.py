@@ -4,7 +4,7 @@ from inspector.core.pipeline.plan import RAW, StageKind, StagePair
 from inspector.core.runs.drawers import Cut, Drawer, Whereabouts, name_drawers
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
-from inspector.core.tracing.departure import departure
+from inspector.core.tracing.presets import departure
 from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.trace import Trace
 

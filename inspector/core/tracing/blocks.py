@@ -24,7 +24,7 @@ from inspector.core.runs.run import Counts, Run
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
 from inspector.core.tracing.coverage import Coverage
-from inspector.core.tracing.cuts import BLOCK_BYTES, cut_before, cut_from
+from inspector.core.tracing.seams import BLOCK_BYTES, seam_before, seam_from
 from inspector.core.tracing.survey import Survey, Tally, Totals, add_sanitized
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
 
@@ -51,7 +51,7 @@ class Blockwise(Coverage):
         """No local transform can fail."""
 
     def _cut_from(self, offset: int) -> int:
-        return cut_from(self.source.data, offset)
+        return seam_from(self.source.data, offset)
 
     def _run(self, start: int, end: int) -> Run:
         run = Run(self.source, self.plan, (start, end))
@@ -119,7 +119,7 @@ class Blockwise(Coverage):
 
     def _cut_before_window(self, number: int) -> int:
         """Before, not at: a window needs the character before it, to know whether it starts a line."""
-        return cut_before(self.source.data, self.window_start(number))
+        return seam_before(self.source.data, self.window_start(number))
 
     def can_show(self, number: int, stage: int) -> bool:
         if stage in self.plan.mining:

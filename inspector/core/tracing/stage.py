@@ -50,8 +50,8 @@ class Stage:
 
     @property
     def verdict(self) -> SanitizerVerdict | None:
-        """What the sanitizer would say of this stage's output; for the sanitizer's own stage, what it did say."""
-        if not self.ran:
+        """What the sanitizer would say of this stage's output. It reads no later text than the last transform's."""
+        if not self.ran or self.number in self._coverage.plan.mining:
             return None
         return self._coverage.verdict(min(self.number, self._coverage.plan.last_transform))
 

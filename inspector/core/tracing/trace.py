@@ -20,7 +20,7 @@ from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
 from inspector.core.tracing.blocks import Blockwise
-from inspector.core.tracing.cuts import can_cut
+from inspector.core.tracing.seams import can_split
 from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.whole import WholeText
 from inspector.core.write_sanitizer import Result, sanitize
@@ -42,7 +42,7 @@ class Trace:
         self.source = source
         self.pipeline = pipeline
         self._plan = plan = pipeline.plan
-        self._coverage = Blockwise(source, plan) if not whole and can_cut(source, plan) else WholeText(source, plan)
+        self._coverage = Blockwise(source, plan) if not whole and can_split(source, plan) else WholeText(source, plan)
         self.all_stages = [self.stage_type(self._coverage, planned) for planned in plan.stages]
         self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
         self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]

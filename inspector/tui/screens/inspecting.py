@@ -40,7 +40,7 @@ class InspectorScreen(Workbench):
         if self._first_lesson is not None:
             self.start_lesson(self._first_lesson)
         if self._launch.subject:
-            self.session.verify(self._launch.subject)
+            self.session.verify(self._launch.subject, self._launch.judgement)
         if not self.reviewer:
             self.set_timer(_CAVEAT_SECONDS, lambda: self.tell_caveats({self.session.trace.mode}))
         if not self._launch.source:

@@ -21,9 +21,9 @@ from inspector.tui.screens.base import ON_EVERY_SCREEN, BaseScreen
 from inspector.tui.screens.inspecting import InspectorScreen
 from inspector.tui.widgets.review_table import ReviewTable
 from inspector.tui.widgets.text_box import TextBox
+from inspector.view.review.launch import ReviewLaunch
+from inspector.view.review.worklist import Worklist
 from inspector.view.session.background import Background, Job
-from inspector.view.session.review_launch import ReviewLaunch
-from inspector.view.session.worklist import Worklist
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import Said
 

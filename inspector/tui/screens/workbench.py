@@ -122,7 +122,8 @@ class Workbench(BaseScreen):
         session = self.session
         for notice in session.take_notices():
             self.tell(notice.text, trouble=notice.trouble)
-        if self._results_are_of not in (session.trace, session.container or session.trace):  # its places are elsewhere
+        is_current = self._results_are_of is session.trace or self._results_are_of is session.container
+        if not is_current:  # its places are elsewhere
             self.close_results()
         self._fit_to_terminal()
         always = (self.diff_view, self._title_bar, self._step_panel, self._sanitizer_box, self._detail_box)

@@ -10,7 +10,7 @@ from inspector.core.review.entry import Entry
 from inspector.tui.palette import Palette
 from inspector.tui.widgets.messages import Resized
 from inspector.tui.widgets.text_box import label_border
-from inspector.view.session.worklist import Worklist
+from inspector.view.review.worklist import Worklist
 from inspector.view.text.glyphs import printable
 from inspector.view.text.review import drawers_of, status_of
 from inspector.view.text.wording import Said

@@ -50,7 +50,8 @@ class Scratchpad(Vertical):
 
     def draw(self, session: Session, palette: Palette) -> None:
         stages = session.trace.stages if session.ready else []
-        first = max(min(session.state.step.stage, len(stages)) - _STAGES_SHOWN, 0)
+        up_to_selected = [stage for stage in stages if stage.number <= session.state.step.stage]
+        first = max(len(up_to_selected) - _STAGES_SHOWN, 0)
         lines = []
         for stage in stages[first : first + _STAGES_SHOWN]:
             text = stage.summary if stage.output is None else stage.output[:300]

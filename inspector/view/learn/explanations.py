@@ -52,7 +52,7 @@ def _example(transform: Transform, data: bytes) -> Trace:
     """A stage of a chain gets its input from the stages before it."""
     if transform is CHUNKER or transform is storage("chroma"):
         return Trace(
-            Source("example", data), Pipeline(mine=Mine("projects", Sizes(40, 8, 20 if transform is CHUNKER else 0)))
+            Source("example", data), Pipeline(mine=Mine("projects", Sizes(40, 8, 25 if transform is CHUNKER else 0)))
         )
     chain = PRESETS[transform.family] if transform.family else (DECODE, transform.name)
     before = [BUILT_IN[name] for name in chain[: chain.index(transform.name)] if name != SPELLCHECK]

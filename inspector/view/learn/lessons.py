@@ -146,7 +146,7 @@ LESSONS = (
         "From text to drawers",
         "After the transforms, a mine cuts the text into drawers: ✂0→ starts drawer 0. A piece under the least size "
         "is dropped without a word, so text that every transform keeps can still be lost.",
-        "The last line is in no drawer: ask / why. Then get it into one.",
+        "The last line is in no drawer: search for it with / to see why. Then get it into one.",
         "Press > for larger drawers, or Z to lower the least size. # lists the drawers.",
         b"Water the ferns on Friday, and feed the cat twice a day.\nKey: under the mat.\n",
         "utf8_replace_invalid whitespace_trim",

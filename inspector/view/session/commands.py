@@ -60,6 +60,8 @@ def _use_mode(session: Session, mode: Mode | None) -> None:
 
 def _resize(direction: int, session: Session) -> None:
     size, overlap, least = session.state.sizes
+    if asked := session.state.asked_sizes:  # a small drawer may have forced the other two down
+        _, overlap, least = asked
     notch = 100 if size + direction > 100 else 20
     _use_sizes(session, max(size + direction * notch, min(size, notch)), overlap, least)
 

@@ -11,7 +11,7 @@ from inspector.view.session.background import Background, Job
 from inspector.view.session.state import State, StepKind
 from inspector.view.session.tracer import Tracer
 
-Outcome = Comparison | InspectorError | None
+Contrasted = Comparison | InspectorError | None
 """None while it is being worked out."""
 
 
@@ -45,14 +45,14 @@ class Contrasts:
     def __init__(self, background: Background, tracer: Tracer) -> None:
         self._background = background
         self._tracer = tracer
-        self._outcomes: dict[Job, Outcome] = {}
+        self._outcomes: dict[Job, Contrasted] = {}
         self._asked: dict[Job, object] = {}
 
     @property
-    def drawers(self) -> Outcome:
+    def drawers(self) -> Contrasted:
         return self._outcomes.get(Job.CHECK_DRAWERS)
 
-    def outcome(self, state: State) -> Outcome:
+    def outcome(self, state: State) -> Contrasted:
         if state.shows_adapter:
             return self.drawers
         return self._outcomes.get(Job.COMPARE) if state.contrast else None
@@ -70,10 +70,11 @@ class Contrasts:
         self._outcomes[Job.CHECK_DRAWERS] = error
 
     def _work_out(self, job: Job, work: "partial[Comparison]", state: State) -> None:
-        if self._asked.get(job) == work.args:
+        was_cancelled = self._outcomes.get(job) is None and not self._background.busy(job)
+        if self._asked.get(job) == work.args and not was_cancelled:
             return
 
-        def keep(outcome: Outcome) -> None:
+        def keep(outcome: Contrasted) -> None:
             self._outcomes[job] = outcome
 
         self._asked[job] = work.args

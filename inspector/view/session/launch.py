@@ -1,4 +1,4 @@
-"""What the TUI can be asked to open on one source. `review_launch` has the folder and the palace."""
+"""What the TUI can be asked to open on one source. `view.review.launch` has the folder and the palace."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +22,7 @@ class Inspect(NamedTuple):
     subject: "Checkable | None" = None
     stored_drawers: Callable[[], list[Drawer]] | None = None  # those that a palace has of it
     matches: Sequence[Match] = ()  # to open at
+    judgement: Sequence[str] = ()  # an audit's verdict on it, and then the advice
 
 
 class Learn(NamedTuple):

@@ -60,7 +60,8 @@ def _chunker_line(session: Session, stage: Stage) -> StepLine:
 def _step_line(session: Session, step: PanelStep) -> StepLine:
     stage = session.trace.all_stages[step.stage]
     if step.kind is StepKind.ADAPTER:
-        return StepLine("adapter output", _adapter_status(session), fixed=True)
+        is_audit = session.verifying and session.verifying.judgement
+        return StepLine("stored drawers" if is_audit else "adapter output", _adapter_status(session), fixed=True)
     if step.kind is StepKind.CHUNKER:
         return _chunker_line(session, stage)
     if step.kind is not StepKind.TRANSFORM:
@@ -108,6 +109,9 @@ def _verdict_on_adapter(session: Session) -> list[Said]:
     found = session.verifying and session.verifying.verification
     if not found:
         return []
+    if session.verifying and (judgement := session.verifying.judgement):
+        verdict, *advice = map(printable, judgement)
+        return [Said(verdict, "good" if verdict == "conforms" else "warning"), *map(Said, advice)]
     if not found.conforms and session.comparison and session.comparison.same:
         names = printable(", ".join(session.state.pipeline.names))
         return [Said("The pipeline in the panel conforms. Declare it in the adapter:", "good"), Said(names)]

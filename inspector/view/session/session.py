@@ -4,7 +4,7 @@ Front ends change it through `commands`, and draw whatever it then holds. Readin
 each result from the background, brings the viewport up to date before it returns.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -104,8 +104,9 @@ class Session:
         mining = pipeline.mine and MineOptions.of(pipeline.mine)
         return replace(request, pipeline=pipeline, mining=mining)
 
-    def stage_named(self, name: str | None) -> int:
-        return next((stage.number for stage in self.trace.stages if stage.name == name), RAW)
+    def stage_of(self, finding: Finding) -> int:
+        """The transform to blame, or else the raw stage."""
+        return next((stage.number for stage in self.trace.stages if stage.name == finding.stage), RAW)
 
     # Changing
 
@@ -149,10 +150,10 @@ class Session:
     def go_to(self, place: Place, stage: int = RAW) -> None:
         """Show a place, in a diff that includes the work of `stage`."""
         state = replace(self.state, contrast=None)
-        stage = stage if stage < len(state.pipeline.plan.stages) else RAW  # it may be of a pipeline since edited
-        in_diff = stage == RAW or stage in state.pipeline.plan.between(*state.stages)
+        stage = stage if stage < len(self.trace.all_stages) else RAW  # it may be of a pipeline since edited
+        in_diff = stage == RAW or self.trace.all_stages[stage] in self.trace.between(state.stages)
         if state.on_adapter or not in_diff:
-            state = state.select_stage(stage or state.pipeline.plan.last_transform)
+            state = state.select_stage(self.trace.last_transform.number if stage == RAW else stage)
         self.set(replace(state, against_previous=state.against_previous and stage != RAW))
         self.viewport.go_to(place)
 
@@ -173,11 +174,11 @@ class Session:
     def cancel(self) -> None:
         self._after(self.tracer.cancel)
 
-    def verify(self, subject: "Checkable") -> None:
+    def verify(self, subject: "Checkable", judgement: Sequence[str] = ()) -> None:
         """Run the adapter, or read the drawers, in the background."""
         from inspector.core.verify.subject import check  # slow to import, and most sessions verify nothing
 
-        self.verifying = self.verifying or Verifying(subject)
+        self.verifying = self.verifying or Verifying(subject, judgement)
         self.change(has_adapter=True)
         self.background.submit(Job.RUN_ADAPTER, partial(check, subject, self.request.catalogue), self._verified)
 
@@ -190,7 +191,7 @@ class Session:
     def _verified(self, result: "Checked | InspectorError") -> None:
         assert self.verifying
         if isinstance(result, InspectorError):
-            self.verifying = Verifying(self.verifying.subject)
+            self.verifying = Verifying(self.verifying.subject, self.verifying.judgement)
             self.contrasts.forget_drawers(result)
             self.set(self.state.select_kind(StepKind.ADAPTER))
             return

@@ -51,6 +51,7 @@ class State:
     inline: bool | None = None  # None leaves it to the width
     hex: bool = False
     fold: bool = True
+    asked_sizes: Sizes | None = None  # before MemPalace's limits were applied
     pinned: Pipeline | None = None
     contrast: Contrast | None = None  # show the output against another pipeline's
     has_adapter: bool = False
@@ -115,6 +116,8 @@ class State:
     def _restore(self, snapshot: _Snapshot, past: tuple[_Snapshot, ...], future: tuple[_Snapshot, ...]) -> "State":
         contrast = self.contrast if self.contrast in ("pinned", "adapter") else None
         changed = replace(self, pipeline=snapshot.pipeline, past=past, future=future, contrast=contrast)
+        if snapshot.pipeline.mine != self.pipeline.mine:
+            changed = replace(changed, asked_sizes=None)
         return changed.select(snapshot.selected)
 
     @property
@@ -161,7 +164,8 @@ class State:
     def with_sizes(self, size: int, overlap: int, least: int) -> "State":
         mine = self.pipeline.mine
         assert mine
-        return self.use(replace(self.pipeline, mine=mine.resized(size, overlap, least))).select_kind(StepKind.CHUNKER)
+        resized = self.use(replace(self.pipeline, mine=mine.resized(size, overlap, least)))
+        return replace(resized, asked_sizes=Sizes(size, overlap, least)).select_kind(StepKind.CHUNKER)
 
     @property
     def sizes(self) -> Sizes:

@@ -1,5 +1,6 @@
 """What a session knows of the adapter, or the palace, whose drawers it is checking."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # the verifier is slow to import, and most sessions verify no
 @dataclass
 class Verifying:
     subject: "Checkable"
+    judgement: Sequence[str] = ()  # an audit's, if the subject is a palace's drawers
     claim: "Claim | None" = None
     verification: "Verification | None" = None
 
@@ -37,7 +39,8 @@ class Verifying:
     def accept(self, checked: "Checked", state: State) -> State:
         """Take a new verdict, and give the state that shows it."""
         earlier = self.verification if self.claim else None
-        claim, verification = self.claim, self.verification = checked
+        claim, verification = checked
+        self.claim, self.verification = claim, verification
         if not claim:
             return state.select_kind(StepKind.ADAPTER)
         results = zip(claim.cases, verification.items, strict=True)

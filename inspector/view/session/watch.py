@@ -9,6 +9,7 @@ from inspector.core.disk.files import stamp
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.opening import choose, open_as_mined, open_path
+from inspector.core.sources.source import Container
 from inspector.view.session.background import Job
 from inspector.view.session.session import Session
 
@@ -36,7 +37,8 @@ class Watcher:
     @property
     def files(self) -> list[Path | None]:
         """Everything that is being read, and so must not be overwritten."""
-        return [self._session.state.source.path, *self._code_files()]
+        container = self._session.container
+        return [self._session.state.source.path, container.path if container else None, *self._code_files()]
 
     def poll(self) -> bool:
         """Whether anything was reloaded."""
@@ -58,7 +60,10 @@ class Watcher:
                     if current.as_mined
                     else open_path(current.path, session.request.encoding)
                 )
-                fresh = choose(session.request.as_mined(opened), current.item)
+                opened = session.request.as_mined(opened)
+                fresh = choose(opened, current.item)
+                if isinstance(opened, Container) and session.container and session.container.name == opened.name:
+                    session.container = opened  # or its other items would be the old ones
                 session.change(
                     source=replace(fresh, is_sample=current.is_sample, root=current.root, standing=current.standing)
                 )

@@ -25,9 +25,7 @@ def show_findings(screen: Workbench) -> None:
     session = screen.session
     if not session.ready:
         raise InspectorError("findings are not ready: tracing has not finished")
-    if leads := [
-        Lead(finding_line(found), found.places, session.stage_named(found.stage)) for found in session.findings
-    ]:
+    if leads := [Lead(finding_line(found), found.places, session.stage_of(found)) for found in session.findings]:
         screen.show_leads("Findings", leads)
     else:
         screen.tell("no findings")

@@ -30,7 +30,7 @@ def show_matches(screen: Workbench, title: str, matches: Sequence[Match], *, wit
 
 
 def _search_elsewhere(screen: Workbench, container: Container, query: str, own: list[Match]) -> None:
-    from inspector.view.session.wide_search import in_container  # slow to import
+    from inspector.view.review.wide_search import in_container  # slow to import
 
     session, own_id = screen.session, screen.session.item_id
 

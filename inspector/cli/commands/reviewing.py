@@ -9,7 +9,16 @@ from typing import Any
 
 from inspector.cli.checking import audit_of, selection_of
 from inspector.cli.inputs import mining_request_of
-from inspector.cli.output import Printer, complain, print_json, progress_bar, remark_on_mempalace, until_the_pipe_closes
+from inspector.cli.output import (
+    Printer,
+    complain,
+    print_json,
+    progress_bar,
+    remark,
+    remark_on_mempalace,
+    until_the_pipe_closes,
+)
+from inspector.core.mining.settings import palace_marks
 from inspector.core.process.pool import pool_or
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
@@ -105,6 +114,8 @@ def _finish(arguments: Namespace, title: str, entries: list[Entry], interrupted:
 
 
 def scan_command(arguments: Namespace) -> int:
+    palaces = filter(palace_marks, arguments.paths)
+    remark((f"{path} is a palace: `inspector audit` checks what it holds" for path in palaces), arguments.color)
     request, selection = mining_request_of(arguments), selection_of(arguments)
     review = arguments.review and Review(arguments.review)
     entries, interrupted = _gather(

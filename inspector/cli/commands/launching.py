@@ -18,7 +18,7 @@ from inspector.view.learn.lessons import LESSONS
 from inspector.view.session.launch import Inspect, Learn
 
 if TYPE_CHECKING:
-    from inspector.view.session.review_launch import ReviewLaunch
+    from inspector.view.review.launch import ReviewLaunch
 
 
 def _attach_terminal() -> None:
@@ -47,7 +47,7 @@ def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
     # These are slow to import, and would delay the first screen of a single source.
     from inspector.cli.checking import audit_of, selection_of
     from inspector.core.review.marks import Review
-    from inspector.view.session.review_launch import ReviewFolder, ReviewPalace
+    from inspector.view.review.launch import ReviewFolder, ReviewPalace
 
     path, review = Path(arguments.source), arguments.review and Review(arguments.review)
     if palace_marks(path):

@@ -8,9 +8,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from inspector.cli.commands.tracing import report_trouble
 from inspector.cli.inputs import mine_options_of, mining_request_of, names_a_pipeline, opened_of, request_of
 from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, remark_on_mempalace
-from inspector.cli.tracing import report_trouble
 from inspector.core.analysis.why import Match
 from inspector.core.disk.files import write_whole
 from inspector.core.errors import InspectorError

@@ -1,18 +1,18 @@
-r"""Where a source may be cut into blocks, each of which can be traced alone.
+r"""Where a source may be split into blocks, each of which can be traced alone.
 
-A *local* transform never touches a visible character and never looks past one. So if every transform is local, the
-source may be cut just before any visible character, provided that the block before the cut is shown a stand-in for it:
+A *local* transform never touches a visible character and never looks past one. So if every transform is local,
+the source may be split just before any visible character, if the block before that *seam* is shown a stand-in for it:
 
     source      a · ↵ ↵ ↵ ↵ · b · ↵
-                              ▲ a cut
+                              ▲ a seam
     block 0     a · ↵ ↵ ↵ ↵ · x          the x keeps `whitespace_trim` off the block's end, and is dropped afterwards
     block 1                   b · ↵
 
-A cut at a line break would not be safe: it could split a run of blank lines.
+A seam at a line break would not be safe: it could split a run of blank lines.
 
 >>> from inspector.core.transforms import line_trim, whitespace_trim
 >>> data = b"a \n\n\n\n b \n"
->>> cut_from(data, 2), cut_before(data, 7)
+>>> seam_from(data, 2), seam_before(data, 7)
 (7, 0)
 >>> def tidy(block):
 ...     return whitespace_trim(line_trim(block.decode()))
@@ -40,23 +40,23 @@ _VISIBLE = re.compile(
 )
 
 
-def cut_from(data: bytes, offset: int) -> int:
-    """The first cut at or after `offset`. The two ends of the source are cuts too."""
+def seam_from(data: bytes, offset: int) -> int:
+    """The first seam at or after `offset`. The two ends of the source are seams too."""
     if offset == 0:
         return 0
     found = _VISIBLE.search(data, offset)
     return found.start() if found else len(data)
 
 
-def cut_before(data: bytes, offset: int) -> int:
-    """A cut shortly before `offset`, or the start of the source."""
+def seam_before(data: bytes, offset: int) -> int:
+    """A seam shortly before `offset`, or the start of the source."""
     reach = 1
-    while (cut := cut_from(data, max(offset - reach, 0))) and cut >= offset:
+    while (seam := seam_from(data, max(offset - reach, 0))) and seam >= offset:
         reach *= 4
-    return cut
+    return seam
 
 
-def can_cut(source: Source, plan: Plan) -> bool:
+def can_split(source: Source, plan: Plan) -> bool:
     """Whether every transform is local, none can fail, and visible characters are never far apart."""
     data, transforms = source.data, plan.transforms
     if not all(transform.local for transform in transforms) or not source.is_bytes:

@@ -17,7 +17,9 @@ from inspector.view.session.questions import MAX_MATCHES, queries
 def _merged(typed: str, find: Callable[[Query], Found]) -> Found:
     first, *others = (find(Query(text, ignore_case, MAX_MATCHES)) for text, ignore_case in queries(typed))
     for other in others:
-        first.matches += other.matches
+        known = {(match.path, match.item, match.place) for match in first.matches}
+        first.matches += [match for match in other.matches if (match.path, match.item, match.place) not in known]
+        first.caveats += [caveat for caveat in other.caveats if caveat not in first.caveats]
         first.standings |= other.standings
     return first
 

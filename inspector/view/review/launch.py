@@ -17,7 +17,7 @@ from inspector.core.review.scan import scan_entries
 from inspector.core.review.searching import Found
 from inspector.core.review.stored import DECLARATIONS
 from inspector.core.sources.opening import choose, open_as_mined, open_path
-from inspector.view.session import wide_search
+from inspector.view.review import wide_search
 from inspector.view.session.launch import Inspect
 
 
@@ -78,7 +78,9 @@ class ReviewPalace(NamedTuple):
         if matches:
             return Inspect(stored.trace().source, stored.request, stored_drawers=stored.drawers, matches=matches)
         declared = Request.of(preset=DECLARATIONS[stored.mode])
-        return Inspect(open_as_mined(stored.path), declared, subject=stored, stored_drawers=stored.drawers)
+        judgement = [entry.verdict or "", *entry.explanation]
+        source = open_as_mined(stored.path)
+        return Inspect(source, declared, subject=stored, stored_drawers=stored.drawers, judgement=judgement)
 
 
 ReviewLaunch = ReviewFolder | ReviewPalace
