@@ -29,6 +29,15 @@ class _Parser(Parser):
         raise InspectorError(f"{message}; see `{self.prog} --help`")
 
 
+def _add_rescuing(parser: Parser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a chat, database, ZIP or folder")
+    add("-o", dest="target", type=Path, required=True, metavar="DIR", help="the folder for the transcripts")
+    add("--item", metavar="ID", help="only this item, by id or number")
+    add("--encoding", metavar="NAME", help="decode with this in place of UTF-8")
+    add("--keep-secrets", action="store_true", help="do not mask what looks like a key, token or password")
+
+
 def _commands() -> dict[str, Parser]:
     root = _Parser(prog="inspector", allow_abbrev=False)
     commands = root.add_subparsers(metavar="COMMAND")
@@ -42,6 +51,8 @@ def _commands() -> dict[str, Parser]:
 
     run = command("run", "tracing", "write the final text to stdout, and findings to stderr")
     diff = command("diff", "tracing", "print the diff between two stages")
+    read = command("read", "conversing", "print a chat turn by turn, with what is lost marked")
+    rescue = command("rescue", "conversing", "write chats as transcripts that MemPalace mines whole")
     why = command("why", "asking", "say what became of some text, in a file, a folder or a palace")
     drawers = command("drawers", "asking", "print the drawers that a mine would store, or that a palace holds")
     ledger = command("ledger", "tracing", "total what each stage removed and added, by reason")
@@ -50,14 +61,19 @@ def _commands() -> dict[str, Parser]:
     report = command("report", "verifying", "write one self-contained HTML page")
     scan = command("scan", "reviewing", "run over many files and rank them for review")
     audit = command("audit", "reviewing", "check a palace's drawers against their sources")
-    for parser in (run, diff, why, drawers, ledger, items, verify, report):
+    for parser in (run, diff, read, why, drawers, ledger, items, verify, report):
         add_source(parser)
-    for parser in (run, diff, why, drawers, ledger, report, scan):
+    for parser in (run, diff, read, why, drawers, ledger, report, scan):
         add_mode(parser)
     for parser in (why, drawers):
         add_palace(parser)
     drawers.add_argument("--id", help="only the drawer with this id; for a file, with this number")
     drawers.add_argument("-o", dest="target", type=Path, metavar="FILE", help="write them there, as JSON Lines")
+    read.add_argument(
+        "--unfold", action="store_true", help="also print thinking, tool calls, results and injected text"
+    )
+    read.add_argument("--losses", action="store_true", help="only the turns that lose speech")
+    _add_rescuing(rescue)
     add_sanitize(run)
     add_sanitize(diff)
     diff.add_argument(

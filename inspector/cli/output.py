@@ -15,6 +15,7 @@ from inspector.view.text.wording import Said
 
 _CODES = {
     "strong": "1", "dim": "2", "good": "32", "note": "34", "warning": "33", "error": "31",
+    "key": "1;35", "cut": "1;33",
     "removed": "1;37;41", "added": "1;30;42", "respelled": "4;34", "moved": "4;34", "label": "2", "glyph": "2",
 }  # fmt: skip
 

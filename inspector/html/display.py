@@ -4,6 +4,7 @@ from inspector.core.tracing import Stage, StagePair, Trace
 from inspector.core.verify.comparison import of_difference
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
+from inspector.html.conversation import conversation_block
 from inspector.view.diff.diff import whole_diff
 from inspector.view.diff.layout import Layout
 from inspector.view.text.wording import Said, source_line, stage_title, tone_of
@@ -42,7 +43,8 @@ def trace_html(trace: Trace) -> str:
         markup.paragraphs([Said(source_line(trace), "strong")]),
         markup.mine_block(trace),
         markup.stage_table(trace),
-        markup.diff_block(whole_diff(trace, trace.end_to_end, LAYOUT), _MOST_ROWS, _CURE),
+        conversation_block(trace, _MOST_ROWS, _CURE)
+        or markup.diff_block(whole_diff(trace, trace.end_to_end, LAYOUT), _MOST_ROWS, _CURE),
         markup.sanitizer_block(trace),
         markup.findings_block(trace.findings),
     )

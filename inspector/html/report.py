@@ -10,6 +10,7 @@ from inspector.core.review.marks import Review
 from inspector.core.tracing import StagePair, Trace
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
+from inspector.html.conversation import conversation_block
 from inspector.html.display import LAYOUT, verification_block
 from inspector.view.diff.diff import whole_diff
 from inspector.view.text.glyphs import LEGEND
@@ -26,6 +27,7 @@ def _diff(trace: Trace, stages: StagePair) -> str:
 
 
 def report_html(trace: Trace, verification: Verification | None = None, command: str | None = None) -> str:
+    conversation = conversation_block(trace, _MOST_ROWS, "`inspector read` prints it all.")
     parts = [
         markup.paragraphs(
             [
@@ -39,6 +41,7 @@ def report_html(trace: Trace, verification: Verification | None = None, command:
         ),
         "<h2>Verification</h2>" + verification_block(verification, _MOST_ROWS) if verification else "",
         "<h2>Findings</h2>" + markup.findings_block(trace.findings),
+        conversation and "<h2>Conversation</h2>" + conversation,
         "<h2>Pipeline</h2>" + markup.mine_block(trace) + markup.stage_table(trace) + markup.sanitizer_block(trace),
         "<h2>Ledger</h2>" + markup.ledger_block(trace.ledger),
         "<h2>From raw bytes to the output</h2>",

@@ -21,6 +21,7 @@ const SKELETON = `
     <div class="ti-main">
       <div class="ti-bar">
         <input type="search" class="ti-search" placeholder="Why is this gone?" aria-label="Search every stage">
+        <button data-do="view">Conversation</button><button data-do="losses">Losses</button>
         <button data-do="base">Previous stage</button><button data-do="inline">Inline</button>
         <button data-do="fold">Fold</button><button data-do="hex">Hex</button>
         <button data-do="previous_change" aria-label="Previous change">↑</button>
@@ -181,6 +182,7 @@ function render({ model, el }) {
       ...items.map(({ index, title, chosen }) => new Option(title, index, chosen, chosen)),
     ]);
     find(".ti-items").hidden = !view.items;
+    for (const name of ["view", "losses"]) find(`[data-do="${name}"]`).hidden = !view.has_turns;
     if (document.activeElement !== find(".ti-seek")) find(".ti-seek").value = view.fraction;
     for (const [name, on] of Object.entries(view.pressed)) find(`[data-do="${name}"]`).setAttribute("aria-pressed", on);
   }

@@ -20,6 +20,7 @@ from inspector.core.sources.opening import choose
 from inspector.core.sources.source import Container, Source
 from inspector.core.tracing import Trace
 from inspector.html import displayed, markup
+from inspector.html.conversation import rows_in_view, title_row
 from inspector.view.diff.paint import Painter
 from inspector.view.session import commands, panel, questions
 from inspector.view.session.background import Job
@@ -39,7 +40,9 @@ def _asset(name: str) -> str:
 def _key_table(*, in_diff: bool) -> dict[str, str]:
     """The command of each key. One for the diff alone comes later, and so wins there."""
     offered = (
-        command for command in (*commands.PIPELINE, *commands.DIFF, *commands.DRAWERS) if in_diff or not command.in_diff
+        command
+        for command in (*commands.PIPELINE, *commands.DIFF, *commands.CONVERSATION, *commands.DRAWERS)
+        if in_diff or not command.in_diff
     )
     return {key: command.name for command in offered for key in command.keys.split(",")}
 
@@ -174,12 +177,19 @@ class InspectorWidget(anywidget.AnyWidget):
             self._mine_said = trace, markup.mine_block(trace)
         return self._mine_said[1] if self._mine_said[0] is trace else ""
 
+    def _titles_and_rows(self) -> tuple[str, str]:
+        if turns := self._session.turns_view:
+            return title_row(turns.rows), rows_in_view(turns)
+        viewport, digits = self._session.viewport, self._session.geometry.digits
+        painter = Painter(viewport.diff, viewport.cursor)
+        rows = (markup.diff_row(item, painter, viewport.diff, digits) for item in viewport.screen())
+        return markup.diff_titles(viewport.diff), "".join(rows)
+
     def _draw(self) -> None:
         session = self._session
         if self._searched is not session.trace:
             self._search(self._query, jump=False)
-        viewport, state, digits = session.viewport, session.state, session.geometry.digits
-        painter = Painter(viewport.diff, viewport.cursor)
+        state, (titles, rows) = session.state, self._titles_and_rows()
         title, verdict = panel.sanitizer_lines(session)
         matches = [markup.said(*match_line(match)) for match in self._matches or ()]
         self._view = {
@@ -188,9 +198,10 @@ class InspectorWidget(anywidget.AnyWidget):
             "steps": [line._asdict() | {"status": markup.said(line.status)} for line in panel.step_lines(session)],
             "selected": state.selected,
             "sanitizer": markup.paragraphs([Said(title, "strong"), *verdict]),
-            "titles": markup.diff_titles(viewport.diff),
-            "diff": "".join(markup.diff_row(item, painter, viewport.diff, digits) for item in viewport.screen()),
-            "fraction": viewport.fraction,
+            "titles": titles,
+            "diff": rows,
+            "fraction": session.in_view.fraction,
+            "has_turns": bool(session.conversing and session.conversing.has_turns),
             "detail": markup.paragraphs(panel.detail_lines(session)),
             "trouble": markup.paragraphs(self._trouble()),
             "findings": [markup.said(*finding_line(finding)) for finding in session.findings],
@@ -199,6 +210,8 @@ class InspectorWidget(anywidget.AnyWidget):
             "transforms": [printable(transform.name) for transform in session.request.catalogue],
             "presets": list(PRESETS),
             "pressed": {
+                "view": session.turns_view is not None,
+                "losses": session.turns_view is not None and state.only_losses,
                 "base": state.against_previous,
                 "inline": session.geometry.layout.inline,
                 "fold": state.fold,

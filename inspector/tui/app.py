@@ -12,6 +12,7 @@ from inspector.core.disk.files import to_utf8
 from inspector.core.sources.source import Source
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.inspecting import InspectorScreen
+from inspector.tui.widgets.messages import FolderWanted
 from inspector.view.session.launch import Inspect, Learn
 
 if TYPE_CHECKING:
@@ -35,6 +36,14 @@ class InspectorApp(App[None]):
         from inspector.tui.screens.reviewing import ReviewScreen  # slow to import
 
         return ReviewScreen(launch)
+
+    def on_folder_wanted(self, message: FolderWanted) -> None:
+        # These are slow to import.
+        from inspector.tui.screens.reviewing import ReviewScreen
+        from inspector.view.review.launch import ReviewFolder
+
+        screen = ReviewScreen(ReviewFolder.as_by_default(message.folder), chosen=message.chosen)
+        self.push_screen(screen)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, BaseScreen):

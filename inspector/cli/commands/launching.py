@@ -78,7 +78,8 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
     if container and item is None and (subject or len(container.items) == 1) and not container.whole:
         item = container.items[0].id
     undecided = container and item is None and len(container.items) > 1 and not subject
-    return Inspect(None if undecided else choose(opened, item), request, container, item, loaded, subject)
+    source = None if undecided else choose(opened, item)
+    return Inspect(source, request, container, item, loaded, subject, is_first_visit=is_sample and not subject)
 
 
 def open_command(arguments: Namespace) -> int:

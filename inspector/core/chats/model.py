@@ -92,6 +92,7 @@ class Format(NamedTuple):
     read: Callable[[Document, Assembly], list[Conversation] | None]
     resembles: Callable[[Any], bool]
     by_line: bool = False
+    is_json: bool = True
     comes_in_bundles: bool = False  # one file may be an array of conversations
     unread_because: Callable[[Document], str | None] = lambda _: None
     quirks: Quirks = Quirks()

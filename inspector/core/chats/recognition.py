@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.core.accounts.jsondoc import parse_start
 from inspector.core.chats.formats import FORMATS
+from inspector.core.chats.formats.unread import AIDER, AIDER_OPENING
 from inspector.core.chats.model import Format, objects
 from inspector.core.chats.provenance import Provenance
 
@@ -42,6 +43,8 @@ def recognise(text: str, provenance: Provenance = "json") -> Format | None:
     """The format that a text is in, judged by its start, whether or not MemPalace can read it."""
     for size in HEAD_SIZES:
         head = text[:size].lstrip("\ufeff").lstrip().replace("\r", "\n")
+        if AIDER_OPENING.match(head):
+            return AIDER
         opening = _OPENING.search(head)
         if not opening:
             return None

@@ -1,9 +1,10 @@
 """OpenCode's databases: a container of sessions."""
 
 import json
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspector.core.chats.formats.opencode import lines_as_bytes, role_in, role_line, typed_lines
 from inspector.core.disk.sqlite import read_only, tables
@@ -18,6 +19,12 @@ _V1_PARTS = """
 _V2_MESSAGES = "SELECT type, data FROM session_message WHERE session_id = ? ORDER BY seq"
 
 
+class _Generation(NamedTuple):
+    sessions: str
+    messages: set[str]  # the tables that hold them
+    lines: Callable[[sqlite3.Connection, str], Iterator[str]]
+
+
 def _loads(data: Any) -> Any:
     try:
         return json.loads(data)
@@ -25,39 +32,48 @@ def _loads(data: Any) -> Any:
         return None
 
 
+def _typed(database: sqlite3.Connection, session: str) -> Iterator[str]:
+    for kind, data in database.execute(_V2_MESSAGES, [session]):
+        message = _loads(data)
+        yield from typed_lines(kind, message) if isinstance(message, dict) else [role_line(kind, data)]
+
+
+def _parts(database: sqlite3.Connection, session: str) -> Iterator[str]:
+    return (role_line(role_in(_loads(info)), part) for info, part in database.execute(_V1_PARTS, [session]))
+
+
+_GENERATIONS = (
+    _Generation("session_v2", {"session_message"}, _typed),
+    _Generation("session", {"message", "part"}, _parts),
+    _Generation("session", {"session_message"}, _typed),  # between the two, before the table was renamed
+)
+
+
 def open_store(path: Path) -> Container:
-    """Lists sessions, newest first, without reading a message. One that is in both generations is read as 2.x."""
-    sessions: dict[str, tuple[str, str]] = {}
+    """Lists sessions, newest first, without reading a message. The first generation that has a session's is read."""
+    titles: dict[str, dict[str, str]] = {}
     with read_only(path) as database:
         present = tables(database)
-        generations = [
-            needed[0]
-            for needed in (("session_v2", "session_message"), ("session", "message", "part"))
-            if present >= set(needed)
-        ]
+        generations = [one for one in _GENERATIONS if present >= {one.sessions, *one.messages}]
         if not generations:
             cure = "run `inspector audit` on its folder" if "embeddings" in present else "choose an opencode.db"
             raise InspectorError(f"{path} is a SQLite database, but not an OpenCode store: {cure}")
-        for table in generations:
-            for key, title in database.execute(f"SELECT id, title FROM {table} ORDER BY time_created DESC, id"):
-                sessions.setdefault(str(key), (table, str(title or "(untitled)")))
+        for table in dict.fromkeys(one.sessions for one in generations):
+            rows = database.execute(f"SELECT id, title FROM {table} ORDER BY time_created DESC, id")
+            titles[table] = {str(key): str(title or "(untitled)") for key, title in rows}
 
-    def lines(item: Item) -> Iterator[str]:
-        with read_only(path) as database:
-            found = False
-            table, _ = sessions[item.id]
-            if table == "session_v2":
-                for kind, data in database.execute(_V2_MESSAGES, [item.id]):
-                    found, message = True, _loads(data)
-                    yield from typed_lines(kind, message) if isinstance(message, dict) else [role_line(kind, data)]
-            if not found and "session" in generations:
-                for info, part in database.execute(_V1_PARTS, [item.id]):
-                    yield role_line(role_in(_loads(info)), part)
+    def list_items() -> list[Item]:
+        found: dict[str, Item] = {}
+        for of_table in titles.values():
+            for key, title in of_table.items():
+                found.setdefault(key, Item(key, title))
+        return list(found.values())
 
     def open_session(item: Item) -> Source:
         name = f"{path.name} › {item.title if item.title != '(untitled)' else item.id}"
-        return Source(name, lines_as_bytes(lines(item), name), "opencode", path, item.id, standing=_NEEDS_AN_ADAPTER)
+        with read_only(path) as database:
+            holding = (one for one in generations if item.id in titles[one.sessions])
+            data = next(filter(None, (lines_as_bytes(one.lines(database, item.id), name) for one in holding)), b"")
+        return Source(name, data, "opencode", path, item.id, standing=_NEEDS_AN_ADAPTER)
 
-    return Container(
-        str(path), lambda: [Item(key, title) for key, (_, title) in sessions.items()], open_session, path=path
-    )
+    return Container(str(path), list_items, open_session, path=path)

@@ -16,7 +16,7 @@ from inspector.core.sources.source import Container, Item, Refusal, Source, sett
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _MEMPALACE_LIMIT = 500 * 1024 * 1024
-_JSON_NEAR_START = re.compile(r"[{\[]")
+_MAY_BE_A_CHAT = re.compile(r"[{\[]|# aider chat")
 _DEEPLY_NESTED = re.compile(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}')  # 500 arrays or objects opened in a row
 
 
@@ -35,7 +35,7 @@ def open_bytes(source: Source) -> Source | Container:
     if data.startswith(_ZIP):
         return _open_archive(source, data)
     head = _decoded(data[: HEAD_SIZES[0]], encoding)
-    if not _JSON_NEAR_START.search(head):
+    if not _MAY_BE_A_CHAT.search(head):
         return source
     if is_role_stream(head):
         return replace(source, format="opencode")

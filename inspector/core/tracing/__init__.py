@@ -2,6 +2,7 @@
 
 from inspector.core.pipeline.plan import RAW, StageKind, StagePair
 from inspector.core.runs.drawers import Cut, Drawer, Whereabouts, name_drawers
+from inspector.core.runs.fate import Fate, Loss
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
 from inspector.core.tracing.presets import departure
@@ -12,6 +13,8 @@ __all__ = [
     "RAW",
     "Cut",
     "Drawer",
+    "Fate",
+    "Loss",
     "Place",
     "Stage",
     "StageKind",

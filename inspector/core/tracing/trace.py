@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.findings import Finding
@@ -16,6 +17,7 @@ from inspector.core.mining.standing import Exclusion
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.plan import RAW, StageKind, StagePair
 from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers
+from inspector.core.runs.fate import Fate
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
@@ -24,6 +26,10 @@ from inspector.core.tracing.seams import can_split
 from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.whole import WholeText
 from inspector.core.write_sanitizer import Result, sanitize
+
+if TYPE_CHECKING:
+    from inspector.core.conversation.conversation import Conversation
+    from inspector.core.conversation.turn import Turn
 
 QUICK_BYTES = 64 * 1024  # up to here, tracing on the spot is quicker than starting a worker
 
@@ -157,6 +163,14 @@ class Trace:
     def locate(self, contents: Iterable[str]) -> Iterator[Range | None]:
         """The source's bytes for each of some stored drawers, however they were cut. None for one that is not in it."""
         return locate_drawers(self._whole.run, contents)
+
+    # Conversations
+
+    def fate_of(self, conversation: "Conversation", turn: "Turn", until: int | None = None) -> Fate:
+        """What the stages up to `until` do to a turn of this source; by default, all on the way to the palace."""
+        from inspector.core.runs.following_turns import fate_of  # slow to import, and only a chat needs it
+
+        return fate_of(self._whole.run, conversation, turn, self.last.number if until is None else until)
 
     # Stages
 

@@ -23,7 +23,8 @@ from inspector.view.text.wording import Said
 
 _SIGNS = (
     "In the diff, a small number after a change names its stage. ⇅ marks a stage whose swap with the next would "
-    "change the output, and * your own code. Click a step's ● to toggle it, and drag a step to move it. "
+    "change the output, and * your own code. In a conversation, − marks a line with lost text, [-…-] that text, "
+    "▸ a folded turn and ┊ an abandoned branch. Click a step's ● to toggle it, and drag a step to move it. "
     "Drag over text to select it, and press Ctrl+C to copy it. Ctrl+P opens the palette."
 )
 

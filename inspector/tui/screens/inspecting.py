@@ -17,6 +17,7 @@ _USUAL_LABELS = {
     "next_change": "next change",
     "search": "find",
     "findings": "findings",
+    "rescue": "rescue",
     "drawers": "drawers",
     "base": "raw/previous",
     "explain": "explain",
@@ -65,11 +66,16 @@ class InspectorScreen(Workbench):
             labels |= {"fine": "fine", "suspect": "suspect", "next_item": "next", "escape": "back"}
         elif session.container:
             labels |= {"items": "items", "next_item": "next item"}
+        if session.turns_view:
+            labels |= {"view": "raw diff", "losses": "all turns" if session.state.only_losses else "losses"}
+        elif session.conversing and session.conversing.has_turns:
+            labels["view"] = "conversation"
         if session.state.has_adapter and not self.reviewer:
             labels["adapter"] = "stage diffs" if session.state.contrast == "adapter" else "keep adapter diff"
         if session.state.step.kind is StepKind.CHUNKER:
             labels |= {"smaller": "smaller", "larger": "larger", "sizes": "sizes"}
-        if session.viewport.cursor and self.lesson_box is None:
+        if session.viewport.cursor and self.lesson_box is None and not session.turns_view:
             labels["blame"] = "its stage"
         has_drawers = session.trace.mode or self.stored_drawers
-        return labels | {name: label for name, label in _USUAL_LABELS.items() if name != "drawers" or has_drawers}
+        offered = {"drawers": has_drawers, "rescue": session.turns_view, "base": not session.turns_view}
+        return labels | {name: label for name, label in _USUAL_LABELS.items() if offered.get(name, True)}

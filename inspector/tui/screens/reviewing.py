@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from inspector.tui.widgets.text_box import TextBox
 from inspector.view.review.launch import ReviewLaunch
 from inspector.view.review.worklist import Worklist
 from inspector.view.session.background import Background, Job
+from inspector.view.session.launch import Inspect
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import Said
 
@@ -39,7 +41,7 @@ _ACTIONS: Actions = {
         Action(
             "find", "slash", "Find text in the sources, or filter by path, status or mark", lambda screen: screen.find()
         ),
-        Action("show_all", "escape", "Show every row again", lambda screen: screen.search("")),
+        Action("show_all", "escape", "Show every row again", lambda screen: screen.back_out()),
         Action("export", "e", "Export a summary as Markdown or HTML", lambda screen: screen.export()),
     ),
     "Anywhere": ON_EVERY_SCREEN,
@@ -51,8 +53,11 @@ class ReviewScreen(BaseScreen):
     BINDINGS = bindings_of(_ACTIONS)
     AUTO_FOCUS = "ReviewTable"
 
-    def __init__(self, launch: ReviewLaunch) -> None:
+    def __init__(self, launch: ReviewLaunch, chosen: Callable[[Inspect | None], None] | None = None) -> None:
+        """With `chosen`, the screen closes and hands that the source, in place of inspecting it."""
         super().__init__()
+        self._chosen = chosen
+        self.as_conversation = True
         self.worklist = Worklist(launch.title, launch.root, launch.review)
         self._launch = launch
         self._pool = WorkerPool(launch.jobs, quiet=True)
@@ -139,9 +144,23 @@ class ReviewScreen(BaseScreen):
         if typed:
             self._background.submit(Job.SEARCH, partial(self._launch.search, typed), show)
 
+    def _hand_back(self, launch: Inspect | None) -> None:
+        if self._chosen and self.app.screen is self:
+            self.app.pop_screen()
+            self._chosen(launch)
+
+    def back_out(self) -> None:
+        if not self.worklist.query:
+            self._hand_back(None)
+        self.search("")
+
     def open_selected(self) -> None:
         entry = self._selected()
-        screen = InspectorScreen(self._launch.inspect(entry, self.worklist.matches_in(entry)), reviewer=self)
+        launch = self._launch.inspect(entry, self.worklist.matches_in(entry))
+        if self._chosen:
+            self._hand_back(launch)
+            return
+        screen = InspectorScreen(launch, reviewer=self)
         if self.app.screen is not self:
             self.app.pop_screen()
         self.app.push_screen(screen)

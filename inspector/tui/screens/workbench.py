@@ -14,7 +14,7 @@ from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Container, Source
 from inspector.core.tracing import Trace
 from inspector.tui.screens.base import BaseScreen
-from inspector.tui.widgets.boxes import DetailBox, SanitizerBox, TitleBar
+from inspector.tui.widgets.boxes import DetailBox, SanitizerBox, TitleBar, WelcomeBox
 from inspector.tui.widgets.diff_view import DiffView
 from inspector.tui.widgets.lesson_box import LessonBox
 from inspector.tui.widgets.messages import Commanded
@@ -38,13 +38,20 @@ _ROOM_FOR_A_THIRD_COLUMN = 100
 _DIFF_FRAME = 3  # its borders and its scroll bar
 
 
-def _side_width(screen_width: int, pipeline: Pipeline) -> int:
+_SIDE_OF_A_CONVERSATION = 30  # on a narrow screen, where the words need the room more
+
+
+def _side_width(screen_width: int, pipeline: Pipeline, beside_turns: bool) -> int:
+    if beside_turns and screen_width < _ROOM_FOR_A_THIRD_COLUMN:
+        return min(_SIDE_OF_A_CONVERSATION, screen_width // 2)
     longest = max((len(step.transform.name) for step in pipeline.steps), default=0)
     return min(max(longest, 18) + 19, max(screen_width * 36 // 100, 38), screen_width // 2)
 
 
 class Reviewer(Protocol):
     """The review that a source was opened from."""
+
+    as_conversation: bool  # whether the user last looked at a chat that way
 
     def step(self, direction: int) -> None: ...
 
@@ -59,9 +66,11 @@ class Workbench(BaseScreen):
         source = launch.source or Source("(press i to choose an item)", b"")
         # The first rows are laid out at once, so the right width now spares laying them out twice.
         width = self.app.size.width
-        diff_width = width - _side_width(width, launch.request.pipeline_for(source)) - _DIFF_FRAME
+        diff_width = width - _side_width(width, launch.request.pipeline_for(source), source.is_chat) - _DIFF_FRAME
         self.session = Session(source, launch.request, self.post_change, launch.container, size=(diff_width, 1))
         self.session.item_id = launch.item or source.item
+        if reviewer and not reviewer.as_conversation:
+            self.session.change(as_conversation=False)
         self.watcher = Watcher(self.session, launch.loaded)
         self.reviewer = reviewer
         self.stored_drawers = launch.stored_drawers
@@ -75,6 +84,7 @@ class Workbench(BaseScreen):
         self._side = Vertical(id="side")
         self._is_narrow = False
         # These come and go.
+        self.welcome = WelcomeBox() if launch.is_first_visit else None
         self.lesson_box: LessonBox | None = None
         self.scratchpad: Scratchpad | None = None
         self.explanation: ExplanationBox | None = None
@@ -83,6 +93,8 @@ class Workbench(BaseScreen):
 
     def compose(self) -> ComposeResult:
         yield self._title_bar
+        if self.welcome is not None:
+            yield self.welcome
         with Horizontal(id="body"):
             with self._side:
                 yield self._step_panel
@@ -112,7 +124,7 @@ class Workbench(BaseScreen):
 
     def _fit_to_terminal(self) -> None:
         width, height = self.app.size
-        side_width = _side_width(width, self.session.state.pipeline)
+        side_width = _side_width(width, self.session.state.pipeline, self.session.turns_view is not None)
         if self._step_panel.side_width != side_width:
             self._side.styles.width = self._step_panel.side_width = side_width
         self._is_narrow = width - side_width < _ROOM_FOR_A_THIRD_COLUMN
@@ -125,9 +137,11 @@ class Workbench(BaseScreen):
         is_current = self._results_are_of is session.trace or self._results_are_of is session.container
         if not is_current:  # its places are elsewhere
             self.close_results()
+        if self.reviewer and session.conversing:
+            self.reviewer.as_conversation = session.state.as_conversation
         self._fit_to_terminal()
         always = (self.diff_view, self._title_bar, self._step_panel, self._sanitizer_box, self._detail_box)
-        for widget in (*always, self.lesson_box, self.scratchpad, self.explanation, self.results):
+        for widget in (*always, self.welcome, self.lesson_box, self.scratchpad, self.explanation, self.results):
             if widget is not None:
                 widget.draw(session, self.palette)
 
@@ -141,6 +155,10 @@ class Workbench(BaseScreen):
         widget.display = False
         widget.remove()
         return True
+
+    def close_welcome(self) -> bool:
+        closed, self.welcome = self._close(self.welcome), None
+        return closed
 
     def close_results(self) -> bool:
         closed, self.results = self._close(self.results), None
@@ -171,6 +189,7 @@ class Workbench(BaseScreen):
 
     def leave_modes(self) -> None:
         """Another source ends a lesson, the scratchpad and a verification."""
+        self.close_welcome()
         self._close(self.lesson_box)
         self._close(self.scratchpad)
         self.lesson_box = self.scratchpad = self.stored_drawers = None
@@ -195,5 +214,8 @@ class Workbench(BaseScreen):
             self.lesson_box = LessonBox()
             self.mount(self.lesson_box, before="#body")
         self.lesson_box.number, self.lesson_box.hinting = number, False
-        self.session.open(LESSONS[number].source(), LESSONS[number].pipeline())
-        self.session.change(past=(), future=())
+        lesson = LESSONS[number]
+        self.session.open(lesson.source(), lesson.pipeline())
+        # A fold could hide the very text that a task is about.
+        view = {"as_conversation": lesson.as_conversation, "fold": lesson.as_conversation, "only_losses": False}
+        self.session.change(past=(), future=(), **view)

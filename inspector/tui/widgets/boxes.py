@@ -27,6 +27,16 @@ class TitleBar(Static):
             self.update(content, layout=False)
 
 
+class WelcomeBox(TextBox):
+    def draw(self, session: Session, palette: Palette) -> None:
+        lines = [
+            Said("See what happens to a file on its way into MemPalace. This one is a sample."),
+            Said("Red is removed, green added. ↵ line feed, ␍ CR, · space, ² done by stage 2."),
+            Said("L starts the lessons · o opens your own file · ? lists the keys", "strong"),
+        ]
+        self.show("Welcome", palette.lines(lines), "esc closes")
+
+
 class SanitizerBox(TextBox):
     def draw(self, session: Session, palette: Palette) -> None:
         title, lines = panel.sanitizer_lines(session)
@@ -37,7 +47,7 @@ class DetailBox(TextBox):
     """It grows to hold an error, a traceback or a verdict."""
 
     def draw(self, session: Session, palette: Palette) -> None:
-        trouble, cursor = panel.trouble(session), session.viewport.cursor
+        trouble, cursor = panel.trouble(session), session.in_view.cursor
         if cursor or not trouble:
             self.show("Why" if cursor else "About", palette.lines(panel.detail_lines(session)))
             return

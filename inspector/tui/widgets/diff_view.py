@@ -1,10 +1,11 @@
-"""The diff: the one widget that is drawn by line, since it can have millions.
+"""The diff, or a chat's conversation: the one widget that is drawn by line, since it can have millions.
 
 The session's viewport owns the place, as a raw offset, because rows are laid out only where the user looks.
 The scroll bar follows it, and moving the scroll bar asks the viewport to follow in turn.
 """
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -19,15 +20,25 @@ from textual.strip import Strip
 from inspector.tui.palette import Palette
 from inspector.tui.widgets.messages import Commanded, Resized
 from inspector.tui.widgets.text_box import label_border
-from inspector.view.diff.diff import Diff, Fold, Shown
+from inspector.view.diff.diff import Cursor, Diff, Fold, Shown
 from inspector.view.diff.paint import Half, Painter, toned
 from inspector.view.diff.selection import Selected
-from inspector.view.diff.viewport import Cursor
 from inspector.view.session import commands
 from inspector.view.session.panel import diff_title
 from inspector.view.session.session import Session
 
+if TYPE_CHECKING:  # slow to import, and only a chat needs them
+    from inspector.core.conversation.conversation import Spot
+    from inspector.view.conversation.viewport import ConversationViewport
+
 _WHEEL_ROWS = 3
+
+
+def _turn_lines(turns: "ConversationViewport", palette: Palette, width: int, height: int) -> Iterator[list[Segment]]:
+    rows = turns.painted()
+    for row in rows + [[]] * (height - len(rows)):
+        line = [Segment(text, palette.segment_style(ink, role, light)) for text, role, ink, light, _ in row]
+        yield Segment.adjust_line_length(line, width, palette.segment_style("dim"))
 
 
 class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
@@ -49,12 +60,13 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self._diff: Diff | None = None
         self._drag_start: Cursor | None = None
         self._selected: Selected | None = None
+        self._drag_spot: Spot | None = None
 
     # Drawing
 
     def draw(self, session: Session, palette: Palette) -> None:
         self._palette = palette
-        label_border(self, diff_title(session), "hex" if session.state.hex else "")
+        label_border(self, diff_title(session), "hex" if session.state.hex and not session.turns_view else "")
         width, height = self.scrollable_content_region.size
         if not width or not height:
             return
@@ -62,7 +74,9 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
             session.resize(width, height)
         if self._diff is not session.viewport.diff:
             self._diff, self._drag_start, self._selected = session.viewport.diff, None, None
-        old, self._strips = self._strips, [Strip(line, width) for line in self._lines(palette, width, height)]
+        turns = session.turns_view
+        lines = _turn_lines(turns, palette, width, height) if turns else self._lines(palette, width, height)
+        old, self._strips = self._strips, [Strip(line, width) for line in lines]
         changed = [y for y, strip in enumerate(self._strips) if y >= len(old) or strip != old[y]]
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
@@ -109,7 +123,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
     # Scrolling
 
     def _place_scroll_bar(self) -> None:
-        scrolled = self._session.viewport.scrolled()
+        scrolled = self._session.in_view.scrolled()
         self.virtual_size = Size(0, scrolled.total)
         self.set_scroll(None, scrolled.above)
         self.vertical_scrollbar.position = scrolled.above
@@ -140,6 +154,8 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def selected_text(self) -> str | None:
+        if self._session.turns_view:
+            return self._session.turns_view.selected_text
         return self._selected.text(self._diff) if self._selected and self._diff else None
 
     def select(self, selected: Selected | None) -> None:
@@ -151,6 +167,11 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         at, viewport = event.get_content_offset(self), self._session.viewport
         if not at or at.x >= self.scrollable_content_region.width:
             return
+        if turns := self._session.turns_view:
+            self._drag_spot = turns.spot_near(at.y, at.x)
+            self.capture_mouse()
+            self.post_message(Commanded("point", at.y, 0, at.x))
+            return
         side, column = self._session.geometry.side_at(at.x)
         item = next(iter(viewport.screen()[at.y :]), None)
         if isinstance(item, Shown):
@@ -160,6 +181,10 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self.post_message(Commanded("point", at.y, side, column))
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._drag_spot and (turns := self._session.turns_view):
+            at = event.get_content_offset_capture(self)
+            turns.drag(self._drag_spot, at.y, at.x)
+            self.select(None)
         if not self._drag_start:
             return
         at, side = event.get_content_offset_capture(self), self._drag_start.side
@@ -171,5 +196,5 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
             self.select(Selected.between(self._drag_start, end))
 
     def on_mouse_up(self) -> None:
-        self._drag_start = None
+        self._drag_start = self._drag_spot = None
         self.release_mouse()

@@ -26,5 +26,5 @@ class LessonBox(TextBox):
     def draw(self, session: Session, palette: Palette) -> None:
         lesson = LESSONS[self.number]
         task, goal = Said(f"Task: {lesson.task}", "strong"), Said(f"Goal: {printable(lesson.goal)}", "note")
-        lines = [Said(lesson.teaching), task, goal, self._status(session)]
+        lines = [Said(lesson.teaching), task, *([] if lesson.in_folder else [goal]), self._status(session)]
         self.show(f"Lesson {self.number + 1} of {len(LESSONS)}: {lesson.title}", palette.lines(lines))

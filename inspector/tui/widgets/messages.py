@@ -1,6 +1,11 @@
 """How a widget asks for a change."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 from textual.message import Message
+
+from inspector.view.session.launch import Inspect
 
 
 class Commanded(Message):
@@ -14,3 +19,12 @@ class Commanded(Message):
 
 class Resized(Message):
     """A widget whose text depends on its size needs drawing again."""
+
+
+class FolderWanted(Message):
+    """Asks the app to review a folder, and to hand back the source that the user opens from it."""
+
+    def __init__(self, folder: Path, chosen: Callable[[Inspect | None], None]) -> None:
+        super().__init__()
+        self.folder = folder
+        self.chosen = chosen

@@ -31,12 +31,13 @@ def _prompt(line: StepLine, selected: bool, width: int, palette: Palette) -> Con
     status = (" ⇅ " if line.order_matters else " ") + line.status.text
     room, star = max(width - _PREFIX - len(status), 4), "*" if line.loaded else ""
     name = clipped(_shortened(line.name, width), room - len(star)) + star
+    is_quiet = line.status == Said("", "dim")
     switch = Said("●", "good") if line.enabled else Said("○", "dim")
     return palette.line(
         Said("▸" if selected else " "),  # the highlight alone cannot be seen without colour
         Said("◆", "dim") if line.fixed else switch,
         Said(f" {line.number:>2} ", "dim"),
-        Said(name.ljust(room), "plain" if line.enabled else "dim"),
+        Said(name.ljust(room), "plain" if line.enabled and not is_quiet else "dim"),
         Said(status, line.status.tone),
     )
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from inspector.core.tracing import StagePair, Trace
+from inspector.core.tracing import Place, StagePair, Trace
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
 from inspector.view.diff.rows import Row
-from inspector.view.diff.sheet import Sheet
+from inspector.view.diff.sheet import Sheet, SpeechIn
 from inspector.view.text.glyphs import counted
 
 _SHEETS_KEPT = 64
@@ -15,6 +15,12 @@ _SHEETS_KEPT = 64
 class Position(NamedTuple):
     sheet: int
     row: int
+
+
+class Cursor(NamedTuple):
+    sheet: int
+    side: int
+    offset: int
 
 
 class Shown(NamedTuple):
@@ -58,6 +64,7 @@ class Diff:
         *,
         fold: bool = True,
         cuts: Sequence[int] = (),
+        speech_in: SpeechIn | None = None,
     ) -> None:
         self.trace = trace
         self.stages = stages
@@ -66,6 +73,7 @@ class Diff:
         self.opened: set[int] = set()  # sheets shown in full
         self.sheet_count = trace.window_count
         self._cuts = cuts
+        self._speech_in = speech_in
         self._sheets: dict[int, Sheet] = {}
         self._sought: dict[tuple[Position, int], Position | None] = {}
 
@@ -75,7 +83,7 @@ class Diff:
                 raise Pending
             if len(self._sheets) >= _SHEETS_KEPT:
                 del self._sheets[next(iter(self._sheets))]
-            self._sheets[number] = Sheet(self.trace, number, self.stages, self.layout, self._cuts)
+            self._sheets[number] = Sheet(self.trace, number, self.stages, self.layout, self._cuts, self._speech_in)
         return self._sheets[number]
 
     @property
@@ -84,6 +92,26 @@ class Diff:
             return self.first() is None
         except Pending:
             return False
+
+    def locate(self, place: Place) -> Cursor:
+        trace, stages = self.trace, self.stages
+        number = trace.window_at(min(place.raw_offset, len(trace.source.data)))
+        made_in_this_diff = any(stage.number == place.stage for stage in trace.between(stages))
+        side = RIGHT if made_in_this_diff else LEFT
+        return self.settle(Cursor(number, side, self.sheet(number).window.offset_of(place, stages[side])))
+
+    def settle(self, cursor: Cursor) -> Cursor:
+        """Carry an offset that lies outside its sheet over to the sheet that has it."""
+        number, side, offset = cursor
+        while offset < 0 and number:
+            number -= 1
+            offset += len(self.sheet(number).texts[side])
+        while offset >= (length := len(self.sheet(number).texts[side])) and number + 1 < self.sheet_count:
+            number, offset = number + 1, offset - length
+        if length == 0 and number:
+            has_text = self.sheet(number).window.has_text_before(self.stages[side])
+            return self.settle(Cursor(number, side, -1)) if has_text else Cursor(0, side, 0)
+        return Cursor(number, side, max(min(offset, length - 1), 0))
 
     def open(self, number: int) -> None:
         self.opened.add(number)

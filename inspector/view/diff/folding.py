@@ -40,7 +40,7 @@ def _line_edge(rows: list[Row], row: int, direction: int) -> int:
     return row
 
 
-def rows_in_view(rows: list[Row], layout: Layout, *, is_first: bool, is_last: bool, with_cuts: bool) -> list[bool]:
+def rows_in_view(rows: list[Row], layout: Layout, *, with_cuts: bool) -> list[bool]:
     in_view = [False] * len(rows)
     shown_to = 0
     is_changed = row_changed if layout.inline and not layout.hex else _has_changed_line
@@ -50,11 +50,25 @@ def rows_in_view(rows: list[Row], layout: Layout, *, is_first: bool, is_last: bo
             start = min(start, shown_to)
         shown_to = _line_edge(rows, stop + CONTEXT_ROWS, 1)
         in_view[start:shown_to] = [True] * (shown_to - start)
-    if layout.folds_removals:
-        for start, end in _stretches(rows, _wholly_removed):
-            # At a sheet's edge the stretch may go on, and context there would cut the fold in two.
-            first = start + CONTEXT_ROWS if start or is_first else 0
-            stop = end - CONTEXT_ROWS if end < len(rows) or is_last else end
-            if end - start >= _LONG_REMOVAL_ROWS or (first, stop) == (0, len(rows)):
-                in_view[first:stop] = [False] * (stop - first)
     return in_view
+
+
+def fold_long_removals(rows: list[Row], in_view: list[bool], *, is_first: bool, is_last: bool) -> None:
+    for start, end in _stretches(rows, _wholly_removed):
+        # At a sheet's edge the stretch may go on, and context there would cut the fold in two.
+        first = start + CONTEXT_ROWS if start or is_first else 0
+        stop = end - CONTEXT_ROWS if end < len(rows) or is_last else end
+        if end - start >= _LONG_REMOVAL_ROWS or (first, stop) == (0, len(rows)):
+            in_view[first:stop] = [False] * (stop - first)
+
+
+def fold_bookkeeping(rows: list[Row], in_view: list[bool], speech: list[Range]) -> None:
+    """Removed rows fold, unless somebody said them. `speech` is in the left text."""
+
+    def is_bookkeeping(row: Row) -> bool:
+        left, _ = row
+        return left is not None and _wholly_removed(row) and not any(a < left.end and left.start < b for a, b in speech)
+
+    for start, end in _stretches(rows, is_bookkeeping):
+        if end - start > 1 or start == 0 or end == len(rows):  # one row is no longer than its fold
+            in_view[start:end] = [False] * (end - start)

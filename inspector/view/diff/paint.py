@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.tracing import RAW
-from inspector.view.diff.diff import Diff, Shown
+from inspector.view.diff.diff import Cursor, Diff, Shown
 from inspector.view.diff.layout import LEFT, RIGHT
 from inspector.view.diff.lines import Cell, Line
 from inspector.view.diff.rows import row_changed
 from inspector.view.diff.sheet import Sheet
 from inspector.view.diff.story import counterpart
 from inspector.view.diff.syntax import Colour, colours, language, within
-from inspector.view.diff.viewport import Cursor
 from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE
 
 _EVERYDAY = f"{LINE_FEED}{SPACE}⇥␍"

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
-from inspector.view.diff.diff import Diff
-from inspector.view.diff.viewport import Cursor
+from inspector.view.diff.diff import Cursor, Diff
 
 
 class Selected(NamedTuple):

@@ -1,18 +1,21 @@
 """A sheet: one window of a diff, laid out as rows."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, Span
-from inspector.core.tracing import StageKind, StagePair, Trace
-from inspector.view.diff.folding import rows_in_view
+from inspector.core.tracing import RAW, Place, StageKind, StagePair, Trace
+from inspector.view.diff.folding import fold_bookkeeping, fold_long_removals, rows_in_view
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
 from inspector.view.diff.marks import CutMark, marks_of
 from inspector.view.diff.rows import Row, RowWriter
 from inspector.view.text.glyphs import CUT
+
+SpeechIn = Callable[[int, int], list[Range]]
+"""The speech that reaches into some bytes of a chat. The rest is its bookkeeping."""
 
 
 class Stop(NamedTuple):
@@ -24,12 +27,21 @@ class Stop(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, trace: Trace, number: int, stages: StagePair, layout: Layout, cuts: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        trace: Trace,
+        number: int,
+        stages: StagePair,
+        layout: Layout,
+        cuts: Sequence[int] = (),
+        speech_in: SpeechIn | None = None,
+    ) -> None:
         self.window = trace.window(number)
         self.stages = stages
         self.layout = layout
         self._trace = trace
         self._all_cuts = cuts
+        self._speech_in = speech_in if layout.folds_removals and stages.since == RAW else None
         self._first_lines: dict[int, int | None] = {}
 
     @cached_property
@@ -84,15 +96,27 @@ class Sheet:
     def near_changes(self) -> list[bool]:
         """For each row, whether it stays in view when unchanged runs are folded."""
         is_first = not self.window.has_text_before(self.stages.since)
-        return rows_in_view(
-            self.rows, self.layout, is_first=is_first, is_last=self.window.is_last, with_cuts=self._is_about_cuts
-        )
+        in_view = rows_in_view(self.rows, self.layout, with_cuts=self._is_about_cuts)
+        if self._speech is not None:
+            fold_bookkeeping(self.rows, in_view, self._speech)
+        elif self.layout.folds_removals:
+            fold_long_removals(self.rows, in_view, is_first=is_first, is_last=self.window.is_last)
+        return in_view
+
+    @cached_property
+    def _speech(self) -> list[Range] | None:
+        """In the left text. None if it is not known."""
+        if not self._speech_in:
+            return None
+        window = self.window
+        found = self._speech_in(window.raw_offset(RAW, 0), window.raw_offset(RAW, len(self.texts[LEFT])))
+        return [(window.offset_of(Place(start), RAW), window.offset_of(Place(end), RAW)) for start, end in found]
 
     @property
     def is_folded_removal(self) -> bool:
         """Known without laying the sheet out."""
         inside = self.window.has_text_before(self.stages.since) and not self.window.is_last
-        return self.layout.folds_removals and inside and not self.texts[RIGHT]
+        return self.layout.folds_removals and inside and not self.texts[RIGHT] and not self._speech
 
     @cached_property
     def stops(self) -> list[Stop]:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.sources.source import Source
 from inspector.core.tracing import RAW, StageKind
-from inspector.view.diff.diff import Diff
+from inspector.view.diff.diff import Cursor, Diff
 from inspector.view.diff.layout import LEFT
-from inspector.view.diff.viewport import Cursor
 from inspector.view.text.drawers import whereabouts_line
 from inspector.view.text.glyphs import character_name, printable, stand_in
 from inspector.view.text.wording import Said
@@ -42,13 +41,14 @@ def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> Said | None:
     return Said(whereabouts_line(*found), "good" if found.drawers else "warning")
 
 
-def story(diff: Diff, cursor: Cursor) -> Story | None:
+def story(diff: Diff, cursor: Cursor, unescaped: str | None = None) -> Story | None:
+    """`unescaped` is the character that a JSON escape at the cursor stands for."""
     sheet, trace = diff.sheet(cursor.sheet), diff.trace
     if cursor.offset >= len(sheet.texts[cursor.side]):
         return None
     stage, of_bytes = diff.stages[cursor.side], trace.source.is_bytes
     life = sheet.window.life(stage, cursor.offset, until=max(trace.end_to_end.until, diff.stages.until))
-    character = sheet.texts[cursor.side][cursor.offset]
+    character = unescaped or sheet.texts[cursor.side][cursor.offset]
     identity = _identity(character, of_bytes and stage == RAW, life.raw_offset, trace.source)
 
     def by(number: int, reason: Reason) -> str:

@@ -10,15 +10,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from inspector.core.tracing import Place
-from inspector.view.diff.diff import Diff, Fold, Pending, Position, Shown
-from inspector.view.diff.layout import LEFT, RIGHT
+from inspector.view.diff.diff import Cursor, Diff, Fold, Pending, Position, Shown
+from inspector.view.diff.layout import LEFT
 from inspector.view.diff.sheet import Stop
-
-
-class Cursor(NamedTuple):
-    sheet: int
-    side: int
-    offset: int
 
 
 class Scrolled(NamedTuple):
@@ -47,13 +41,13 @@ class Viewport:
         """Change the diff, and keep the place."""
         self.diff, self.top, self.cursor = diff, None, None
         with suppress(Pending):
-            spot = self._locate(Place(self._anchor))
+            spot = self.diff.locate(Place(self._anchor))
             diff.fold = diff.fold and diff.has_changes(spot.sheet)
             start = self._position_of(spot) if self._anchor else diff.first()
             self.top = start and diff.head_of(start)
             self._fill()
             if self._cursor_place:
-                self.cursor = self._locate(self._cursor_place)
+                self.cursor = self.diff.locate(self._cursor_place)
                 if self._follows_cursor:
                     self._reveal(self.cursor)
 
@@ -62,6 +56,15 @@ class Viewport:
             self.height = height
             with suppress(Pending):
                 self._fill()
+
+    @property
+    def place(self) -> Place:
+        """The cursor's, or else that of the first row."""
+        return self._cursor_place if self.cursor and self._cursor_place else Place(self._anchor)
+
+    def scroll_to_place(self, place: Place) -> None:
+        self._anchor, self._cursor_place = place.raw_offset, None
+        self.show(self.diff)
 
     def forget_place(self) -> None:
         self._anchor, self._cursor_place = 0, None
@@ -99,26 +102,6 @@ class Viewport:
             self.scroll(above - scrolled.above)
         else:
             self.scroll_to_fraction(above / max(scrolled.total - self.height, 1))
-
-    def _locate(self, place: Place) -> Cursor:
-        trace, stages = self.diff.trace, self.diff.stages
-        number = trace.window_at(min(place.raw_offset, len(trace.source.data)))
-        made_in_this_diff = any(stage.number == place.stage for stage in trace.between(stages))
-        side = RIGHT if made_in_this_diff else LEFT
-        return self._settle(Cursor(number, side, self.diff.sheet(number).window.offset_of(place, stages[side])))
-
-    def _settle(self, cursor: Cursor) -> Cursor:
-        """Carry an offset that lies outside its sheet over to the sheet that has it."""
-        number, side, offset = cursor
-        while offset < 0 and number:
-            number -= 1
-            offset += len(self.diff.sheet(number).texts[side])
-        while offset >= (length := len(self.diff.sheet(number).texts[side])) and number + 1 < self.diff.sheet_count:
-            number, offset = number + 1, offset - length
-        if length == 0 and number:
-            has_text = self.diff.sheet(number).window.has_text_before(self.diff.stages[side])
-            return self._settle(Cursor(number, side, -1)) if has_text else Cursor(0, side, 0)
-        return Cursor(number, side, max(min(offset, length - 1), 0))
 
     def _position_of(self, cursor: Cursor) -> Position | None:
         sheet = self.diff.sheet(cursor.sheet)
@@ -185,7 +168,7 @@ class Viewport:
     def go_to(self, place: Place) -> None:
         self._anchor, self._cursor_place, self._follows_cursor = place.raw_offset, place, True
         with suppress(Pending):
-            self._put_cursor(self._locate(place))
+            self._put_cursor(self.diff.locate(place))
 
     def character_near(self, row: int, side: int, column: int) -> Cursor | None:
         """The one at a point of the screen, or else the last above it on that side."""
@@ -202,7 +185,7 @@ class Viewport:
         elif item:
             side = item.side_drawn(side)
             if line := item.row[side]:
-                self._put_cursor(self._settle(Cursor(item.position.sheet, side, line.offset_at(column))))
+                self._put_cursor(self.diff.settle(Cursor(item.position.sheet, side, line.offset_at(column))))
 
     def _cursor_in_view(self) -> Position | None:
         position = self.cursor and self._position_of(self.cursor)
@@ -215,7 +198,7 @@ class Viewport:
             if not position or not self.cursor:
                 self.point(next((n for n, item in enumerate(self.screen()) if isinstance(item, Shown)), 0), LEFT, 0)
             elif characters:
-                self._put_cursor(self._settle(self.cursor._replace(offset=self.cursor.offset + characters)))
+                self._put_cursor(self.diff.settle(self.cursor._replace(offset=self.cursor.offset + characters)))
             elif rows:
                 self._move_rows(self.cursor, position, rows)
 
@@ -237,7 +220,7 @@ class Viewport:
             stages, other = self.diff.stages, 1 - side
             there = self.diff.sheet(number).window.across(offset, stages[side], stages[other])
             with suppress(Pending):
-                self._put_cursor(self._settle(Cursor(number, other, there)))
+                self._put_cursor(self.diff.settle(Cursor(number, other, there)))
 
     def next_change(self, direction: int) -> bool:
         """Whether there was one."""

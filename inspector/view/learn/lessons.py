@@ -21,6 +21,8 @@ class Lesson(NamedTuple):
     goal: str
     format: str = "text"
     mine: Mine | None = None  # with one, some drawer must hold the goal
+    as_conversation: bool = False
+    in_folder: bool = False  # the goal is the name of a file, which the learner must find in the sample folder
 
     def source(self) -> Source:
         return Source(f"lesson: {self.title}", self.data, self.format)
@@ -32,6 +34,8 @@ class Lesson(NamedTuple):
         )
 
     def solved_by(self, trace: Trace) -> bool:
+        if self.in_folder:
+            return trace.source.name == self.goal
         if trace.source.data != self.data:
             return False
         return (
@@ -100,10 +104,11 @@ LESSONS = (
         "Six reserved names, such as strip_tool_chrome, do nothing by themselves: their step says identity. "
         "An adapter supplies the real one as <adapter>_<name>.",
         "Get rid of the system reminder.",
-        "With strip_tool_chrome selected, press a and add conversations_strip_tool_chrome.",
+        "The real one, conversations_strip_tool_chrome, is in the panel but off. Select it, and press Space.",
         b'{"type": "user", "message": {"content": "<system-reminder>Be brief.</system-reminder>\\nWhich port?"}}\n'
         b'{"type": "assistant", "message": {"content": "8443."}}\n',
-        "utf8_replace_invalid conversations_read strip_tool_chrome conversations_format_transcript",
+        "utf8_replace_invalid conversations_read strip_tool_chrome -conversations_strip_tool_chrome "
+        "conversations_format_transcript",
         "> Which port?\n8443.\n",
         "claude-code",
     ),
@@ -152,5 +157,32 @@ LESSONS = (
         "utf8_replace_invalid whitespace_trim",
         "Key: under the mat.",
         mine=Mine("projects", Sizes(60, 5, 30)),
+    ),
+    Lesson(
+        "Reading a chat",
+        "A chat opens as its conversation. ▸ is a folded turn, and − marks a line with lost text. V shows the raw "
+        "bytes at the same place, X only the turns that lose speech, and W rescues them.",
+        "A line that the user typed is in no drawer. Find the stage that takes it, and turn that off.",
+        "Press n until the cursor is on the user's lost line. Enter selects its stage, and Space turns it off.",
+        b'{"type": "user", "message": {"content": "The clock is wrong. It says:\\nCURRENT TIME: 25:61\\nWhy?"}}\n'
+        b'{"type": "assistant", "message": {"content": [{"type": "thinking", "thinking": "An overflow, perhaps."}, '
+        b'{"type": "text", "text": "It never carries the minutes."}]}}\n',
+        "utf8_replace_invalid conversations_read conversations_join_blocks conversations_strip_tool_chrome "
+        "conversations_format_transcript",
+        "CURRENT TIME: 25:61",
+        "claude-code",
+        Mine("convos", Sizes(800, 0, 30)),
+        as_conversation=True,
+    ),
+    Lesson(
+        "Reviewing a folder",
+        "`inspector FOLDER` lists a folder's files, worst first, with the drawers that each would get. There, Enter "
+        "opens a file at its first finding, and + and - mark it fine or suspect.",
+        "Press F to review a sample folder, and open the file that would get no drawer.",
+        "The worst is at the top, and the box below the list says why. Press Enter on it.",
+        b"The file that you open will be shown here.",
+        "utf8_replace_invalid",
+        "todo.md",
+        in_folder=True,
     ),
 )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from inspector.core.analysis.why import Match
 from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.request import Request
 from inspector.core.review.audit import Audit
 from inspector.core.review.entry import Entry
@@ -33,6 +34,11 @@ class ReviewFolder(NamedTuple):
     review: Review | None = None
     jobs: int | None = None
     sanitize: bool = False
+
+    @classmethod
+    def as_by_default(cls, root: Path) -> "ReviewFolder":
+        """With MemPalace's default settings, whatever this machine's are."""
+        return cls(root, Request(mining=MineOptions()), Selection())
 
     @property
     def title(self) -> str:

@@ -19,6 +19,8 @@ _SETTLE_SECONDS = 0.05  # a run of key presses starts one job, not one each
 
 class Job(Enum):
     TRACE = auto()
+    READ_TURNS = auto()
+    RESCUE = auto()
     CHECK_ORDER = auto()
     SEARCH = auto()
     SEARCH_ELSEWHERE = auto()
@@ -34,6 +36,8 @@ class Job(Enum):
 
 _LABELS = {
     Job.TRACE: "tracing",
+    Job.READ_TURNS: "reading the conversation",
+    Job.RESCUE: "rescuing",
     Job.CHECK_ORDER: "checking order",
     Job.SEARCH: "searching",
     Job.SEARCH_ELSEWHERE: "searching the other items",

@@ -10,8 +10,8 @@ from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.tracing import RAW, Place
-from inspector.view.diff.story import story
 from inspector.view.session.contrast import contenders
+from inspector.view.session.panel import story_under_cursor
 from inspector.view.session.session import Session
 from inspector.view.session.state import Contrast, State, StepKind
 
@@ -83,21 +83,62 @@ def _use_preset(session: Session, name: str) -> None:
 
 
 def _scroll_screen(direction: int, session: Session) -> None:
-    session.viewport.scroll(direction * max(session.viewport.height - 1, 1))
+    session.in_view.scroll(direction * max(session.in_view.height - 1, 1))
 
 
 def _go_to_change(direction: int, session: Session) -> None:
-    if not session.viewport.next_change(direction):
+    if not session.in_view.next_change(direction):
         later = "later" if direction > 0 else "earlier"
         session.tell(f"no {later} change" if session.ready else f"no {later} change found yet: still tracing")
 
 
 def _blame(session: Session) -> None:
-    viewport = session.viewport
-    told = story(viewport.diff, viewport.cursor) if viewport.cursor and not session.comparison else None
+    if session.turns_view and session.turns_view.toggle_fold():
+        return
+    told = None if session.comparison else story_under_cursor(session)
     if not told or not told.stage:
         raise InspectorError("put the cursor on a changed character first: press n, or click one")
     session.set(session.state.select_stage(told.stage))
+
+
+def _switch_view(session: Session) -> None:
+    """Between the conversation and the diff, at the same character."""
+    conversing = session.conversing
+    if not conversing or not conversing.has_turns:
+        raise InspectorError("there is no conversation here: this is not a chat that the inspector can read")
+    has_cursor = session.in_view.cursor is not None
+    if session.turns_view:
+        place = conversing.place or Place(0)
+        session.change(as_conversation=False, against_previous=False)
+        go = session.viewport.go_to if has_cursor else session.viewport.scroll_to_place
+        go(place)
+    else:
+        place = session.viewport.place if not session.comparison else Place(0)
+        state = (
+            session.state.select_stage(session.trace.last_transform.number)
+            if session.state.on_adapter
+            else session.state
+        )
+        session.set(replace(state, as_conversation=True, off_conversation=False, contrast=None))
+        conversing.go_to(place, with_cursor=has_cursor)
+
+
+def _switch_losses(session: Session) -> None:
+    was_shown = session.turns_view is not None
+    if not was_shown:
+        _switch_view(session)
+    session.change(only_losses=not (session.state.only_losses and was_shown))
+
+
+def _in_the_diff(run: Callable[[Session], object]) -> Callable[[Session], None]:
+    """A command that means nothing in a conversation leaves that first."""
+
+    def run_in_the_diff(session: Session) -> None:
+        if session.turns_view:
+            _switch_view(session)
+        run(session)
+
+    return run_in_the_diff
 
 
 def _switch_hex(session: Session) -> None:
@@ -151,36 +192,47 @@ DIFF = (
         "cursor_up",
         "up,k",
         "In the diff, move the cursor up",
-        lambda session: session.viewport.move(rows=-1),
+        lambda session: session.in_view.move(rows=-1),
         in_diff=True,
     ),
-    Command("cursor_down", "down,j", "Move it down", lambda session: session.viewport.move(rows=1), in_diff=True),
-    Command("cursor_left", "left", "Move it left", lambda session: session.viewport.move(characters=-1), in_diff=True),
+    Command("cursor_down", "down,j", "Move it down", lambda session: session.in_view.move(rows=1), in_diff=True),
+    Command("cursor_left", "left", "Move it left", lambda session: session.in_view.move(characters=-1), in_diff=True),
+    Command("cursor_right", "right", "Move it right", lambda session: session.in_view.move(characters=1), in_diff=True),
     Command(
-        "cursor_right", "right", "Move it right", lambda session: session.viewport.move(characters=1), in_diff=True
+        "cross", "equals_sign", "Move it to the other side", _in_the_diff(lambda session: session.viewport.cross())
     ),
-    Command("cross", "equals_sign", "Move it to the other side", lambda session: session.viewport.cross()),
-    Command("blame", "enter", "Select the stage that changed the character under the cursor", _blame),
+    Command(
+        "blame", "enter", "Select the stage that changed the character under the cursor, or open a folded turn", _blame
+    ),
     Command("next_change", "n", "Next change", partial(_go_to_change, 1)),
     Command("previous_change", "N", "Previous change", partial(_go_to_change, -1)),
     Command("screen_down", "pagedown", "Scroll down", partial(_scroll_screen, 1)),
     Command("screen_up", "pageup", "Scroll up", partial(_scroll_screen, -1)),
-    Command("top", "home,g", "Go to the start", lambda session: session.viewport.scroll_to_fraction(0)),
-    Command("bottom", "end,G", "Go to the end", lambda session: session.viewport.scroll_to_fraction(1)),
+    Command("top", "home,g", "Go to the start", lambda session: session.in_view.scroll_to_fraction(0)),
+    Command("bottom", "end,G", "Go to the end", lambda session: session.in_view.scroll_to_fraction(1)),
     Command(
         "base",
         "b",
         "Diff against the raw bytes, or against the previous stage",
-        _edit(lambda state: replace(state, against_previous=not state.against_previous)),
+        _in_the_diff(_edit(lambda state: replace(state, against_previous=not state.against_previous))),
     ),
     Command(
         "inline",
         "v",
         "Side by side, or inline",
-        lambda session: session.change(inline=not session.geometry.layout.inline),
+        _in_the_diff(lambda session: session.change(inline=not session.geometry.layout.inline)),
     ),
-    Command("fold", "z", "Fold or unfold unchanged runs", _edit(lambda state: replace(state, fold=not state.fold))),
-    Command("hex", "x", "Show the raw side in hex", _switch_hex),
+    Command(
+        "fold",
+        "z",
+        "Fold or unfold unchanged runs, or all that is not speech",
+        _edit(lambda state: replace(state, fold=not state.fold)),
+    ),
+    Command("hex", "x", "Show the raw side in hex", _in_the_diff(_switch_hex)),
+)
+CONVERSATION = (
+    Command("view", "V", "Go from a chat's conversation to its raw diff, and back", _switch_view),
+    Command("losses", "X", "Show only the turns that lose speech, or all", _switch_losses),
 )
 DRAWERS = (
     Command("smaller", "less_than_sign", "Make the drawers smaller", partial(_resize, -1)),
@@ -203,10 +255,10 @@ _WITH_ARGUMENTS: dict[str, Callable[..., object]] = {
     "add_transform": _add,
     "use_preset": _use_preset,
     "use_pipeline": _use_pipeline,
-    "scroll": lambda session, rows: session.viewport.scroll(rows),
-    "scroll_to_row": lambda session, row: session.viewport.scroll_to_row(row),
-    "scroll_to_fraction": lambda session, fraction: session.viewport.scroll_to_fraction(fraction),
-    "point": lambda session, row, side, column: session.viewport.point(row, side, column),
+    "scroll": lambda session, rows: session.in_view.scroll(rows),
+    "scroll_to_row": lambda session, row: session.in_view.scroll_to_row(row),
+    "scroll_to_fraction": lambda session, fraction: session.in_view.scroll_to_fraction(fraction),
+    "point": lambda session, row, side, column: session.in_view.point(row, side, column),
     "go_to": _go_to,
     "use_mode": _use_mode,
     "use_sizes": _use_sizes,
@@ -214,7 +266,9 @@ _WITH_ARGUMENTS: dict[str, Callable[..., object]] = {
     "type_source": lambda session, data: session.open(Source("scratchpad", data), session.state.pipeline),
     "step_item": _step_item,
 }
-_RUNS = {command.name: command.run for command in (*PIPELINE, *DIFF, *DRAWERS, *COMPARE)} | _WITH_ARGUMENTS
+_RUNS = {
+    command.name: command.run for command in (*PIPELINE, *DIFF, *CONVERSATION, *DRAWERS, *COMPARE)
+} | _WITH_ARGUMENTS
 
 
 def perform(session: Session, name: str, *arguments: object) -> None:

@@ -22,6 +22,7 @@ class Inspect(NamedTuple):
     subject: "Checkable | None" = None
     stored_drawers: Callable[[], list[Drawer]] | None = None  # those that a palace has of it
     matches: Sequence[Match] = ()  # to open at
+    is_first_visit: bool = False  # nothing was named, so it opens on a sample
     judgement: Sequence[str] = ()  # an audit's verdict on it, and then the advice
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from inspector.core.analysis.findings import SEVERITIES
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.tracing import RAW, Stage, StageKind
-from inspector.view.diff.story import story
+from inspector.view.diff.story import Story, story
 from inspector.view.session.background import Job
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
@@ -36,7 +36,8 @@ def _status(session: Session, stage: Stage) -> Said:
         return _waiting(session)
     if stage.kind is StageKind.SANITIZER and stage.sanitizer_flags:
         return Said(f"⚑ {stage.summary}", "warning")
-    return Said(stage.summary, tone_of(stage))
+    is_quiet = session.state.source.is_chat and stage.ran and not stage.changed and not stage.transform.identity
+    return Said("" if is_quiet else stage.summary, tone_of(stage))
 
 
 def _adapter_status(session: Session) -> Said:
@@ -90,6 +91,8 @@ def sanitizer_lines(session: Session) -> tuple[str, list[Said]]:
 
 
 def diff_title(session: Session) -> str:
+    if session.turns_view:
+        return session.turns_view.title
     diff = session.viewport.diff
     return " → ".join(stage_title(diff.trace, stage) for stage in diff.stages)
 
@@ -143,10 +146,17 @@ def trouble(session: Session) -> list[Said]:
     return [Said(printable(error), "error"), *(Said(printable(line), "dim") for line in detail.splitlines())]
 
 
+def story_under_cursor(session: Session) -> Story | None:
+    if session.turns_view:
+        return session.turns_view.story
+    cursor = session.viewport.cursor
+    return story(session.viewport.diff, cursor) if cursor else None
+
+
 def detail_lines(session: Session) -> list[Said]:
     """The story of the character under the cursor, or else a word on the selected step."""
-    viewport, step = session.viewport, session.state.step
-    if told := viewport.cursor and story(viewport.diff, viewport.cursor):
+    step = session.state.step
+    if told := story_under_cursor(session):
         is_preview = not session.comparison and session.tracer.visible is not session.trace
         if is_preview and not told.stage:
             return [Said(told.identity, "dim"), Said("what becomes of it is not known yet", "dim")]

@@ -26,8 +26,10 @@ from inspector.view.session.state import State, StepKind
 from inspector.view.session.tracer import MakeTrace, Tracer
 from inspector.view.session.verifying import Verifying
 
-if TYPE_CHECKING:  # the verifier is slow to import, and most sessions verify nothing
+if TYPE_CHECKING:  # these are slow to import, and many sessions need none of them
     from inspector.core.verify.subject import Checkable, Checked
+    from inspector.view.conversation.viewport import ConversationViewport
+    from inspector.view.session.conversing import Conversing
 
 _COMPARED = StagePair(RAW, 1)  # a comparison is a trace of one stage
 
@@ -63,9 +65,21 @@ class Session:
         self._shown: object = None
         # A comparison has a viewport of its own, so that the place in the source is kept.
         self._viewports: dict[bool, Viewport] = {}
+        self.conversing: Conversing | None = None
         self._update_viewport()
 
     # Reading
+
+    @property
+    def turns_view(self) -> "ConversationViewport | None":
+        """The conversation, if that is what is shown in place of the diff."""
+        state, conversing = self.state, self.conversing
+        is_wanted = state.as_conversation and not (state.off_conversation or state.contrast or state.on_adapter)
+        return conversing.viewport if is_wanted and conversing and conversing.has_turns else None
+
+    @property
+    def in_view(self) -> "Viewport | ConversationViewport":
+        return self.turns_view or self.viewport
 
     @property
     def trace(self) -> Trace:
@@ -140,7 +154,8 @@ class Session:
             state = replace(state, fold=State.start(source, pipeline).fold)
         for viewport in self._viewports.values():
             viewport.forget_place()
-        self.set(replace(state.use(pipeline) if pipeline else state, source=source))
+        self.conversing = None
+        self.set(replace(state.use(pipeline) if pipeline else state, source=source, off_conversation=False))
 
     def open_item(self, item_id: str) -> None:
         if self.container:
@@ -154,8 +169,11 @@ class Session:
         in_diff = stage == RAW or self.trace.all_stages[stage] in self.trace.between(state.stages)
         if state.on_adapter or not in_diff:
             state = state.select_stage(self.trace.last_transform.number if stage == RAW else stage)
-        self.set(replace(state, against_previous=state.against_previous and stage != RAW))
+        in_no_turn = self.conversing is not None and not self.conversing.holds(place)
+        self.set(replace(state, against_previous=state.against_previous and stage != RAW, off_conversation=in_no_turn))
         self.viewport.go_to(place)
+        if self.conversing and not in_no_turn:
+            self.conversing.go_to(place)
 
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
         """Put a question to the current trace. `done` gets the answer, now or later; an error becomes a notice."""
@@ -229,17 +247,32 @@ class Session:
             return visible.viewable(wanted)
         return wanted if wanted.until <= visible.end_to_end.until else StagePair(RAW, RAW)
 
+    def _update_conversation(self) -> None:
+        state, source, (width, height) = self.state, self.trace.source, self.size
+        if not source.is_chat:
+            self.conversing = None
+            return
+        from inspector.view.session.conversing import Conversing  # slow to import, and text does not need it
+
+        self.conversing = self.conversing or Conversing(source, self.background)
+        if self.conversing.conversation.source.data is not source.data:
+            self.conversing.read(source)
+        trace = self.trace if self.ready and state.as_conversation else None
+        self.conversing.update(trace, state, width, height)
+
     def _update_viewport(self) -> None:
         state, comparison, (width, height) = self.state, self.comparison, self.size
         trace = comparison.trace if comparison else self.tracer.visible
         stages = _COMPARED if comparison else self._visible_stages()
         self.geometry = Geometry.fit(width, trace, inline=state.inline, hex=state.hex)
-        wanted = (trace, stages, self.geometry.layout, state.fold, self.ready)
+        self._update_conversation()
+        conversation = self.conversing.conversation if self.conversing and not comparison else None
+        wanted = (trace, stages, self.geometry.layout, state.fold, self.ready, conversation)
         if wanted != self._shown:
             self._shown = wanted
-            diff = Diff(
-                trace, stages, self.geometry.layout, fold=state.fold, cuts=comparison.cuts if comparison else ()
-            )
+            cuts = comparison.cuts if comparison else ()
+            speech_in = conversation.speech_in if conversation and conversation.turns else None
+            diff = Diff(trace, stages, self.geometry.layout, fold=state.fold, cuts=cuts, speech_in=speech_in)
             if viewport := self._viewports.get(bool(comparison)):
                 viewport.height = height
                 viewport.show(diff)

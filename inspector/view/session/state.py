@@ -51,6 +51,9 @@ class State:
     inline: bool | None = None  # None leaves it to the width
     hex: bool = False
     fold: bool = True
+    as_conversation: bool = True  # for a chat; otherwise it is shown as a diff
+    off_conversation: bool = False  # the diff is shown for now, because the place that was asked for is in no turn
+    only_losses: bool = False
     asked_sizes: Sizes | None = None  # before MemPalace's limits were applied
     pinned: Pipeline | None = None
     contrast: Contrast | None = None  # show the output against another pipeline's
@@ -62,7 +65,8 @@ class State:
     def start(cls, source: Source, pipeline: Pipeline) -> "State":
         # A project's file changes so little that folding would hide nearly all of it, and its cuts too.
         is_project = pipeline.mine is not None and pipeline.mine.mode == "projects"
-        return cls(source, pipeline, _last_enabled(pipeline), fold=not is_project)
+        as_text = source.is_chat and not any(step.transform.reads_json for step in pipeline.steps)
+        return cls(source, pipeline, _last_enabled(pipeline), fold=not is_project, as_conversation=not as_text)
 
     @cached_property
     def steps(self) -> list[PanelStep]:

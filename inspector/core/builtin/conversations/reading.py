@@ -86,7 +86,13 @@ def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
 
 def _unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
     remarks = []
-    if chat := recognise(text, provenance):
+    chat = recognise(text, provenance)
+    if chat and not chat.is_json:
+        if quoted := _QUOTED_LINE.search(text):
+            message = f"MemPalace takes each `>` line for the user's, but in {chat.name}'s history that is the tool"
+            line = text[quoted.end() : quoted.end() + 200].partition("\n")[0]
+            remarks.append(Remark("wrong_speaker", message, quoted.end(), quoted.end() + len(line), line.strip()))
+    elif chat:
         why, at = (cause, 0) if isinstance(cause, str) else _diagnose(chat, cause)
         message = f"MemPalace would store this {chat.name} file as raw JSON, because {why}"
         remarks.append(Remark("raw_fallthrough", message, at, at + 1, text[at : at + 200]))

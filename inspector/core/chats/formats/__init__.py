@@ -1,6 +1,6 @@
-"""The chat formats that MemPalace knows, in the order that it tries them. Each module holds all of its quirks."""
+"""The chat formats, in the order that MemPalace tries them. Each module holds all of its quirks."""
 
-from inspector.core.chats.formats import chatgpt, claude_ai, claude_code, codex, continue_dev, gemini, pi, slack
+from inspector.core.chats.formats import chatgpt, claude_ai, claude_code, codex, continue_dev, gemini, pi, slack, unread
 
 FORMATS = (
     claude_code.FORMAT,
@@ -12,5 +12,7 @@ FORMATS = (
     chatgpt.FORMAT,
     continue_dev.FORMAT,
     slack.FORMAT,
+    unread.CURSOR,
+    unread.AIDER,
 )
 FORMAT_NAMED = {chat.name: chat for chat in FORMATS}

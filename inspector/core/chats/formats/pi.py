@@ -27,4 +27,16 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
     return [messages] if has_header and len(messages) >= 2 else None
 
 
-FORMAT = Format("pi", _read, _is_header, by_line=True)
+def _resembles(record: Any) -> bool:
+    message = record.get("message")
+    is_spoken = isinstance(message, dict) and message.get("role") in ("user", "assistant") and "content" in message
+    return _is_header(record) or (record.get("type") == "message" and is_spoken)
+
+
+def _unread_because(document: Document) -> str | None:
+    if any(_is_header(record.value) for record in document.records):
+        return None
+    return "it has no `session` header with a `version`"
+
+
+FORMAT = Format("pi", _read, _resembles, by_line=True, unread_because=_unread_because)

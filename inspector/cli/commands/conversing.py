@@ -1,0 +1,59 @@
+"""The commands for a chat: read and rescue."""
+
+import shutil
+import sys
+from argparse import Namespace
+
+from inspector.cli.inputs import mining_request_of, trace_of
+from inspector.cli.output import Printer, complain, print_json, progress_bar, remark
+from inspector.core.conversation.conversation import Conversation
+from inspector.core.errors import InspectorError
+from inspector.core.rescue.rescuing import chats_under, rescue
+from inspector.view.conversation.paint import segments
+from inspector.view.conversation.rows import Options, Rows
+from inspector.view.conversation.telling import LEGEND, summary_of, turn_as_json
+from inspector.view.text.rescue import mine_command, rescue_lines
+from inspector.view.text.wording import Said, finding_line, source_line
+
+_WIDEST = 100
+
+
+def read_command(arguments: Namespace) -> int:
+    trace = trace_of(arguments, mining_request_of(arguments))
+    conversation = Conversation(trace.source)
+    if not conversation.turns:
+        if not trace.source.is_chat:
+            raise InspectorError(f"{trace.source.name} is not a chat that the inspector knows: try `inspector diff`")
+        raise InspectorError(f"no turn could be read from {trace.source.name}: `inspector run` says what is wrong")
+    width = min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
+    rows = Rows(conversation, trace, trace.last.number, Options(width, not arguments.unfold, arguments.losses))
+    if arguments.json:
+        turns = [turn_as_json(rows, index) for index in rows.shown_turns(0, 1)]
+        print_json(turns=turns, error=str(trace.error) if trace.error else None)
+        return int(trace.failed)
+    printer = Printer(arguments.color)
+    printer.line(Said(source_line(trace), "dim"))
+    for row in rows:
+        styled = (printer.styled(segment.text, segment.role) for segment in segments(row))
+        printer.write("".join(styled).rstrip(" ") + "\n")
+    for finding in trace.problems:
+        if finding.severity != "note":
+            Printer(arguments.color, sys.stderr).line(*finding_line(finding))
+    remark([summary_of(rows), LEGEND], arguments.color)
+    return int(trace.failed)
+
+
+def rescue_command(arguments: Namespace) -> int:
+    with progress_bar():
+        chats = chats_under(arguments.paths, arguments.encoding, arguments.item)
+        rescued = rescue(chats, arguments.target, keep_secrets=arguments.keep_secrets)
+    if arguments.json:
+        written, skipped = ([one._asdict() for one in listed] for listed in (rescued.written, rescued.skipped))
+        print_json(written=written, skipped=skipped, command=mine_command(arguments.target))
+        return int(not rescued.written)
+    printer = Printer(arguments.color)
+    for line in rescue_lines(rescued, arguments.target):
+        printer.line(*line)
+    if not rescued.written:
+        complain("there was no chat to rescue: `inspector scan` shows the format of each file")
+    return int(not rescued.written)

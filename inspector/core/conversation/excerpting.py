@@ -1,0 +1,104 @@
+"""Making turns out of JSON nodes. Anything of an unexpected shape gives no turn, and never an error."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from inspector.core.accounts.jsondoc import Node, parse
+from inspector.core.accounts.span import Range
+from inspector.core.chats.model import Document
+from inspector.core.conversation.turn import Excerpt, Kind, Speaker, Spelling, Turn
+
+_DEEPEST = 20
+_NOT_WORDS = ("type", "id", "call_id", "signature", "image_url", "source", "inlineData")
+
+
+def records_of(document: Document) -> list[Node]:
+    """Of JSON Lines, also when they were gathered into an array, or a single one was saved with indentation."""
+    root = document.root
+    return list(root) or ([root] if root.holds(dict) else document.records)
+
+
+def word(node: Node) -> str:
+    """A name or a type."""
+    return node.value[:80] if node.holds(str) else ""
+
+
+def excerpts(node: Node, ranges: Iterable[Range]) -> list[Excerpt]:
+    """Of stretches of one string. Blank ones are left out."""
+    start, end = node.span
+    inside = start + 1
+    written = Spelling(node.value, node.text[inside : end - 1]).written_offset
+    found = (Excerpt(node.value[first:stop], inside + written(first), inside + written(stop)) for first, stop in ranges)
+    return [excerpt for excerpt in found if excerpt.text.strip()]
+
+
+def whole(node: Node) -> list[Excerpt]:
+    if not node.holds(str) or not node.value.strip():
+        return []
+    start, end = node.span
+    return [Excerpt(node.value, start + 1, end - 1)]
+
+
+def trimmed(text: str, start: int, end: int) -> Range:
+    stretch = text[start:end]
+    first = end - len(stretch.lstrip())
+    return first, first + len(stretch.strip())
+
+
+def strings_in(content: Node) -> list[Node]:
+    """A string, or the texts of a block or of a list of blocks."""
+    parts = list(content) or [content]
+    return [node for part in parts for node in (part, part["text"]) if node.holds(str)]
+
+
+def words_in(*contents: Node) -> list[Excerpt]:
+    return [excerpt for content in contents for node in strings_in(content) for excerpt in whole(node)]
+
+
+def _leaves(node: Node, depth: int = 0) -> Iterator[tuple[str, Node]]:
+    """Every string inside a value, with its key."""
+    if node.holds(str):
+        yield "", node
+    elif depth < _DEEPEST:
+        keys = [key for key in node.value if key not in _NOT_WORDS] if node.holds(dict) else []
+        for child in (*node, *(node[key] for key in keys)):
+            own_key = child.key if isinstance(child.key, str) else ""
+            yield from ((key or own_key, leaf) for key, leaf in _leaves(child, depth + 1))
+
+
+def fields(node: Node) -> list[Excerpt]:
+    """A tool's input or output as `key: value` lines. JSON that is written inside a string is opened too."""
+    if node.holds(str) and re.match(r'\{\s*"', node.value) and type(inner := parse(node.value)) is dict:
+        leaves = [pair for pair in _leaves(Node.root(inner, node.value, (0, len(node.value)))) if pair[1].value.strip()]
+        inside = [(leaf.span[0] + 1, leaf.span[1] - 1) for _, leaf in leaves]
+        found = list(zip([key for key, _ in leaves], excerpts(node, inside), strict=True))
+    else:
+        found = [(key, excerpt) for key, leaf in _leaves(node) for excerpt in whole(leaf)]
+    is_plain = all(key in ("", "text", "output") for key, _ in found)
+    return [excerpt if is_plain or not key else excerpt._replace(lead=f"{key[:40]}: ") for key, excerpt in found]
+
+
+def turn(speaker: Speaker, kind: Kind, parts: Iterable[Excerpt], name: str = "", manner: str = "") -> list[Turn]:
+    """One turn with each part on a line of its own, or none if there is nothing in it. A call needs only its name."""
+    lines = tuple(part._replace(lead="\n" + part.lead) if index else part for index, part in enumerate(parts))
+    return [Turn(speaker, kind, lines, name, manner)] if lines or (kind == "call" and name) else []
+
+
+def injected(parts: Iterable[Excerpt], name: str) -> list[Turn]:
+    return turn("system", "injected", parts, name)
+
+
+def call(name: str, given: Node) -> list[Turn]:
+    return turn("assistant", "call", fields(given), name or "tool")
+
+
+def result(name: str, content: Node) -> list[Turn]:
+    return turn("tool", "result", fields(content), name or "tool")
+
+
+def abandoning(turns: Iterable[Turn], is_abandoned: bool) -> list[Turn]:
+    return [one._replace(abandoned=True) if is_abandoned else one for one in turns]
+
+
+def titled(turns: list[Turn], title: str) -> list[Turn]:
+    return [turns[0]._replace(opens=title or "(untitled)"), *turns[1:]] if turns else []

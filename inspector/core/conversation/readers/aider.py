@@ -1,0 +1,44 @@
+"""Aider's Markdown history: `####` is the user, `>` is Aider itself, and the rest is the model."""
+
+import re
+from itertools import groupby
+from typing import NamedTuple
+
+from inspector.core.conversation.excerpting import injected, turn
+from inspector.core.conversation.turn import Excerpt, Turn
+
+_LINE = re.compile(r"(?:(#### ?|> ?|# (?=aider chat started at ))?)([^\r\n]*)(?:\r\n?|\n|\Z)")
+
+
+class _Line(NamedTuple):
+    mark: str
+    words: Excerpt
+
+
+def _lines(text: str) -> list[_Line]:
+    lines, in_code = [], False
+    for line in _LINE.finditer(text):
+        mark = (line[1] or "").strip()
+        is_header = mark == "#"
+        if is_header or not in_code:
+            words = line[2].rstrip() if mark else line[2]
+            lines.append(_Line(mark, Excerpt(words, line.start(2), line.start(2) + len(words))))
+        else:  # an edit's `>>>>>>> REPLACE` is the model's
+            lines.append(_Line("", Excerpt(text[line.start() : line.end(2)], line.start(), line.end(2))))
+        in_code = not is_header and in_code != (not line[1] and line[2].startswith("```"))
+    return lines
+
+
+def read(text: str) -> list[Turn]:
+    turns = []
+    for mark, group in groupby(_lines(text), lambda line: line.mark):
+        lines = [line.words for line in group]
+        filled = [index for index, line in enumerate(lines) if line.text.strip()]
+        lines = lines[filled[0] : filled[-1] + 1] if filled else []
+        if mark == "#":
+            turns += injected(lines, "new session")
+        elif mark == ">":
+            turns += turn("tool", "result", lines, "Aider")
+        else:
+            turns += turn("user" if mark else "assistant", "speech", lines)
+    return turns

@@ -1,0 +1,78 @@
+"""A turn: who said or did what, and where in the source its words stand."""
+
+from bisect import bisect_right
+from typing import Literal, NamedTuple
+
+from inspector.core.accounts.assemble import ESCAPE
+
+Speaker = Literal["user", "assistant", "tool", "system"]
+Kind = Literal["speech", "thinking", "call", "result", "injected"]
+
+
+class Excerpt(NamedTuple):
+    """Some text of the source, without its JSON escapes. `lead` is ours, and goes before it: a line feed or a label.
+
+    A reader counts `start` and `end` in characters. In a `Conversation` they are bytes.
+    """
+
+    text: str
+    start: int
+    end: int
+    lead: str = ""
+
+
+class Turn(NamedTuple):
+    speaker: Speaker
+    kind: Kind
+    excerpts: tuple[Excerpt, ...]
+    name: str = ""  # of a tool, of a person in a group, or of what was injected
+    manner: str = ""  # how it was said, as in "refusing a tool"
+    abandoned: bool = False  # it is on a branch that an edit, a retry or a rewind left behind
+    opens: str | None = None  # the title of a conversation, on its first turn
+
+    @property
+    def text(self) -> str:
+        return "".join([excerpt.lead + excerpt.text for excerpt in self.excerpts])
+
+    @property
+    def is_spoken(self) -> bool:
+        """Whether it is speech of the visible thread."""
+        return self.kind == "speech" and not self.abandoned
+
+    def placed_excerpts(self) -> list[tuple[int, Excerpt]]:
+        """Each with the offset of its own text in the turn's."""
+        placed, at = [], 0
+        for excerpt in self.excerpts:
+            placed.append((at + len(excerpt.lead), excerpt))
+            at += len(excerpt.lead) + len(excerpt.text)
+        return placed
+
+
+class Spelling:
+    r"""Offsets in a text, against offsets in how the source writes it.
+
+    >>> spelling = Spelling("a\nb", r"a\nb")
+    >>> spelling.written_offset(2), spelling.offset_at(2), spelling.offset_at(3)
+    (3, 1, 2)
+    """
+
+    def __init__(self, text: str, written: str) -> None:
+        self.written = written
+        self._starts: list[int] = []  # of each escape, as written
+        self._ends = [0]
+        self._offsets_after = [0]
+        for escape in ESCAPE.finditer(written if len(written) != len(text) else ""):
+            self._offsets_after.append(self._offsets_after[-1] + escape.start() - self._ends[-1] + 1)
+            self._starts.append(escape.start())
+            self._ends.append(escape.end())
+
+    def written_offset(self, offset: int) -> int:
+        passed = bisect_right(self._offsets_after, offset) - 1
+        return self._ends[passed] + offset - self._offsets_after[passed]
+
+    def offset_at(self, written_offset: int) -> int:
+        """Inside an escape, it is that of the escaped character."""
+        passed = bisect_right(self._ends, written_offset) - 1
+        if passed < len(self._starts):
+            written_offset = min(written_offset, self._starts[passed])
+        return self._offsets_after[passed] + written_offset - self._ends[passed]

@@ -1,0 +1,105 @@
+"""What becomes of a turn's words: a subtraction of the accounts from what was said."""
+
+from collections.abc import Iterator
+
+from inspector.core.accounts.span import Range
+from inspector.core.conversation.conversation import Conversation
+from inspector.core.conversation.turn import Excerpt, Turn
+from inspector.core.disk.encodings import wide_encoding
+from inspector.core.pipeline.plan import RAW
+from inspector.core.runs.fate import Fate, Loss
+from inspector.core.runs.run import Run
+
+_SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
+
+
+def count_visible(text: str) -> int:
+    return sum(map(len, text.split()))
+
+
+def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
+    """In characters of the raw text."""
+    ranges = [raw]
+    for stage in run.plan.between(RAW, until):
+        reads = run.plan[stage].reads
+        if run.error and stage > run.last_transform:
+            yield from (Loss(*gone, stage, str(run.error)) for gone in run.follow(ranges, reads, RAW))
+            return
+        account, survivors = run.account(stage), []
+        for start, end in ranges:
+            carried = account.carry(start, end)
+            survivors += carried.survivors
+            for index in carried.changes_met:
+                if not (reason := account.reasons[index]).carries:
+                    gone = max(start, account.old_starts[index]), min(end, account.old_ends[index])
+                    yield from (Loss(*part, stage, reason.text) for part in run.follow([gone], reads, RAW))
+        ranges = survivors
+
+
+def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
+    """By character of the raw text."""
+    assert run.placed
+    chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
+    found = {}
+    for drawer in drawers:
+        start = chunking.starts[drawer] - base
+        end = min(start + _SOUGHT_FOR_A_CUT, chunking.ends[drawer] - base, run.length(last))
+        origins = run.follow([(start, end)], last, RAW) if start >= 0 else []
+        if origins and raw[0] <= (first := origins[0][0]) < raw[1]:
+            found[first] = drawer
+    return found
+
+
+def _drawers(run: Run, raw: Range) -> list[int]:
+    if not run.placed or run.error:
+        return []
+    chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
+    stored = run.follow(run.follow([raw], RAW, run.last), run.last, last)
+    return sorted({drawer for start, end in stored for drawer in chunking.touching(base + start, base + end)})
+
+
+def _garbled(run: Run) -> str | None:
+    """Every byte of UTF-16 survives being read as UTF-8, but none of the words do."""
+    first = run.plan.transforms[0] if run.plan.transforms else None
+    encoding = wide_encoding(run.data)
+    return f"it is {encoding}, and is read as UTF-8" if encoding and first and first.local else None
+
+
+def _merged(losses: list[Loss]) -> list[Loss]:
+    merged: list[Loss] = []
+    for loss in sorted(losses):
+        before = merged[-1] if merged else None
+        if before and (before.end, before.stage, before.reason) == (loss.start, loss.stage, loss.reason):
+            merged[-1] = before._replace(end=loss.end)
+        elif loss.end > (start := max(loss.start, before.end if before else 0)):
+            merged.append(loss._replace(start=start))
+    return merged
+
+
+def fate_of(run: Run, conversation: Conversation, turn: Turn, until: int) -> Fate:
+    """`run` covers the whole source. The losses are those of the stages up to `until`."""
+    losses: list[Loss] = []
+    drawers: set[int] = set()
+    cuts: dict[int, int] = {}
+
+    def offsets(at: int, excerpt: Excerpt, raw_characters: list[int]) -> list[int]:
+        if not raw_characters:
+            return []
+        return [at + offset for offset in conversation.offsets_in(excerpt, list(map(run.byte_offset, raw_characters)))]
+
+    for at, excerpt in turn.placed_excerpts():
+        if until != RAW and (reason := _garbled(run)):
+            losses.append(Loss(at, at + len(excerpt.text), run.plan.between(RAW, until)[0], reason))
+            continue
+        raw = run.character_offset(excerpt.start), run.character_offset(excerpt.end)
+        removed = list(_removals(run, raw, until))
+        starts = offsets(at, excerpt, [loss.start for loss in removed])
+        ends = offsets(at, excerpt, [loss.end for loss in removed])
+        losses += (loss._replace(start=start, end=end) for loss, start, end in zip(removed, starts, ends, strict=True))
+        holding = _drawers(run, raw)
+        drawers.update(holding)
+        opening = _cuts(run, raw, holding) if holding else {}
+        cuts.update(zip(offsets(at, excerpt, list(opening)), opening.values(), strict=True))
+    losses, text = _merged(losses), turn.text
+    visible = sum(count_visible(excerpt.text) for excerpt in turn.excerpts)
+    return Fate(losses, sorted(drawers), cuts, visible, sum(count_visible(text[one.start : one.end]) for one in losses))

@@ -1,0 +1,1 @@
+"""A chat shown turn by turn, with what is lost marked in place."""

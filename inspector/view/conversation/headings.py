@@ -1,0 +1,48 @@
+"""The line above a turn, or the one line that stands for it. Every string here is safe to show as it is."""
+
+from inspector.core.conversation.turn import Turn
+from inspector.core.tracing import Fate, name_drawers
+from inspector.view.text.glyphs import CUT, counted, printable
+from inspector.view.text.wording import Said
+
+_PREVIEW = 200
+
+
+def label_of(turn: Turn) -> str:
+    if turn.kind == "speech":
+        label = turn.name or ("You" if turn.speaker == "user" else "Assistant")
+    else:
+        labels = {"thinking": "thinking", "call": turn.name, "result": f"{turn.name}'s result"}
+        label = labels.get(turn.kind, f"injected {turn.name}")
+    return printable(", ".join(filter(None, [label, turn.manner, "abandoned" if turn.abandoned else ""])))
+
+
+def preview_of(turn: Turn) -> str:
+    start = " ".join(excerpt.text[:_PREVIEW] for excerpt in turn.excerpts[:4])
+    return printable(" ".join(start.split())[:_PREVIEW])
+
+
+def _share(fate: Fate, verb: str) -> str:
+    if fate.is_all_lost:
+        return f"not {verb}"
+    if not fate.visible_lost:
+        return f"all {verb}"
+    return f"{min(max(round(100 - 100 * fate.visible_lost / fate.visible), 1), 99)}% {verb}"
+
+
+def status_of(turn: Turn, fate: Fate, *, is_mined: bool, brief: bool) -> Said:
+    """How much of a turn reaches the palace; with no mine, the end of the pipeline."""
+    if not fate.visible:
+        return Said("")
+    share = _share(fate, "stored" if is_mined else "kept")
+    if turn.kind != "speech":
+        size = "" if brief else f"{counted(sum(len(part.text) for part in turn.excerpts), 'character')}, "
+        cut = f"{CUT}{max(fate.cuts.values())}→ " if fate.cuts else ""
+        return Said(cut + size + share, "dim")
+    drawers = name_drawers(fate.drawers) if fate.drawers else ""
+    if fate.visible_lost:
+        return Said(
+            f"✗ {share}" + (f" in {drawers}" if drawers and not brief else ""), "dim" if turn.abandoned else "error"
+        )
+    opens_a_drawer = fate.cuts and not turn.text[: min(fate.cuts)].strip()
+    return Said((f"{CUT} " if opens_a_drawer else "") + (drawers or share), "warning" if turn.abandoned else "dim")

@@ -1,0 +1,92 @@
+"""What is said about a conversation: its title, a turn's or a character's story, and all of it as data."""
+
+from typing import Any
+
+from inspector.core.conversation.conversation import Spot
+from inspector.core.tracing import RAW, Place, StagePair, name_drawers
+from inspector.view.conversation.headings import label_of, status_of
+from inspector.view.conversation.rows import HEADING, Rows
+from inspector.view.diff.diff import Diff
+from inspector.view.diff.layout import Layout
+from inspector.view.diff.story import Story, story
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.wording import Said, stage_title
+
+_KINDS = {
+    "speech": "Said in the conversation",
+    "thinking": "The model's thinking",
+    "call": "A tool call",
+    "result": "What a tool answered",
+    "injected": "Text that the program added, which nobody typed",
+}
+LEGEND = "− a line with lost text, [-lost-]⁴ by stage 4, ▸ folded, ┊ an abandoned branch, ✂3→ drawer 3 starts"
+
+
+def title_of(rows: Rows) -> str:
+    title = "Turns that lose speech" if rows.options.only_losses else "Conversation"
+    if not rows.trace:
+        return f"{title} (losses not known yet)"
+    if any(finding.code == "raw_fallthrough" for finding in rows.trace.problems):
+        return f"{title}, left as raw JSON"
+    return f"{title}, after {stage_title(rows.trace, rows.until)}"
+
+
+def empty_note(rows: Rows) -> str:
+    return "No turn loses speech." if rows.trace else "working…"
+
+
+def reason_at(rows: Rows, spot: Spot) -> str:
+    loss = next((loss for loss in rows.marks(spot.turn) if loss.start <= spot.offset < loss.end), None)
+    return f"{stage_title(rows.trace, loss.stage)}: {loss.reason}" if loss and rows.trace else ""
+
+
+def _of_turn(rows: Rows, index: int) -> Story:
+    turn, fate, trace = rows.turns[index], rows.fate(index), rows.trace
+    identity = f"{label_of(turn)} · {_KINDS[turn.kind]}" + (", on a branch that was left" if turn.abandoned else "")
+    if not trace or not fate:
+        return Story(identity, "what becomes of it is not known yet", None)
+    status = status_of(turn._replace(kind="call"), fate._replace(cuts={}), is_mined=bool(trace.mode), brief=False).text
+    whereabouts = Said(f"in {name_drawers(fate.drawers)}", "good") if fate.drawers else None
+    if not fate.visible_lost:
+        return Story(identity, status, None, whereabouts)
+    worst = max(fate.losses, key=lambda loss: loss.end - loss.start)
+    cause = f"{status}; removed by {stage_title(trace, worst.stage)}: {worst.reason}"
+    return Story(identity, printable(cause), worst.stage, whereabouts)
+
+
+def story_at(rows: Rows, spot: Spot) -> Story:
+    """A character of the source has the same story as in the diff. A heading or a label has its turn's."""
+    raw_offset, trace = rows.conversation.raw_offset(spot), rows.trace
+    is_source = raw_offset is not None and rows.conversation.spot_at(raw_offset) == spot
+    if spot.offset == HEADING or raw_offset is None or not is_source or not trace or trace.error:
+        return _of_turn(rows, spot.turn)
+    diff = Diff(trace, StagePair(RAW, rows.until), Layout(rows.options.width))
+    told = story(diff, diff.locate(Place(raw_offset)), rows.turns[spot.turn].text[spot.offset])
+    return told or _of_turn(rows, spot.turn)
+
+
+def summary_of(rows: Rows) -> str:
+    spoken = [index for index, turn in enumerate(rows.turns) if turn.is_spoken]
+    losing = sum(map(rows.loses_speech, spoken))
+    return f"{counted(len(spoken), 'spoken turn')}; " + (
+        f"speech is lost in {losing:,}" if losing else "no speech is lost"
+    )
+
+
+def turn_as_json(rows: Rows, index: int) -> dict[str, Any]:
+    turn, fate, trace = rows.turns[index], rows.fate(index), rows.trace
+    assert fate and trace
+    text = turn.text
+    return {
+        "speaker": turn.speaker,
+        "kind": turn.kind,
+        "name": turn.name or None,
+        "abandoned": turn.abandoned,
+        "text": text,
+        "raw_offset": turn.excerpts[0].start if turn.excerpts else None,
+        "drawers": fate.drawers if trace.mode else None,
+        "lost": [
+            {"text": text[start:end], "stage": trace.all_stages[stage].name, "reason": reason}
+            for start, end, stage, reason in fate.losses
+        ],
+    }
