@@ -15,6 +15,7 @@ from inspector.core.process.progress import report_progress
 from inspector.core.rescue.folder import RescueFolder
 from inspector.core.rescue.transcript import transcript_of
 from inspector.core.review.listing import BrokenItem, list_files, open_listed, sources_in
+from inspector.core.runs.fate import whole_words
 from inspector.core.sources.source import Source
 from inspector.core.tracing.trace import Trace
 
@@ -46,11 +47,8 @@ class Rescued(NamedTuple):
 def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
     for turn in conversation.turns:
         if turn.is_spoken and (fate := trace.fate_of(conversation, turn)).visible_lost:
-            text = turn.text
-            # A secret that a loss cuts in two would no longer be known for one.
-            has_secret = masked(text)[1] > 0
-            lost = masked(text)[0] if has_secret else " ".join(text[loss.start : loss.end] for loss in fate.losses)
-            yield " ".join(lost.split())[:_QUOTED]
+            lost = " … ".join(whole_words(turn.text, loss.start, loss.end) for loss in fate.visible_losses(turn.text))
+            yield " ".join(masked(lost)[0].split())[:_QUOTED]
 
 
 def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> Written | Skipped:
@@ -59,8 +57,8 @@ def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> Written
     if not turns:
         cause = "no turn could be read from it; if it was cut short, export it again"
         return Skipped(label, source.item, cause if source.is_chat else "it is not a chat that the inspector knows")
-    if not any(turn.is_spoken and (turn.speaker == "user" or turn.name) for turn in turns):
-        return Skipped(label, source.item, "nobody typed anything in it")
+    if not any(turn.is_spoken for turn in turns):
+        return Skipped(label, source.item, "nobody says anything in it")
     text, secrets = (transcript_of(turns), 0) if keep_secrets else masked(transcript_of(turns))
     title = masked(source.name.rpartition(" › ")[2])[0] if source.item else Path(source.name).stem
     identity = f"{os.path.realpath(source.path) if source.path else source.name}#{source.item or ''}"

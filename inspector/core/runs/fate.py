@@ -17,6 +17,18 @@ class Fate(NamedTuple):
     visible: int  # its characters, other than whitespace
     visible_lost: int
 
+    def visible_losses(self, text: str) -> list[Loss]:
+        return [loss for loss in self.losses if not text[loss.start : loss.end].isspace()]
+
     @property
     def is_all_lost(self) -> bool:
         return 0 < self.visible == self.visible_lost
+
+
+def whole_words(text: str, start: int, end: int) -> str:
+    """A stretch of text, widened so that it splits no word. Half a secret would no longer be known for one."""
+    while start and not (text[start - 1].isspace() or text[start].isspace()):
+        start -= 1
+    while end < len(text) and not (text[end].isspace() or text[end - 1].isspace()):
+        end += 1
+    return text[start:end]

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.ledger import Ledger, ledger
 from inspector.core.analysis.order import free_stages, order_findings, sensitive_stages
-from inspector.core.analysis.why import LONGEST_ESCAPE, Match, why
 from inspector.core.errors import InspectorError, StageError, unknown_name
 from inspector.core.mining.settings import Mode
 from inspector.core.mining.standing import Exclusion
@@ -27,7 +25,9 @@ from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.whole import WholeText
 from inspector.core.write_sanitizer import Result, sanitize
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
+    from inspector.core.analysis.ledger import Ledger
+    from inspector.core.analysis.why import Match
     from inspector.core.conversation.conversation import Conversation
     from inspector.core.conversation.turn import Turn
 
@@ -104,7 +104,9 @@ class Trace:
         return bool(self.error) or any(finding.severity == "error" for finding in self.problems)
 
     @cached_property
-    def ledger(self) -> Ledger:
+    def ledger(self) -> "Ledger":
+        from inspector.core.analysis.ledger import ledger  # slow to import
+
         return ledger(self._coverage.runs())
 
     @property
@@ -114,8 +116,10 @@ class Trace:
             return sum(finding.count for finding in self.problems if finding.code == "invalid_utf8")
         return sum(entry.removed.visible for entry in self.ledger.entries if entry.stage not in self._plan.mining)
 
-    def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> list[Match]:
+    def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "list[Match]":
         """What became of each occurrence of `text`, in the source or in any stage's output."""
+        from inspector.core.analysis.why import LONGEST_ESCAPE, why  # slow to import
+
         if not text:
             raise InspectorError("there is nothing to look for: give some text")
         runs = self._coverage.runs(overlap=LONGEST_ESCAPE * len(text))

@@ -38,7 +38,7 @@ _ROOM_FOR_A_THIRD_COLUMN = 100
 _DIFF_FRAME = 3  # its borders and its scroll bar
 
 
-_SIDE_OF_A_CONVERSATION = 30  # on a narrow screen, where the words need the room more
+_SIDE_OF_A_CONVERSATION = 32  # on a narrow screen, where the words need the room more
 
 
 def _side_width(screen_width: int, pipeline: Pipeline, beside_turns: bool) -> int:

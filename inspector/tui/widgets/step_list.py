@@ -15,6 +15,7 @@ from inspector.view.text.wording import Said, clipped
 _LINKS = {"+ add": "add", "×": "remove", "↑": "move_up", "↓": "move_down", "undo": "undo", "redo": "redo"}
 _PREFIX = 6  # pointer, bullet, number and their spaces
 _BULLET_COLUMNS = 3
+_ROOM_FOR_BOTH_COUNTS = 30
 _FRAME = 3  # the borders and the scroll bar
 # A family's prefix says least, so below this width it goes, from all its names alike.
 _ROOM_FOR_PREFIX = {"conversations_": 53, "opencode_": 44}
@@ -28,7 +29,8 @@ def _shortened(name: str, width: int) -> str:
 
 
 def _prompt(line: StepLine, selected: bool, width: int, palette: Palette) -> Content:
-    status = (" ⇅ " if line.order_matters else " ") + line.status.text
+    counts = line.status.text if width >= _ROOM_FOR_BOTH_COUNTS else line.status.text.partition(" +")[0]
+    status = (" ⇅ " if line.order_matters else " ") + counts
     room, star = max(width - _PREFIX - len(status), 4), "*" if line.loaded else ""
     name = clipped(_shortened(line.name, width), room - len(star)) + star
     is_quiet = line.status == Said("", "dim")

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from inspector.core.analysis.ledger import Ledger
-from inspector.core.analysis.why import Match
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.tracing import RAW, Drawer, Place, Trace
 from inspector.view.text.escapes import unescape
+
+if TYPE_CHECKING:  # slow to import, and the first screen does not need it
+    from inspector.core.analysis.ledger import Ledger
+    from inspector.core.analysis.why import Match
+
 
 T = TypeVar("T")
 MAX_MATCHES = 200
@@ -28,7 +31,7 @@ def order_hints(trace: Trace) -> dict[int, Place]:
     return trace.order_hints()
 
 
-def ledger(trace: Trace) -> Ledger:
+def ledger(trace: Trace) -> "Ledger":
     return trace.ledger
 
 
@@ -41,7 +44,7 @@ def queries(typed: str) -> list[tuple[str, bool]]:
     return [(spelling, typed.islower()) for spelling in spellings]
 
 
-def search(typed: str, trace: Trace) -> list[Match]:
+def search(typed: str, trace: Trace) -> "list[Match]":
     matches = (trace.why(text, ignore_case=ignore_case, limit=MAX_MATCHES) for text, ignore_case in queries(typed))
     found = {match.place: match for match in chain.from_iterable(matches)}
     return [found[place] for place in sorted(found)[:MAX_MATCHES]]

@@ -1,16 +1,19 @@
 """How results are put into words, once for all front ends. Every string here is safe to show as it is."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.ledger import Amount, Ledger, LedgerEntry
-from inspector.core.analysis.why import Match
 from inspector.core.pipeline.catalogue import READINGS
 from inspector.core.tracing import Place, Stage, StageKind, Trace
 from inspector.core.write_sanitizer import SanitizerVerdict
 from inspector.view.text.drawers import whereabouts_line
 from inspector.view.text.glyphs import byte_size, printable
+
+if TYPE_CHECKING:  # slow to import, and the first screen does not need it
+    from inspector.core.analysis.ledger import Amount, Ledger, LedgerEntry
+    from inspector.core.analysis.why import Match
+
 
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
 _STAGE_TITLES = {
@@ -90,7 +93,7 @@ def finding_line(finding: Finding) -> list[Said]:
     return [head, Said(printable(finding.message)), Said(f" ({where})", "dim")]
 
 
-def _place_of(match: Match) -> str:
+def _place_of(match: "Match") -> str:
     if not match.line:
         return printable(match.reason)
     if match.raw_offset is None:
@@ -98,7 +101,7 @@ def _place_of(match: Match) -> str:
     return f"line {match.line:,}, byte {match.raw_offset:,}"
 
 
-def match_line(match: Match) -> list[Said]:
+def match_line(match: "Match") -> list[Said]:
     """Text that the transforms keep is good news only if it then reaches a drawer."""
     is_stranded = match.fate == "kept" and match.not_stored
     fate = f"{match.fate} by {printable(match.stage)}" if match.stage else match.fate
@@ -116,21 +119,21 @@ def match_line(match: Match) -> list[Said]:
     return parts
 
 
-def ledger_row(entry: LedgerEntry) -> tuple[str, ...]:
-    def cells(amount: Amount) -> list[str]:
+def ledger_row(entry: "LedgerEntry") -> tuple[str, ...]:
+    def cells(amount: "Amount") -> list[str]:
         return [f"{count:,}" if count else "" for count in (amount.visible, amount.whitespace, amount.syntax)]
 
     stage = printable(f"{entry.stage} {entry.name}")
     return stage, printable(entry.reason), f"{entry.count:,}", *cells(entry.removed), *cells(entry.added)
 
 
-def ledger_balance(ledger: Ledger) -> str:
+def ledger_balance(ledger: "Ledger") -> str:
     return (
         f"{ledger.input_length:,} characters in − {ledger.removed:,} + {ledger.added:,} = {ledger.output_length:,} out"
     )
 
 
-def ledger_table(ledger: Ledger, width: int) -> list[str]:
+def ledger_table(ledger: "Ledger", width: int) -> list[str]:
     """A heading and one line for each entry, no wider than `width` if the numbers leave room."""
     rows = [LEDGER_COLUMNS, *map(ledger_row, ledger.entries)]
     sizes = [max(len(row[column]) for row in rows) for column in range(len(LEDGER_COLUMNS))]

@@ -1,6 +1,7 @@
 """Asking why, and learning."""
 
-from inspector.core.analysis.ledger import Ledger
+from typing import TYPE_CHECKING
+
 from inspector.core.errors import InspectorError
 from inspector.core.write_sanitizer import MAX_NAME_LENGTH, SanitizerVerdict, sanitize
 from inspector.tui.screens.action import Action
@@ -20,6 +21,9 @@ from inspector.view.text.wording import (
     verdict_lines,
 )
 
+if TYPE_CHECKING:  # slow to import, and the first screen does not need it
+    from inspector.core.analysis.ledger import Ledger
+
 
 def show_findings(screen: Workbench) -> None:
     session = screen.session
@@ -32,7 +36,7 @@ def show_findings(screen: Workbench) -> None:
 
 
 def _ledger(screen: Workbench) -> None:
-    def show(ledger: Ledger) -> None:
+    def show(ledger: "Ledger") -> None:
         heading, *rows = ledger_table(ledger, screen.size.width - 5)
         leads = (Lead([Said(row)], entry.places, entry.stage) for row, entry in zip(rows, ledger.entries, strict=True))
         screen.show_leads(f"Ledger: {ledger_balance(ledger)}", [Lead([Said(heading)]), *leads])

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from inspector.core.analysis.why import Match
 from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Container
 from inspector.tui.screens.action import Action
@@ -14,8 +14,11 @@ from inspector.view.session.background import Job
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import Lead, Said, match_line
 
+if TYPE_CHECKING:  # slow to import, and the first screen does not need it
+    from inspector.core.analysis.why import Match
 
-def show_matches(screen: Workbench, title: str, matches: Sequence[Match], *, with_items: bool = False) -> None:
+
+def show_matches(screen: Workbench, title: str, matches: "Sequence[Match]", *, with_items: bool = False) -> None:
     count = counted(len(matches), "match")
     if len(matches) >= questions.MAX_MATCHES:
         count = f"the first {count}"
@@ -29,12 +32,12 @@ def show_matches(screen: Workbench, title: str, matches: Sequence[Match], *, wit
     screen.show_leads(f"{printable(title)}: {count}", leads)
 
 
-def _search_elsewhere(screen: Workbench, container: Container, query: str, own: list[Match]) -> None:
+def _search_elsewhere(screen: Workbench, container: Container, query: str, own: "list[Match]") -> None:
     from inspector.view.review.wide_search import in_container  # slow to import
 
     session, own_id = screen.session, screen.session.item_id
 
-    def show(found: list[Match] | InspectorError) -> None:
+    def show(found: "list[Match] | InspectorError") -> None:
         if isinstance(found, InspectorError):
             raise found
         if others := [match for match in found if match.item != own_id]:
@@ -57,7 +60,7 @@ def _search_elsewhere(screen: Workbench, container: Container, query: str, own: 
 def _search(screen: Workbench) -> None:
     session = screen.session
 
-    def show(query: str, matches: list[Match]) -> None:
+    def show(query: str, matches: "list[Match]") -> None:
         if matches:
             show_matches(screen, f"“{query}”", matches)
         container = session.container
