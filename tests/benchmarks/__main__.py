@@ -70,13 +70,13 @@ def chats(folder):
     def until(kind, text, mib):
         return partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], text)
 
-    for kind, last in zip(CHATS, ("→ 9 white", "→ 13 conv"), strict=True):
+    for kind, last in zip(CHATS, ("after 9 white", "after 13 conv"), strict=True):
         row(f"first screen, {kind}, 10 MiB", *medians(31, until(kind, FIRST, 10), empty_app), 1.5)
         if kind == "transcript":  # MemPalace 3.11.0 has no OpenCode chain to be a floor
             floor = partial(seconds, partial(transcript_floor, str(path_of(folder, kind, 10))))
             full, empty, floor = medians(15, until(kind, last, 10), empty_app, floor)
-            row("full diff, transcript, 10 MiB", full, empty + floor, 3)
-        time_scaling(f"full diff, {kind}", 3, partial(until, kind, last))
+            row("all marks, transcript, 10 MiB", full, empty + floor, 3)
+        time_scaling(f"all marks, {kind}", 3, partial(until, kind, last))
 
 
 def keys(folder):
@@ -97,7 +97,7 @@ def busy(folder):
     for kind, mib in (("messy", 100), ("transcript", 100)):
         with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
             ours.wait_for(FIRST)
-            key_seconds(ours, "z" + UP * 11 if kind in CHATS else UP * 2)
+            key_seconds(ours, "Vz" + UP * 11 if kind in CHATS else UP * 2)
             samples = []
             while not is_working(ours):
                 ours.read(0.01)

@@ -8,6 +8,7 @@ from nbconvert.preprocessors import ExecutePreprocessor
 from playwright.sync_api import expect
 
 import inspector
+from inspector.html.report import report_html
 from inspector.samples import sample_path
 from inspector.testing import verify
 from support import adapters
@@ -77,6 +78,14 @@ def test_a_report_runs_nothing_and_loads_nothing(browser, cli, write, tmp_path):
     assert page.locator('[title="1 line_trim: whitespace at the end of a line"]').count()
 
 
+def test_a_chats_report_and_display_show_its_conversation(browser, cases):
+    trace, page = inspector.trace(cases / "claude-code-queued-prompt.jsonl"), browser.new_page()
+    for html in (report_html(trace), trace._repr_html_()):
+        page.set_content(html)
+        expect(page.locator("del")).to_have_text("Keep the backups")
+        assert "conversations_read" in page.locator("del").get_attribute("title")
+
+
 def test_the_widget_in_jupyterlab(browser, write, tmp_path):
     write("a.txt", "😀😀 emoji\xa0\r\n" + HOSTILE)
     cells = [
@@ -117,5 +126,11 @@ def test_the_widget_in_jupyterlab(browser, write, tmp_path):
 
         second.get_by_label("Item", exact=True).select_option(label="Bread")
         expect(second).to_contain_text("dough")
+        expect(second.locator(".ti-head")).to_contain_text("Conversation")
+        second.get_by_text("Overnight").click()
+        expect(second.locator(".ti-detail")).to_contain_text("raw offset")
+        second.get_by_role("button", name="Conversation", exact=True).click()
+        expect(second.locator(".ti-head")).to_contain_text("raw bytes")
+        expect(first.get_by_role("button", name="Conversation", exact=True)).to_be_hidden()
         assert evaluate(page, "len(other.pipeline), len(w.pipeline)") == "(13, 1)"
         assert page.evaluate("window.ran") is None and page.locator(".ti mjx-container, .ti img").count() == 0

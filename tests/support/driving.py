@@ -102,4 +102,5 @@ class User:
 async def opened(*arguments, size=(140, 40)):
     async with app_for(*arguments).run_test(size=size) as pilot:
         await pilot.pause()
+        await pilot.pause()  # the footer comes a frame later
         yield User(pilot)

@@ -5,6 +5,7 @@ from pathlib import Path
 from inspector.core.pipeline.catalogue import PRESETS, Catalogue, names_on
 from inspector.tui.screens.actions import ACTIONS
 from inspector.tui.screens.reviewing import ReviewScreen
+from inspector.view.conversation.telling import LEGEND as TURN_LEGEND
 from inspector.view.learn.explanations import explain, explained_names
 from inspector.view.text.glyphs import LEGEND
 from inspector.view.text.wording import Said
@@ -60,6 +61,7 @@ def keys():
     lines += [
         "⇅ swapping this stage with the next would change the output",
         "* your own code, whose account is inferred",
+        f"In a conversation: {TURN_LEGEND}",
     ]
     return "\n".join(
         [*lines, "✂3→ drawer 3 starts; ←2✂ drawer 2 ends, and the underlined text before it is in both", "```", ""]

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SCENES = {
     "inspector": ([], (124, 34), ["n"] * 5, None),
     "drawers": ([f"{ROOT}/docs/glossary.md"], (124, 34), ["down", "n"], None),
+    "conversation": (["notes/claude-code.jsonl"], (124, 30), ["n"] * 4, None),
     "why": (["notes/claude-code.jsonl"], (150, 38), ["slash", *"FATAL", "enter"], "removed by"),
     "verify": (["notes/notes.md", "--adapter", f"{ROOT}/docs/examples/notes_adapter.py"], (124, 38), [], "adding"),
     "lesson": (["learn"], (80, 24), ["T", *["right_square_bracket"] * 5], None),

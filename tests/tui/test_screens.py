@@ -273,11 +273,13 @@ SOLUTIONS = [
     ["space", "up", "space", "up", "space"],
     ["up", "space"],
     ["K"],
-    ["up", "a", *"conversations_strip_tool", "enter"],
+    ["up", "space"],
     ["up", "up", "up", "J", "J"],
     ["a", *"blank_line_drop", "enter"],
     ["a", *"newline", "enter", "a", *"whitespace_trim", "enter"],
     ["greater_than_sign"],
+    ["n", "enter", "space"],
+    ["F", "until:todo.md", "until:4 sources checked", "enter"],
 ]
 
 
@@ -288,7 +290,8 @@ async def test_every_lesson_can_be_solved():
             assert lesson.title in user.screen and "Not yet" in user.screen
             await user.press("h")
             assert "Hint:" in user.screen
-            await user.press(*keys)
+            for key in keys:
+                await (user.until(key.removeprefix("until:")) if key.startswith("until:") else user.press(key))
             assert "✓ Solved" in user.screen
             await user.press("right_square_bracket")
         await user.answer("L", "Line ends")
@@ -405,7 +408,7 @@ async def test_reviewing_a_folder(write, tmp_path, cases):
 
 WALK_KEYS = [
     *["up", "down", "left", "right", "space", "K", "J", "n"] * 3,
-    *"NduUbvxzSmMeflT", "tab", "enter", "escape", "pagedown", "pageup", "home", "end", "equals_sign",
+    *"NduUbvxzSmMeflTVVVX", "tab", "enter", "escape", "pagedown", "pageup", "home", "end", "equals_sign",
 ]  # fmt: skip
 
 

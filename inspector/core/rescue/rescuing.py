@@ -1,6 +1,7 @@
 """Rescuing chats: each one's transcript is written, and set against what MemPalace would have kept."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -51,6 +52,14 @@ def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
             yield " ".join(masked(lost)[0].split())[:_QUOTED]
 
 
+def _title(source: Source) -> str:
+    """An item's own, or else its file's name."""
+    *outer, own = source.name.split(" › ")
+    if outer and own.isdecimal():
+        return f"{Path(outer[-1]).stem}-{own}"
+    return masked(re.sub(r"\.(jsonl?|md|txt|tsv)$", "", own))[0]
+
+
 def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> Written | Skipped:
     conversation, label = Conversation(source), str(source.path or source.name)
     turns = conversation.turns
@@ -60,9 +69,9 @@ def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> Written
     if not any(turn.is_spoken for turn in turns):
         return Skipped(label, source.item, "nobody says anything in it")
     text, secrets = (transcript_of(turns), 0) if keep_secrets else masked(transcript_of(turns))
-    title = masked(source.name.rpartition(" › ")[2])[0] if source.item else Path(source.name).stem
+
     identity = f"{os.path.realpath(source.path) if source.path else source.name}#{source.item or ''}"
-    path = folder.write(title.removesuffix(".jsonl").removesuffix(".json"), identity, to_utf8(text))
+    path = folder.write(_title(source), identity, to_utf8(text))
     trace = Trace(source, Request().pipeline_for(source))
     unread = next((one.message for one in trace.problems if one.code in ("raw_fallthrough", "not_ingested")), None)
     left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not turn.is_spoken)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
-from textual.widgets import Footer
 
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.pipeline import Pipeline
@@ -82,6 +82,7 @@ class Workbench(BaseScreen):
         self._sanitizer_box = SanitizerBox(id="sanitizer")
         self._detail_box = DetailBox(id="detail")
         self._side = Vertical(id="side")
+        self._foot = Vertical(id="foot")
         self._is_narrow = False
         # These come and go.
         self.welcome = WelcomeBox() if launch.is_first_visit else None
@@ -102,10 +103,20 @@ class Workbench(BaseScreen):
             with Vertical(id="main"):
                 yield self.diff_view
                 yield self._detail_box
-        yield Footer(show_command_palette=False)
+        yield self._foot
 
     def on_mount(self) -> None:
         self.set_interval(_POLL_SECONDS, self._poll)
+        self.call_after_refresh(self._add_footer)
+
+    def _add_footer(self) -> None:
+        from textual.widgets import Footer  # it would cost the first frame a twentieth of its time
+
+        self._foot.mount(Footer(show_command_palette=False))
+
+    def _on_screen_resume(self, event: events.ScreenResume) -> None:
+        """Textual styles a screen as it mounts, and then once more as it first shows."""
+        event.refresh_styles = event.refresh_styles and bool(self._foot.children)
 
     def on_unmount(self) -> None:
         self.session.background.cancel()
