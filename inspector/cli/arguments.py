@@ -74,6 +74,7 @@ def _commands() -> dict[str, Parser]:
     )
     read.add_argument("--losses", action="store_true", help="only the turns that lose speech")
     _add_rescuing(rescue)
+    run.add_argument("--notes", action="store_true", help="also print the findings that are only notes")
     add_sanitize(run)
     add_sanitize(diff)
     diff.add_argument(
@@ -100,7 +101,7 @@ def _commands() -> dict[str, Parser]:
     add_reviewing(audit, "--source")
     add_checking(audit)
     add_code(command("list", "teaching", "list the transforms, presets and sanitizer flags"))
-    explain = command("explain", "teaching", "explain a transform or a sanitizer flag")
+    explain = command("explain", "teaching", "explain a transform, a sanitizer flag or a finding's code")
     explain.add_argument("name", metavar="NAME")
     add_code(explain)
     learn = command("learn", "launching", "take the lessons")

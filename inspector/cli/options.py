@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from inspector.core.analysis.codes import CODES
 from inspector.core.mining.settings import BACKENDS, MODES
 
 Parser = argparse.ArgumentParser
@@ -113,6 +114,9 @@ def add_reviewing(parser: Parser, include: str) -> None:
 def add_checking(parser: Parser) -> None:
     add_counting_sanitizer(parser)
     parser.add_argument("--fail-on", choices=("warning", "error"), help="exit 1 if anything is this bad")
+    parser.add_argument(
+        "--ignore", action="append", default=[], choices=CODES, metavar="CODE", help="mute a finding; repeatable"
+    )
     parser.add_argument("--all", action="store_true", help="list clean and skipped files too")
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also write a summary, as .md or .html")
 

@@ -15,6 +15,7 @@ from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import (
     LEDGER_COLUMNS,
     Said,
+    apart_from_notes,
     finding_line,
     ledger_balance,
     ledger_row,
@@ -148,9 +149,11 @@ def sanitizer_block(trace: Trace) -> str:
 
 
 def findings_block(findings: Sequence[Finding]) -> str:
-    return "".join(f"<p>{said(*finding_line(finding))}</p>" for finding in findings) or paragraphs(
-        [Said("No findings.", "dim")]
+    warnings, notes = (
+        "".join(f"<p>{said(*finding_line(finding))}</p>" for finding in group) for group in apart_from_notes(findings)
     )
+    folded = f"<details><summary>Notes</summary>{notes}</details>" if notes else ""
+    return (warnings or paragraphs([Said("No warnings.", "dim")])) + folded
 
 
 def ledger_block(ledger: Ledger) -> str:

@@ -1,10 +1,12 @@
 """Self-contained pages to share: one source's report, and a review's summary."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from inspector.core.disk.files import to_utf8, write_whole
+from inspector.core.analysis.secrets import starred
+from inspector.core.disk.files import as_saved, to_utf8, write_whole
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.tracing import StagePair, Trace
@@ -19,6 +21,7 @@ from inspector.view.text.review import SUMMARY_HEADINGS, overview, summary_markd
 from inspector.view.text.wording import Said, source_line, stage_title, tone_of
 
 _MOST_ROWS = 1500
+_MASKED = "What looks like a secret is shown as stars, and any verification is left out. This is no full scanner."
 
 
 def _diff(trace: Trace, stages: StagePair) -> str:
@@ -26,7 +29,16 @@ def _diff(trace: Trace, stages: StagePair) -> str:
     return markup.diff_block(whole_diff(trace, stages, LAYOUT), _MOST_ROWS, cure)
 
 
+def _without_secrets(trace: Trace) -> Trace:
+    """The same trace of a source that has stars in their place, even those that no drawer would get."""
+    data = starred(trace.source.data, as_saved(trace.source.data), trace.output or "")
+    return trace if data == trace.source.data else Trace(replace(trace.source, data=data, export=None), trace.pipeline)
+
+
 def report_html(trace: Trace, verification: Verification | None = None, command: str | None = None) -> str:
+    original, trace = trace, _without_secrets(trace)
+    if verification and trace is not original:
+        verification = None  # it quotes the adapter's own output
     conversation = conversation_block(trace, _MOST_ROWS, "`inspector read` prints it all.")
     parts = [
         markup.paragraphs(
@@ -35,12 +47,13 @@ def report_html(trace: Trace, verification: Verification | None = None, command:
                     "This page contains the source's text. Share it only with people who may read the source.",
                     "warning",
                 ),
+                *([] if trace is original else [Said(_MASKED, "warning")]),
                 Said(source_line(trace)),
-                Said(f"SHA-256 {sha256(trace.source.data).hexdigest()}", "dim"),
+                Said(f"SHA-256 {sha256(original.source.data).hexdigest()}", "dim"),
             ]
         ),
         "<h2>Verification</h2>" + verification_block(verification, _MOST_ROWS) if verification else "",
-        "<h2>Findings</h2>" + markup.findings_block(trace.findings),
+        "<h2>Findings</h2>" + markup.findings_block(original.findings),
         conversation and "<h2>Conversation</h2>" + conversation,
         "<h2>Pipeline</h2>" + markup.mine_block(trace) + markup.stage_table(trace) + markup.sanitizer_block(trace),
         "<h2>Ledger</h2>" + markup.ledger_block(trace.ledger),
@@ -55,7 +68,11 @@ def report_html(trace: Trace, verification: Verification | None = None, command:
         title = markup.said(Said(stage_title(trace, stage.number) + " ", "strong"), Said(stage.summary, tone_of(stage)))
         body = stage.changed and _diff(trace, StagePair(stage.reads, stage.number))
         parts.append(f"<details><summary>{title}</summary>{body}</details>" if body else f"<p>{title}</p>")
-    command = command or as_shell(trace.source, trace.pipeline, "report") + " -o report.html"
+    command = (
+        command
+        or as_shell(original.source if original.source.path else trace.source, trace.pipeline, "report")
+        + " -o report.html"
+    )
     parts.append("<h2>To reproduce</h2>" + markup.preformatted([command]))
     return markup.document(f"Transform report: {trace.source.name}", "".join(parts))
 

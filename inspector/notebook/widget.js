@@ -76,6 +76,13 @@ function listOf(command, entries) {
   });
 }
 
+// The notes come last, and are folded away.
+function findingsOf([entries, warnings]) {
+  const buttons = listOf("finding", entries);
+  const notes = buttons.splice(warnings);
+  return notes.length ? [...buttons, make("details", {}, make("summary", {}, "Notes"), ...notes)] : buttons;
+}
+
 // The text of a row to the left of a click. Python measures it: the two languages count emoji differently.
 function textBefore(holder, x) {
   const walker = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
@@ -173,7 +180,7 @@ function render({ model, el }) {
     update(".ti-head", view.titles);
     update(".ti-rows", view.diff);
     update(".ti-steps", [view.steps, view.selected, view.trouble], ([rows, selected]) => rows.map((row, n) => stepRow(row, n, selected)));
-    update(".ti-findings", view.findings, (entries) => listOf("finding", entries));
+    update(".ti-findings", [view.findings, view.warnings], findingsOf);
     update(".ti-matches", view.matches, (entries) => (entries?.length === 0 ? ["No match in any stage."] : listOf("match", entries ?? [])));
     update('[data-choose="add_transform"]', view.transforms, menu("Add…"));
     update('[data-choose="use_preset"]', view.presets, menu("Preset…"));

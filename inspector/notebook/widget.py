@@ -205,6 +205,7 @@ class InspectorWidget(anywidget.AnyWidget):
             "detail": markup.paragraphs(panel.detail_lines(session)),
             "trouble": markup.paragraphs(self._trouble()),
             "findings": [markup.said(*finding_line(finding)) for finding in session.findings],
+            "warnings": sum(finding.severity != "note" for finding in session.findings),
             "matches": matches if self._matches is not None else None,
             "items": self._items(),
             "transforms": [printable(transform.name) for transform in session.request.catalogue],

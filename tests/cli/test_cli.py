@@ -126,7 +126,7 @@ def test_list_explain_and_version(cli):
         (["report", NOTES, "-o", NOTES], "never changes"),
         (["report", NOTES, "-o", "no/folder.html"], "cannot write"),
         (["scan", "absent"], "no such file"),
-        (["audit", "."], "back end"),
+        (["audit", "."], "not a palace"),
         (["explain", "trim"], "did you mean"),
     ],
 )

@@ -98,7 +98,7 @@ def test_any_selection_and_order_of_stages_has_an_exact_account():
         (
             "claude-code-slash-command.jsonl",
             AS_MEMPALACE,
-            {"chrome_survives": [], "unsafe_character": ["ANSI"]},
+            {},
         ),
         ("claude-code-nul.jsonl", AS_MEMPALACE, {"unsafe_character": ["NUL"]}),
         (
@@ -128,6 +128,8 @@ def test_case(name, output, expected, cases, normalize):
 
 
 def test_the_cases_particulars(cases):
+    notes = codes(inspector.trace(cases / "claude-code-slash-command.jsonl"), ["note"])
+    assert {"chrome_survives", "unsafe_character"} <= set(notes)
     assert inspector.trace(cases / "claude-code-torn-line.jsonl").findings[0].line == 3
     assert inspector.trace(cases / "claude-code-nul.jsonl").sanitizer["flags"] == ["control_chars_stripped"]
     assert inspector.trace(cases / "claude-code-utf16.jsonl", encoding="utf-16").output == CLEAN

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from inspector.core.analysis.codes import CODES
 from inspector.core.pipeline.catalogue import PRESETS, Catalogue, names_on
 from inspector.tui.screens.actions import ACTIONS
 from inspector.tui.screens.reviewing import ReviewScreen
@@ -68,7 +69,24 @@ def keys():
     )
 
 
-PAGES = {"reference.md": reference, "keys.md": keys}
+def findings():
+    lines = [
+        GENERATED,
+        "# Findings",
+        "",
+        "An **error** keeps a whole source out. A **warning** is worth acting on. A **note** is true of",
+        "nearly every file of its kind, and is folded away until you ask: with `f` again in the TUI, or `run --notes`.",
+        "`--ignore CODE` mutes a code in a scan or an audit, and `inspector explain CODE` prints its entry.",
+        "",
+        "Intended removals, such as thinking and tool results, raise no finding: the ledger has them.",
+        "Repeats of one cause are grouped with a count.",
+    ]
+    for code, about in CODES.items():
+        lines += ["", f"## `{code}`", "", about.means, "", f"**What to do.** {about.advice}"]
+    return "\n".join([*lines, ""])
+
+
+PAGES = {"findings.md": findings, "reference.md": reference, "keys.md": keys}
 
 if __name__ == "__main__":
     for file_name, make in PAGES.items():

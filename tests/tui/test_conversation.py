@@ -75,7 +75,7 @@ async def test_folds_losses_only_search_and_copying():
         assert "Do not delete" in rows(user) and "café" not in rows(user)
         await user.press("X")
         await user.answer("slash", "FATAL")
-        await user.until("▾ Bash's result")
+        await user.until("[-FATAL")
         await user.answer("slash", "queued_command")  # in no turn
         await user.until("raw bytes →")
         await user.press("V", "home")
@@ -119,3 +119,13 @@ async def test_a_newcomer_is_told_what_this_is():
         assert all(words in user.screen for words in ("into MemPalace", "␍ CR", "L starts the lessons"))
         await user.press("escape")
         assert "Welcome" not in user.screen
+
+
+@synchronous
+async def test_notes_wait_for_a_second_f(write, cases):
+    names = ("claude-code-routine-noise.jsonl", "claude-code-queued-prompt.jsonl")
+    async with opened(write("a.jsonl", b"\n".join((cases / name).read_bytes() for name in names))) as user:
+        await user.press("f")
+        assert "inspector rescue" in user.screen and "press f again" in user.screen and "note:" not in user.screen
+        await user.press("f")
+        await user.until("note: Routine text")

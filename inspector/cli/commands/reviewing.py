@@ -25,7 +25,7 @@ from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
 from inspector.html.report import write_summary
 from inspector.view.text.glyphs import counted
-from inspector.view.text.review import drawers_of, overview, status_of
+from inspector.view.text.review import advice_lines, drawers_of, overview, status_of
 from inspector.view.text.wording import Said
 
 _SKIPS_LISTED = 10
@@ -34,13 +34,14 @@ _SKIPS_LISTED = 10
 def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]) -> tuple[list[Entry], bool]:
     """The entries, worst first, and whether Ctrl+C cut them short."""
     entries: list[Entry] = []
+    interrupted = False
     try:
         with pool_or(None, arguments.jobs) as pool, progress_bar():
             for entry in produce(pool):
                 entries.append(entry)  # one by one, so that an interrupt keeps them
     except KeyboardInterrupt:
-        return ranked(entries), True
-    return ranked(entries), False
+        interrupted = True
+    return ranked(entry.mute(arguments.ignore) for entry in entries), interrupted
 
 
 def _why_skipped(entry: Entry) -> str | None:
@@ -83,6 +84,8 @@ def _print_table(entries: list[Entry], everything: bool, review: Review | None, 
         printer.line()
     for line in overview(entries):
         printer.line(line)
+    for line in advice_lines(entries):
+        printer.line(Said(line, "dim"))
     if len(listed) < len(checked):
         printer.line(Said("--all lists the others too.", "dim"))
 

@@ -7,6 +7,7 @@ from argparse import Namespace
 from inspector import __version__
 from inspector.cli.inputs import catalogue_of
 from inspector.cli.output import Printer, print_json
+from inspector.core.analysis.codes import CODES
 from inspector.core.builtin.transform import Transform
 from inspector.core.pipeline.catalogue import PRESETS, RESERVED_NAMES, names_on
 from inspector.core.tracing import Trace
@@ -50,6 +51,7 @@ def list_command(arguments: Namespace) -> int:
         kind: [(t.name, t.description.does) for t in transforms if _kind(t) == kind] for kind in map(_kind, transforms)
     }
     groups["sanitizer flags"] = [(flag, description.does) for flag, description in FLAGS.items()]
+    groups["findings"] = [(code, about.means) for code, about in CODES.items()]
     groups["presets"] = [(name, ", ".join(steps)) for name, steps in presets.items()]
     for kind, members in groups.items():
         printer.line(Said(kind, "strong"))
@@ -68,6 +70,7 @@ def explain_command(arguments: Namespace) -> int:
             leaves=description.leaves,
             differs=description.differs,
             example=example,
+            advice=found.advice or None,
         )
         return 0
     printer, width = Printer(arguments.color), min(shutil.get_terminal_size().columns, 100) - 4

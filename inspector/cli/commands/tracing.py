@@ -12,8 +12,10 @@ from inspector.core.errors import InspectorError, StageError
 from inspector.core.sources.source import Container, Item
 from inspector.core.tracing import RAW, StagePair, Trace, departure
 from inspector.view.text.drawers import mine_line
+from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import (
     Said,
+    apart_from_notes,
     finding_line,
     ledger_balance,
     ledger_table,
@@ -22,14 +24,17 @@ from inspector.view.text.wording import (
 )
 
 
-def report_trouble(trace: Trace, color: str) -> None:
+def report_trouble(trace: Trace, color: str, *, with_notes: bool = False) -> None:
     """Findings, the sanitizer's verdict and any error, on stderr."""
     printer = Printer(color, sys.stderr)
     printer.line(Said(source_line(trace), "dim"))
     if trace.mode:
         printer.line(Said(mine_line(trace), "dim"))
-    for finding in trace.problems:
+    warnings, notes = apart_from_notes(trace.problems)
+    for finding in trace.problems if with_notes or trace.exclusion else warnings:
         printer.line(*finding_line(finding))
+    if notes and not (with_notes or trace.exclusion):
+        printer.line(Said(f"{counted(len(notes), 'note')}, which `inspector run --notes` prints", "dim"))
     if verdict := trace.sanitizer_stage.verdict:
         printer.line(
             Said("the sanitizer would say:", "dim"), *(part for line in verdict_lines(verdict) for part in (" ", line))
@@ -50,7 +55,7 @@ def _remark_on_mine(trace: Trace, arguments: Namespace) -> None:
 
 
 def _report(trace: Trace, arguments: Namespace) -> None:
-    report_trouble(trace, arguments.color)
+    report_trouble(trace, arguments.color, with_notes=getattr(arguments, "notes", False))
     _remark_on_mine(trace, arguments)
 
 

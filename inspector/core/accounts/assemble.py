@@ -34,16 +34,9 @@ class Assembly:
         """Give a reason for whatever is not kept of `place`. An inner place's reason beats an outer one's."""
         self._left_out.append((place, Reason(reason, Nature.JSON)))
 
-    def lose(self, place: Node | Range, reason: str, quote: str, code: str = "speech_dropped") -> None:
-        """Leave out something that the user would want to hear about."""
+    def skip_broken(self, place: Range, reason: str, quote: str) -> None:
         self.leave_out(place, reason)
-        start, end = _inside(place)
-        self.remarks.append(Remark(code, f"Dropped {reason}", start, end, quote))
-
-    def doubt(self, place: Node, message: str) -> None:
-        """Warn, if the string at `place` reaches the output, that it is not what it seems."""
-        start, end = _inside(place)
-        self.remarks.append(Remark("wrong_speaker", message, start, end, place.value, only_if_stored=True))
+        self.remarks.append(Remark("broken_record", f"Dropped {reason}", *place, quote))
 
     def effect(self) -> Effect:
         return Effect("".join([part.text for part in self.parts]), self._account, remarks=self.remarks)
@@ -72,13 +65,6 @@ class Assembly:
             elif not isinstance(place.origin, Reason):
                 removed.append(Explained(*strings.span(place), reason))
         return align(copies, removed, inserted, line_ends, old_length=len(self.text), new_length=at)
-
-
-def _inside(place: Node | Range) -> Range:
-    if not isinstance(place, Node):
-        return place
-    start, end = place.span
-    return (start + 1, end - 1) if place.holds(str) else (start, end)
 
 
 class _Strings:

@@ -19,7 +19,7 @@ class Remark(NamedTuple):
     quote: str = ""
     severity: Severity = "warning"
     times: int = 1
-    only_if_stored: bool = False
+    advice: str = ""  # if the usual advice for its code does not fit
 
 
 class Effect:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from inspector.core.accounts.effect import Remark
+from inspector.core.accounts.effect import Remark, Severity
+from inspector.core.analysis.secrets import masked, secrets_in
 from inspector.core.runs.run import Run
 
 _UNSAFE = {
@@ -18,26 +19,31 @@ _TAG = (
     "|environment_context|user_instructions|tool_use_error|persisted-output"
 )
 # One pattern for each opening, because a literal start lets the search skip ahead.
-_CHROME = (
-    (re.compile(rf"<(?:{_TAG})[\s>]"), "A system tag"),
-    (re.compile(r"\[Request interrupted by user|\[\d+ tokens?\] \(ctrl\+o to expand"), "Tool UI text"),
-    (re.compile(r"Called the \S+ tool with the following input"), "The echo of a tool call"),
-    (re.compile(r"<path>[^\n<]*</path>\s*(?:> )?<type>"), "An attached file's wrapper"),
+_CHROME: tuple[tuple[re.Pattern[str], str, Severity], ...] = (
+    (re.compile(rf"<(?:{_TAG})[\s>]"), "A system tag", "note"),
+    (re.compile(r"\[Request interrupted by user|\[\d+ tokens?\] \(ctrl\+o to expand"), "Tool UI text", "note"),
+    (re.compile(r"【[^【】†\n]*†[^【】\n]*】"), "A citation marker", "note"),
+    (re.compile("\ue200[^\ue200\ue201]*\ue201"), "A citation marker of private-use characters", "warning"),
+    (re.compile(r"Called the \S+ tool with the following input"), "The echo of a tool call", "warning"),
+    (re.compile(r"<path>[^\n<]*</path>\s*(?:> )?<type>"), "An attached file's wrapper", "warning"),
 )
 
 
 def _unsafe(run: Run, at: int, what: str, times: int) -> Remark:
     last = run.last_transform
-    quote = run.text(last)[max(at - 15, 0) : min(at + 15, run.length(last))]
+    text, end = run.text(last), run.length(last)
+    before, after = (masked(part)[0] for part in (text[max(at - 300, 0) : at], text[at : min(at + 300, end)]))
+    quote = before[-15:] + after[:15]
     shown = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in quote)
     return Remark("unsafe_character", f"{what} reaches the output", at, at + 1, shown, times=times)
 
 
-def unsafe_characters(run: Run) -> Iterator[Remark]:
+def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
     text = run.text(run.last_transform)
     for character, what in _UNSAFE.items():
         if (at := text.find(character)) >= 0:
-            yield _unsafe(run, at, what, text.count(character))
+            remark = _unsafe(run, at, what, text.count(character))
+            yield remark._replace(severity="note") if is_chat and character == "\x1b" else remark
     if run.padding or run.start or text.isascii():  # no transform that runs in blocks makes a surrogate
         return
     try:
@@ -49,8 +55,17 @@ def unsafe_characters(run: Run) -> Iterator[Remark]:
 
 
 def surviving_chrome(text: str) -> Iterator[Remark]:
-    for pattern, what in _CHROME:
+    for pattern, what, severity in _CHROME:
         for match in pattern.finditer(text):
             if text[match.start() - 1 : match.start()] != "`":  # a tag in backticks is being talked about
                 quote = text[match.start() : match.start() + 200].partition("\n")[0]
-                yield Remark("chrome_survives", f"{what} reaches the output", *match.span(), quote)
+                yield Remark("chrome_survives", f"{what} reaches the output", *match.span(), quote, severity)
+
+
+def secrets(run: Run, following: str) -> Iterator[Remark]:
+    """`following` is the text after a block, which a secret may run on into."""
+    length = run.length(run.last_transform)
+    for secret in secrets_in(run.text(run.last_transform)[:length] + following):
+        if secret.clue_at < length:
+            message = f"Something shaped like {'an' if secret.kind[0] == 'A' else 'a'} {secret.kind} would be stored"
+            yield Remark("secret", message, secret.clue_at, secret.clue_at + 1)

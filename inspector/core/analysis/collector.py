@@ -1,11 +1,12 @@
 """From the remarks of the runs that cover a source to its findings: grouped, counted and placed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
-from inspector.core.analysis.checks import surviving_chrome, unsafe_characters
+from inspector.core.analysis.checks import secrets, surviving_chrome, unsafe_characters
+from inspector.core.analysis.codes import CODES
 from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, excerpt, not_mined, visible_length
 from inspector.core.disk.encodings import legacy_encoding, wide_encoding
 from inspector.core.errors import NotIngested, Undecodable
@@ -15,6 +16,8 @@ from inspector.core.runs.run import Place, Run
 from inspector.core.sources.source import Source, is_binary
 
 _MAX_QUOTES = 3
+_LONGEST_SECRET = 200  # as far as it takes to know one
+_HARM_OF_A_SECRET = 100_000  # as many characters of any other kind
 _LOSSES = ("speech_dropped", "broken_record", "not_mined")
 
 
@@ -23,22 +26,16 @@ class _Cause(NamedTuple):
     code: str
     stage: str | None
     message: str
+    advice: str
 
 
 @dataclass
 class _Group:
     count: int = 0
     lost: int = 0
+    spoiled: int = 0
     quotes: list[str] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
-
-
-def _reaches_output(run: Run, stage: int, remark: Remark) -> bool:
-    if run.error:
-        return False
-    output = run.text(run.last_transform)
-    survivors = run.follow([(remark.start, remark.end)], stage, run.last_transform)
-    return any(output[start:end].strip() for start, end in survivors)
 
 
 class Collector:
@@ -57,8 +54,7 @@ class Collector:
         for stage in run.transformed:
             reads = self._plan[stage].reads
             for remark in run.effect(stage).remarks:
-                if not remark.only_if_stored or _reaches_output(run, reads, remark):
-                    self._note(run, remark, by=stage, seen_at=reads)
+                self._note(run, remark, by=stage, seen_at=reads)
         if isinstance(run.error, NotIngested):
             remark = Remark("not_ingested", str(run.error), run.error.offset, run.error.offset + 1, severity="error")
             self._note(run, remark, by=run.failed_stage or last, seen_at=last)
@@ -69,6 +65,21 @@ class Collector:
                 self._visible += visible_length(run.text(last)) - run.padding
             for remark in self._check_output(run):
                 self._note(run, remark, by=last, seen_at=last)
+            if self._is_read_as_chat:
+                self._check_speech(run)
+
+    @property
+    def _is_read_as_chat(self) -> bool:
+        in_a_chain = self._source.is_chat and any(transform.family for transform in self._plan.transforms)
+        return in_a_chain and not any(cause.code == "raw_fallthrough" for cause in self._groups)
+
+    def _check_speech(self, run: Run) -> None:
+        from inspector.core.analysis.speech import speech_findings  # slow to import, and only a chat needs it
+
+        told = {cause.stage for cause in self._groups if cause.code == "speech_dropped"}  # by the user's own code
+        for stage, remark in speech_findings(run, self._source):
+            if remark.code != "speech_dropped" or self._plan[stage].transform.name not in told:
+                self._note(run, remark, by=stage, seen_at=RAW)
 
     def add_losses_at_cuts(self, run: Run) -> None:
         """Text that is in no drawer, in a file that has some."""
@@ -94,16 +105,25 @@ class Collector:
             return found
         if exclusion.by_design or is_binary(self._source) or not self._source.data.strip():
             return [not_mined(exclusion, matters=False)]
-
-        return [not_mined(exclusion, lost=self._visible), *found]
+        unstored = ("secret", "wrong_speaker", "chrome_survives")  # these speak of drawers, and there are none
+        has_cause = any(finding.code == "not_ingested" for finding in found)
+        whole = not_mined(exclusion, lost=self._visible)
+        if has_cause and not whole.own_advice:
+            whole = replace(whole, own_advice=CODES["not_ingested"].advice)
+        return [whole, *(finding for finding in found if finding.code not in unstored)]
 
     def _note(self, run: Run, remark: Remark, *, by: int, seen_at: int) -> None:
         """The remark's offsets are in the text of `seen_at`."""
         name = None if by == RAW else self._plan[by].transform.name
-        group = self._groups.setdefault(_Cause(remark.severity, remark.code, name, remark.message), _Group())
+        group = self._groups.setdefault(
+            _Cause(remark.severity, remark.code, name, remark.message, remark.advice), _Group()
+        )
         group.count += remark.times
         if remark.code in _LOSSES and remark.severity != "note":
             group.lost += visible_length(remark.quote)
+        elif remark.severity != "note":
+            harms = {"raw_fallthrough": len(self._source.data), "secret": _HARM_OF_A_SECRET}
+            group.spoiled += harms.get(remark.code, len(remark.quote))
         if len(group.places) < MAX_PLACES:
             group.places.append(run.place(seen_at, remark.start))
             quote = excerpt(remark.quote)
@@ -120,15 +140,15 @@ class Collector:
             self._plan.mine
             and self._plan.mine.mode == "projects"
             and self._source.is_chat
-            and self._source.format != "json"
+            and self._source.format not in ("json", "aider")
         ):
-            message = "Project mode stores this chat as raw JSON: mine it with --mode convos"
-            self._note(run, Remark("raw_fallthrough", message, 0, 0), by=RAW, seen_at=RAW)
+            message, advice = "Project mode stores this chat as raw JSON", "Mine it with --mode convos."
+            self._note(run, Remark("raw_fallthrough", message, 0, 0, advice=advice), by=RAW, seen_at=RAW)
 
     def _check_output(self, run: Run) -> Iterator[Remark]:
-        yield from unsafe_characters(run)
-        is_chat = self._source.is_chat and any(transform.family for transform in self._plan.transforms)
-        if is_chat and not any(cause.code == "raw_fallthrough" for cause in self._groups):
+        yield from unsafe_characters(run, is_chat=self._source.is_chat)
+        yield from secrets(run, self._source.data[run.end : run.end + _LONGEST_SECRET].decode("utf-8", "replace"))
+        if self._is_read_as_chat:
             yield from surviving_chrome(run.text(run.last_transform))
 
     def findings(self) -> list[Finding]:
@@ -147,10 +167,12 @@ class Collector:
                     count=group.count,
                     lost=group.lost,
                     places=tuple(group.places),
+                    spoiled=group.spoiled,
+                    own_advice=cause.advice,
                 )
             )
         found = self._with_exclusion(self._wrong_encoding(found) + found)
-        return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+        return sorted(found, key=lambda finding: (SEVERITIES.index(finding.severity), -finding.lost - finding.spoiled))
 
     def _wrong_encoding(self, found: list[Finding]) -> list[Finding]:
         utf8_decoder = next((t.name for t in self._plan.transforms if t.decodes and t.local), None)
@@ -165,4 +187,6 @@ class Collector:
             return []
         message = f"This looks like {encoding}, which MemPalace reads as UTF-8 and garbles; try --encoding {encoding}"
         line = self._source.line_at(at)
-        return [Finding("wrong_encoding", "warning", message, utf8_decoder, at, line, places=(Place(at),))]
+        advice = f"Save it as UTF-8, as `iconv -f {encoding} -t utf-8` does."
+        finding = Finding("wrong_encoding", "warning", message, utf8_decoder, at, line, places=(Place(at),))
+        return [replace(finding, spoiled=len(data) if wide_encoding(data) else len(data) // 10, own_advice=advice)]

@@ -4,11 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.core.accounts.effect import Severity
+from inspector.core.analysis.codes import CODES, ROUTINE
+from inspector.core.analysis.secrets import masked
 from inspector.core.mining.standing import Exclusion
 from inspector.core.runs.run import Place
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 MAX_PLACES = 20
+_SEARCHED_FOR_SECRETS = 2000  # enough to know one that starts within a quote
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,17 @@ class Finding:
     count: int = 1
     lost: int = field(default=0, repr=False)  # visible characters
     places: tuple[Place, ...] = field(default=(), repr=False)
+    spoiled: int = field(default=0, repr=False)  # characters that are stored, and should not be
+    own_advice: str = field(default="", repr=False)
+
+    @property
+    def advice(self) -> str:
+        """What to do about it, in a sentence."""
+        is_routine = self.severity == "note" and self.code not in ("duplicate", "order_matters")
+        return self.own_advice or (ROUTINE if is_routine else CODES[self.code].advice)
 
     def as_json(self) -> dict[str, Any]:
-        keys = ("code", "severity", "message", "stage", "raw_offset", "line", "count")
+        keys = ("code", "severity", "message", "stage", "raw_offset", "line", "count", "advice")
         return {key: getattr(self, key) for key in keys} | {"raw_offsets": [p.raw_offset for p in self.places]}
 
 
@@ -33,7 +44,9 @@ def visible_length(text: str) -> int:
 
 
 def excerpt(text: str, length: int = 60) -> str:
-    flat = " ".join(text[: length * 8].split())
+    """Fit to quote: short, on one line, and with no secret."""
+    shown, _ = masked(text[:_SEARCHED_FOR_SECRETS])
+    flat = " ".join(shown[: length * 8].split())
     return flat if len(flat) <= length and len(text) <= length * 8 else flat[: length - 1] + "…"
 
 
@@ -41,4 +54,7 @@ def not_mined(exclusion: Exclusion, *, matters: bool = True, lost: int = 0) -> F
     """For a whole file. It `matters` unless that is by design, or the file holds no readable text."""
     severity: Severity = "warning" if matters and not exclusion.by_design else "note"
     reason = exclusion.reason if matters or exclusion.by_design else exclusion.cause
-    return Finding("not_mined", severity, f"No drawer: {reason}", None, 0, 1, lost=lost, places=(Place(0),))
+    cure = exclusion.cure if severity == "warning" else None
+    advice = f"{cure[0].upper()}{cure[1:]}." if cure else ""
+    message = f"No drawer: {reason.removesuffix(f'; {cure}')}"
+    return Finding("not_mined", severity, message, None, 0, 1, lost=lost, places=(Place(0),), own_advice=advice)

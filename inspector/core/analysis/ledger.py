@@ -1,18 +1,21 @@
 """How much each stage removed and added, by reason."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
-from inspector.core.accounts.jsondoc import STRING
-from inspector.core.accounts.span import Nature, Reason, Span
+from inspector.core.accounts.assemble import ESCAPE
+from inspector.core.accounts.span import Nature, Range, Reason, Span
 from inspector.core.analysis.findings import MAX_PLACES, visible_length
 from inspector.core.pipeline.plan import RAW
 from inspector.core.runs.run import Place, Run
 
-_JSON_STRING = re.compile(rf"({STRING})(\s*:)?")
+_JSON_STRING = re.compile(r'"((?:[^"\\\n]++|\\.)*+)"(\s*:)?')  # within a line, so that a torn one misleads no other
 
 
 @dataclass
@@ -27,15 +30,8 @@ class Amount:
     def total(self) -> int:
         return self.visible + self.whitespace + self.syntax
 
-    def count(self, text: str, nature: Nature) -> None:
-        if nature is Nature.TEXT:
-            said = text
-        elif nature is not Nature.JSON:
-            said = ""
-        elif text.lstrip()[:1] in ('"', "{", "[") or '":' in text:
-            said = "".join([string[1:-1] for string, colon in _JSON_STRING.findall(text) if not colon])
-        else:
-            said = text.strip('{}[],:"')
+    def count(self, text: str, said: str) -> None:
+        """`said` is what is left of the text without its syntax."""
         visible = visible_length(said)
         self.visible += visible
         self.whitespace += len(said) - visible
@@ -83,16 +79,38 @@ class Ledger:
         return {"input_length": self.input_length, "output_length": self.output_length, "entries": entries}
 
 
-def _enter(entry: LedgerEntry, run: Run, changes: list[Span], nature: Nature) -> None:
+class _JsonValues:
+    """The string values of a whole JSON text. A stretch of it cannot tell by itself whether it starts inside one."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def _ranges(self) -> list[Range]:
+        return [string.span(1) for string in _JSON_STRING.finditer(self._text) if not string[2]]
+
+    def said_in(self, start: int, end: int) -> str:
+        said = []
+        for index in range(bisect_right(self._ranges, start, key=itemgetter(1)), len(self._ranges)):
+            first, stop = self._ranges[index]
+            if first >= end:
+                break
+            said.append(self._text[max(first, start) : min(stop, end)])
+        text = "".join(said)
+        return ESCAPE.sub(lambda escape: " " if escape[0][1] in "nrt" else "?", text) if "\\" in text else text
+
+
+def _enter(entry: LedgerEntry, run: Run, changes: list[Span], nature: Nature, values: _JsonValues) -> None:
     before, after = run.input(entry.stage), run.text(entry.stage)
     entry.count += len(changes)
     removed = [before[change.old_start : change.old_end] for change in changes]
     added = [after[change.new_start : change.new_end] for change in changes]
-    for amount, texts in ((entry.removed, removed), (entry.added, added)):
-        if nature is not Nature.JSON:  # only JSON has to be read a piece at a time
-            texts = ["".join(texts)]
-        for text in texts:
-            amount.count(text, nature)
+    old, new = "".join(removed), "".join(added)
+    if nature is Nature.JSON:
+        entry.removed.count(old, "".join([values.said_in(change.old_start, change.old_end) for change in changes]))
+    else:
+        entry.removed.count(old, old if nature is Nature.TEXT else "")
+    entry.added.count(new, new if nature is Nature.TEXT else "")
     for change in changes[: MAX_PLACES - len(entry.places)]:
         if change.old_length:
             entry.places.append(run.place(run.plan[entry.stage].reads, change.old_start))
@@ -109,12 +127,13 @@ def ledger(runs: Iterable[Run]) -> Ledger:
         output_length += run.length(run.last)
         for stage in run.plan.between(RAW, run.last):
             account, name = run.account(stage), run.plan[stage].transform.name
+            values = _JsonValues(run.input(stage))
             by_reason: dict[Reason, list[Span]] = defaultdict(list)
             for reason, change in zip(account.reasons, account, strict=True):
                 by_reason[reason].append(change)
             for reason, changes in by_reason.items():
                 if reason.nature is not Nature.MOVED:
                     entry = entries.setdefault((stage, reason.text), LedgerEntry(stage, name, reason.text))
-                    _enter(entry, run, changes, reason.nature)
+                    _enter(entry, run, changes, reason.nature, values)
     ordered = sorted(entries.values(), key=lambda entry: (entry.stage, -entry.removed.visible, -entry.removed.total))
     return Ledger(ordered, input_length, output_length)

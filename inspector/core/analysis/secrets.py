@@ -1,27 +1,90 @@
 """Text that is shaped like a secret. Only shapes that are seldom anything else are here: this is no full scanner."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
+_PASSWORD = "password in a URL"
+# By a clue that each starts with, which is much quicker to find than a pattern. The group is the secret part.
 _SHAPES = {
-    "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-    r"(?s:.{0,12000}?-----END [A-Z ]{0,50}-----|[\w\s+/=\\]*)",
-    "API key": r"\bsk-(?:ant|proj|svcacct|or)-[\w-]{20,}|\bsk-[A-Za-z0-9]{32,}"
-    r"|\bAIza[\w-]{35}|\b(?:hf|npm|gsk)_[A-Za-z0-9]{30,}",
-    "GitHub token": r"\bgh[pousr]_[A-Za-z0-9]{30,}|\bgithub_pat_\w{40,}",
-    "GitLab token": r"\bglpat-[\w-]{20,}",
-    "AWS key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?<=aws_secret_access_key)\s{0,3}[=:]\s{0,3}[\w/+]{40}",
-    "Slack token": r"\bxox[abeprs]-[A-Za-z0-9-]{20,}",
-    "Stripe key": r"\b[rs]k_(?:live|test)_[A-Za-z0-9]{16,}",
-    "PyPI token": r"\bpypi-AgE[\w-]{40,}",
-    "web token": r"\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]{16,}",
+    "-----BEGIN ": (
+        "private key",
+        r"[A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[nr]|> )*+((?:[\w+/=:,]|-(?!-)|\s|\\[nr/]|> ){40,12000}+)",
+    ),
+    "sk-": ("API key", r"(?:(?:ant|proj|svcacct|or)-(?=[\w-]{24})|(?=[A-Za-z0-9]{32}))([\w-]++)"),
+    "AIza": ("API key", r"([\w-]{35})(?![\w-])"),
+    "hf_": ("API key", r"([A-Za-z0-9]{34,}+)"),
+    "npm_": ("API key", r"([A-Za-z0-9]{36,}+)"),
+    **{f"gh{kind}_": ("GitHub token", r"([A-Za-z0-9]{36,}+)") for kind in "pous"},
+    "github_pat_": ("GitHub token", r"(\w{40,}+)"),
+    "glpat-": ("GitLab token", r"([\w-]{20,}+)"),
+    "AKIA": ("AWS key", r"([A-Z0-9]{16})\b"),
+    "xox": ("Slack token", r"[abeprs]-([A-Za-z0-9-]{20,}+)"),
+    "sk_live_": ("Stripe key", r"([A-Za-z0-9]{16,}+)"),
+    "pypi-AgE": ("PyPI token", r"([\w-]{40,}+)"),
+    "://": (_PASSWORD, r"""[^\s:/@"'\\]{0,100}+:([^\s/@"'\\]{3,200}+)@[\w\[]"""),
 }
-_PASSWORD_IN_A_URL = re.compile(r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@[\w\[])")
+_PLACEHOLDER = r"(?i)example|x{6}|your[_-]?(?:api|key|token|pass)"
+_PLACEHOLDER_PASSWORD = (
+    r"(?i)[$%{<\[*.].*|(?:my|your|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|x+)|postgres|changeme|guest"
+)
+
+
+class Secret(NamedTuple):
+    """`start` and `end` are those of the part that must not be shown."""
+
+    start: int
+    end: int
+    kind: str
+    clue_at: int
+
+
+def _is_placeholder(kind: str, value: str) -> bool:
+    if kind == _PASSWORD:
+        return bool(re.fullmatch(_PLACEHOLDER_PASSWORD, value))
+    return kind != "private key" and bool(re.search(_PLACEHOLDER, value))
+
+
+def _of_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
+    done = 0
+    for found in re.finditer(re.escape(clue) + rest, text, re.ASCII):
+        before = text[max(found.start() - 2, 0) : found.start()]
+        is_inside_a_word = clue[0].isalpha() and before[-1:].isalnum() and before[-1:].isascii() and before[:1] != "\\"
+        value = found[1].rstrip()
+        if found.start() >= done and not is_inside_a_word and not _is_placeholder(kind, value):
+            done = found.start(1) + len(value)
+            yield Secret(found.start(1), done, kind, found.start())
+
+
+def secrets_in(text: str) -> list[Secret]:
+    """In order, and none inside another."""
+    found = (secret for clue, shape in _SHAPES.items() if clue in text for secret in _of_shape(text, clue, *shape))
+    apart: list[Secret] = []
+    for secret in sorted(found):
+        if not apart or apart[-1].end <= secret.start:
+            apart.append(secret)
+    return apart
 
 
 def masked(text: str) -> tuple[str, int]:
     """The text with each secret replaced by its kind, and how many there were."""
-    text, count = _PASSWORD_IN_A_URL.subn(r"\1[masked password]", text)
-    for kind, shape in _SHAPES.items():
-        text, found = re.subn(shape, f"[masked {kind}]", text)
-        count += found
-    return text, count
+    parts, at, secrets = [], 0, secrets_in(text)
+    for start, end, kind, _ in secrets:
+        parts += [text[at:start], f"[masked {kind}]"]
+        at = end
+    return "".join([*parts, text[at:]]), len(secrets)
+
+
+def starred(data: bytes, *texts: str) -> bytes:
+    """`data` with stars for each secret of `texts`, so that nothing in it moves and JSON stays JSON."""
+    stars = {}
+    for text in texts:
+        for start, end, kind, _ in secrets_in(text):
+            if kind == _PASSWORD:  # it may be a common word, so it goes only where it stands as one
+                stars[f":{text[start:end]}@"] = f":{'*' * (end - start)}@"
+            else:
+                stars |= {line: "*" * len(line) for line in re.split(r"\s|\\.", text[start:end]) if len(line) >= 16}
+    for secret in sorted(stars, key=len, reverse=True):
+        for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+            data = data.replace(secret.encode(encoding, "replace"), stars[secret].encode(encoding))
+    return data

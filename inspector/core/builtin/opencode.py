@@ -74,14 +74,14 @@ def _extract_line(out: Assembly, line: str, at: int) -> None:
     except NotIngested:
         value = INVALID
     if not isinstance(value, dict):
-        out.lose(whole, "a line that is not a role, a tab and a JSON object", line, "broken_record")
+        out.skip_broken(whole, "a line that is not a role, a tab and a JSON object", line)
         return
     part = Node.root(value, out.text, (start, start + len(payload.strip())))
     words = part["text"]
     if part.get("type") != "text":
         out.leave_out(whole, f"{str(part.get('type', 'untyped'))[:40]} part")
     elif words.value and not words.holds(str):
-        out.lose(whole, "a text part whose text is not a string", payload, "broken_record")
+        out.skip_broken(whole, "a text part whose text is not a string", payload)
     elif not words.value or words.value.isspace():
         out.leave_out(whole, "blank text part")
     else:
@@ -94,9 +94,6 @@ def _extract_line(out: Assembly, line: str, at: int) -> None:
         if "\t" in words.value:
             body.edit(Edit(m.start(), m.start(), "\\", _GUARD) for m in _LOOKS_LIKE_RECORD.finditer(words.value))
         out.add(body)
-        for flag in ("synthetic", "ignored"):
-            if part.get(flag):
-                out.doubt(words, f"Text that OpenCode marks as {flag} is stored as the {role}'s words")
 
 
 @built_in(

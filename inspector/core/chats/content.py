@@ -13,7 +13,7 @@ from inspector.core.chats.model import Block, crash, joined, kind_of, string, st
 
 _CALL = Reason("part of a tool call's summary")
 _REWRITTEN = Reason("value that MemPalace writes out afresh")
-_COMPACTED = Reason("JSON that MemPalace writes out afresh", Nature.JSON)
+COMPACTED = Reason("JSON that MemPalace writes out afresh", Nature.JSON)
 _TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s"\[\]{{}},:]+')
 _SPELLING = re.compile(rf"{ESCAPE.pattern}|.", re.DOTALL)
 _NO_TOOLS: Mapping[Any, Any] = {}
@@ -100,10 +100,10 @@ def _compact(given: Node, out: Assembly) -> list[Part]:
     start, end = given.span
     if given.text[start:end] == wanted:
         return [Part(wanted, None, start)]
-    out.leave_out(given, _COMPACTED.text)
+    out.leave_out(given, COMPACTED.text)
     theirs, ours = list(_TOKEN.finditer(given.text, start, end)), _TOKEN.findall(wanted)
     if len(theirs) != len(ours):  # duplicate keys
-        return [Part(wanted, _COMPACTED)]
+        return [Part(wanted, COMPACTED)]
     return [part for old, new in zip(theirs, ours, strict=True) for part in _respell(old, new)]
 
 
@@ -113,12 +113,12 @@ def _respell(old: re.Match[str], new: str) -> Iterator[Part]:
         return
     before, after = _SPELLING.findall(old[0]), _SPELLING.findall(new)
     if len(before) != len(after) or new[0] != '"':
-        yield Part(new, _COMPACTED)
+        yield Part(new, COMPACTED)
         return
     kept_from = at = old.start()
     for was, now in zip(before, after, strict=True):
         if was != now:
-            yield from (Part(old.string[kept_from:at], None, kept_from), Part(now, _COMPACTED))
+            yield from (Part(old.string[kept_from:at], None, kept_from), Part(now, COMPACTED))
             kept_from = at + len(was)
         at += len(was)
     yield Part(old.string[kept_from:at], None, kept_from)

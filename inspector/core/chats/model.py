@@ -141,9 +141,7 @@ def kind_of(node: Node, key: str = "type") -> str:
 
 
 def lose_message(out: Assembly, message: Message, reason: str) -> None:
-    for node in message.strings[:1]:
-        out.lose(node, reason, message.words)
-    for node in message.strings[1:]:
+    for node in message.strings:
         out.leave_out(node, reason)
 
 
@@ -153,7 +151,7 @@ def names_a_speaker(role: str) -> bool:
 
 
 def pass_over(out: Assembly, record: Node, role: str, content: Node, reason: str) -> None:
-    """Account for a record that is not read. That is a loss if it holds a speaker's words all the same."""
+    """Account for a record that is not read. Words in it have a reason of their own, if it names a speaker."""
     if names_a_speaker(role):
         texts = (content, *content, *(part["text"] for part in content))
         message = plain(role, joined((string(text) for text in texts if text.holds(str)), "\n"))

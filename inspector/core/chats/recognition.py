@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from inspector.core.accounts.jsondoc import parse_start
-from inspector.core.chats.formats import FORMATS
+from inspector.core.accounts.jsondoc import Node, parse_start
+from inspector.core.chats.formats import FORMATS, unknown
 from inspector.core.chats.formats.unread import AIDER, AIDER_OPENING
 from inspector.core.chats.model import Format, objects
 from inspector.core.chats.provenance import Provenance
@@ -31,12 +31,20 @@ def _format_of(value: Any, records: list[dict[str, Any]]) -> Format | None:
     for chat in FORMATS:
         if chat.by_line and any(map(chat.resembles, records)):
             return chat
+    lines = [Node.root(record, "", (0, 0)) for record in records]
+    if unknown.is_a_data_set(lines):
+        return None
     for chat in FORMATS:
         if not chat.by_line and chat.resembles(value):
             return chat
     # Records saved with indentation, or gathered into an array, still tell the format.
     regrouped = objects([value]) + objects(value)
-    return next((chat for chat in FORMATS if chat.by_line and any(map(chat.resembles, regrouped))), None)
+    if gathered := next((chat for chat in FORMATS if chat.by_line and any(map(chat.resembles, regrouped))), None):
+        return gathered
+    is_json_lines = len(records) > 1 and records[0] == value
+    return (
+        unknown.FORMAT if unknown.conversations_in(lines if is_json_lines else [Node.root(value, "", (0, 0))]) else None
+    )
 
 
 def recognise(text: str, provenance: Provenance = "json") -> Format | None:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
+from inspector.core.accounts.jsondoc import Node
 from inspector.core.accounts.span import Range
 from inspector.core.conversation.readers import READERS
 from inspector.core.conversation.turn import Excerpt, Spelling, Turn
@@ -36,31 +37,53 @@ class _Codec(NamedTuple):
         return len(text.encode(*self))
 
 
-def _in_bytes(turns: list[Turn], text: str, codec: _Codec) -> list[Turn]:
-    edges = sorted({edge for turn in turns for excerpt in turn.excerpts for edge in (excerpt.start, excerpt.end)})
-    byte_at, passed = {0: 0}, 0
-    for edge in edges:
-        byte_at[edge], passed = byte_at[passed] + codec.size(text[passed:edge]), edge
+class Reading:
+    """A source's turns, before their places are known. One that is no chat, or is too broken to parse, has none."""
 
-    def moved(excerpt: Excerpt) -> Excerpt:
-        return Excerpt(excerpt.text, byte_at[excerpt.start], byte_at[excerpt.end], excerpt.lead)
+    def __init__(self, source: Source, most_bytes: int | None = None) -> None:
+        self._codec, self._data = _Codec.of(source), source.data[:most_bytes]
+        self._text = text = self._data.decode(*self._codec) if source.format in READERS else ""
+        self._spelled: tuple[Node, Spelling] | None = None  # the last string, since its excerpts come together
+        # Neither change moves a character.
+        tidy = " " + text[1:] if text.startswith("\ufeff") else text
+        try:
+            self.turns = (
+                READERS[source.format](tidy if "\n" in tidy.strip() else tidy.replace("\r", "\n")) if text else []
+            )
+        except (NotIngested, RecursionError):
+            self.turns = []
 
-    return [turn._replace(excerpts=tuple(map(moved, turn.excerpts))) for turn in turns]
+    def _in_text(self, excerpt: Excerpt) -> Excerpt:
+        if not (string := excerpt.string):
+            return excerpt
+        start, end = string.span
+        if len(excerpt.text) == len(string.value):
+            return Excerpt(excerpt.text, start + 1, end - 1, excerpt.lead)
+        if not self._spelled or self._spelled[0] is not string:
+            self._spelled = string, Spelling(string.value, string.text[start + 1 : end - 1])
+        first, stop = (start + 1 + self._spelled[1].written_offset(at) for at in (excerpt.start, excerpt.end))
+        return Excerpt(excerpt.text, first, stop, excerpt.lead)
+
+    def placed(self, turns: list[Turn]) -> list[Turn]:
+        """Some of its turns, with their excerpts in bytes."""
+        turns = [turn._replace(excerpts=tuple(map(self._in_text, turn.excerpts))) for turn in turns]
+        if len(self._text) == len(self._data):
+            return turns
+        edges = sorted({edge for turn in turns for excerpt in turn.excerpts for edge in (excerpt.start, excerpt.end)})
+        byte_at, passed = {0: 0}, 0
+        for edge in edges:
+            byte_at[edge], passed = byte_at[passed] + self._codec.size(self._text[passed:edge]), edge
+
+        def moved(excerpt: Excerpt) -> Excerpt:
+            return Excerpt(excerpt.text, byte_at[excerpt.start], byte_at[excerpt.end], excerpt.lead)
+
+        return [turn._replace(excerpts=tuple(map(moved, turn.excerpts))) for turn in turns]
 
 
 def read_turns(source: Source, most_bytes: int | None = None) -> list[Turn]:
-    """None of a source that is no chat, or that is too broken to parse. `most_bytes` reads only its start."""
-    if source.format not in READERS:
-        return []
-    codec, data = _Codec.of(source), source.data[:most_bytes]
-    text = data.decode(*codec)
-    # Neither change moves a character.
-    tidy = " " + text[1:] if text.startswith("\ufeff") else text
-    try:
-        turns = READERS[source.format](tidy if "\n" in tidy.strip() else tidy.replace("\r", "\n"))
-    except (NotIngested, RecursionError):
-        return []
-    return turns if len(text) == len(data) else _in_bytes(turns, text, codec)
+    """`most_bytes` reads only its start."""
+    reading = Reading(source, most_bytes)
+    return reading.placed(reading.turns)
 
 
 class Conversation:

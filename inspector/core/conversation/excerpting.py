@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from inspector.core.accounts.jsondoc import Node, parse
 from inspector.core.accounts.span import Range
 from inspector.core.chats.model import Document
-from inspector.core.conversation.turn import Excerpt, Kind, Speaker, Spelling, Turn
+from inspector.core.conversation.turn import Excerpt, Kind, Speaker, Turn
 
 _DEEPEST = 20
 _NOT_WORDS = ("type", "id", "call_id", "signature", "image_url", "source", "inlineData")
@@ -25,18 +25,13 @@ def word(node: Node) -> str:
 
 def excerpts(node: Node, ranges: Iterable[Range]) -> list[Excerpt]:
     """Of stretches of one string. Blank ones are left out."""
-    start, end = node.span
-    inside = start + 1
-    written = Spelling(node.value, node.text[inside : end - 1]).written_offset
-    found = (Excerpt(node.value[first:stop], inside + written(first), inside + written(stop)) for first, stop in ranges)
+    found = (Excerpt(node.value[start:end], start, end, "", node) for start, end in ranges)
     return [excerpt for excerpt in found if excerpt.text.strip()]
 
 
 def whole(node: Node) -> list[Excerpt]:
-    if not node.holds(str) or not node.value.strip():
-        return []
-    start, end = node.span
-    return [Excerpt(node.value, start + 1, end - 1)]
+    is_blank = not node.holds(str) or not node.value or node.value.isspace()
+    return [] if is_blank else [Excerpt(node.value, 0, len(node.value), "", node)]
 
 
 def trimmed(text: str, start: int, end: int) -> Range:
@@ -84,8 +79,8 @@ def turn(speaker: Speaker, kind: Kind, parts: Iterable[Excerpt], name: str = "",
     return [Turn(speaker, kind, lines, name, manner)] if lines or (kind == "call" and name) else []
 
 
-def injected(parts: Iterable[Excerpt], name: str) -> list[Turn]:
-    return turn("system", "injected", parts, name)
+def injected(parts: Iterable[Excerpt], name: str, *, is_routine: bool = True) -> list[Turn]:
+    return [one._replace(is_routine=is_routine) for one in turn("system", "injected", parts, name)]
 
 
 def call(name: str, given: Node) -> list[Turn]:
@@ -96,8 +91,8 @@ def result(name: str, content: Node) -> list[Turn]:
     return turn("tool", "result", fields(content), name or "tool")
 
 
-def abandoning(turns: Iterable[Turn], is_abandoned: bool) -> list[Turn]:
-    return [one._replace(abandoned=True) if is_abandoned else one for one in turns]
+def abandoning(turns: list[Turn], is_abandoned: bool) -> list[Turn]:
+    return [one._replace(abandoned=True) for one in turns] if is_abandoned else turns
 
 
 def titled(turns: list[Turn], title: str) -> list[Turn]:

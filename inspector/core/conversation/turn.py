@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import Literal, NamedTuple
 
 from inspector.core.accounts.assemble import ESCAPE
+from inspector.core.accounts.jsondoc import Node
 
 Speaker = Literal["user", "assistant", "tool", "system"]
 Kind = Literal["speech", "thinking", "call", "result", "injected"]
@@ -12,13 +13,15 @@ Kind = Literal["speech", "thinking", "call", "result", "injected"]
 class Excerpt(NamedTuple):
     """Some text of the source, without its JSON escapes. `lead` is ours, and goes before it: a line feed or a label.
 
-    A reader counts `start` and `end` in characters. In a `Conversation` they are bytes.
+    A reader counts `start` and `end` in the characters of `string`, or with none, of the whole text. Finding a string's
+    place is slow, so that is left until the turn is wanted in a `Conversation`, where they are the source's bytes.
     """
 
     text: str
     start: int
     end: int
     lead: str = ""
+    string: Node | None = None
 
 
 class Turn(NamedTuple):
@@ -28,6 +31,7 @@ class Turn(NamedTuple):
     name: str = ""  # of a tool, of a person in a group, or of what was injected
     manner: str = ""  # how it was said, as in "refusing a tool"
     abandoned: bool = False  # it is on a branch that an edit, a retry or a rewind left behind
+    is_routine: bool = False  # injected text of a kind that nearly every session has
     opens: str | None = None  # the title of a conversation, on its first turn
 
     @property

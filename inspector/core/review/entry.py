@@ -1,7 +1,7 @@
 """One row of a review: a scanned file or item, or an audited source."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Self
@@ -37,6 +37,7 @@ class Entry:
     exclusion: Exclusion | None = None
     standing: Standing | None = None
     sanitized: bool = False  # whether what the sanitizer would do counts against it
+    fingerprints: frozenset[int] = field(default=frozenset(), repr=False)  # of its drawers
     verdict: str | None = None  # of an audit
     explanation: list[str] = field(default_factory=list)
 
@@ -64,7 +65,8 @@ class Entry:
     def rank(self) -> tuple[Any, ...]:
         """Sorts the worst first."""
         severity = (*SEVERITIES, None).index(self.severity)
-        return bool(self.skipped), self._verdict_rank, severity, -self.lost, -self.removed, self.path, self.item or ""
+        harm = self.lost + sum(finding.spoiled for finding in self.findings)
+        return bool(self.skipped), self._verdict_rank, severity, -harm, -self.removed, self.path, self.item or ""
 
     @property
     def _verdict_rank(self) -> float:
@@ -73,7 +75,7 @@ class Entry:
     @property
     def reasons(self) -> list[str]:
         counts: Counter[str] = Counter()
-        for finding in self.findings:
+        for finding in [one for one in self.findings if one.severity != "note"] or self.findings:
             counts[finding.code] += finding.count
         reasons = [code + (f" ×{count:,}" if count > 1 else "") for code, count in counts.items()]
         if self.exclusion and "not_mined" in reasons:
@@ -84,6 +86,13 @@ class Entry:
     def headline(self) -> str:
         """Why it deserves a look."""
         return self.skipped or (None if self.findings else self.error) or ", ".join(self.reasons)
+
+    def mute(self, codes: Collection[str]) -> Self:
+        self.lost -= sum(finding.lost for finding in self.findings if finding.code in codes)
+        if self.error and any(finding.code == "not_ingested" and finding.code in codes for finding in self.findings):
+            self.error = None
+        self.findings = [finding for finding in self.findings if finding.code not in codes]
+        return self
 
     def leave_out(self, exclusion: Exclusion, *, matters: bool = True) -> Self:
         self.exclusion, self.drawers, self.findings = exclusion, 0, [not_mined(exclusion, matters=matters)]

@@ -1,13 +1,17 @@
 """The verdict on one source's stored drawers."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from inspector.core.analysis.findings import Finding
+from inspector.core.analysis.secrets import secrets_in
 from inspector.core.palace.filings import REGISTRY
 from inspector.core.pipeline.catalogue import SPELLCHECK, Catalogue
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.review.entry import Entry
 from inspector.core.review.stored import DECLARATIONS, Stored
+from inspector.core.runs.run import Place
 from inspector.core.tracing.trace import Trace
 from inspector.core.verify.chunks import fit
 from inspector.core.verify.claim import Claim
@@ -106,17 +110,30 @@ def _explain_violation(entry: Audited, claim: Claim, stored: Stored) -> None:
         entry.explanation.append("a mine skips a file whose date is unchanged: `touch` it, and mine it again")
 
 
+def _note_stored_secrets(entry: Audited, texts: Sequence[str]) -> None:
+    """The palace may have one that the source no longer has."""
+    advice = f"Change the secret. Then take it out of the file and mine that again, or {_REMOVE}."
+    in_source = [finding for finding in entry.findings if finding.code == "secret"]
+    entry.findings = [finding for finding in entry.findings if finding.code != "secret"]
+    if kinds := sorted({secret.kind for text in (*texts, "".join(texts)) for secret in secrets_in(text)}):
+        message = f"The palace holds something shaped like a secret: {', '.join(kinds)}"
+        placed = in_source[0] if in_source else Finding("secret", "warning", "", None, 0, 1, places=(Place(0),))
+        entry.findings.insert(0, replace(placed, message=message, own_advice=advice))
+
+
 def judge(stored: Stored, sanitize: bool = False) -> Audited:
     entry = Audited.of(stored, sanitize=sanitize)
     if not stored.path.is_file():
         entry.verdict = "missing"
         entry.explanation = [f"the source is gone: if its folder moved, use --remap OLD=NEW; if not, {_REMOVE}"]
+        _note_stored_secrets(entry, stored.texts())
         return entry
     trace = stored.trace()
     entry.examine(trace)
     entry.drawers, entry.exclusion = len(stored.filing.drawers), None
     claim = stored.claim(Catalogue(), trace)
     (case,) = claim.cases
+    _note_stored_secrets(entry, case.chunks)
     is_as_traced = stored.mode == "convos" and case.source is trace.source
     declared = (
         trace if is_as_traced else Trace(case.source, Pipeline.from_preset(DECLARATIONS[stored.mode], claim.catalogue))

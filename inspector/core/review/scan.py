@@ -6,10 +6,12 @@ from concurrent.futures import Executor
 from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
+from zlib import crc32
 
 from inspector.core.disk.files import stamp
 from inspector.core.pipeline.request import Request
 from inspector.core.process.pool import stream
+from inspector.core.review.duplicates import noting_duplicates
 from inspector.core.review.entry import Entry
 from inspector.core.review.following import Outcome, Unread, follow
 from inspector.core.review.listing import BrokenItem, Listed, Selection, list_files, open_listed, sources_in
@@ -17,6 +19,7 @@ from inspector.core.sources.source import Container, Source, is_binary
 from inspector.core.tracing.trace import Trace
 
 _ITEMS_PER_JOB = 32
+_FINGERPRINTS = 200
 _BINARY = "a binary file"
 
 
@@ -40,6 +43,16 @@ def _without_tracing(entry: Entry, source: Source, request: Request) -> Entry | 
     return None
 
 
+def _fingerprints(entry: Entry, trace: Trace) -> frozenset[int]:
+    """Of a chat's first drawers. A project's file has only its digest, since its drawers would need a second pass."""
+    if not entry.drawers:
+        return frozenset()
+    if entry.mode == "projects":
+        return frozenset([int(entry.digest[:15], 16)])
+    contents = (trace.drawer_contents or [])[:_FINGERPRINTS]
+    return frozenset(crc32(text.encode("utf-8", "replace")) << 16 | len(text) for text in contents)
+
+
 def _scan_file(request: Request, sanitize: bool, listed: Listed) -> Outcome[Entry]:
     if listed.items:
         opened = request.as_mined(_container(listed._replace(items=()), request.encoding, stamp(Path(listed.path))))
@@ -61,6 +74,7 @@ def _scan_file(request: Request, sanitize: bool, listed: Listed) -> Outcome[Entr
         if not _without_tracing(entry, source, request):
             trace = Trace(source, request.pipeline_for(source))
             entry.examine(trace)
+            entry.fingerprints = _fingerprints(entry, trace)
             outcome.footprint = outcome.footprint.with_trace(trace)
         outcome.results.append(entry)
     return outcome
@@ -108,5 +122,8 @@ def scan_entries(
         sampled = list(_sampled(files, request, selection, executor))
         yield from (entry for entry in sampled if isinstance(entry, Entry))
         files = [listed for listed in sampled if isinstance(listed, Listed)]
-    for result in follow(files, partial(_scan_file, request, sanitize), executor):
-        yield Entry.unreadable(result.listed.path, result.error) if isinstance(result, Unread) else result
+    results = follow(files, partial(_scan_file, request, sanitize), executor)
+    yield from noting_duplicates(
+        Entry.unreadable(result.listed.path, result.error) if isinstance(result, Unread) else result
+        for result in results
+    )

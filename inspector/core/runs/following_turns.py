@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.core.accounts.span import Range
+from inspector.core.chats.content import COMPACTED
 from inspector.core.conversation.conversation import Conversation
 from inspector.core.conversation.turn import Excerpt, Turn
 from inspector.core.disk.encodings import wide_encoding
@@ -10,6 +11,7 @@ from inspector.core.pipeline.plan import RAW
 from inspector.core.runs.fate import Fate, Loss
 from inspector.core.runs.run import Run
 
+_LONGEST_RESPELLING = 200  # no more of a tool's input is stored
 _SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
 
 
@@ -65,9 +67,20 @@ def _garbled(run: Run) -> str | None:
     return f"it is {encoding}, and is read as UTF-8" if encoding and first and first.local else None
 
 
+def _without_respelling(losses: list[Loss]) -> list[Loss]:
+    """In a tool's input MemPalace turns é into an escape. That is lost only with the text before it."""
+    kept: list[Loss] = []
+    for loss in sorted(losses):
+        if loss.reason != COMPACTED.text or loss.end - loss.start > _LONGEST_RESPELLING:
+            kept.append(loss)
+        elif kept and kept[-1].end == loss.start:
+            kept[-1] = kept[-1]._replace(end=loss.end)
+    return kept
+
+
 def _merged(losses: list[Loss]) -> list[Loss]:
     merged: list[Loss] = []
-    for loss in sorted(losses):
+    for loss in _without_respelling(losses):
         before = merged[-1] if merged else None
         if before and (before.end, before.stage, before.reason) == (loss.start, loss.stage, loss.reason):
             merged[-1] = before._replace(end=loss.end)

@@ -52,7 +52,7 @@ class InspectorScreen(Workbench):
             self._seeking_finding = False
             if matches := self._launch.matches:
                 show_matches(self, "Found", matches)
-            elif self.session.trace.problems:
+            elif any(finding.severity != "note" for finding in self.session.trace.problems):
                 show_findings(self)
         super().draw()
 

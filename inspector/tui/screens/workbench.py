@@ -109,10 +109,12 @@ class Workbench(BaseScreen):
         self.set_interval(_POLL_SECONDS, self._poll)
         self.call_after_refresh(self._add_footer)
 
-    def _add_footer(self) -> None:
+    async def _add_footer(self) -> None:
         from textual.widgets import Footer  # it would cost the first frame a twentieth of its time
 
-        self._foot.mount(Footer(show_command_palette=False))
+        if self._foot.is_attached:
+            await self._foot.mount(Footer(show_command_palette=False))
+            self.refresh_bindings()
 
     def _on_screen_resume(self, event: events.ScreenResume) -> None:
         """Textual styles a screen as it mounts, and then once more as it first shows."""

@@ -1,7 +1,8 @@
-"""The explanation of each transform and sanitizer flag, with its example run live."""
+"""The explanation of each transform, sanitizer flag and finding, with its example run live."""
 
 from typing import NamedTuple
 
+from inspector.core.analysis.codes import CODES
 from inspector.core.builtin.decoding import DECODE
 from inspector.core.builtin.transform import BUILT_IN, Description, Transform
 from inspector.core.errors import InspectorError, unknown_name
@@ -26,11 +27,12 @@ class Explanation(NamedTuple):
     name: str
     description: Description
     example: Trace | None
+    advice: str = ""
 
     def sections(self) -> list[tuple[str, str]]:
         """The headed paragraphs that follow the example."""
         parts = (("Leaves alone", self.description.leaves), ("Where MemPalace surprises", self.description.differs))
-        return [(heading, text) for heading, text in parts if text]
+        return [(heading, text) for heading, text in (*parts, ("What to do", self.advice)) if text]
 
     def example_rows(self, width: int) -> list[Half | Said]:
         """The stage's input against its output, inline, without what is far from a change."""
@@ -71,6 +73,8 @@ def explained_names(catalogue: Catalogue) -> list[str]:
 
 
 def explain(name: str, catalogue: Catalogue) -> Explanation:
+    if name in CODES and not catalogue.find(name):
+        return Explanation(name, Description(CODES[name].means), None, CODES[name].advice)
     if name in FLAGS:
         return Explanation(name, FLAGS[name], _example(SANITIZER, FLAGS[name].example or _TOO_LONG))
     if name in _OF_THE_MINE and not catalogue.find(name):
@@ -78,4 +82,6 @@ def explain(name: str, catalogue: Catalogue) -> Explanation:
     try:
         return explain_transform(catalogue.resolve(name))
     except InspectorError:
-        raise unknown_name("transform or flag", name, explained_names(catalogue), "see `inspector list`") from None
+        raise unknown_name(
+            "transform, flag or finding", name, [*explained_names(catalogue), *CODES], "see `inspector list`"
+        ) from None

@@ -12,7 +12,7 @@ from inspector.core.review.marks import Review
 from inspector.core.review.searching import Found
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.review import count_line, status_of
-from inspector.view.text.wording import Said, finding_line, joined, match_line
+from inspector.view.text.wording import Said, apart_from_notes, finding_line, joined, match_line
 
 
 class Worklist:
@@ -86,7 +86,10 @@ class Worklist:
         if self.review and (mark := self.review.mark_of(entry)):
             lines.append(Said(printable(f"{self.review.status(entry)}: {mark.note}".rstrip(": ")), "note"))
         lines += (Said(printable(text)) for text in (entry.skipped, *entry.explanation) if text)
-        lines += (Said(joined(finding_line(finding)), finding.severity) for finding in entry.findings)
+        warnings, notes = apart_from_notes(entry.findings)
+        lines += (Said(joined(finding_line(finding)), finding.severity) for finding in warnings or notes)
+        if warnings and notes:
+            lines.append(Said(counted(len(notes), "note"), "dim"))
         return lines or [Said(printable(entry.error or "No findings."), "dim")]
 
     def select(self, index: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from inspector.core.analysis.secrets import masked
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.marks import Review
 from inspector.view.text.glyphs import counted, printable
@@ -13,6 +14,7 @@ from inspector.view.text.wording import Said
 
 SUMMARY_HEADINGS = ("source", "status", "drawers", "lost", "why", "mark", "note")
 _MOST_NAMED = 3
+_MOST_ADVICE = 8
 _VERDICT_TONES = {"conforms": "good", "violation": "error", "stale": "warning", "missing": "warning"}
 
 
@@ -75,6 +77,12 @@ def overview(entries: Sequence[Entry], review: Review | None = None) -> list[str
     return lines
 
 
+def advice_lines(entries: Sequence[Entry]) -> list[str]:
+    """Each piece of advice once, the worst source's first."""
+    found = (finding for entry in entries for finding in entry.findings if finding.severity != "note")
+    return list(islice(dict.fromkeys(f"{finding.code}: {finding.advice}" for finding in found), _MOST_ADVICE))
+
+
 def summary_rows(entries: Sequence[Entry], review: Review | None) -> list[tuple[str, ...]]:
     """Those that were marked or that deserve a look."""
     rows: list[tuple[str, ...]] = []
@@ -82,7 +90,8 @@ def summary_rows(entries: Sequence[Entry], review: Review | None) -> list[tuple[
         mark = review and review.mark_of(entry)
         if mark or entry.severity in ("error", "warning"):
             marked = (review.status(entry), mark.note) if review and mark else ("", "")
-            why = "; ".join([entry.headline, *(finding.message for finding in entry.findings[:3])])
+            worth = [finding for finding in entry.findings if finding.severity != "note"][:3]
+            why, _ = masked("; ".join([entry.headline, *(f"{one.message}. {one.advice}" for one in worth)]))
             rows.append((entry.label, status_of(entry).text, drawers_of(entry), f"{entry.lost:,}", why, *marked))
     return rows
 

@@ -87,10 +87,17 @@ def verdict_lines(verdict: SanitizerVerdict) -> list[Said]:
 
 
 def finding_line(finding: Finding) -> list[Said]:
+    """Plain words, then the code, and for what is more than a note, the advice."""
+    code = finding.code + (f" ×{finding.count:,}" if finding.count > 1 else "")
     where = f"line {finding.line:,}" + (f", {printable(finding.stage)}" if finding.stage else "")
-    times = f" ×{finding.count:,}" if finding.count > 1 else ""
-    head = Said(f"{finding.severity} {finding.code}{times} ", finding.severity)
-    return [head, Said(printable(finding.message)), Said(f" ({where})", "dim")]
+    parts = [Said(f"{finding.severity}: ", finding.severity), Said(printable(finding.message))]
+    advice = [] if finding.severity == "note" else [Said(f" {printable(finding.advice)}", "note")]
+    return [*parts, Said(f" ({code}, {where})", "dim"), *advice]
+
+
+def apart_from_notes(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Those that are worth acting on, and the notes."""
+    return [one for one in findings if one.severity != "note"], [one for one in findings if one.severity == "note"]
 
 
 def _place_of(match: "Match") -> str:

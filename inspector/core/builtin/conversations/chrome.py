@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inspector.core.accounts.draft import Draft, Part
 from inspector.core.accounts.edits import Edit, trim_edits
-from inspector.core.accounts.effect import Effect, Remark
+from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Reason
 from inspector.core.builtin.conversations.records import EXAMPLE, Record, records
 from inspector.core.builtin.transform import Description, built_in
@@ -93,25 +93,27 @@ def _token_note_edits(text: str) -> Iterator[Edit]:
         done = note.end()
 
 
-def _strip(body: str, record: Record, remarks: list[Remark]) -> list[Edit]:
+def is_only_noise(text: str) -> bool:
+    """A line that goes on after the known words may be somebody's own sentence."""
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        noise = _HOOK_LINE.match(line) or _FOLD_LINE.match(line)
+        if re.search(r"\w", noise["rest"] if noise else _TOKEN_NOTE.sub("", line)):
+            return False
+    return True
+
+
+def _strip(body: str, record: Record) -> list[Edit]:
     draft = Draft([Part(body, None, record.body)])
     for tag in TAGS:
         draft.edit(_tag_edits(draft.text, tag))
-    suspects = []
+
     for pattern, reason in ((_HOOK_LINE, _HOOK), (_FOLD_LINE, _FOLD)):
-        for_pattern = list(pattern.finditer(draft.text))
-        # A line that goes on after the known words may be somebody's own sentence.
-        wordy = {match[0] for match in for_pattern if re.search(r"\w", match["rest"])}
-        before = len(draft.cuts)
-        draft.edit(Edit(*match.span(), "", reason) for match in for_pattern)
-        suspects += [part for part, _ in draft.cuts[before:] if part.text in wordy]
+        draft.edit(Edit(*match.span(), "", reason) for match in pattern.finditer(draft.text))
     draft.edit(_token_note_edits(draft.text))
     extra = Reason("more than two blank lines in a row")
     draft.edit(Edit(match.start() + 3, match.end(), "", extra) for match in _FOUR_BREAKS.finditer(draft.text))
     draft.edit(trim_edits(draft.text, 0, _LEFT_OVER, _LEFT_OVER))
-    if draft.parts and record.kind in ("user", "assistant"):
-        message = f"Dropped a line amid the {record.kind}'s words because it starts like hook noise"
-        remarks += (Remark("speech_dropped", message, p.start, p.start + len(p.text), p.text) for p in suspects)
+
     return draft.removals()
 
 
@@ -126,10 +128,10 @@ def _strip(body: str, record: Record, remarks: list[Remark]) -> list[Edit]:
 )
 def conversations_strip_tool_chrome(text: str) -> Effect:
     edits: list[Edit] = []
-    remarks: list[Remark] = []
+
     for record in records(text):
         if record.quirks.strips_chrome and record.kind != "conversation":
             body = text[record.body : record.end]
             if any(map(body.__contains__, _CLUES)):
-                edits += _strip(body, record, remarks)
-    return Effect.of(text, edits, remarks)
+                edits += _strip(body, record)
+    return Effect.of(text, edits)

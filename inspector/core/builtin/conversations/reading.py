@@ -58,7 +58,7 @@ def conversations_read(text: str, provenance: Provenance = "json") -> Effect:
         if chat.by_line:
             for start, end in document.strays:
                 if parse(text[start:end]) is INVALID:
-                    out.lose((start, end), "a line that is not valid JSON", text[start:end], "broken_record")
+                    out.skip_broken((start, end), "a line that is not valid JSON", text[start:end])
         write(out, chat.name, conversations)
         return out.effect()
     return _unread(text, provenance, document)
@@ -69,6 +69,8 @@ def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
     text = document.text
     if text.startswith("\ufeff"):
         return "it starts with a byte order mark", 0
+    if chat not in FORMATS:
+        return chat.unread_because(document) or "", 0
     if chat.by_line and len(document.records) < len(document.strays):
         return "its records are not one to a line; save it as JSON Lines, without indentation", 0
     if not chat.by_line and document.root.value is INVALID:
@@ -87,20 +89,15 @@ def _diagnose(chat: Format, document: Document) -> tuple[str, int]:
 def _unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
     remarks = []
     chat = recognise(text, provenance)
-    if chat and not chat.is_json:
-        if quoted := _QUOTED_LINE.search(text):
-            message = f"MemPalace takes each `>` line for the user's, but in {chat.name}'s history that is the tool"
-            line = text[quoted.end() : quoted.end() + 200].partition("\n")[0]
-            remarks.append(Remark("wrong_speaker", message, quoted.end(), quoted.end() + len(line), line.strip()))
-    elif chat:
+    if chat and chat.is_json:
         why, at = (cause, 0) if isinstance(cause, str) else _diagnose(chat, cause)
-        message = f"MemPalace would store this {chat.name} file as raw JSON, because {why}"
-        remarks.append(Remark("raw_fallthrough", message, at, at + 1, text[at : at + 200]))
+        message = f"MemPalace would store this {chat.name.removeprefix('unknown-')} file as raw JSON, because {why}"
+        remarks.append(Remark("raw_fallthrough", message, at, at + 1))
         if isinstance(cause, Document) and chat.by_line and at:
             for start, end in cause.strays:
                 remarks.append(Remark("broken_record", "A line is not valid JSON", start, end, text[start:end]))
     elif export_start(text[: HEAD_SIZES[0]]) is not None:
         message = "MemPalace would store this OpenCode export as raw JSON: only an OpenCode adapter can read it"
-        remarks.append(Remark("raw_fallthrough", message, 0, 1, text[:200]))
+        remarks.append(Remark("raw_fallthrough", message, 0, 1))
     # Plain text that happens to open like our records is labelled, so that no later stage takes it for them.
     return Effect.of(text, [Edit(0, 0, "▸verbatim\t", LABEL)] if OPENING.match(text) else [], remarks)

@@ -59,7 +59,7 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
         hidden = body["metadata"].get("is_visually_hidden_from_conversation")
         for spoken in (part["text"] for part in body["content"]["parts"]):
             if key in visible and spoken.holds(str) and spoken.value.strip():
-                out.lose(spoken, "the transcript of a voice message", spoken.value)
+                out.leave_out(spoken, "the transcript of a voice message")
         if message is None:
             if body["content"].present:
                 role, content = kind_of(body["author"], "role"), body["content"]
@@ -68,10 +68,7 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
                 pass_over(out, content, role if seen else "", content["parts"], what)
         elif key in followed:
             stored[key] = message
-            if visible and key not in visible:
-                out.doubt(message.strings[0], "An abandoned branch is stored as the conversation")
-            elif hidden:
-                out.doubt(message.strings[0], f"A hidden message is stored as the {message.role}'s words")
+
         elif key in visible and not hidden:
             lose_message(out, message, "a message of the visible thread, because MemPalace follows each first branch")
         else:

@@ -43,7 +43,7 @@ def _conversation(items: Node, out: Assembly) -> Conversation:
         for attachment in item["attachments"]:
             pasted = attachment["extracted_content"]
             if pasted.holds(str) and pasted.value.strip():
-                out.lose(pasted, "the text of an attachment", pasted.value)
+                out.leave_out(pasted, "the text of an attachment")
     return messages
 
 

@@ -7,12 +7,6 @@ from inspector.core.accounts.jsondoc import Node
 from inspector.core.chats.content import blocks
 from inspector.core.chats.model import Conversation, Document, Format, Message, Quirks, crash, kind_of, pass_over
 
-_MACHINE_TEXT = {
-    "isMeta": "Text that Claude Code injected (isMeta)",
-    "isCompactSummary": "The model's summary of earlier turns (isCompactSummary)",
-    "isSidechain": "A brief written for a subagent (isSidechain)",
-}
-
 
 def _note_calls(content: Node, tools: dict[Any, Any]) -> None:
     for item in content:
@@ -20,14 +14,6 @@ def _note_calls(content: Node, tools: dict[Any, Any]) -> None:
             if isinstance(call_id, dict | list):
                 raise crash(item["id"], "a string")
             tools[call_id] = item.get("name", "Unknown")
-
-
-def _doubt_speaker(record: Node, message: Message, out: Assembly) -> None:
-    flagged = next((what for flag, what in _MACHINE_TEXT.items() if record.get(flag)), None)
-    for block in message.blocks:
-        what = "A tool's result" if block.label.startswith("result") else flagged
-        if what and (strings := Message("", [block]).strings):
-            out.doubt(strings[0], f"{what} is stored as the user's words")
 
 
 def _queued_prompts(record: Node) -> list[Node]:
@@ -57,8 +43,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         only_results = content.holds(list) and all(item.get("type") == "tool_result" for item in content)
         role = "assistant" if kind == "assistant" else "tool_output" if only_results else "user"
         messages.append(Message(role, blocks(content, out, tools)))
-        if role == "user":
-            _doubt_speaker(record, messages[-1], out)
+
         if record.get("toolUseResult"):
             out.leave_out(record["toolUseResult"], "second copy of a tool's result (toolUseResult)")
     # A queued prompt is lost only if it is never sent again as an ordinary message.
@@ -66,7 +51,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
     for prompt in queued:
         if prompt.value.strip() not in heard:
             heard.add(prompt.value.strip())
-            out.lose(prompt, "a prompt typed while the assistant was working", prompt.value)
+            out.leave_out(prompt, "a prompt typed while the assistant was working")
     return [messages]
 
 

@@ -47,7 +47,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         heard = {message.words for message in messages}
         for text in completed:
             if text.value.strip() not in heard:
-                out.lose(text, "a message in Codex's newer item_completed form", text.value)
+                out.leave_out(text, "a message in Codex's newer item_completed form")
         return [messages]
     if not _has_header(document.text):
         return None

@@ -38,7 +38,7 @@ def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
             joined((string(text) for text in texts if text.holds(str) and text.value.strip()), "\n"),
         )
         if content.holds(str) and content.value.strip():
-            out.lose(content, "a message whose content is a string rather than a list", content.value)
+            out.leave_out(content, "a message whose content is a string rather than a list")
         elif not started:
             lose_message(out, message, "a message before the session_metadata record")
         elif message.words:

@@ -41,29 +41,29 @@ def _lose_attachments(post: Node, out: Assembly) -> None:
     for attachment in post["attachments"]:
         texts = (attachment[key] for key in ("text", "pretext", "title", "fallback"))
         if text := next((text for text in texts if text.holds(str) and text.value.strip()), None):
-            out.lose(text, "a post whose words are only in its attachments", text.value)
+            out.leave_out(text, "a post whose words are only in its attachments")
 
 
 def _read(document: Document, out: Assembly) -> list[Conversation] | None:
     messages: Conversation = []
-    posts = []
+
     for post in document.root:
         if post.get("type") != "message":
             out.leave_out(post, f"{kind_of(post)} record")
             continue
         name, words = _name(post), stripped(Draft(string(post["text"])), "a message")
+        if post.get("attachments"):
+            out.leave_out(post["attachments"], "attachments of a post")
         if not words.text:
             _lose_attachments(post, out)
         elif not name.text:
-            out.lose(post["text"], "a post that names no speaker", words.text)
+            out.leave_out(post["text"], "a post that names no speaker")
         else:
             messages.append(Message("speaker", [Block("name", name), Block("post", words)]))
-            posts.append(post)
+
         if post.get("blocks"):
             out.leave_out(post["blocks"], "rich-text copy of a post (blocks)")
-    for post, role in zip(posts, assign_roles(message.blocks[0].draft.text for message in messages), strict=True):
-        if role == "user" and (post.get("bot_id") or post.get("subtype") == "bot_message"):
-            out.doubt(post["text"], "A bot's post is stored as the user's words")
+
     return [messages] if len(messages) >= 2 else None
 
 

@@ -28,4 +28,5 @@ READERS: dict[str, Callable[[str], list[Turn]]] = {
     "opencode": opencode.read,
     "pi": plain.read_pi,
     "slack": slack.read,
+    "unknown-chat": plain.read_unknown,
 }

@@ -23,7 +23,7 @@ def _lines(text: str) -> list[_Line]:
         if is_header or not in_code:
             words = line[2].rstrip() if mark else line[2]
             lines.append(_Line(mark, Excerpt(words, line.start(2), line.start(2) + len(words))))
-        else:  # an edit's `>>>>>>> REPLACE` is the model's
+        else:  # an edit's REPLACE line starts with `>`, and is the model's
             lines.append(_Line("", Excerpt(text[line.start() : line.end(2)], line.start(), line.end(2))))
         in_code = not is_header and in_code != (not line[1] and line[2].startswith("```"))
     return lines

@@ -36,7 +36,7 @@ def _speech(role: str, parts: Node) -> list[Turn]:
 
 
 def _turns(message: Node) -> list[Turn]:
-    role, content = word(message["author"]["role"]), message["content"]
+    role, content = word(message["author"]["role"]).lower(), message["content"]
     kind, recipient = word(content["content_type"]), word(message["recipient"])
     if kind in ("thoughts", "reasoning_recap"):
         return turn(
@@ -46,7 +46,7 @@ def _turns(message: Node) -> list[Turn]:
     if role == "tool":
         return turn("tool", "result", said, word(message["author"]["name"]) or "tool")
     if role not in ("user", "assistant") or message["metadata"].get("is_visually_hidden_from_conversation"):
-        return injected(said, "hidden message")
+        return injected(said, "hidden message", is_routine=False)
     if role == "assistant" and recipient not in ("", "all"):
         return turn("assistant", "call", said, recipient)
     if kind.endswith("editable_context"):

@@ -1,5 +1,7 @@
 """Claude Code: a tree of records, with prompts that were queued, and with its subagents' own records."""
 
+from itertools import pairwise
+
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.chats.model import Document
 from inspector.core.conversation.branches import left_behind
@@ -24,8 +26,20 @@ def _queued(record: Node) -> list[Turn]:
     return [one for one in turns if one.kind == "speech"]
 
 
+def _is_caveat(turns: list[Turn]) -> bool:
+    return any(one.text.startswith("Caveat:") for one in turns)
+
+
+def _with_commands_known(turns: list[Turn]) -> list[Turn]:
+    """The instructions that follow a slash command, or the use of a skill, are what that stands for."""
+    for index, (before, one) in enumerate(pairwise(turns), 1):
+        if one.name == "instructions" and (before.name in ("command", "Skill") or before.manner.startswith("after /")):
+            turns[index] = one._replace(is_routine=True)
+    return turns
+
+
 def _turns(record: Node, reader: MessageReader, is_subagents_file: bool) -> list[Turn]:
-    kind = word(record["type"])
+    kind = word(record["type"]).lower()
     if kind in ("queue-operation", "attachment"):
         return _queued(record)
     if kind == "system":
@@ -34,7 +48,9 @@ def _turns(record: Node, reader: MessageReader, is_subagents_file: bool) -> list
         return []
     turns = reader.message(kind, record["message"]["content"])
     if kind != "assistant" and (name := next((name for flag, name in _NOT_THE_USER.items() if record.get(flag)), None)):
-        return [Turn("system", "injected", one.excerpts, name) if one.kind == "speech" else one for one in turns]
+        is_routine = is_subagents_file or (bool(record.get("isMeta")) and _is_caveat(turns))
+        added = Turn("system", "injected", (), name, is_routine=is_routine)
+        return [added._replace(excerpts=one.excerpts) if one.kind == "speech" else one for one in turns]
     if record.get("isSidechain") and not is_subagents_file:  # the user saw only the call's result
         return [Turn("tool", "result", one.excerpts, "subagent") if one.kind == "speech" else one for one in turns]
     return turns
@@ -42,6 +58,8 @@ def _turns(record: Node, reader: MessageReader, is_subagents_file: bool) -> list
 
 def _without_repeats(turns: list[Turn]) -> list[Turn]:
     """A queued prompt is recorded again when it is taken up, and that later record stands."""
+    if not any(one.manner == _MID_TURN for one in turns):
+        return turns
     later: set[str] = set()
     kept, command = [], ""
     for one in reversed(turns):
@@ -75,4 +93,5 @@ def read(text: str) -> list[Turn]:
     parents = {word(record["uuid"]): word(record["parentUuid"]) for record in records if record.get("uuid")}
     prompts = [key for key, turns in turns_of if any(map(_is_prompt, turns))]
     gone = left_behind(parents, prompts, _leaf(records, prompts))
-    return _without_repeats([one for key, turns in turns_of for one in abandoning(turns, key in gone)])
+    found = [one for key, turns in turns_of for one in abandoning(turns, key in gone)]
+    return _with_commands_known(_without_repeats(found))

@@ -59,7 +59,7 @@ def read(text: str) -> list[Turn]:
             _roll_back(turns, item.get("num_turns"))
         for one in found:
             if one.speaker == "user" and typed and one.text.strip() not in typed:  # whatever is typed has an event
-                one = Turn("system", "injected", one.excerpts, "context")
+                one = Turn("system", "injected", one.excerpts, "context", is_routine=True)
             # The nth time that each kind of record has these words, it is the same message.
             words = one.speaker, one.kind, one.name, one.text.strip()
             seen[copy, words] += 1

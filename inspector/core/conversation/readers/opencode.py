@@ -23,7 +23,7 @@ def _turns(role: str, part: Node) -> list[Turn]:
     if kind not in ("text", "user") or role not in ("user", "assistant"):
         return injected(said or words_in(part["summary"], part["prompt"]), kind or role)
     if part.get("synthetic") or part.get("ignored") or (said and _ADDED_TO_A_PROMPT.match(said[0].text)):
-        return injected(said, "synthetic text")
+        return injected(said, "synthetic text", is_routine=False)
     return turn("user" if role == "user" else "assistant", "speech", said)
 
 

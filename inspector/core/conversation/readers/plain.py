@@ -1,10 +1,12 @@
-"""Continue, Cursor and Pi, whose messages are of the usual shape in a thin wrapper."""
+"""Continue, Cursor, Pi and unknown formats, whose messages are of the usual shape in a thin wrapper."""
 
+from inspector.core.accounts.jsondoc import INVALID, Node
+from inspector.core.chats.formats.unknown import conversations_in
 from inspector.core.chats.model import Document
 from inspector.core.conversation.branches import left_behind
-from inspector.core.conversation.excerpting import abandoning, records_of, word
+from inspector.core.conversation.excerpting import abandoning, records_of, turn, word, words_in
 from inspector.core.conversation.messages import MessageReader
-from inspector.core.conversation.turn import Turn
+from inspector.core.conversation.turn import Excerpt, Turn
 
 
 def read_continue(text: str) -> list[Turn]:
@@ -24,3 +26,20 @@ def read_pi(text: str) -> list[Turn]:
     gone = left_behind(parents, parents, next(reversed(parents), ""))
     turns_of = ((reader.chat_message(record["message"]), word(record["id"]) in gone) for record in records)
     return [one for turns, is_gone in turns_of for one in abandoning(turns, is_gone)]
+
+
+def _words_of(node: Node) -> list[Excerpt]:
+    """Wherever an unknown format keeps them: in the node itself, or one or two levels down."""
+    holders = (
+        holder for part in list(node) or [node] for holder in (part, part["value"], part["content"], part["parts"])
+    )
+    return words_in(*holders)
+
+
+def read_unknown(text: str) -> list[Turn]:
+    document, turns = Document(text), []
+    for conversation in conversations_in(document.records if document.root.value is INVALID else [document.root]):
+        for speaker, words in conversation:
+            name = "" if speaker in ("user", "assistant") else speaker
+            turns += turn("assistant" if speaker == "assistant" else "user", "speech", _words_of(words), name)
+    return turns

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from inspector.core.analysis.codes import CODES
 from inspector.core.errors import InspectorError
 from inspector.core.write_sanitizer import MAX_NAME_LENGTH, SanitizerVerdict, sanitize
 from inspector.tui.screens.action import Action
@@ -11,10 +12,11 @@ from inspector.view.learn.lessons import LESSONS
 from inspector.view.session import questions
 from inspector.view.session.background import Job
 from inspector.view.text.escapes import unescape
-from inspector.view.text.glyphs import printable
+from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import (
     Lead,
     Said,
+    apart_from_notes,
     finding_line,
     ledger_balance,
     ledger_table,
@@ -29,7 +31,13 @@ def show_findings(screen: Workbench) -> None:
     session = screen.session
     if not session.ready:
         raise InspectorError("findings are not ready: tracing has not finished")
-    if leads := [Lead(finding_line(found), found.places, session.stage_of(found)) for found in session.findings]:
+    warnings, notes = apart_from_notes(session.findings)
+    is_asked_again = screen.results is not None and screen.results.border_title == "Findings"
+    with_notes = is_asked_again or not warnings
+    shown = session.findings if with_notes else warnings
+    if leads := [Lead(finding_line(found), found.places, session.stage_of(found)) for found in shown]:
+        if notes and not with_notes:
+            leads.append(Lead([Said(f"{counted(len(notes), 'note')}: press f again", "dim")]))
         screen.show_leads("Findings", leads)
     else:
         screen.tell("no findings")
@@ -47,7 +55,7 @@ def _ledger(screen: Workbench) -> None:
 def _choose_explanation(screen: Workbench) -> None:
     from inspector.view.learn.explanations import explained_names  # the first screen needs no explanation
 
-    choices = [Choice(name, name) for name in explained_names(screen.session.request.catalogue)]
+    choices = [Choice(name, name) for name in (*explained_names(screen.session.request.catalogue), *CODES)]
     screen.pick("Explain a transform or sanitizer flag", choices, screen.show_explanation)
 
 

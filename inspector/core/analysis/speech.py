@@ -1,0 +1,144 @@
+"""The findings that are a subtraction: what was said, less what the accounts keep, and under whose name.
+
+Following a turn through the accounts is slow. So each is first looked for in the output, line by line, and only those
+that are in doubt are followed.
+"""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.core.accounts.effect import Remark, Severity
+from inspector.core.accounts.span import Range
+from inspector.core.builtin.conversations.chrome import is_only_noise
+from inspector.core.builtin.conversations.records import records
+from inspector.core.builtin.conversations.spellcheck import conversations_spellcheck_user
+from inspector.core.builtin.conversations.turns import conversations_format_transcript
+from inspector.core.conversation.conversation import Conversation, Reading, Spot
+from inspector.core.conversation.turn import Turn
+from inspector.core.pipeline.plan import RAW
+from inspector.core.runs.fate import whole_words
+from inspector.core.runs.following_turns import fate_of
+from inspector.core.runs.run import Run
+from inspector.core.sources.source import Source
+
+_QUOTED_LINE = re.compile(r"(?m)^[^\S\n]*>.*")
+
+
+class Blame(NamedTuple):
+    """The remark's offsets are in the raw text."""
+
+    stage: int
+    remark: Remark
+
+
+def _lines(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _unquoted(lines: list[str]) -> list[str]:
+    return [line[2:].lstrip() if line.startswith("> ") else line for line in lines]
+
+
+class _UserTurns:
+    """Where the user's turns are, at the last stage that still knows."""
+
+    def __init__(self, run: Run) -> None:
+        writer = next((n for n in run.transformed if run.plan[n].transform is conversations_format_transcript), None)
+        listed = records(run.input(writer)) if writer else []
+        self.stage = run.plan[writer].reads if writer and listed else run.last_transform
+        text = run.text(self.stage)
+        quoted = [] if listed else [line.span() for line in _QUOTED_LINE.finditer(text)]
+        self._ranges: list[Range] = quoted or [(one.body, one.end) for one in listed if one.kind == "user"]
+        self.lines = {line for start, end in self._ranges for line in _unquoted(_lines(text[start:end]))}
+
+    def hold(self, start: int, end: int) -> bool:
+        index = bisect_right(self._ranges, start, key=lambda one: one[1])
+        return index < len(self._ranges) and self._ranges[index][0] < end
+
+
+class _Subtraction:
+    def __init__(self, run: Run, source: Source) -> None:
+        self._run, self._source = run, source
+        self._reading = Reading(source)
+        self._users = _UserTurns(run)
+
+    def _conversation_of(self, turns: list[Turn]) -> Conversation:
+        return Conversation(self._source, self._reading.placed(turns))
+
+    def _in_doubt(self) -> list[Turn]:
+        """The spoken turns with a line that the output has less often than it was said."""
+        spoken = [(turn, _unquoted(_lines(turn.text))) for turn in self._reading.turns if turn.is_spoken]
+        said = Counter(line for _, lines in spoken for line in lines)
+        missing = said - Counter(_unquoted(_lines(self._run.text(self._run.last_transform))))
+        return [turn for turn, lines in spoken if any(map(missing.__contains__, lines))] if missing else []
+
+    def _only_respells(self, stage: int) -> bool:
+        transform = self._run.plan[stage].transform
+        return transform.decodes or transform is conversations_spellcheck_user
+
+    def dropped(self) -> Iterator[Blame]:
+        run, conversation = self._run, self._conversation_of(self._in_doubt())
+        for index, turn in enumerate(conversation.turns):
+            text, by_cause = turn.text, dict[tuple[int, str], list[Range]]()
+            for start, end, stage, reason in fate_of(run, conversation, turn, run.last_transform).losses:
+                if not self._only_respells(stage) and not is_only_noise(text[start:end]):
+                    by_cause.setdefault((stage, reason), []).append((start, end))
+            for (stage, reason), ranges in by_cause.items():
+                first = next(end - len(text[start:end].lstrip()) for start, end in ranges)
+                at = run.character_offset(conversation.raw_offset(Spot(index, first)) or 0)
+                words = " ".join(dict.fromkeys(whole_words(text, *one) for one in ranges))
+                yield Blame(stage, Remark("speech_dropped", f"{_subject(turn)} dropped ({reason})", at, at + 1, words))
+
+    def _may_be_misfiled(self, turn: Turn) -> bool:
+        if turn.abandoned:
+            return turn.kind == "speech"
+        if turn.kind == "injected" or (turn.speaker == "assistant" and turn.kind == "speech" and turn.name):
+            return True
+        first_lines = (excerpt.text.lstrip().partition("\n")[0].strip() for excerpt in turn.excerpts[:1])
+        return turn.speaker != "user" and any(line in self._users.lines for line in first_lines)
+
+    def _is_misfiled(self, turn: Turn) -> bool:
+        run, stage = self._run, self._users.stage
+        raw = [(run.character_offset(one.start), run.character_offset(one.end)) for one in turn.excerpts]
+        filed = [one for one in run.follow(raw, RAW, stage) if turn.abandoned or self._users.hold(*one)]
+        output = run.text(run.last_transform)
+        return any(output[start:end].strip() for start, end in run.follow(filed, stage, run.last_transform))
+
+    def misfiled(self) -> Iterator[Blame]:
+        run = self._run
+        reader = next(stage for stage in run.transformed if run.plan[stage].transform.family)
+        reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), reader)
+        for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._reading.turns))):
+            if self._is_misfiled(turn):
+                at = run.character_offset(turn.excerpts[0].start)
+                is_routine = turn.is_routine and not turn.abandoned
+                severity: Severity = "note" if is_routine else "warning"
+                yield Blame(reader, Remark("wrong_speaker", _misfiling(turn), at, at + 1, turn.text, severity))
+
+
+def _subject(turn: Turn) -> str:
+    place = f" {turn.manner}" if turn.manner.startswith("in ") else ""
+    return f"The {turn.speaker}'s words{place} are"
+
+
+def _misfiling(turn: Turn) -> str:
+    if turn.abandoned:
+        return "An abandoned branch is stored as the conversation"
+    if turn.is_routine:
+        return "Routine text that the program added is stored as the user's words"
+    kinds = {
+        "injected": f"Text that nobody typed ({turn.name})",
+        "result": "A tool's output",
+        "speech": "The assistant's answer",
+    }
+    return f"{kinds.get(turn.kind, 'What the assistant did')} is stored as the user's words"
+
+
+def speech_findings(run: Run, source: Source) -> Iterator[Blame]:
+    """Of a run over a whole chat that had no error, and in which some stage of a chat chain ran."""
+    subtraction = _Subtraction(run, source)
+    yield from subtraction.dropped()
+    yield from subtraction.misfiled()

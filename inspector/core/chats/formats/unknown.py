@@ -1,0 +1,113 @@
+"""A conversation in a format that we have never seen, known by its general shape.
+
+That is a list of messages, each with a speaker and some words. Either a user and an assistant both speak, or several
+people do in a list that is named like a chat's. Data sets have the first shape too, but many times over and untitled.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from inspector.core.accounts.jsondoc import Node
+from inspector.core.chats.model import Format
+
+_SPEAKER_KEYS = ("role", "sender", "sender_name", "author", "from", "speaker", "user", "username", "source", "type")
+_PERSON_KEYS = _SPEAKER_KEYS[1:-2]
+_WORDS_KEYS = ("content", "text", "message", "body", "value", "parts", "contents", "mes")
+_USERS = ("user", "human", "you", "me", "prompt")
+_ASSISTANTS = ("assistant", "ai", "bot", "gpt", "model", "agent", "copilot", "chatbot", "response")
+_PAIRS = (
+    ("message", "response"),
+    ("prompt", "response"),
+    ("request", "response"),
+    ("query", "answer"),
+    ("user", "assistant"),
+)
+_LISTS_OF_A_CHAT = ("messages", "chat", "history", "turns", "requests", "conversation", "chat_history", "transcript")
+_SIGNS_OF_A_REAL_CHAT = ("title", "name", "time", "date", "created", "updated", "session")
+_MOST_VISITED = 3000
+_DEEPEST = 5
+
+
+class Utterance(NamedTuple):
+    speaker: str  # `user`, `assistant`, or a person's name
+    words: Node
+
+
+def _speaker(message: Node) -> str | None:
+    for key in _SPEAKER_KEYS:
+        value = message[key]
+        name = next(
+            (node.value for node in (value, value["role"], value["name"], value["username"]) if node.holds(str)), ""
+        )
+        role = name.lower().replace(".", "_").removesuffix("_message")
+        if role in _USERS + _ASSISTANTS:
+            return "user" if role in _USERS else "assistant"
+        if name and key in _PERSON_KEYS:
+            return name[:80]
+    return None
+
+
+def _words(message: Node) -> Node | None:
+    return next((message[key] for key in _WORDS_KEYS if isinstance(message.get(key), str | list | dict)), None)
+
+
+def _utterance(message: Node) -> Utterance | None:
+    """The speaker and the words may each be one wrapper down."""
+    if not message.holds(dict):
+        return None
+    layers = [message, *(message[key] for key, value in message.value.items() if type(value) is dict)][:8]
+    speaker = next(filter(None, map(_speaker, layers)), None)
+    words = next(filter(None, map(_words, layers)), None) if speaker else None
+    return Utterance(speaker, words) if speaker and words else None
+
+
+def _conversation(messages: Iterable[Node], is_named_like_a_chat: bool) -> list[Utterance]:
+    found: list[Utterance] = []
+    for message in messages:
+        pair = next((keys for keys in _PAIRS if all(map(message.get, keys))), None) if is_named_like_a_chat else None
+        if pair and (message[pair[1]].holds(list) or message[pair[1]].holds(str)):
+            found += [Utterance("user", message[pair[0]]), Utterance("assistant", message[pair[1]])]
+        elif utterance := _utterance(message):
+            found.append(utterance)
+    speakers = {utterance.speaker for utterance in found}
+    return found if speakers >= {"user", "assistant"} or (is_named_like_a_chat and len(speakers) > 1) else []
+
+
+def _is_an_example(wrapper: Node, siblings: int) -> bool:
+    keys = wrapper.value if wrapper.holds(dict) else ()
+    return siblings > 1 and not any(sign in key.lower() for key in keys for sign in _SIGNS_OF_A_REAL_CHAT)
+
+
+def conversations_in(values: list[Node]) -> list[list[Utterance]]:
+    """`values` are the records of JSON Lines, or a document's one value."""
+    if whole := _conversation(values, False):
+        return [whole]
+    found = []
+    waiting = deque((value, 0) for value in values if not _is_an_example(value, len(values)))
+    for _ in range(_MOST_VISITED):
+        if not waiting:
+            break
+        node, depth = waiting.popleft()
+        if conversation := _conversation(node, str(node.key).lower() in _LISTS_OF_A_CHAT):
+            found.append(conversation)
+        elif depth < _DEEPEST and node.holds(dict):
+            waiting += ((node[key], depth + 1) for key, value in node.value.items() if isinstance(value, dict | list))
+        elif depth < _DEEPEST:
+            waiting += (
+                (item, depth + 1) for item in node if item.holds(dict) and not _is_an_example(item, len(node.value))
+            )
+    return found
+
+
+def is_a_data_set(records: list[Node]) -> bool:
+    """Of JSON Lines in which each line is a whole conversation, as for training."""
+    return len(records) > 1 and all(one["messages"].holds(list) and _is_an_example(one, 2) for one in records[:3])
+
+
+FORMAT = Format(
+    "unknown-chat",
+    lambda *_: None,
+    lambda _: False,  # it is tried last, on a whole value and on its lines alike
+    unread_because=lambda _: "it has no reader for this format",
+)
