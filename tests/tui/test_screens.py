@@ -210,9 +210,10 @@ async def test_opening_other_sources_and_items(write):
 @synchronous
 async def test_a_failed_stage_leaves_earlier_ones_viewable(cases):
     async with opened(cases / "slack-null-text.json") as user:
-        assert (
-            re.search(r"read +error", user.screen) and "MemPalace would crash" in user.screen and '"hi"' in user.screen
-        )
+        assert re.search(r"read +error", user.screen) and "MemPalace would crash" in user.screen
+        assert "− hi" in user.screen
+        await user.press("V")
+        assert '"hi"' in user.screen
 
 
 @synchronous
@@ -250,7 +251,8 @@ async def test_a_large_chat_is_traced_in_the_background_and_opens_on_its_words(w
     records = [{"type": "progress", "data": "bookkeeping " * 200}] * 200
     records += [{"type": role, "message": {"content": f"the {role} spoke"}} for role in ("user", "assistant")]
     async with opened(write("chat.jsonl", "\n".join(map(json.dumps, records)))) as user:
-        assert "bookkeeping" in user.screen
+        assert "the user spoke" in user.screen and "bookkeeping" not in user.screen
+        await user.press("V")
         await user.until("removed characters")
         assert user.screen.count("assistant spoke") == 2
 

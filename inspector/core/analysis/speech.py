@@ -24,6 +24,7 @@ from inspector.core.runs.following_turns import fate_of
 from inspector.core.runs.run import Run
 from inspector.core.sources.source import Source
 
+_MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the quicker way
 _QUOTED_LINE = re.compile(r"(?m)^[^\S\n]*>.*")
 
 
@@ -52,7 +53,8 @@ class _UserTurns:
         text = run.text(self.stage)
         quoted = [] if listed else [line.span() for line in _QUOTED_LINE.finditer(text)]
         self._ranges: list[Range] = quoted or [(one.body, one.end) for one in listed if one.kind == "user"]
-        self.lines = {line for start, end in self._ranges for line in _unquoted(_lines(text[start:end]))}
+        self.text = "\n".join([text[start:end] for start, end in self._ranges])
+        self.lines = set(_unquoted(_lines(self.text)))
 
     def hold(self, start: int, end: int) -> bool:
         index = bisect_right(self._ranges, start, key=lambda one: one[1])
@@ -64,16 +66,18 @@ class _Subtraction:
         self._run, self._source = run, source
         self._reading = Reading(source)
         self._users = _UserTurns(run)
+        self._spoken = [(turn, _unquoted(_lines(turn.text))) for turn in self._reading.turns if turn.is_spoken]
+        self._said = Counter(line for _, lines in self._spoken for line in lines)
+        self._output = Counter(_unquoted(_lines(run.text(run.last_transform))))
+        self._searches_left = _MOST_SEARCHED // max(len(self._users.text), 1)
 
     def _conversation_of(self, turns: list[Turn]) -> Conversation:
         return Conversation(self._source, self._reading.placed(turns))
 
     def _in_doubt(self) -> list[Turn]:
         """The spoken turns with a line that the output has less often than it was said."""
-        spoken = [(turn, _unquoted(_lines(turn.text))) for turn in self._reading.turns if turn.is_spoken]
-        said = Counter(line for _, lines in spoken for line in lines)
-        missing = said - Counter(_unquoted(_lines(self._run.text(self._run.last_transform))))
-        return [turn for turn, lines in spoken if any(map(missing.__contains__, lines))] if missing else []
+        missing = self._said - self._output
+        return [turn for turn, lines in self._spoken if any(map(missing.__contains__, lines))] if missing else []
 
     def _only_respells(self, stage: int) -> bool:
         transform = self._run.plan[stage].transform
@@ -100,7 +104,20 @@ class _Subtraction:
         first_lines = (excerpt.text.lstrip().partition("\n")[0].strip() for excerpt in turn.excerpts[:1])
         return turn.speaker != "user" and any(line in self._users.lines for line in first_lines)
 
+    def _is_plainly_misfiled(self, turn: Turn) -> bool | None:
+        """None if only the accounts can tell."""
+        lines = _lines(turn.text)
+        if turn.kind != "injected" or turn.abandoned or not lines:
+            return None
+        if lines[0] in self._users.lines and lines[0] in self._output and lines[0] not in self._said:
+            return True
+        self._searches_left -= 2
+        is_absent = self._searches_left > 0 and lines[0] not in self._users.text and lines[-1] not in self._users.text
+        return False if is_absent else None
+
     def _is_misfiled(self, turn: Turn) -> bool:
+        if (plainly := self._is_plainly_misfiled(turn)) is not None:
+            return plainly
         run, stage = self._run, self._users.stage
         raw = [(run.character_offset(one.start), run.character_offset(one.end)) for one in turn.excerpts]
         filed = [one for one in run.follow(raw, RAW, stage) if turn.abandoned or self._users.hold(*one)]
@@ -109,8 +126,7 @@ class _Subtraction:
 
     def misfiled(self) -> Iterator[Blame]:
         run = self._run
-        reader = next(stage for stage in run.transformed if run.plan[stage].transform.family)
-        reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), reader)
+        reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), run.last_transform)
         for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._reading.turns))):
             if self._is_misfiled(turn):
                 at = run.character_offset(turn.excerpts[0].start)

@@ -43,11 +43,11 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
                 f"{kind_of(record)} record" + (f" ({kind_of(payload)})" if payload.get("type") else ""),
             )
             completed += _completed_speech(payload)
+            if payload.get("type") == "message":
+                out.leave_out(payload["content"], "a message in a response_item, which MemPalace does not read")
     if len(messages) >= 2 and any(record.get("type") == "session_meta" for record in document.records):
-        heard = {message.words for message in messages}
         for text in completed:
-            if text.value.strip() not in heard:
-                out.leave_out(text, "a message in Codex's newer item_completed form")
+            out.leave_out(text, "a message in Codex's newer item_completed form")
         return [messages]
     if not _has_header(document.text):
         return None
