@@ -11,7 +11,9 @@ import atheris
 with atheris.instrument_imports(include=["inspector"]):
     import inspector
     from inspector.core.builtin.transform import BUILT_IN
+    from inspector.core.conversation.conversation import Conversation
     from inspector.core.pipeline.catalogue import SPELLCHECK
+    from inspector.view.conversation.rows import Options, Rows
     from inspector.view.diff.diff import Diff
     from inspector.view.diff.layout import Layout
 
@@ -40,6 +42,8 @@ def check(data, folder):
         assert trace.findings is not None and trace.ledger and trace.why("e", limit=5) is not None
     diff = Diff(detected, detected.end_to_end, Layout(20, inline=rng.random() < 0.5, folds_removals=True))
     list(diff.items(diff.first()))
+    for trace in (detected, shuffled):
+        list(Rows(Conversation(trace.source), trace, trace.last.number, Options(24, fold=False)))
     if detected.format != "opencode":
         try:
             expected = normalize(str(path))

@@ -58,7 +58,9 @@ def _of_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
 
 def secrets_in(text: str) -> list[Secret]:
     """In order, and none inside another."""
-    found = (secret for clue, shape in _SHAPES.items() if clue in text for secret in _of_shape(text, clue, *shape))
+    # One character is found many times faster than a word, and a clue's smallest is its rarest in prose.
+    clues = [clue for clue in _SHAPES if min(clue.strip()) in text and clue in text]
+    found = (secret for clue in clues for secret in _of_shape(text, clue, *_SHAPES[clue]))
     apart: list[Secret] = []
     for secret in sorted(found):
         if not apart or apart[-1].end <= secret.start:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from inspector.core.accounts.assemble import ESCAPE
 from inspector.core.accounts.jsondoc import Node, parse
 from inspector.core.accounts.span import Range
 from inspector.core.chats.model import Document
@@ -61,16 +63,26 @@ def _leaves(node: Node, depth: int = 0) -> Iterator[tuple[str, Node]]:
             yield from ((key or own_key, leaf) for key, leaf in _leaves(child, depth + 1))
 
 
+def _lines_inside(outer: Node, inner: Node) -> list[Excerpt]:
+    """Of a string in the JSON that another string holds. Its own escapes stay, but for line feeds."""
+    start, end = inner.span
+    line_feeds = (escape.span() for escape in ESCAPE.finditer(outer.value, start, end) if escape[0] == r"\n")
+    edges = [start + 1, *chain.from_iterable(line_feeds), end - 1]
+    return excerpts(outer, zip(edges[::2], edges[1::2], strict=True))
+
+
 def fields(node: Node) -> list[Excerpt]:
     """A tool's input or output as `key: value` lines. JSON that is written inside a string is opened too."""
     if node.holds(str) and re.match(r'\{\s*"', node.value) and type(inner := parse(node.value)) is dict:
-        leaves = [pair for pair in _leaves(Node.root(inner, node.value, (0, len(node.value)))) if pair[1].value.strip()]
-        inside = [(leaf.span[0] + 1, leaf.span[1] - 1) for _, leaf in leaves]
-        found = list(zip([key for key, _ in leaves], excerpts(node, inside), strict=True))
+        root = Node.root(inner, node.value, (0, len(node.value)))
+        found = [(key, _lines_inside(node, leaf)) for key, leaf in _leaves(root)]
     else:
-        found = [(key, excerpt) for key, leaf in _leaves(node) for excerpt in whole(leaf)]
+        found = [(key, whole(leaf)) for key, leaf in _leaves(node)]
     is_plain = all(key in ("", "text", "output") for key, _ in found)
-    return [excerpt if is_plain or not key else excerpt._replace(lead=f"{key[:40]}: ") for key, excerpt in found]
+    labelled: list[Excerpt] = []
+    for key, lines in found:
+        labelled += [lines[0]._replace(lead=f"{key[:40]}: "), *lines[1:]] if key and lines and not is_plain else lines
+    return labelled
 
 
 def turn(speaker: Speaker, kind: Kind, parts: Iterable[Excerpt], name: str = "", manner: str = "") -> list[Turn]:

@@ -8,12 +8,12 @@ from inspector.view.text.wording import Said
 _PREVIEW = 200
 
 
-def label_of(turn: Turn) -> str:
+def label_of(turn: Turn, *, brief: bool = False) -> str:
     if turn.kind == "speech":
         label = turn.name or ("You" if turn.speaker == "user" else "Assistant")
     else:
         labels = {"thinking": "thinking", "call": turn.name, "result": f"{turn.name}'s result"}
-        label = labels.get(turn.kind, f"injected {turn.name}")
+        label = labels.get(turn.kind, turn.name if brief else f"injected {turn.name}")
     return printable(", ".join(filter(None, [label, turn.manner, "abandoned" if turn.abandoned else ""])))
 
 

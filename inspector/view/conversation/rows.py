@@ -95,10 +95,11 @@ class Rows:
     def _heading(self, index: int) -> Row:
         turn, fate, width = self.turns[index], self.fate(index), self.options.width
         is_mined, is_speech = bool(self.trace and self.trace.mode), turn.kind == "speech"
-        status = status_of(turn, fate, is_mined=is_mined, brief=width < _ROOM_FOR_SIZES) if fate else Said("")
+        brief = width < _ROOM_FOR_SIZES
+        status = status_of(turn, fate, is_mined=is_mined, brief=brief) if fate else Said("")
         sign = "" if is_speech else "▾ " if self.is_open(index) else "▸ "
         room = max(width - len(sign) - len(status.text) - 1, 1)
-        label = _clipped(label_of(turn), room)
+        label = _clipped(label_of(turn, brief=brief), room)
         preview = "" if self.is_open(index) else _clipped(f"  {preview_of(turn)}", room - cell_len(label))
         gap = " " * (room + 1 - cell_len(label + preview))
         tone = ("key" if turn.speaker == "user" else "strong") if turn.is_spoken else "note" if sign else "dim"
