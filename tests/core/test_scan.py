@@ -34,8 +34,10 @@ def test_scan_ranks_and_gives_every_skip_a_reason(cli, folder):
     result = json.loads(
         cli("scan", folder, "--exclude", "cp*", "--exclude", "*surrogate*", "--exclude", "slack-null*", "--json").out
     )
-    order = [(("error", "warning", "note", None).index(file["severity"]), -file["lost"]) for file in result["files"]]
-    assert order == sorted(order) and order[0][0] == 0 and order[-1][0] == 3
+    order = [("error", "warning", "note", None).index(file["severity"]) for file in result["files"]]
+    assert order == sorted(order) and (order[0], order[-1]) == (0, 3)
+    lost = [file["lost"] for file in result["files"] if {one["code"] for one in file["findings"]} == {"speech_dropped"}]
+    assert len(lost) >= 3 and lost == sorted(lost, reverse=True)
     assert {Path(skip["path"]).name for skip in result["skipped"] if skip["reason"]} == {
         "pipe",
         "loop",

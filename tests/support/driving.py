@@ -87,7 +87,7 @@ class User:
 
     async def until(self, wanted):
         """Wait for some text to appear, or for a function to return true."""
-        for _ in range(1200):
+        for _ in range(600):
             await self.pilot.pause()
             if wanted() if callable(wanted) else wanted in self.screen:
                 return

@@ -75,7 +75,7 @@ async def test_folds_losses_only_search_and_copying():
         assert "Do not delete" in rows(user) and "café" not in rows(user)
         await user.press("X")
         await user.answer("slash", "FATAL")
-        await user.until("[-FATAL")
+        await user.until("FATAL: disk full")
         await user.answer("slash", "queued_command")  # in no turn
         await user.until("raw bytes →")
         await user.press("V", "home")

@@ -49,7 +49,7 @@ async def test_a_review_and_its_detail_scroll(write, tmp_path):
         await user.until("61 sources checked")
         assert "59.md" not in user.screen and "bidi" not in user.screen
         await user.wheel("01.md", 40)
-        await user.wheel("warning wrong_enc" if "wrong_enc" in user.screen else "warning invalid", 10)
+        await user.wheel("warning: ", 20)
         assert "59.md" in user.screen and "bidi" in user.screen
 
 

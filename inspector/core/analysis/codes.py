@@ -19,7 +19,7 @@ CODES = {
     "not_mined": Code(
         "The mine gives this file, or a part of it, no drawer. It is a note where that is by design: ignore rules, "
         "build folders, lock files, subagents, duplicates, images and empty files.",
-        "If you want this text found, put it in a longer .md file, or lower min_chunk_size in MemPalace's settings.",
+        "The message names the cause; text that is too short is stored once it is part of a longer file.",
     ),
     "speech_dropped": Code(
         "Words that a person typed or the assistant visibly answered are not in the output, whichever stage took them.",
@@ -39,7 +39,7 @@ CODES = {
         "Something shaped like a provider's key or token, a private key, or a password in a URL would be stored, "
         "or is. This is no full scanner: it keeps to shapes that are seldom anything else. A finding never quotes the "
         "secret, and reports and summaries mask it.",
-        "Take it out of the file, or list the file in .gitignore; for a chat, `inspector rescue` masks it.",
+        "Take it out of the file, or move the file out of the mined folder; `inspector rescue` masks it in a chat.",
     ),
     "duplicate": Code(
         "Another source of the same scan would store at least half of the drawers of one of the two, as a chat does "

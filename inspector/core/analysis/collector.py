@@ -64,7 +64,7 @@ class Collector:
             if self._plan.mine:
                 self._visible += visible_length(run.text(last)) - run.padding
             for remark in self._check_output(run):
-                self._note(run, remark, by=last, seen_at=last)
+                self._note(run, remark, by=RAW if remark.code == "secret" else last, seen_at=last)
             if self._is_read_as_chat:
                 self._check_speech(run)
 
@@ -105,10 +105,11 @@ class Collector:
             return found
         if exclusion.by_design or is_binary(self._source) or not self._source.data.strip():
             return [not_mined(exclusion, matters=False)]
-        unstored = ("secret", "wrong_speaker", "chrome_survives")  # these speak of drawers, and there are none
+        # These speak of drawers, and there are none. A secret stays, or mending the cause would store it unannounced.
+        unstored = ("wrong_speaker", "chrome_survives")
         has_cause = any(finding.code == "not_ingested" for finding in found)
         whole = not_mined(exclusion, lost=self._visible)
-        if has_cause and not whole.own_advice:
+        if has_cause:
             whole = replace(whole, own_advice=CODES["not_ingested"].advice)
         return [whole, *(finding for finding in found if finding.code not in unstored)]
 
@@ -123,7 +124,7 @@ class Collector:
             group.lost += visible_length(remark.quote)
         elif remark.severity != "note":
             harms = {"raw_fallthrough": len(self._source.data), "secret": _HARM_OF_A_SECRET}
-            group.spoiled += harms.get(remark.code, len(remark.quote))
+            group.spoiled += len(remark.quote) if remark.code == "wrong_speaker" else harms.get(remark.code, 0)
         if len(group.places) < MAX_PLACES:
             group.places.append(run.place(seen_at, remark.start))
             quote = excerpt(remark.quote)
@@ -172,7 +173,7 @@ class Collector:
                 )
             )
         found = self._with_exclusion(self._wrong_encoding(found) + found)
-        return sorted(found, key=lambda finding: (SEVERITIES.index(finding.severity), -finding.lost - finding.spoiled))
+        return sorted(found, key=lambda finding: (SEVERITIES.index(finding.severity), finding.code != "secret"))
 
     def _wrong_encoding(self, found: list[Finding]) -> list[Finding]:
         utf8_decoder = next((t.name for t in self._plan.transforms if t.decodes and t.local), None)

@@ -38,7 +38,7 @@ class MessageReader:
         self._tools: dict[str, str] = {}
 
     def message(self, role: str, content: Node, name: str = "") -> list[Turn]:
-        role = role.lower()
+        role = role.strip().lower()
         if role in _TOOLS:
             return result(name, content)
         if role not in _USERS + _ASSISTANTS:

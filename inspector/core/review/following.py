@@ -69,7 +69,9 @@ class _Order:
         if footprint == Footprint() or listed.standing is None:
             return None
         if stopper := self._stopped_at.get(listed.root):
-            stopped = Exclusion("the mine stops at an earlier file", False, stopper, "mend that one or move it away")
+            stopped = Exclusion(
+                "the mine stops at an earlier file", False, stopper, "mend the file that stops it, or move that away"
+            )
             return listed._replace(standing=listed.standing._replace(convos=stopped))
         if footprint.stops_the_run:
             self._stopped_at[listed.root] = listed.path

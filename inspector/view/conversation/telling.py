@@ -24,6 +24,8 @@ LEGEND = "− a line with lost text, [-lost-]⁴ by stage 4, ▸ folded, ┊ an 
 
 def title_of(rows: Rows) -> str:
     title = "Turns that lose speech" if rows.options.only_losses else "Conversation"
+    if rows.options.only_losses and not all(map(rows.loses_speech, rows.toggled)):
+        title += ", and those you went to"
     if not rows.trace:
         return f"{title} (losses not known yet)"
     if any(finding.code == "raw_fallthrough" for finding in rows.trace.problems):

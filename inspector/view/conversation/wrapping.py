@@ -28,20 +28,29 @@ def _cells(text: str, start: int, end: int, role: str) -> Iterator[Cell]:
                 yield Cell(glyph or character, role, offset, 1, bool(glyph))
 
 
+def _brackets(text: str, losses: Sequence[Loss]) -> tuple[set[int], dict[int, int]]:
+    """Where each opens, and where each closes with its stage. They hug the visible text."""
+    opens, closes = set(), {}
+    for start, end, stage, _ in losses:
+        if visible := text[start:end].lstrip():
+            opens.add(end - len(visible))
+            closes[end - len(visible) + len(visible.rstrip())] = stage
+    return opens, closes
+
+
 def _marked(text: str, losses: Sequence[Loss], cuts: Mapping[int, int], bracketed: bool) -> Iterator[Cell]:
-    starting = {loss.start: loss for loss in losses}
-    edges = sorted({0, len(text), *cuts, *starting, *(loss.end for loss in losses)})
-    loss = None
-    for start, end in pairwise(edges):
+    opens, closes = _brackets(text, losses if bracketed else ())
+    loss_ends = {loss.start: loss.end for loss in losses}
+    lost_to = 0
+    for start, end in pairwise(sorted({0, len(text), *cuts, *loss_ends, *loss_ends.values(), *opens, *closes})):
         if start in cuts:
             yield Cell(f"{CUT}{cuts[start]}→", "cut", start, 0)
-        loss = starting.get(start, loss if loss and start < loss.end else None)
-        has_brackets = loss and bracketed and not text[loss.start : loss.end].isspace()
-        if loss and has_brackets and start == loss.start:
+        if start in opens:
             yield Cell("[-", "error", start, 0)
-        yield from _cells(text, start, end, "removed" if loss else "same")
-        if loss and has_brackets and end == loss.end:
-            yield Cell(f"-]{superscript(loss.stage)}", "error", end, 0)
+        lost_to = loss_ends.get(start, lost_to)
+        yield from _cells(text, start, end, "removed" if start < lost_to else "same")
+        if end in closes:
+            yield Cell(f"-]{superscript(closes[end])}", "error", end, 0)
 
 
 def _fitting(cell: Cell, width: int) -> Iterator[Cell]:

@@ -91,7 +91,7 @@ def finding_line(finding: Finding) -> list[Said]:
     code = finding.code + (f" ×{finding.count:,}" if finding.count > 1 else "")
     where = f"line {finding.line:,}" + (f", {printable(finding.stage)}" if finding.stage else "")
     parts = [Said(f"{finding.severity}: ", finding.severity), Said(printable(finding.message))]
-    advice = [] if finding.severity == "note" else [Said(f" {printable(finding.advice)}", "note")]
+    advice = [] if finding.severity == "note" else [Said(f" → {printable(finding.advice)}", "note")]
     return [*parts, Said(f" ({code}, {where})", "dim"), *advice]
 
 

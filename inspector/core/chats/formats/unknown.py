@@ -13,7 +13,7 @@ from inspector.core.chats.model import Format
 
 _SPEAKER_KEYS = ("role", "sender", "sender_name", "author", "from", "speaker", "user", "username", "source", "type")
 _PERSON_KEYS = _SPEAKER_KEYS[1:-2]
-_WORDS_KEYS = ("content", "text", "message", "body", "value", "parts", "contents", "mes")
+_WORDS_KEYS = ("content", "text", "message", "body", "value", "parts", "contents", "mes", "steps")
 _USERS = ("user", "human", "you", "me", "prompt")
 _ASSISTANTS = ("assistant", "ai", "bot", "gpt", "model", "agent", "copilot", "chatbot", "response")
 _PAIRS = (
@@ -56,7 +56,8 @@ def _utterance(message: Node) -> Utterance | None:
     """The speaker and the words may each be one wrapper down."""
     if not message.holds(dict):
         return None
-    layers = [message, *(message[key] for key, value in message.value.items() if type(value) is dict)][:8]
+    inner = (message[key] for key, value in message.value.items() if type(value) is dict)
+    layers = [message, *list(message["versions"])[-1:], *inner][:8]
     speaker = next(filter(None, map(_speaker, layers)), None)
     words = next(filter(None, map(_words, layers)), None) if speaker else None
     return Utterance(speaker, words) if speaker and words else None

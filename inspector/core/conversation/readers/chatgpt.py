@@ -36,7 +36,7 @@ def _speech(role: str, parts: Node) -> list[Turn]:
 
 
 def _turns(message: Node) -> list[Turn]:
-    role, content = word(message["author"]["role"]).lower(), message["content"]
+    role, content = word(message["author"]["role"]).strip().lower(), message["content"]
     kind, recipient = word(content["content_type"]), word(message["recipient"])
     if kind in ("thoughts", "reasoning_recap"):
         return turn(

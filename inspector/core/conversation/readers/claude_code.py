@@ -39,7 +39,7 @@ def _with_commands_known(turns: list[Turn]) -> list[Turn]:
 
 
 def _turns(record: Node, reader: MessageReader, is_subagents_file: bool) -> list[Turn]:
-    kind = word(record["type"]).lower()
+    kind = word(record["type"]).strip().lower()
     if kind in ("queue-operation", "attachment"):
         return _queued(record)
     if kind == "system":

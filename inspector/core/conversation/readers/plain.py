@@ -4,7 +4,7 @@ from inspector.core.accounts.jsondoc import INVALID, Node
 from inspector.core.chats.formats.unknown import conversations_in
 from inspector.core.chats.model import Document
 from inspector.core.conversation.branches import left_behind
-from inspector.core.conversation.excerpting import abandoning, records_of, turn, word, words_in
+from inspector.core.conversation.excerpting import abandoning, records_of, word, words_in
 from inspector.core.conversation.messages import MessageReader
 from inspector.core.conversation.turn import Excerpt, Turn
 
@@ -29,11 +29,15 @@ def read_pi(text: str) -> list[Turn]:
 
 
 def _words_of(node: Node) -> list[Excerpt]:
-    """Wherever an unknown format keeps them: in the node itself, or one or two levels down."""
-    holders = (
-        holder for part in list(node) or [node] for holder in (part, part["value"], part["content"], part["parts"])
-    )
-    return words_in(*holders)
+    """Wherever an unknown format keeps them: in each part itself, or else one level down."""
+    if any(part.holds(str) for part in node):  # one sentence, in which some stretches are styled
+        return words_in(node)
+    found = []
+    for part in list(node) or [node]:
+        holders = (part, part["value"], part["content"], part["parts"])
+        words = next(filter(None, map(words_in, holders)), [])
+        found += [excerpt._replace(lead="\n") for excerpt in words]
+    return [found[0]._replace(lead=""), *found[1:]] if found else []
 
 
 def read_unknown(text: str) -> list[Turn]:
@@ -41,5 +45,6 @@ def read_unknown(text: str) -> list[Turn]:
     for conversation in conversations_in(document.records if document.root.value is INVALID else [document.root]):
         for speaker, words in conversation:
             name = "" if speaker in ("user", "assistant") else speaker
-            turns += turn("assistant" if speaker == "assistant" else "user", "speech", _words_of(words), name)
+            if said := _words_of(words):
+                turns.append(Turn("assistant" if speaker == "assistant" else "user", "speech", tuple(said), name))
     return turns
