@@ -6,7 +6,13 @@ import pytest
 
 import inspector
 from inspector.core.pipeline.catalogue import PRESETS, SPELLCHECK
-from support.checks import assert_accounts_rebuild, assert_ledger_reconciles, assert_spans_tile, codes
+from support.checks import (
+    assert_accounts_rebuild,
+    assert_ledger_reconciles,
+    assert_removed_is_the_ledgers,
+    assert_spans_tile,
+    codes,
+)
 from support.generators import Chats
 
 CHAIN = [name for name in PRESETS["conversations"] if name != SPELLCHECK]
@@ -39,6 +45,7 @@ def test_the_preset_equals_normalize(chat_format, normalize, write):
             assert trace.format != "text"
         assert_accounts_rebuild(trace)
         assert_ledger_reconciles(trace)
+        assert_removed_is_the_ledgers(trace)
         assert_spans_tile(trace, chats.pick(0, 0, 4, 8), len(trace.stages))
     assert "read" in outcomes
 

@@ -65,6 +65,10 @@ def assert_ledger_reconciles(trace):
     assert ledger.output_length == len(trace.stage_named("storage").output if trace.mode else trace.output)
 
 
+def assert_removed_is_the_ledgers(trace):
+    assert trace.visible_removed == sum(entry.removed.visible for entry in trace.ledger.entries)
+
+
 def whole(trace):
     """The same trace, made in one run."""
     return Trace(trace.source, trace.pipeline, whole=True)

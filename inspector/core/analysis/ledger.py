@@ -137,3 +137,17 @@ def ledger(runs: Iterable[Run]) -> Ledger:
                     _enter(entry, run, changes, reason.nature, values)
     ordered = sorted(entries.values(), key=lambda entry: (entry.stage, -entry.removed.visible, -entry.removed.total))
     return Ledger(ordered, input_length, output_length)
+
+
+def visible_removed(run: Run) -> int:
+    """The ledger's total for the transforms, without the cost of its rows and their places."""
+    said = []
+    for stage in run.transformed:
+        account, text = run.account(stage), run.input(stage)
+        values = _JsonValues(text)
+        for reason, start, end in zip(account.reasons, account.old_starts, account.old_ends, strict=True):
+            if reason.nature is Nature.TEXT:
+                said.append(text[start:end])
+            elif reason.nature is Nature.JSON and start < end:
+                said.append(values.said_in(start, end))
+    return visible_length("".join(said))

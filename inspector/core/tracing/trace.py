@@ -114,7 +114,9 @@ class Trace:
         """All the visible characters that the transforms take out."""
         if all(transform.local for transform in self._plan.transforms):  # they take only invalid bytes
             return sum(finding.count for finding in self.problems if finding.code == "invalid_utf8")
-        return sum(entry.removed.visible for entry in self.ledger.entries if entry.stage not in self._plan.mining)
+        from inspector.core.analysis.ledger import visible_removed  # slow to import
+
+        return sum(map(visible_removed, self._coverage.runs()))
 
     def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "list[Match]":
         """What became of each occurrence of `text`, in the source or in any stage's output."""
