@@ -24,6 +24,8 @@ _SHAPES = {
     "pypi-AgE": ("PyPI token", r"([\w-]{40,}+)"),
     "://": (_PASSWORD, r"""[^\s:/@"'\\]{0,100}+:([^\s/@"'\\]{3,200}+)@[\w\[]"""),
 }
+# One character is found many times faster than a word, and a clue's smallest is its rarest in prose.
+_RAREST = {clue: min(clue.strip()) for clue in _SHAPES}
 _PLACEHOLDER = r"(?i)example|x{6}|your[_-]?(?:api|key|token|pass)"
 _PLACEHOLDER_PASSWORD = (
     r"(?i)[$%{<\[*.].*|(?:my|your|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|x+)|postgres|changeme|guest"
@@ -58,8 +60,7 @@ def _of_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
 
 def secrets_in(text: str) -> list[Secret]:
     """In order, and none inside another."""
-    # One character is found many times faster than a word, and a clue's smallest is its rarest in prose.
-    clues = [clue for clue in _SHAPES if min(clue.strip()) in text and clue in text]
+    clues = [clue for clue, rarest in _RAREST.items() if rarest in text and clue in text]
     found = (secret for clue in clues for secret in _of_shape(text, clue, *_SHAPES[clue]))
     apart: list[Secret] = []
     for secret in sorted(found):

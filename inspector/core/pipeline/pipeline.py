@@ -38,7 +38,8 @@ class Pipeline:
     def from_preset(cls, name: str, catalogue: Catalogue) -> "Pipeline":
         if name not in PRESETS:
             raise unknown_name("preset", name, PRESETS, f"choose from {', '.join(PRESETS)}")
-        return cls(tuple(Step(catalogue.resolve(step), step in names_on(name)) for step in PRESETS[name]))
+        enabled = names_on(name)
+        return cls(tuple(Step(catalogue.resolve(step), step in enabled) for step in PRESETS[name]))
 
     @property
     def transforms(self) -> tuple[Transform, ...]:

@@ -29,6 +29,7 @@ from inspector.core.tracing.survey import Survey, Tally, Totals, add_sanitized
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
 
 _QUICK_BLOCKS = 2  # how many may be traced for one repaint
+_FEW_WINDOWS = 8
 _FEW_CHARACTERS = 16
 
 _Touched = dict[int, Sequence[int]]  # for each stage that changes a block, the windows in which it may
@@ -139,8 +140,8 @@ class Blockwise(Coverage):
         return range(self.window_at(start), self.window_at(end) + 1)
 
     def _changed_windows(self, run: Run, stage: int) -> Sequence[int]:
-        """Those that a stage may change. Where changes are many, it is not worth finding out which are spared."""
-        if sum(run.counts(stage)) > _FEW_CHARACTERS:
+        """Those that a stage may change. With many changes or few windows, it is not worth finding out which."""
+        if self.window_count <= _FEW_WINDOWS or sum(run.counts(stage)) > _FEW_CHARACTERS:
             return self._windows_between(run.start, run.start + len(run.data))
 
         def raw_offset(offset: int) -> int:
