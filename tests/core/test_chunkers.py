@@ -141,3 +141,10 @@ def test_the_items_of_a_bundle_share_out_its_drawers(chat_format, write):
             parts = [inspector.trace(path, item=item.id, **options).drawers for item in opened.items]
             expected = [(d.chunk_index, d.content) for d in inspector.trace(path, **options).drawers]
             assert [(d.chunk_index, d.content) for part in parts for d in part] == expected
+
+@pytest.mark.parametrize("mode", ["projects", "convos"])
+@pytest.mark.parametrize("length", [29, 30, 31])
+def test_a_piece_at_exactly_the_least_size(mode, length):
+    text = "a" * 45 + "\n\n" + "b" * length
+    sizes = (60, 0, 30) if mode == "projects" else (200, 0, 30)
+    assert [drawer.content for drawer in traced(text, mode, sizes).drawers] == theirs(text, mode, sizes)
