@@ -142,6 +142,7 @@ def test_the_items_of_a_bundle_share_out_its_drawers(chat_format, write):
             expected = [(d.chunk_index, d.content) for d in inspector.trace(path, **options).drawers]
             assert [(d.chunk_index, d.content) for part in parts for d in part] == expected
 
+
 @pytest.mark.parametrize("mode", ["projects", "convos"])
 @pytest.mark.parametrize("length", [29, 30, 31])
 def test_a_piece_at_exactly_the_least_size(mode, length):
