@@ -49,7 +49,7 @@ def test_scan_ranks_and_gives_every_skip_a_reason(cli, folder):
         "slack-null-text.json",
     }
     assert [file["item"] for file in result["files"] if "attachment" in file["path"]] == ["1", "2"]
-    assert result["summary"]["findings"]["not_ingested"] == 1
+    assert result["summary"]["findings"]["not_ingested"] == 2  # the newest Codex, and Telegram
     assert "speech_dropped" in cli("scan", folder, "--summary", "summary.html").out
 
 
