@@ -58,3 +58,14 @@ class Span(NamedTuple):
 def share_up(part: int, whole: int, other: int) -> int:
     """`part` of `whole` as a share of `other`, rounded up: how far into its new spelling some respelled text is."""
     return (part * other + whole - 1) // whole
+
+
+def trimmed(text: str, start: int, end: int) -> Range:
+    """A stretch of text without the whitespace at its ends."""
+    stretch = text[start:end]
+    first = end - len(stretch.lstrip())
+    return first, first + len(stretch.strip())
+
+
+def visible_length(text: str) -> int:
+    return sum(map(len, text.split()))

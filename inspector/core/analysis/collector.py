@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
+from inspector.core.accounts.span import visible_length
 from inspector.core.analysis.checks import secrets, surviving_chrome, unsafe_characters
 from inspector.core.analysis.codes import CODES
-from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, excerpt, not_mined, visible_length
+from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, excerpt, not_mined
 from inspector.core.disk.encodings import legacy_encoding, wide_encoding
 from inspector.core.errors import NotIngested, Undecodable
 from inspector.core.mining.standing import Exclusion

@@ -39,10 +39,6 @@ class Finding:
         return {key: getattr(self, key) for key in keys} | {"raw_offsets": [p.raw_offset for p in self.places]}
 
 
-def visible_length(text: str) -> int:
-    return sum(map(len, text.split()))
-
-
 def excerpt(text: str, length: int = 60) -> str:
     """Fit to quote: short, on one line, and with no secret."""
     shown, _ = masked(text[:_SEARCHED_FOR_SECRETS])

@@ -10,8 +10,8 @@ from operator import itemgetter
 from typing import Any
 
 from inspector.core.accounts.assemble import ESCAPE
-from inspector.core.accounts.span import Nature, Range, Reason, Span
-from inspector.core.analysis.findings import MAX_PLACES, visible_length
+from inspector.core.accounts.span import Nature, Range, Reason, Span, visible_length
+from inspector.core.analysis.findings import MAX_PLACES
 from inspector.core.pipeline.plan import RAW
 from inspector.core.runs.run import Place, Run
 

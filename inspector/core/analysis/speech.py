@@ -4,20 +4,20 @@ Following a turn through the accounts is slow. So each is first looked for in th
 that are in doubt are followed.
 """
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
-from inspector.core.accounts.span import Range
+from inspector.core.accounts.span import Range, trimmed
 from inspector.core.builtin.conversations.chrome import is_only_noise
 from inspector.core.builtin.conversations.records import records
 from inspector.core.builtin.conversations.spellcheck import conversations_spellcheck_user
 from inspector.core.builtin.conversations.turns import conversations_format_transcript
 from inspector.core.conversation.conversation import Conversation, Reading, Spot
 from inspector.core.conversation.turn import Turn
+from inspector.core.mining.chat_chunker import QUOTE_LINE
 from inspector.core.pipeline.plan import RAW
 from inspector.core.runs.fate import whole_words
 from inspector.core.runs.following_turns import fate_of
@@ -25,7 +25,6 @@ from inspector.core.runs.run import Run
 from inspector.core.sources.source import Source
 
 _MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the quicker way
-_QUOTED_LINE = re.compile(r"(?m)^[^\S\n]*>.*")
 
 
 class Blame(NamedTuple):
@@ -51,7 +50,7 @@ class _UserTurns:
         listed = records(run.input(writer)) if writer else []
         self.stage = run.plan[writer].reads if writer and listed else run.last_transform
         text = run.text(self.stage)
-        quoted = [] if listed else [line.span() for line in _QUOTED_LINE.finditer(text)]
+        quoted = [] if listed else [line.span() for line in QUOTE_LINE.finditer(text)]
         self._ranges: list[Range] = quoted or [(one.body, one.end) for one in listed if one.kind == "user"]
         self.text = "\n".join([text[start:end] for start, end in self._ranges])
         self.lines = set(_unquoted(_lines(self.text)))
@@ -91,7 +90,7 @@ class _Subtraction:
                 if not self._only_respells(stage) and not is_only_noise(text[start:end]):
                     by_cause.setdefault((stage, reason), []).append((start, end))
             for (stage, reason), ranges in by_cause.items():
-                first = next(end - len(text[start:end].lstrip()) for start, end in ranges)
+                first, _ = trimmed(text, *ranges[0])
                 at = run.character_offset(conversation.raw_offset(Spot(index, first)) or 0)
                 words = " ".join(dict.fromkeys(whole_words(text, *one) for one in ranges))
                 yield Blame(stage, Remark("speech_dropped", f"{_subject(turn)} dropped ({reason})", at, at + 1, words))

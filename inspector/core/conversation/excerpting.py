@@ -36,12 +36,6 @@ def whole(node: Node) -> list[Excerpt]:
     return [] if is_blank else [Excerpt(node.value, 0, len(node.value), "", node)]
 
 
-def trimmed(text: str, start: int, end: int) -> Range:
-    stretch = text[start:end]
-    first = end - len(stretch.lstrip())
-    return first, first + len(stretch.strip())
-
-
 def strings_in(content: Node) -> list[Node]:
     """A string, or the texts of a block or of a list of blocks."""
     parts = list(content) or [content]

@@ -6,7 +6,6 @@ from inspector.core.accounts.jsondoc import Node
 from inspector.core.conversation.excerpting import (
     call,
     excerpts,
-    fields,
     injected,
     result,
     strings_in,
@@ -90,4 +89,4 @@ class MessageReader:
             )
             questions = turn("tool", "result", excerpts(texts[0], between), tool or "tool")
             return questions + turn("user", "speech", excerpts(texts[0], answers), manner="answering a question")
-        return turn("tool", "result", fields(content), tool or "tool")
+        return result(tool, content)

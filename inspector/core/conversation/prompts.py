@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.accounts.span import Range
-from inspector.core.conversation.excerpting import excerpts, injected, trimmed, turn
+from inspector.core.accounts.span import Range, trimmed
+from inspector.core.conversation.excerpting import excerpts, injected, turn
 from inspector.core.conversation.turn import Turn
 
 _TAGS = (

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from inspector.core.accounts.span import Range
+from inspector.core.accounts.span import Range, trimmed
 from inspector.core.mining.chunking import Pieces
 from inspector.core.mining.settings import Sizes
 
-_QUOTE_LINE = re.compile(r"(?m)^[^\S\n]*+>.*")
+QUOTE_LINE = re.compile(r"(?m)^[^\S\n]*+>.*")
 _LINES_IN_A_GROUP = 25
 _MOST_LINE_FEEDS_IN_A_PARAGRAPH = 20
 
@@ -17,12 +17,6 @@ _MOST_LINE_FEEDS_IN_A_PARAGRAPH = 20
 class _Unit(NamedTuple):
     pieces: Pieces
     joiner: Range  # the line feeds before it, which are kept if it joins the drawer before
-
-
-def _trimmed(text: str, start: int, end: int) -> Range:
-    stretch = text[start:end]
-    first = end - len(stretch.lstrip())
-    return first, first + len(stretch.strip())
 
 
 def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
@@ -33,7 +27,7 @@ def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
     trailing = len(opening) - len(opening.rstrip("\n"))
     stops = [start - 1 for start, _ in quotes[1:]] + [len(text)]
     for (start, end), stop in zip(quotes, stops, strict=True):
-        pieces = [_trimmed(text, start, end)]
+        pieces = [trimmed(text, start, end)]
         body = text[end + 1 : stop]
         if kept := len(body.rstrip("\n")):
             pieces.append((end, end + 1 + kept))
@@ -45,13 +39,13 @@ def _separated(text: str, stretches: Iterable[str], separator: int) -> list[_Uni
     units, at = [], 0
     for stretch in stretches:
         if stretch.strip():
-            units.append(_Unit([_trimmed(text, at, at + len(stretch))], (at - separator, at)))
+            units.append(_Unit([trimmed(text, at, at + len(stretch))], (at - separator, at)))
         at += len(stretch) + separator
     return units
 
 
 def _units(text: str) -> Iterable[_Unit]:
-    quotes = [line.span() for line in _QUOTE_LINE.finditer(text)]
+    quotes = [line.span() for line in QUOTE_LINE.finditer(text)]
     if len(quotes) >= 3:
         return _exchanges(text, quotes)
     paragraphs = _separated(text, text.split("\n\n"), 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.core.accounts.span import Range
+from inspector.core.accounts.span import Range, visible_length
 from inspector.core.chats.content import COMPACTED
 from inspector.core.conversation.conversation import Conversation
 from inspector.core.conversation.turn import Excerpt, Turn
@@ -13,10 +13,6 @@ from inspector.core.runs.run import Run
 
 _LONGEST_RESPELLING = 200  # no more of a tool's input is stored
 _SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
-
-
-def count_visible(text: str) -> int:
-    return sum(map(len, text.split()))
 
 
 def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
@@ -114,5 +110,7 @@ def fate_of(run: Run, conversation: Conversation, turn: Turn, until: int) -> Fat
         opening = _cuts(run, raw, holding) if holding else {}
         cuts.update(zip(offsets(at, excerpt, list(opening)), opening.values(), strict=True))
     losses, text = _merged(losses), turn.text
-    visible = sum(count_visible(excerpt.text) for excerpt in turn.excerpts)
-    return Fate(losses, sorted(drawers), cuts, visible, sum(count_visible(text[one.start : one.end]) for one in losses))
+    visible = sum(visible_length(excerpt.text) for excerpt in turn.excerpts)
+    return Fate(
+        losses, sorted(drawers), cuts, visible, sum(visible_length(text[one.start : one.end]) for one in losses)
+    )

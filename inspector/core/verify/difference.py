@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from inspector.core.accounts.account import Account
 from inspector.core.accounts.infer import infer
-from inspector.core.accounts.span import Reason, Span
-from inspector.core.analysis.findings import excerpt, visible_length
+from inspector.core.accounts.span import Reason, Span, visible_length
+from inspector.core.analysis.findings import excerpt
 from inspector.core.verify.chunks import Fit, Rules, fit, stitch
 
 _DIFFERS = Reason("the adapter's output differs from the pipeline's here")
