@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from inspector.cli.diff_markup import Marker
@@ -63,29 +62,23 @@ def print_diff(trace: Trace, stages: StagePair, printer: Printer) -> None:
     digits = len(str(trace.source.line_at(len(trace.source.data))))
     if trace.source.is_chat:  # its output has more lines than its JSON
         digits += 1
-    lines = _lines(Marker(trace, stages, printer).hunks(), digits, printer)
-    while batch := list(islice(lines, 2000)):
-        printer.write("".join(batch))
+    printer.stream_out(_lines(Marker(trace, stages, printer).hunks(), digits, printer))
 
 
-def changes_as_json(trace: Trace, stages: StagePair) -> list[dict[str, Any]]:
+def changes_as_json(trace: Trace, stages: StagePair) -> Iterator[dict[str, Any]]:
     trace.prepare()
-    changes = []
     old_base = new_base = 0
     for number in range(trace.window_count):
         window = trace.window(number)
         old, new = map(window.text, stages)
-        changes += [
-            {
-                "stage": trace.all_stages[span.stage].name,
-                "reason": span.reason.text,
-                "removed": old[span.old_start : span.old_end],
-                "added": new[span.new_start : span.new_end],
-                "from_offset": old_base + span.old_start,
-                "to_offset": new_base + span.new_start,
-            }
-            for span in window.spans(stages)
-            if span.reason
-        ]
+        for span in window.spans(stages):
+            if span.reason:
+                yield {
+                    "stage": trace.all_stages[span.stage].name,
+                    "reason": span.reason.text,
+                    "removed": old[span.old_start : span.old_end],
+                    "added": new[span.new_start : span.new_end],
+                    "from_offset": old_base + span.old_start,
+                    "to_offset": new_base + span.new_start,
+                }
         old_base, new_base = old_base + len(old), new_base + len(new)
-    return changes

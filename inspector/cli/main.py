@@ -8,7 +8,8 @@ from importlib import import_module
 
 from inspector.cli.arguments import parse
 from inspector.cli.output import complain
-from inspector.core.errors import InspectorError, StageError
+from inspector.core.errors import OUT_OF_MEMORY, InspectorError, StageError
+from inspector.core.process.forking import forks_allowed
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(sys.argv[1:] if argv is None else list(argv))
         module, function = arguments.handler
-        status = int(getattr(import_module(f"inspector.cli.commands.{module}"), function)(arguments))
+        with forks_allowed():
+            status = int(getattr(import_module(f"inspector.cli.commands.{module}"), function)(arguments))
         sys.stdout.flush()
         return status
     except InspectorError as error:
@@ -26,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except MemoryError:
-        complain("out of memory: inspect a part of the source (head -c)")
+        complain(OUT_OF_MEMORY)
         return 2
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits

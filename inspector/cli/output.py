@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
@@ -18,6 +19,10 @@ _CODES = {
     "key": "1;35", "cut": "1;33",
     "removed": "1;37;41", "added": "1;30;42", "respelled": "4;34", "moved": "4;34", "label": "2", "glyph": "2",
 }  # fmt: skip
+
+
+_WRITTEN_AT_ONCE = 1 << 16
+_LONGEST_WAIT = 0.1
 
 
 def write_bytes(stream: TextIO, data: bytes) -> None:
@@ -40,15 +45,45 @@ class Printer:
     def write(self, text: str) -> None:
         write_bytes(self.stream, to_utf8(text))
 
-    def line(self, *parts: Said | str) -> None:
+    def stream_out(self, pieces: Iterable[str]) -> None:
+        """In few writes, and with none held back for long."""
+        waiting: list[str] = []
+        size, due = 0, 0.0
+        for piece in pieces:
+            waiting.append(piece)
+            size += len(piece)
+            if size >= _WRITTEN_AT_ONCE or time.monotonic() >= due:
+                self.write("".join(waiting))
+                waiting, size, due = [], 0, time.monotonic() + _LONGEST_WAIT
+        self.write("".join(waiting))
+
+    def as_line(self, *parts: Said | str) -> str:
         """Whatever the parts hold is made safe to show."""
         said = (part if isinstance(part, Said) else Said(part) for part in parts)
-        self.write("".join(self.styled(printable(part.text), part.tone) for part in said) + "\n")
+        return "".join(self.styled(printable(part.text), part.tone) for part in said) + "\n"
+
+    def line(self, *parts: Said | str) -> None:
+        self.write(self.as_line(*parts))
+
+
+def _json_pieces(document: dict[str, Any]) -> Iterator[str]:
+    for number, (key, value) in enumerate(document.items()):
+        yield f'{"," if number else "{"}\n  "{key}": '
+        if isinstance(value, Iterator):
+            yield "["
+            yield from (f"{',' if index else ''}\n    {json.dumps(item)}" for index, item in enumerate(value))
+            yield "\n  ]"
+        else:
+            yield json.dumps(value, indent=2).replace("\n", "\n  ")
+    yield "\n}\n"
 
 
 def print_json(**document: Any) -> None:
-    """ASCII only, so that lone surrogates and terminal controls travel as escapes."""
-    Printer().write(json.dumps({"version": 1, **document}, indent=2) + "\n")
+    """ASCII only, so that lone surrogates and terminal controls travel as escapes.
+
+    An iterator is printed as it goes, as a list with an item to a line.
+    """
+    Printer().stream_out(_json_pieces({"version": 1, **document}))
 
 
 def complain(error: object) -> None:

@@ -33,6 +33,18 @@ class Undecodable(_PlacedError):
     """Strict decoding met a byte, at `offset`, that is not UTF-8."""
 
 
+OUT_OF_MEMORY = "out of memory: close other programs, or inspect a part of the source (head -c)"
+
+
+def unexpected(error: Exception) -> StageError:
+    """For an error that is being handled, and is none of ours."""
+    import traceback  # slow to import, and needed only after a fault
+
+    if isinstance(error, MemoryError):
+        return StageError(OUT_OF_MEMORY)
+    return StageError(f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:
     """An error that suggests the nearest known name, or else gives the advice `otherwise`."""
     from difflib import get_close_matches  # slow to import, and needed only after a mistake

@@ -48,7 +48,7 @@ def rows_in_view(viewport: ConversationViewport) -> str:
 
 def conversation_block(trace: Trace, most_rows: int, cure: str) -> str:
     """Empty if the source has no conversation."""
-    conversation = Conversation(trace.source)
+    conversation = Conversation(trace.source, trace.turn_index)
     if not conversation.turns:
         return ""
     rows = Rows(conversation, trace, trace.last.number, Options(_WIDTH))

@@ -1,15 +1,17 @@
 """Self-contained pages to share: one source's report, and a review's summary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 
 from inspector.core.analysis.secrets import starred
 from inspector.core.disk.files import as_saved, to_utf8, write_whole
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
-from inspector.core.tracing import StagePair, Trace
+from inspector.core.sources.source import Source
+from inspector.core.tracing import Need, StagePair, Trace
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
 from inspector.html.conversation import conversation_block
@@ -29,14 +31,25 @@ def _diff(trace: Trace, stages: StagePair) -> str:
     return markup.diff_block(whole_diff(trace, stages, LAYOUT), _MOST_ROWS, cure)
 
 
+def _as_saved_in_parts(source: Source) -> Iterator[str]:
+    """In a chat of one record to a line, no secret runs over two."""
+    data, start = source.data, 0
+    while start < len(data):
+        end = (source.is_by_line and data.find(b"\n", start + (1 << 20)) + 1) or len(data)
+        yield as_saved(data[start:end])
+        start = end
+
+
 def _without_secrets(trace: Trace) -> Trace:
     """The same trace of a source that has stars in their place, even those that no drawer would get."""
-    data = starred(trace.source.data, as_saved(trace.source.data), trace.output or "")
+    data = starred(trace.source.data, chain(_as_saved_in_parts(trace.source), trace.output_pieces()))
     return trace if data == trace.source.data else Trace(replace(trace.source, data=data, export=None), trace.pipeline)
 
 
 def report_html(trace: Trace, verification: Verification | None = None, command: str | None = None) -> str:
+    trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER | Need.ORDER)
     original, trace = trace, _without_secrets(trace)
+    trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER)
     if verification and trace is not original:
         verification = None  # it quotes the adapter's own output
     conversation = conversation_block(trace, _MOST_ROWS, "`inspector read` prints it all.")

@@ -85,7 +85,7 @@ class InspectorWidget(anywidget.AnyWidget):
 
     def close(self) -> None:
         if hasattr(self, "_session"):
-            self._session.background.cancel()
+            self._session.close()
         super().close()
 
     @traitlets.validate("pipeline")

@@ -79,6 +79,11 @@ if __name__ == "__main__":
             sys.stdout.buffer.write(text_floor(file.read()).encode())
     elif kind == "dry-run":
         dry_run(*sys.argv[2:])
+    elif kind == "chunked":
+        text = transcript_floor(sys.argv[2])
+        from mempalace.convo_miner import chunk_exchanges
+
+        print(len(chunk_exchanges(text)))
     elif kind == "transcript":
         sys.stdout.buffer.write(transcript_floor(sys.argv[2]).encode())
     else:

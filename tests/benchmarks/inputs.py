@@ -2,9 +2,11 @@
 
 import json
 import random
+from base64 import b64encode
 
 FIRST = "Zebrafirst"
 MIB = 1 << 20
+_ROUND = "ROUND---"  # in a record's id, and replaced in each repeat
 WORDS = ["the", "a", "of", "to", "and", "in", "that", "is", "for", "with", "build", "test", "server", "cache"]
 WORDS += ["request", "error", "value", "thread", "update", "config", "file"]
 
@@ -37,40 +39,37 @@ def _opencode(rng):
     return f"{rng.choice(['user', 'assistant', 'assistant'])}\t{json.dumps(part)}\n".encode()
 
 
+def _picture(rng):
+    data = b64encode(rng.randbytes(rng.randint(20_000, 90_000))).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+
+
 def _transcript(rng):
-    """One exchange, shaped like Claude Code's own records."""
-    call, tool, result = (
-        f"toolu_{rng.getrandbits(64):x}",
-        rng.choice(["Bash", "Read", "Grep", "Edit"]),
-        _prose(rng, rng.randint(2, 70)),
-    )
+    """A prompt and the work on it, shaped like Claude Code's own records: one to a block, each naming its parent."""
     reminder = "<system-reminder>Be brief.</system-reminder>\n" * (rng.random() < 0.2)
-    use = {"type": "tool_use", "id": call, "name": tool, "input": {"command": _sentence(rng), "file_path": "/src/a.py"}}
-    turns = [
-        ("user", reminder + _prose(rng, 2), {"isMeta": rng.random() < 0.02}),
-        (
-            "assistant",
-            [{"type": "thinking", "thinking": _prose(rng, 5)}, {"type": "text", "text": _prose(rng, 3)}, use],
-            {},
-        ),
-        (
-            "user",
-            [{"type": "tool_result", "tool_use_id": call, "content": result}],
-            {"toolUseResult": {"stdout": result}},
-        ),
-        ("assistant", [{"type": "text", "text": _prose(rng, 8)}], {}),
-    ]
-    about = {
-        "cwd": "/src",
-        "sessionId": "s" * 36,
-        "version": "2.0.0",
-        "uuid": "u" * 36,
-        "timestamp": "2026-01-01T00:00:00Z",
-    }
-    records = (
-        {**about, "type": role, "message": {"role": role, "content": said}, **more} for role, said, more in turns
-    )
-    return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+    prompt = reminder + _prose(rng, 2)
+    said = [{"type": "text", "text": prompt}, _picture(rng)] if rng.random() < 0.06 else prompt
+    turns = [("user", said, {"isMeta": rng.random() < 0.02})]
+    for _ in range(rng.randint(0, 6)):
+        call, tool = f"toolu_{rng.getrandbits(64):x}", rng.choice(["Bash", "Read", "Grep", "Edit"])
+        result = _prose(rng, rng.choice([2, 5, 20, 70, 250])) + rng.choice(["", " → done ✓"])
+        given = {"command": _sentence(rng), "file_path": "/src/a.py"}
+        turns += [("assistant", [{"type": "thinking", "thinking": _prose(rng, 5)}], {})] * (rng.random() < 0.4)
+        turns += [("assistant", [{"type": "text", "text": _prose(rng, 2)}], {})] * (rng.random() < 0.5)
+        turns.append(("assistant", [{"type": "tool_use", "id": call, "name": tool, "input": given}], {}))
+        answer = {"type": "tool_result", "tool_use_id": call, "content": result}
+        turns.append(("user", [answer], {"toolUseResult": {"stdout": result}}))
+    turns.append(("assistant", [{"type": "text", "text": _prose(rng, 8) + rng.choice(["", "", " 🎉"])}], {}))
+    about = {"cwd": "/src", "sessionId": "s" * 36, "version": "2.0.0", "timestamp": "2026-01-01T00:00:00Z"}
+    usage = {"model": "m" * 24, "usage": dict.fromkeys(("input_tokens", "cache_read_tokens", "output_tokens"), 1234)}
+    lines, parent = [], None
+    for role, content, more in turns:
+        key = f"{_ROUND}{rng.getrandbits(112):028x}"
+        message = {"role": role, "content": content, **(usage if role == "assistant" else {})}
+        record = {"parentUuid": parent, **about, "type": role, "message": message, "uuid": key, **more}
+        lines.append(json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n")
+        parent = key
+    return "".join(lines).encode()
 
 
 TEXTS = {
@@ -93,7 +92,9 @@ def content(kind, size, seed=0):
     while length < min(size, MIB):
         units.append((TEXTS | CHATS)[kind](rng))
         length += len(units[-1])
-    return _OPENINGS.get(kind, f" {FIRST} ").encode() + b"".join(units) * max(size // MIB, 1)
+    unit = b"".join(units)
+    rounds = (unit.replace(_ROUND.encode(), b"%08x" % number) for number in range(max(size // MIB, 1)))
+    return b"".join([_OPENINGS.get(kind, f" {FIRST} ").encode(), *rounds])
 
 
 def path_of(folder, kind, mib):

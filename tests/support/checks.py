@@ -6,6 +6,7 @@ from collections import Counter
 
 from inspector.core.accounts.span import Nature
 from inspector.core.tracing import StagePair, Trace
+from inspector.core.tracing.whole import WholeText
 
 
 def assert_accounts_rebuild(trace):
@@ -71,7 +72,7 @@ def assert_removed_is_the_ledgers(trace):
 
 def whole(trace):
     """The same trace, made in one run."""
-    return Trace(trace.source, trace.pipeline, whole=True)
+    return Trace(trace.source, trace.pipeline, WholeText)
 
 
 def is_in_blocks(trace):

@@ -2,8 +2,9 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,7 @@ from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import palace_marks
 from inspector.core.process.pool import pool_or
 from inspector.core.review.predicting import Predicted, predict, predicted
-from inspector.core.review.searching import Found, Query, matches_in, search
+from inspector.core.review.searching import Found, Query, each_match, search
 from inspector.core.sources.opening import choose, open_as_mined
 from inspector.core.sources.source import Container
 from inspector.core.tracing import Trace
@@ -41,16 +42,19 @@ def _audit_of(arguments: Namespace) -> "Audit":
     return audit_of(arguments, Path(arguments.source))
 
 
-def _print_matches(arguments: Namespace, matches: list[Match], error: object, *, in_many: bool) -> None:
-    if arguments.json:
-        print_json(matches=[match.as_json() for match in matches], error=str(error) if error else None)
-        return
+def _print_matches(arguments: Namespace, matches: Iterable[Match], error: object, *, in_many: bool) -> None:
     printer = Printer(arguments.color)
-    for (path, item), group in groupby(matches, attrgetter("path", "item")):
-        if in_many:
-            printer.line(Said(f"{path} › {item}" if item else path, "strong"))
-        for match in group:
-            printer.line("  " if in_many else "", *match_line(match))
+
+    def lines() -> Iterator[str]:
+        for (path, item), group in groupby(matches, attrgetter("path", "item")):
+            if in_many:
+                yield printer.as_line(Said(f"{path} › {item}" if item else path, "strong"))
+            yield from (printer.as_line("  " if in_many else "", *match_line(match)) for match in group)
+
+    if arguments.json:
+        print_json(matches=(match.as_json() for match in matches), error=str(error) if error else None)
+    else:
+        printer.stream_out(lines())
 
 
 def _why_of_many(arguments: Namespace, found: Found, where: str) -> int:
@@ -79,8 +83,12 @@ def why_command(arguments: Namespace) -> int:
         remark(filter(None, [modes_line(found.modes)]), arguments.color)
         remark_on_mempalace(found.modes, arguments.color)
         return _why_of_many(arguments, found, "any of its files")
-    matches, trace = matches_in(choose(opened, arguments.item), request, query)
-    _print_matches(arguments, matches, trace.error, in_many=False)
+    source = choose(opened, arguments.item)
+    trace = Trace(source, request.pipeline_for(source))
+    with progress_bar():
+        later = each_match(trace, request, query)
+        matches = list(islice(later, 1))
+    _print_matches(arguments, chain(matches, later), trace.error, in_many=False)
     if not arguments.json and trace.error:
         report_trouble(trace, arguments.color)
     elif trace.mode and matches:

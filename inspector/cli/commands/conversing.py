@@ -9,6 +9,7 @@ from inspector.cli.output import Printer, complain, print_json, progress_bar, re
 from inspector.core.conversation.conversation import Conversation
 from inspector.core.errors import InspectorError
 from inspector.core.rescue.rescuing import chats_under, rescue
+from inspector.core.tracing import Need
 from inspector.view.conversation.paint import segments
 from inspector.view.conversation.rows import Options, Rows
 from inspector.view.conversation.telling import LEGEND, summary_of, turn_as_json
@@ -20,7 +21,9 @@ _WIDEST = 100
 
 def read_command(arguments: Namespace) -> int:
     trace = trace_of(arguments, mining_request_of(arguments))
-    conversation = Conversation(trace.source)
+    with progress_bar():
+        trace.prepare(Need.FINDINGS)
+    conversation = Conversation(trace.source, trace.turn_index)
     if not conversation.turns:
         if not trace.source.is_chat:
             raise InspectorError(f"{trace.source.name} is not a chat that the inspector knows: try `inspector diff`")
@@ -28,7 +31,7 @@ def read_command(arguments: Namespace) -> int:
     width = min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
     rows = Rows(conversation, trace, trace.last.number, Options(width, not arguments.unfold, arguments.losses))
     if arguments.json:
-        turns = [turn_as_json(rows, index) for index in rows.shown_turns(0, 1)]
+        turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
         print_json(turns=turns, error=str(trace.error) if trace.error else None)
         return int(trace.failed)
     printer = Printer(arguments.color)

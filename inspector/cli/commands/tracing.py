@@ -7,10 +7,18 @@ from argparse import Namespace
 
 from inspector.cli.diffs import changes_as_json, print_diff
 from inspector.cli.inputs import mining_request_of, names_a_pipeline, opened_of, trace_of
-from inspector.cli.output import Printer, complain, print_json, remark, remark_on_mempalace, until_the_pipe_closes
+from inspector.cli.output import (
+    Printer,
+    complain,
+    print_json,
+    progress_bar,
+    remark,
+    remark_on_mempalace,
+    until_the_pipe_closes,
+)
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.sources.source import Container, Item
-from inspector.core.tracing import RAW, StagePair, Trace, departure
+from inspector.core.tracing import RAW, Need, StagePair, Trace, departure
 from inspector.view.text.drawers import mine_line
 from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import (
@@ -44,8 +52,11 @@ def report_trouble(trace: Trace, color: str, *, with_notes: bool = False) -> Non
         complain(StageError(f"{failed}{trace.error}", trace.error.detail))
 
 
-def _trace(arguments: Namespace) -> Trace:
-    return trace_of(arguments, mining_request_of(arguments, by_default=False))
+def _trace(arguments: Namespace, need: Need) -> Trace:
+    trace = trace_of(arguments, mining_request_of(arguments, by_default=False))
+    with progress_bar():
+        trace.prepare(need | Need.FINDINGS)
+    return trace
 
 
 def _remark_on_mine(trace: Trace, arguments: Namespace) -> None:
@@ -60,8 +71,8 @@ def _report(trace: Trace, arguments: Namespace) -> None:
 
 
 def run_command(arguments: Namespace) -> int:
-    trace = _trace(arguments)
-    output = trace.output
+    trace = _trace(arguments, Need.COUNTS | Need.ORDER if arguments.json else Need.OUTPUT)
+    output = trace.output if arguments.json or arguments.sanitize else None
     rejected = False
     if arguments.sanitize and output is not None:
         output, rejected = trace.sanitizer["cleaned"], bool(trace.sanitizer["error"])
@@ -82,9 +93,9 @@ def run_command(arguments: Namespace) -> int:
             )
             _remark_on_mine(trace, arguments)
         else:
-            printer = Printer()
-            printer.write(output or "")
-            if os.path.sameopenfile(1, 2) and output and not output.endswith("\n"):
+            pieces = list(filter(None, trace.output_pieces() if output is None else [output]))
+            Printer().stream_out(pieces)
+            if os.path.sameopenfile(1, 2) and pieces and not pieces[-1].endswith("\n"):
                 Printer(stream=sys.stderr).line()
             _report(trace, arguments)
     return int(trace.failed or rejected)
@@ -102,33 +113,35 @@ def _stages_to_diff(arguments: Namespace, trace: Trace) -> StagePair:
 
 
 def diff_command(arguments: Namespace) -> int:
-    trace = _trace(arguments)
+    trace = _trace(arguments, Need.COUNTS)
     wanted = _stages_to_diff(arguments, trace)
     stages = trace.viewable(wanted)
     cut_short = stages != wanted or (wanted.until == RAW and bool(trace.error))
-    if arguments.json:
-        names = {"from": trace.all_stages[stages.since].name, "to": trace.all_stages[stages.until].name}
-        error = str(trace.error) if cut_short else None
-        changes = changes_as_json(trace, stages)
-        print_json(format=trace.format, preset=trace.preset, **names, error=error, changes=changes)
-        _remark_on_mine(trace, arguments)
-    else:
-        print_diff(trace, stages, Printer(arguments.color))
-        _report(trace, arguments)
+    with until_the_pipe_closes():
+        if arguments.json:
+            names = {"from": trace.all_stages[stages.since].name, "to": trace.all_stages[stages.until].name}
+            error = str(trace.error) if cut_short else None
+            changes = changes_as_json(trace, stages)
+            print_json(format=trace.format, preset=trace.preset, **names, error=error, changes=changes)
+            _remark_on_mine(trace, arguments)
+        else:
+            print_diff(trace, stages, Printer(arguments.color))
+            _report(trace, arguments)
     return int(cut_short)
 
 
 def ledger_command(arguments: Namespace) -> int:
-    trace = _trace(arguments)
-    if arguments.json:
-        print_json(**trace.ledger.as_json())
-        _remark_on_mine(trace, arguments)
-    else:
-        printer = Printer(arguments.color)
-        heading, *rows = ledger_table(trace.ledger, shutil.get_terminal_size((200, 0)).columns)
-        for line in (Said(heading, "strong"), *map(Said, rows), Said(ledger_balance(trace.ledger), "strong")):
-            printer.line(line)
-        _report(trace, arguments)
+    trace = _trace(arguments, Need.LEDGER)
+    with until_the_pipe_closes():
+        if arguments.json:
+            print_json(**trace.ledger.as_json())
+            _remark_on_mine(trace, arguments)
+        else:
+            printer = Printer(arguments.color)
+            heading, *rows = ledger_table(trace.ledger, shutil.get_terminal_size((200, 0)).columns)
+            for line in (Said(heading, "strong"), *map(Said, rows), Said(ledger_balance(trace.ledger), "strong")):
+                printer.line(line)
+            _report(trace, arguments)
     return int(bool(trace.error))
 
 

@@ -114,10 +114,11 @@ class Account:
         other.reasons, other.twins = self.reasons, self.twins
         return other
 
-    def added(self) -> int:
-        """Characters inserted. Text that only moved does not count."""
-        moved = sum(self[index].new_length for index in self.twins if self.reasons[index] == MOVED)
-        return sum(self.new_ends) - sum(self.new_starts) - moved
+    def added(self, among: range | None = None) -> int:
+        """Characters inserted, by all the changes or by some. Text that only moved does not count."""
+        among = range(len(self)) if among is None else among
+        moved = sum(self[index].new_length for index in self.twins if self.reasons[index] == MOVED and index in among)
+        return sum(self.new_ends[among.start : among.stop]) - sum(self.new_starts[among.start : among.stop]) - moved
 
     def position(self, offset: int) -> int:
         """Where the gap before old[offset] lies in the output, ahead of anything inserted there."""

@@ -13,8 +13,9 @@ from inspector.core.errors import Crash, NotIngested
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 INVALID: Any = object()
+_SHORT_VALUE = r'"[^"\\]{0,100}+"|true|false|null'  # a longer one is quicker to parse than to match
 _SKIP_VALUE = json.JSONDecoder().raw_decode
-_NEXT_KEY = re.compile(rf"\s*[{{,]\s*({STRING})\s*:\s*({STRING})?")
+_NEXT_KEY = re.compile(rf"\s*[{{,]\s*({STRING})\s*:\s*({_SHORT_VALUE})?")
 _NEXT_ITEM = re.compile(r"\s*[\[,]\s*")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 _STRUCTURE = re.compile(rf'{STRING}|[\[\]{{}},"]')

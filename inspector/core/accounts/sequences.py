@@ -32,6 +32,12 @@ class LineIndex(Generic[AnyStr]):
         self._break: AnyStr = line_break
         self._counts = [0]
 
+    def of_longer(self, text: AnyStr) -> "LineIndex[AnyStr]":
+        """For a text that starts with this one."""
+        longer = LineIndex(text, self._break)
+        longer._counts = self._counts[:]
+        return longer
+
     def before(self, offset: int) -> int:
         stride = offset // self._STRIDE
         while len(self._counts) <= stride:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from inspector.core.accounts.effect import Remark, Severity
 from inspector.core.analysis.secrets import masked, secrets_in
@@ -69,3 +70,9 @@ def secrets(run: Run, following: str) -> Iterator[Remark]:
         if secret.clue_at < length:
             message = f"Something shaped like {'an' if secret.kind[0] == 'A' else 'a'} {secret.kind} would be stored"
             yield Remark("secret", message, secret.clue_at, secret.clue_at + 1)
+
+
+def is_unremarkable(run: Run) -> bool:
+    """Whether no check here has anything to say of its output."""
+    text = run.text(run.last_transform)
+    return not any(chain(unsafe_characters(run, is_chat=True), surviving_chrome(text), secrets_in(text)))

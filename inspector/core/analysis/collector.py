@@ -1,8 +1,9 @@
 """From the remarks of the runs that cover a source to its findings: grouped, counted and placed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
 from inspector.core.accounts.span import visible_length
@@ -15,6 +16,9 @@ from inspector.core.mining.standing import Exclusion
 from inspector.core.pipeline.plan import RAW, Plan
 from inspector.core.runs.run import Place, Run
 from inspector.core.sources.source import Source, is_binary
+
+if TYPE_CHECKING:
+    from inspector.core.analysis.speech import Blame
 
 _MAX_QUOTES = 3
 _LONGEST_SECRET = 200  # as far as it takes to know one
@@ -30,20 +34,33 @@ class _Cause(NamedTuple):
     advice: str
 
 
+def _most_places(cause: _Cause) -> int:
+    """Some things are counted in one sweep over the text, and only the first is placed."""
+    return 1 if cause.code in ("invalid_utf8", "unsafe_character") else MAX_PLACES
+
+
 @dataclass
 class _Group:
     count: int = 0
     lost: int = 0
     spoiled: int = 0
-    quotes: list[str] = field(default_factory=list)
+    quotes: list[str] = field(default_factory=list)  # one for each place
     places: list[Place] = field(default_factory=list)
 
 
+class Collected(NamedTuple):
+    groups: dict[_Cause, _Group]
+    visible: int
+
+
 class Collector:
-    def __init__(self, source: Source, plan: Plan) -> None:
+    def __init__(self, source: Source, plan: Plan, *, is_unread: bool = False, placed: Collection[_Cause] = ()) -> None:
+        """For a later part of a chat: whether MemPalace leaves it raw, and the causes that need no more places."""
+        self._is_unread = is_unread
+        self._placed = placed
         self._source = source
         self._plan = plan
-        self._groups: dict[_Cause, _Group] = {}
+        self.groups: dict[_Cause, _Group] = {}
         self._undecodable: int | None = None
         self._exclusion: Exclusion | None = None
         self._visible = 0  # characters of the output, if there is a mine
@@ -63,24 +80,40 @@ class Collector:
             self._undecodable = run.error.offset
         elif not run.error:
             if self._plan.mine:
-                self._visible += visible_length(run.text(last)) - run.padding
+                self._visible += visible_length(run.own_text(last))
             for remark in self._check_output(run):
                 self._note(run, remark, by=RAW if remark.code == "secret" else last, seen_at=last)
-            if self._is_read_as_chat:
-                self._check_speech(run)
+            if self.is_read_as_chat and not run.margins:
+                from inspector.core.analysis.speech import blames_of_whole  # slow to import, and only a chat needs it
+
+                self.add_blames(run, blames_of_whole(run, self._source))
 
     @property
-    def _is_read_as_chat(self) -> bool:
+    def is_read_as_chat(self) -> bool:
         in_a_chain = self._source.is_chat and any(transform.family for transform in self._plan.transforms)
-        return in_a_chain and not any(cause.code == "raw_fallthrough" for cause in self._groups)
+        return in_a_chain and not self._is_unread and not any(cause.code == "raw_fallthrough" for cause in self.groups)
 
-    def _check_speech(self, run: Run) -> None:
-        from inspector.core.analysis.speech import speech_findings  # slow to import, and only a chat needs it
-
-        told = {cause.stage for cause in self._groups if cause.code == "speech_dropped"}  # by the user's own code
-        for stage, remark in speech_findings(run, self._source):
+    def add_blames(self, run: Run, blames: "Iterable[Blame]") -> None:
+        told = {cause.stage for cause in self.groups if cause.code == "speech_dropped"}  # by the user's own code
+        for stage, remark in blames:
             if remark.code != "speech_dropped" or self._plan[stage].transform.name not in told:
                 self._note(run, remark, by=stage, seen_at=RAW)
+
+    def merge(self, later: Collected) -> None:
+        """Add what another collector has of the next part of the source."""
+        self._visible += later.visible
+        for cause, other in later.groups.items():
+            group = self.groups.setdefault(cause, _Group())
+            group.count, group.lost = group.count + other.count, group.lost + other.lost
+            group.spoiled += other.spoiled
+            if len(group.places) < _most_places(cause):
+                room = MAX_PLACES - len(group.places)
+                group.places += other.places[:room]
+                group.quotes += other.quotes[:room]
+
+    @property
+    def collected(self) -> Collected:
+        return Collected(self.groups, self._visible)
 
     def add_losses_at_cuts(self, run: Run) -> None:
         """Text that is in no drawer, in a file that has some."""
@@ -95,6 +128,10 @@ class Collector:
                 self._note(
                     run, Remark("not_mined", message, at, at + 1, lost, severity), by=self._plan.mining[0], seen_at=last
                 )
+
+    def fully_placed(self) -> set[_Cause]:
+        """Finding a place costs a run all its accounts, so later parts are told which to spare."""
+        return {cause for cause, group in self.groups.items() if len(group.places) >= _most_places(cause)}
 
     def add_exclusion(self, exclusion: Exclusion | None) -> None:
         self._exclusion = exclusion
@@ -117,20 +154,17 @@ class Collector:
     def _note(self, run: Run, remark: Remark, *, by: int, seen_at: int) -> None:
         """The remark's offsets are in the text of `seen_at`."""
         name = None if by == RAW else self._plan[by].transform.name
-        group = self._groups.setdefault(
-            _Cause(remark.severity, remark.code, name, remark.message, remark.advice), _Group()
-        )
+        cause = _Cause(remark.severity, remark.code, name, remark.message, remark.advice)
+        group = self.groups.setdefault(cause, _Group())
         group.count += remark.times
         if remark.code in _LOSSES and remark.severity != "note":
             group.lost += visible_length(remark.quote)
         elif remark.severity != "note":
             harms = {"raw_fallthrough": len(self._source.data), "secret": _HARM_OF_A_SECRET}
             group.spoiled += len(remark.quote) if remark.code == "wrong_speaker" else harms.get(remark.code, 0)
-        if len(group.places) < MAX_PLACES:
+        if len(group.places) < MAX_PLACES and cause not in self._placed:
             group.places.append(run.place(seen_at, remark.start))
-            quote = excerpt(remark.quote)
-            if quote and quote not in group.quotes and len(group.quotes) < _MAX_QUOTES:
-                group.quotes.append(quote)
+            group.quotes.append(excerpt(remark.quote))
 
     def _check_source(self, run: Run) -> None:
         reads_chats = any(transform.needs_provenance for transform in self._plan.transforms)
@@ -149,14 +183,15 @@ class Collector:
 
     def _check_output(self, run: Run) -> Iterator[Remark]:
         yield from unsafe_characters(run, is_chat=self._source.is_chat)
-        yield from secrets(run, self._source.data[run.end : run.end + _LONGEST_SECRET].decode("utf-8", "replace"))
-        if self._is_read_as_chat:
+        following = self._source.data[run.end : run.end + _LONGEST_SECRET] if run.padding else b""
+        yield from secrets(run, following.decode("utf-8", "replace"))
+        if self.is_read_as_chat:
             yield from surviving_chrome(run.text(run.last_transform))
 
     def findings(self) -> list[Finding]:
         found = []
-        for cause, group in self._groups.items():
-            quotes = ", ".join(f"“{quote}”" for quote in group.quotes)
+        for cause, group in self.groups.items():
+            quotes = ", ".join(f"“{quote}”" for quote in islice(dict.fromkeys(filter(None, group.quotes)), _MAX_QUOTES))
             first = group.places[0].raw_offset
             found.append(
                 Finding(

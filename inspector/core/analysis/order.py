@@ -6,7 +6,6 @@ from itertools import pairwise
 from inspector.core.accounts.infer import common_prefix
 from inspector.core.analysis.findings import Finding
 from inspector.core.builtin.transform import Transform
-from inspector.core.chats.provenance import Provenance
 from inspector.core.errors import StageError
 from inspector.core.pipeline.plan import RAW, Plan
 from inspector.core.runs.run import Place, Run
@@ -19,35 +18,51 @@ def _neighbours(plan: Plan) -> dict[int, tuple[Transform, Transform]]:
     return {first: (plan[first].transform, plan[second].transform) for first, second in pairwise(stages)}
 
 
-def _difference(run: Run, stage: int, provenance: Provenance) -> Place | None:
+def difference(run: Run, stage: int) -> Place | None:
     """Where the output first differs if `stage` and the next are swapped."""
-    plan, last = run.plan, run.plan.last_transform
-    following, *rest = plan.between(stage, last)
+    last = run.plan.last_transform
+    following, *rest = run.plan.between(stage, last)
     try:
-        text = plan[following].transform.effect(run.input(stage), provenance).output
-        text = plan[stage].transform.effect(text, provenance).output
+        is_idle = run.text(stage) is run.input(stage)
+        text = run.text(following) if is_idle else _then(run, following, run.input(stage))
+        if text is run.input(stage) and run.text(following) is run.text(stage):  # the next does nothing, either way
+            return None
+        text = _then(run, stage, text)
         for later in rest:
             if text == run.input(later):
                 return None
-            text = plan[later].transform.effect(text, provenance).output
+            text = _then(run, later, text)
     except StageError:
-        return Place(run.start)
-    return None if text == run.text(last) else run.place(last, common_prefix(text, run.text(last)))
+        return Place(run.own_start)
+    if text == run.text(last) or (run.margins and _differs_only_in_margins(run, text)):
+        return None
+    return run.place(last, max(common_prefix(text, run.text(last)), run.own(last)[0]))
 
 
-def sensitive_stages(runs: Iterable[Run], source: Source, plan: Plan, among: Iterable[int] | None) -> dict[int, Place]:
+def _then(run: Run, stage: int, text: str) -> str:
+    return run.plan[stage].transform.effect(text, run.provenance).output
+
+
+def _differs_only_in_margins(run: Run, text: str) -> bool:
+    assert run.margins
+    own, lead, trail = run.own_text(run.last_transform), run.margins.lead[RAW], run.margins.trail[RAW]
+    return own in text and bool(lead or text.startswith(own)) and bool(trail or text.endswith(own))
+
+
+def worth_swapping(plan: Plan, among: Iterable[int] | None) -> list[int]:
     neighbours = _neighbours(plan)
-    candidates = [
+    return [
         stage
         for stage in (neighbours if among is None else among)
         if not any(transform.decodes or transform.identity for transform in neighbours[stage])
     ]
-    if not candidates:
-        return {}
+
+
+def sensitive_stages(runs: Iterable[Run], candidates: list[int]) -> dict[int, Place]:
     found: dict[int, Place] = {}
-    for run in runs:
+    for run in runs if candidates else ():
         for stage in candidates:
-            if stage not in found and (place := _difference(run, stage, source.provenance)):
+            if stage not in found and (place := difference(run, stage)):
                 found[stage] = place
         if len(found) == len(candidates):
             break

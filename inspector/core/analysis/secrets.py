@@ -1,7 +1,7 @@
 """Text that is shaped like a secret. Only shapes that are seldom anything else are here: this is no full scanner."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _PASSWORD = "password in a URL"
@@ -78,7 +78,7 @@ def masked(text: str) -> tuple[str, int]:
     return "".join([*parts, text[at:]]), len(secrets)
 
 
-def starred(data: bytes, *texts: str) -> bytes:
+def starred(data: bytes, texts: Iterable[str]) -> bytes:
     """`data` with stars for each secret of `texts`, so that nothing in it moves and JSON stays JSON."""
     stars = {}
     for text in texts:

@@ -7,6 +7,7 @@ that are in doubt are followed.
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
@@ -15,7 +16,8 @@ from inspector.core.builtin.conversations.chrome import is_only_noise
 from inspector.core.builtin.conversations.records import records
 from inspector.core.builtin.conversations.spellcheck import conversations_spellcheck_user
 from inspector.core.builtin.conversations.turns import conversations_format_transcript
-from inspector.core.conversation.conversation import Conversation, Reading, Spot
+from inspector.core.conversation.conversation import Conversation, Spot
+from inspector.core.conversation.reading import Reading
 from inspector.core.conversation.turn import Turn
 from inspector.core.mining.chat_chunker import QUOTE_LINE
 from inspector.core.pipeline.plan import RAW
@@ -61,32 +63,34 @@ class _UserTurns:
 
 
 class _Subtraction:
-    def __init__(self, run: Run, source: Source) -> None:
+    def __init__(self, run: Run, source: Source, reading: Reading, turns: list[Turn]) -> None:
         self._run, self._source = run, source
-        self._reading = Reading(source)
+        self._reading, self._turns = reading, turns
         self._users = _UserTurns(run)
-        self._spoken = [(turn, _unquoted(_lines(turn.text))) for turn in self._reading.turns if turn.is_spoken]
-        self._said = Counter(line for _, lines in self._spoken for line in lines)
+        self._spoken = {n: _unquoted(_lines(turn.text)) for n, turn in enumerate(turns) if turn.is_spoken}
+        self._said = Counter(chain.from_iterable(self._spoken.values()))
         self._output = Counter(_unquoted(_lines(run.text(run.last_transform))))
         self._searches_left = _MOST_SEARCHED // max(len(self._users.text), 1)
+        self.losing: list[int] = []
 
-    def _conversation_of(self, turns: list[Turn]) -> Conversation:
-        return Conversation(self._source, self._reading.placed(turns))
-
-    def _in_doubt(self) -> list[Turn]:
+    def _in_doubt(self) -> list[int]:
         """The spoken turns with a line that the output has less often than it was said."""
-        missing = self._said - self._output
-        return [turn for turn, lines in self._spoken if any(map(missing.__contains__, lines))] if missing else []
+        missing = {line for line, times in self._said.items() if self._output.get(line, 0) < times}
+        return [number for number, lines in self._spoken.items() if not missing.isdisjoint(lines)] if missing else []
 
     def _only_respells(self, stage: int) -> bool:
         transform = self._run.plan[stage].transform
         return transform.decodes or transform is conversations_spellcheck_user
 
     def dropped(self) -> Iterator[Blame]:
-        run, conversation = self._run, self._conversation_of(self._in_doubt())
+        run, in_doubt = self._run, self._in_doubt()
+        conversation = Conversation(self._source, self._reading.placed([self._turns[number] for number in in_doubt]))
         for index, turn in enumerate(conversation.turns):
             text, by_cause = turn.text, dict[tuple[int, str], list[Range]]()
-            for start, end, stage, reason in fate_of(run, conversation, turn, run.last_transform).losses:
+            fate = fate_of(lambda *share: [(run, share)], conversation, turn, run.last_transform)
+            if fate.visible_lost:
+                self.losing.append(in_doubt[index])
+            for start, end, stage, reason in fate.losses:
                 if not self._only_respells(stage) and not is_only_noise(text[start:end]):
                     by_cause.setdefault((stage, reason), []).append((start, end))
             for (stage, reason), ranges in by_cause.items():
@@ -100,8 +104,11 @@ class _Subtraction:
             return turn.kind == "speech"
         if turn.kind == "injected" or (turn.speaker == "assistant" and turn.kind == "speech" and turn.name):
             return True
-        first_lines = (excerpt.text.lstrip().partition("\n")[0].strip() for excerpt in turn.excerpts[:1])
-        return turn.speaker != "user" and any(line in self._users.lines for line in first_lines)
+        if turn.speaker == "user":
+            return False
+        first_lines = [excerpt.text.lstrip().partition("\n")[0].strip() for excerpt in turn.excerpts[:1]]
+
+        return any(line in self._users.lines for line in first_lines)
 
     def _is_plainly_misfiled(self, turn: Turn) -> bool | None:
         """None if only the accounts can tell."""
@@ -126,7 +133,7 @@ class _Subtraction:
     def misfiled(self) -> Iterator[Blame]:
         run = self._run
         reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), run.last_transform)
-        for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._reading.turns))):
+        for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._turns))):
             if self._is_misfiled(turn):
                 at = run.character_offset(turn.excerpts[0].start)
                 is_routine = turn.is_routine and not turn.abandoned
@@ -152,8 +159,17 @@ def _misfiling(turn: Turn) -> str:
     return f"{kinds.get(turn.kind, 'What the assistant did')} is stored as the user's words"
 
 
-def speech_findings(run: Run, source: Source) -> Iterator[Blame]:
-    """Of a run over a whole chat that had no error, and in which some stage of a chat chain ran."""
-    subtraction = _Subtraction(run, source)
-    yield from subtraction.dropped()
-    yield from subtraction.misfiled()
+class Subtracted(NamedTuple):
+    blames: list[Blame]
+    losing: list[int]  # the spoken turns that lose anything visible, by their place in the list
+
+
+def subtract(run: Run, source: Source, reading: Reading, turns: list[Turn]) -> Subtracted:
+    """Of a run that had no error, in which some stage of a chat chain ran, and which covers these turns."""
+    subtraction = _Subtraction(run, source, reading, turns)
+    return Subtracted([*subtraction.dropped(), *subtraction.misfiled()], subtraction.losing)
+
+
+def blames_of_whole(run: Run, source: Source) -> list[Blame]:
+    reading = Reading(source)
+    return subtract(run, source, reading, reading.turns()).blames

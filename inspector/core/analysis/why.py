@@ -1,8 +1,9 @@
 """Finding text in the source or any stage, and telling what became of it."""
 
 import json
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -101,7 +102,8 @@ def _occurrences(run: Run, source: Source, text: str, flags: re.RegexFlag, limit
     found: dict[Origin, _Occurrence] = {}
 
     def look(stage: int, matches: Iterator[re.Match[str]]) -> list[tuple[_Occurrence, _Sighting]]:
-        sightings = [_Sighting(stage, *match.span()) for match in islice(matches, limit)]
+        own = (match for match in matches if match.start() >= run.own(stage)[0])
+        sightings = [_Sighting(stage, *match.span()) for match in islice(own, limit)]
         return [(found.setdefault(run.origin(stage, seen.start), _Occurrence(seen)), seen) for seen in sightings]
 
     is_json = source.is_chat or bool(_OPENS_AS_JSON.match(source.data))
@@ -159,14 +161,9 @@ def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
     )
 
 
-def why(runs: Iterable[Run], source: Source, text: str, ignore_case: bool, limit: int | None) -> list[Match]:
-    """The runs must overlap by enough to hold any spelling of `text`."""
-    found: list[Match] = []
-    for run in runs:
-        for occurrence in _occurrences(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit):
-            match = _match(run, source, occurrence)
-            if match and (match.place.raw_offset < run.end or run.end == len(source.data)):  # or the next run has it
-                found.append(match)
-        if limit and len(found) >= limit:
-            break
-    return sorted(found, key=lambda match: match.place)[:limit]
+def matches_in_run(source: Source, text: str, ignore_case: bool, limit: int | None, run: Run) -> list[Match]:
+    """In the order of the source. The run must overlap the next by enough to hold any spelling of `text`."""
+    occurrences = _occurrences(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit)
+    matches = filter(None, (_match(run, source, occurrence) for occurrence in occurrences))
+    end = run.end if run.end < len(source.data) else math.inf  # from there on, the next run has them
+    return sorted((one for one in matches if run.own_start <= one.place.raw_offset < end), key=lambda one: one.place)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from inspector.core.accounts.effect import Effect
-from inspector.core.chats.provenance import Provenance
+from inspector.core.chats.provenance import Continuation, Provenance
 
 DEFAULT_TIMEOUT = 30.0  # seconds, for one call into the user's code
 IN_PROCESS = "this Python session"
@@ -53,7 +53,7 @@ class Transform:
     def __call__(self, data: Any, /) -> str:
         return self.apply(data).output
 
-    def effect(self, data: str | bytes, provenance: Provenance) -> Effect:
+    def effect(self, data: str | bytes, provenance: Provenance | Continuation) -> Effect:
         return self.apply(data, provenance) if self.needs_provenance else self.apply(data)
 
     @property

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import ESCAPE, Assembly
@@ -15,12 +15,15 @@ _CALL = Reason("part of a tool call's summary")
 _REWRITTEN = Reason("value that MemPalace writes out afresh")
 COMPACTED = Reason("JSON that MemPalace writes out afresh", Nature.JSON)
 _TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s"\[\]{{}},:]+')
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _SPELLING = re.compile(rf"{ESCAPE.pattern}|.", re.DOTALL)
-_NO_TOOLS: Mapping[Any, Any] = {}
 
 
-def blocks(content: Node, out: Assembly, tools: Mapping[Any, Any] = _NO_TOOLS) -> list[Block]:
-    """`tools` maps the id of each call so far to its tool's name."""
+UNKNOWN_TOOL = "Unknown"
+
+
+def blocks(content: Node, out: Assembly, tool_named: Callable[[Any], Any] = lambda _: UNKNOWN_TOOL) -> list[Block]:
+    """`tool_named` is given the id of a call."""
     if content.holds(str):
         return [Block("text", Draft(string(content)))]
     if content.holds(dict):
@@ -36,7 +39,7 @@ def blocks(content: Node, out: Assembly, tools: Mapping[Any, Any] = _NO_TOOLS) -
         elif kind == "tool_use":
             found += _call(item, out)
         elif kind == "tool_result":
-            found += _result(item, out, tools)
+            found += _result(item, out, tool_named)
         else:
             out.leave_out(item, f"{kind_of(item)} block")
     return found
@@ -70,7 +73,7 @@ def _line_range(given: Node) -> str:
 
 def _call(call: Node, out: Assembly) -> list[Block]:
     tool, given = call.get("name"), call["input"]
-    name = Block("call", Draft(_shown(call["name"], out, "Unknown")))
+    name = Block("call", Draft(_shown(call["name"], out, UNKNOWN_TOOL)))
     if tool not in ("Bash", "Read", "Edit", "Write", "Grep", "Glob"):
         return [name, Block("input", Draft(_compact(given, out)))]
     if given.present:
@@ -92,6 +95,15 @@ def _call(call: Node, out: Assembly) -> list[Block]:
     return [name, Block("path", Draft([*_shown(given["file_path"], out, "?"), lines]))]
 
 
+def _with_escapes(text: str, start: int, end: int) -> list[Part]:
+    """Usually the source is compact already, and only what is not ASCII is spelled otherwise."""
+    parts = []
+    for found in _NOT_ASCII.finditer(text, start, end):
+        parts += [Part(text[start : found.start()], None, start), Part(json.dumps(found[0])[1:-1], COMPACTED)]
+        start = found.end()
+    return parts and [*parts, Part(text[start:end], None, start)]
+
+
 def _compact(given: Node, out: Assembly) -> list[Part]:
     """A tool's input as compact ASCII JSON, keeping from the source whatever is spelled the same."""
     if not given.present or given.holds(list):
@@ -101,6 +113,8 @@ def _compact(given: Node, out: Assembly) -> list[Part]:
     if given.text[start:end] == wanted:
         return [Part(wanted, None, start)]
     out.leave_out(given, COMPACTED.text)
+    if (parts := _with_escapes(given.text, start, end)) and "".join([part.text for part in parts]) == wanted:
+        return parts
     theirs, ours = list(_TOKEN.finditer(given.text, start, end)), _TOKEN.findall(wanted)
     if len(theirs) != len(ours):  # duplicate keys
         return [Part(wanted, COMPACTED)]
@@ -124,11 +138,11 @@ def _respell(old: re.Match[str], new: str) -> Iterator[Part]:
     yield Part(old.string[kept_from:at], None, kept_from)
 
 
-def _result(result: Node, out: Assembly, tools: Mapping[Any, Any]) -> list[Block]:
+def _result(result: Node, out: Assembly, tool_named: Callable[[Any], Any]) -> list[Block]:
     call_id, content = result["tool_use_id"], result["content"]
     if isinstance(call_id.value, dict | list):
         raise crash(call_id, "a string")
-    tool = re.sub(r"[^\w.:-]", "?", str(tools.get(call_id.value, "Unknown"))[:60], flags=re.ASCII)
+    tool = re.sub(r"[^\w.:-]", "?", str(tool_named(call_id.value))[:60], flags=re.ASCII)
     if content.holds(list):
         texts = []
         for item in content:

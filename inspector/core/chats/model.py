@@ -1,7 +1,7 @@
 """What a format's reader works with: a parsed document in, conversations out."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from inspector.core.accounts.assemble import Assembly
@@ -9,30 +9,45 @@ from inspector.core.accounts.draft import Draft, Part
 from inspector.core.accounts.edits import trim_edits
 from inspector.core.accounts.jsondoc import INVALID, Node, parse
 from inspector.core.accounts.span import Range, Reason
+from inspector.core.chats.provenance import Continuation
 from inspector.core.errors import Crash
+
+_MOST_REMEMBERED = 1 << 21
+
+
+class _Lines(NamedTuple):
+    records: list[Node]
+    strays: list[Range]  # lines that are not JSON objects
+    last_value: Any
+
+
+def _parse_lines(text: str) -> _Lines:
+    records, strays, value, at = [], [], INVALID, 0
+    for line in text.split("\n"):
+        if bare := line.strip():
+            start = at + line.index(bare[0])
+            # Lines that cannot be objects are parsed only if they could crash the parser.
+            value = parse(bare, start) if bare[0] == "{" or len(bare) > 900 else INVALID
+            if type(value) is dict:
+                records.append(Node.root(value, text, (start, start + len(bare))))
+            else:
+                strays.append((start, start + len(bare)))
+        at += len(line) + 1
+    return _Lines(records, strays, value)
+
+
+_parse_remembered_lines = lru_cache(maxsize=1)(_parse_lines)  # a chat is read twice in a row, and parsed once
 
 
 class Document:
     """A text seen both as JSON Lines and as one JSON value, since MemPalace tries both."""
 
-    def __init__(self, text: str, *, in_bundle: bool = False) -> None:
+    def __init__(self, text: str, *, in_bundle: bool = False, continuation: Continuation | None = None) -> None:
         self.text = text
         self.in_bundle = in_bundle
-        self.records: list[Node] = []
-        self.strays: list[Range] = []  # lines that are not JSON objects
-        self._only_line: Any = INVALID
-        at = 0
-        for line in text.split("\n"):
-            if bare := line.strip():
-                start = at + line.index(bare[0])
-                # Lines that cannot be objects are parsed only if they could crash the parser.
-                value = parse(bare, start) if bare[0] == "{" or len(bare) > 900 else INVALID
-                if type(value) is dict:
-                    self.records.append(Node.root(value, text, (start, start + len(bare))))
-                else:
-                    self.strays.append((start, start + len(bare)))
-                self._only_line = value
-            at += len(line) + 1
+        self.continuation = continuation
+        parse_lines = _parse_remembered_lines if len(text) <= _MOST_REMEMBERED else _parse_lines
+        self.records, self.strays, self._only_line = parse_lines(text)
 
     @cached_property
     def root(self) -> Node:
@@ -86,6 +101,7 @@ class Format(NamedTuple):
 
     `read` gives the conversations that MemPalace finds, or None where it passes on to the next format.
     `resembles` says whether a record (for JSON Lines) or a whole value is of this format, readable or not.
+    `opens` says whether a record could make MemPalace take a file for this format; by default, any that resembles it.
     """
 
     name: str
@@ -96,6 +112,7 @@ class Format(NamedTuple):
     comes_in_bundles: bool = False  # one file may be an array of conversations
     unread_because: Callable[[Document], str | None] = lambda _: None
     quirks: Quirks = Quirks()
+    opens: Callable[[Any], bool] | None = None
 
 
 def crash(node: Node, expected: str) -> Crash:

@@ -23,6 +23,8 @@ def left_behind(parents: Mapping[str, str], contenders: Iterable[str], leaf: str
     for keys in siblings.values():
         winner = next((key for key in keys if key in standing), keys[-1])
         waiting += [key for key in keys if key != winner]
+    if not waiting:
+        return set()
     children: dict[str, list[str]] = {}
     for key, parent in parents.items():
         children.setdefault(parent, []).append(key)

@@ -1,7 +1,7 @@
 """Making turns out of JSON nodes. Anything of an unexpected shape gives no turn, and never an error."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 from inspector.core.accounts.assemble import ESCAPE
@@ -46,15 +46,20 @@ def words_in(*contents: Node) -> list[Excerpt]:
     return [excerpt for content in contents for node in strings_in(content) for excerpt in whole(node)]
 
 
-def _leaves(node: Node, depth: int = 0) -> Iterator[tuple[str, Node]]:
-    """Every string inside a value, with its key."""
-    if node.holds(str):
-        yield "", node
-    elif depth < _DEEPEST:
-        keys = [key for key in node.value if key not in _NOT_WORDS] if node.holds(dict) else []
-        for child in (*node, *(node[key] for key in keys)):
-            own_key = child.key if isinstance(child.key, str) else ""
-            yield from ((key or own_key, leaf) for key, leaf in _leaves(child, depth + 1))
+def _leaves(node: Node, key: str = "", depth: int = 0) -> list[tuple[str, Node]]:
+    """Every string inside a value, with the nearest key above it."""
+    value = node.value
+    if type(value) is str:
+        return [(key, node)]
+    found = []
+    if type(value) is list and depth < _DEEPEST:
+        for item in node:
+            found += _leaves(item, key, depth + 1)
+    elif type(value) is dict and depth < _DEEPEST:
+        for own_key, member in value.items():
+            if own_key not in _NOT_WORDS and type(member) in (str, list, dict):
+                found += _leaves(node[own_key], own_key or key, depth + 1)
+    return found
 
 
 def _lines_inside(outer: Node, inner: Node) -> list[Excerpt]:

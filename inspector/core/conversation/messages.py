@@ -1,6 +1,7 @@
 """The blocks of a message's content, in the spellings that most formats share."""
 
 import re
+from collections.abc import Mapping
 
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.conversation.excerpting import (
@@ -30,11 +31,38 @@ _ANSWERED = "has answered your question"
 _ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\. You can now|\.?\Z)')
 
 
+_PENDING = "\uffff"  # around the id of a call whose tool is not known yet
+
+
+def awaits_a_tool(turn: Turn) -> bool:
+    return _PENDING in turn.name or _PENDING in turn.manner
+
+
+def with_tool_named(turn: Turn, tools: Mapping[str, str]) -> Turn:
+    """For a turn of a continued reader, given the calls of the lines before."""
+
+    def named(label: str, unknown: str) -> str:
+        if label.count(_PENDING) != 2:
+            return label
+        before, call_id, otherwise = label.split(_PENDING)
+        return before + (tools.get(call_id) or otherwise or unknown)
+
+    return turn._replace(name=named(turn.name, "tool"), manner=named(turn.manner, "a tool"))
+
+
 class MessageReader:
     """It remembers each call, so that a result can name its tool."""
 
-    def __init__(self) -> None:
-        self._tools: dict[str, str] = {}
+    def __init__(self, *, is_continued: bool = False) -> None:
+        """If it `is_continued`, a call that it has not seen may be on an earlier line: see `with_tool_named`."""
+        self.tools: dict[str, str] = {}
+        self._is_continued = is_continued
+
+    def _tool_of(self, call_id: Node, otherwise: str = "") -> str:
+        key = word(call_id)
+        if key not in self.tools and key and self._is_continued:
+            return f"{_PENDING}{key}{_PENDING}{otherwise}"
+        return self.tools.get(key) or otherwise
 
     def message(self, role: str, content: Node, name: str = "") -> list[Turn]:
         role = role.strip().lower()
@@ -46,7 +74,7 @@ class MessageReader:
 
     def chat_message(self, message: Node) -> list[Turn]:
         """One with a `role` and `content`, and perhaps `tool_calls`."""
-        name = word(message["toolName"]) or self._tools.get(word(message["tool_call_id"]), "")
+        name = word(message["toolName"]) or self._tool_of(message["tool_call_id"])
         turns = self.message(word(message["role"]), message["content"], name)
         for made in (*message["tool_calls"], *message["toolCalls"]):
             turns += self.call(made["id"], made["function"]["name"], made["function"]["arguments"])
@@ -59,7 +87,7 @@ class MessageReader:
         if kind.endswith("tool_use") or kind == "toolCall":
             return self.call(block["id"], block["name"], block["input" if block["input"].present else "arguments"])
         if kind.endswith("tool_result"):
-            return self._result(self._tools.get(word(block["tool_use_id"])) or word(block["name"]), block["content"])
+            return self._result(self._tool_of(block["tool_use_id"], word(block["name"])), block["content"])
         if (made := block["functionCall"]).present:
             return self.call(made["id"], made["name"], made["args"])
         if (response := block["functionResponse"]).present:
@@ -69,12 +97,12 @@ class MessageReader:
         return turn("assistant", "speech", words_in(block))
 
     def call(self, call_id: Node, name: Node, given: Node) -> list[Turn]:
-        tool = self._tools[word(call_id)] = word(name)
+        tool = self.tools[word(call_id)] = word(name)
         key, manner = _SPOKEN_IN_A_CALL.get(tool, ("", ""))
         return turn("assistant", "speech", whole(given[key]) if key else [], manner=manner) or call(tool, given)
 
     def result(self, call_id: Node, content: Node) -> list[Turn]:
-        return result(self._tools.get(word(call_id), ""), content)
+        return result(self._tool_of(call_id), content)
 
     def _result(self, tool: str, content: Node) -> list[Turn]:
         """A user's words can be in one: why they refused the call, or their answers to its questions."""

@@ -2,12 +2,16 @@
 
 from bisect import bisect_right
 from typing import Literal, NamedTuple
+from zlib import crc32
 
 from inspector.core.accounts.assemble import ESCAPE
 from inspector.core.accounts.jsondoc import Node
 
 Speaker = Literal["user", "assistant", "tool", "system"]
 Kind = Literal["speech", "thinking", "call", "result", "injected"]
+
+
+_LONGEST_GIST = 48
 
 
 class Excerpt(NamedTuple):
@@ -39,9 +43,21 @@ class Turn(NamedTuple):
         return "".join([excerpt.lead + excerpt.text for excerpt in self.excerpts])
 
     @property
+    def gist(self) -> str:
+        """Its words, as far as it takes to know them again."""
+        words = self.text.strip() if self.speaker in ("assistant", "tool") else " ".join(self.text.split())
+        if len(words) <= _LONGEST_GIST:
+            return words
+        return f"{words[: _LONGEST_GIST - 9]}#{crc32(words.encode('utf-8', 'surrogatepass')):08x}"
+
+    @property
     def is_spoken(self) -> bool:
         """Whether it is speech of the visible thread."""
         return self.kind == "speech" and not self.abandoned
+
+    def saying(self, excerpts: tuple[Excerpt, ...]) -> "Turn":
+        """The same turn with other excerpts. `_replace` takes three times as long."""
+        return Turn(self.speaker, self.kind, excerpts, *self[3:])
 
     def placed_excerpts(self) -> list[tuple[int, Excerpt]]:
         """Each with the offset of its own text in the turn's."""

@@ -5,12 +5,13 @@ import os
 import stat
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from inspector.core.disk.encodings import wide_encoding
 from inspector.core.errors import InspectorError
 
 MAX_BYTES = 512 * 1024 * 1024
+_COMPARED_BYTES = 1 << 20
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -41,6 +42,22 @@ def read_bytes(path: Path) -> bytes:
         raise unreadable(path, error) from None
 
 
+def read_added(path: Path, data: bytes) -> bytes | None:
+    """What has been added to a file that held `data`, or None if it has changed otherwise.
+
+    Only the two ends of `data` are compared, so that a long file costs no more than a short one.
+    """
+    edge = min(len(data), _COMPARED_BYTES)
+    try:
+        with path.open("rb") as file:
+            if file.read(edge) != data[:edge] or os.fstat(file.fileno()).st_size > MAX_BYTES:
+                return None
+            file.seek(len(data) - edge)
+            return (file.read() or None) if file.read(edge) == data[len(data) - edge :] else None
+    except OSError:
+        return None
+
+
 def as_saved(data: bytes) -> str:
     """Text as an editor or shell may have saved it: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
     encoding = wide_encoding(data)
@@ -63,13 +80,19 @@ def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, 
     return dict(document)
 
 
-def stamp(path: Path) -> tuple[int, int, int] | None:
+class Stamp(NamedTuple):
+    modified: int
+    size: int
+    inode: int
+
+
+def stamp(path: Path) -> Stamp | None:
     """A value that changes when the file does."""
     try:
         status = path.stat()
     except (OSError, ValueError):
         return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+    return Stamp(status.st_mtime_ns, status.st_size, status.st_ino)
 
 
 def to_utf8(text: str) -> bytes:

@@ -10,6 +10,7 @@ from inspector.core.mining.chunking import Pieces
 from inspector.core.mining.settings import Sizes
 
 QUOTE_LINE = re.compile(r"(?m)^[^\S\n]*+>.*")
+LEAST_EXCHANGES = 3  # with fewer, a text is cut by paragraph
 _LINES_IN_A_GROUP = 25
 _MOST_LINE_FEEDS_IN_A_PARAGRAPH = 20
 
@@ -44,9 +45,9 @@ def _separated(text: str, stretches: Iterable[str], separator: int) -> list[_Uni
     return units
 
 
-def _units(text: str) -> Iterable[_Unit]:
+def _units(text: str, by_exchange: bool) -> Iterable[_Unit]:
     quotes = [line.span() for line in QUOTE_LINE.finditer(text)]
-    if len(quotes) >= 3:
+    if len(quotes) >= LEAST_EXCHANGES or by_exchange:
         return _exchanges(text, quotes)
     paragraphs = _separated(text, text.split("\n\n"), 2)
     if len(paragraphs) > 1 or text.count("\n") <= _MOST_LINE_FEEDS_IN_A_PARAGRAPH:
@@ -75,10 +76,11 @@ def _part(pieces: Pieces, first: int, stop: int) -> Pieces:
     return part
 
 
-def chat_drawers(text: str, sizes: Sizes) -> list[Pieces]:
+def chat_drawers(text: str, sizes: Sizes, *, by_exchange: bool = False) -> list[Pieces]:
+    """`by_exchange` is for a part of a text that has enough quoted lines in all."""
     drawers: list[Pieces] = []
     last_length = 0
-    for pieces, joiner in _units(text):
+    for pieces, joiner in _units(text, by_exchange):
         unit = "".join([text[start:end] for start, end in pieces])
         if not unit.strip():
             continue

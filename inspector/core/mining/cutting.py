@@ -31,7 +31,7 @@ def digest_of(conversation: str) -> str:
     return sha256(conversation.strip().encode()).hexdigest()
 
 
-def _has_lone_surrogate(text: str) -> bool:
+def has_lone_surrogate(text: str) -> bool:
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -39,7 +39,7 @@ def _has_lone_surrogate(text: str) -> bool:
     return False
 
 
-def _duplicate(source: str) -> Exclusion:
+def duplicate_of(source: str) -> Exclusion:
     return Exclusion("the palace has this conversation from another file", by_design=True, detail=source)
 
 
@@ -61,16 +61,16 @@ def _without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking:
 def _cut_chat(text: str, conversations: Sequence[Range], sizes: Sizes, filed: dict[str, str]) -> Chunking:
     if not text.strip():
         return Chunking.of_nothing(len(text), EMPTY)
-    if _has_lone_surrogate(text):
+    if has_lone_surrogate(text):
         return Chunking.of_nothing(len(text), STOPS_THE_RUN)
     digests = [digest_of(text[start:end]) for start, end in conversations]
     if all(digest in filed for digest in digests):
-        return Chunking.of_nothing(len(text), _duplicate(filed[digests[0]]))
+        return Chunking.of_nothing(len(text), duplicate_of(filed[digests[0]]))
     left_out, kept_one, gap = [], False, len(BETWEEN_CONVERSATIONS)
     for (start, end), digest in zip(conversations, digests, strict=True):
         if digest in filed:  # it goes with one of the gaps beside it
             start, end = (start - gap, end) if kept_one else (start, end + gap)
-            left_out.append(removal_for(_duplicate(filed[digest]), start, end))
+            left_out.append(removal_for(duplicate_of(filed[digest]), start, end))
         else:
             kept_one = True
     chunking = _without(text, left_out, sizes)

@@ -5,8 +5,9 @@ from functools import cache, partial
 
 from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
-from inspector.core.accounts.span import Reason
+from inspector.core.accounts.span import Range, Reason
 from inspector.core.builtin.transform import Description, Transform
+from inspector.core.mining.chunking import Placed
 
 _NUL_BECOMES = {"chroma": "\ufffd", "milvus": "", "pgvector": ""}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -24,6 +25,12 @@ CHUNKER = Transform(
         "makes over 50,000 drawers, and a conversation that the palace has from another file.",
     ),
 )
+
+
+def chunker_effect(text: str, placed: Placed, within: Range) -> Effect:
+    base = placed.base
+    removals = placed.chunking.removals_in(base + within[0], base + within[1])
+    return Effect.of(text, (Edit(gap.start - base, gap.end - base, "", gap.reason) for gap in removals))
 
 
 def _stored(backend: str, text: str) -> Effect:

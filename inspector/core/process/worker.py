@@ -12,11 +12,10 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from typing import IO, Any, TypeVar, cast
 
-from inspector.core.errors import InspectorError, StageError
+from inspector.core.errors import InspectorError, StageError, unexpected
 from inspector.core.process.progress import Listener, listening, report_progress
 
 T = TypeVar("T")
@@ -70,7 +69,7 @@ class Worker:
             requests.flush()
             while (reply := pickle.load(replies))[0] == "progress":
                 listener(*reply[1])
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             self.close()
@@ -78,7 +77,8 @@ class Worker:
             if late.is_set():
                 raise WorkerStopped(f"timed out after {timeout:g} s: look for a hang, or raise --timeout") from None
             ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            raise WorkerStopped(f"its process {ending} before it answered") from None
+            cause = "; the system does that when it runs out of memory" if status == -signal.SIGKILL else ""
+            raise WorkerStopped(f"its process {ending} before it answered{cause}") from None
         except BaseException:
             self.close()  # or the next call would read this one's answer
             raise
@@ -149,7 +149,11 @@ def serve(lifeline: int) -> None:
         except InspectorError as error:
             reply = ("error", error)
         except Exception as error:
-            reply = ("error", StageError(f"{type(error).__name__}: {error}", traceback.format_exc()))
+            reply = ("error", unexpected(error))
         with contextlib.suppress(OSError, ValueError):
             sys.__stdout__.flush()  # type: ignore[union-attr]
-        send(*reply)
+        try:
+            send(*reply)
+        except MemoryError:  # a part of the answer may have gone already
+            os.killpg(0, signal.SIGKILL)
+        reply = function = arguments = "done", None  # it may now sit idle for long

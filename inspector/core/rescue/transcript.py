@@ -1,6 +1,7 @@
 """A conversation's visible speech, as text that the chat miner passes through and cuts at each prompt."""
 
 import re
+from collections.abc import Iterable
 
 from inspector.core.conversation.turn import Turn
 
@@ -16,5 +17,5 @@ def _paragraph(turn: Turn) -> str:
     return ("> " if turn.speaker == "user" else "") + (f"[{label}] " if label else "") + words
 
 
-def transcript_of(turns: list[Turn]) -> str:
+def transcript_of(turns: Iterable[Turn]) -> str:
     return "\n\n".join(_paragraph(turn) for turn in turns if turn.is_spoken) + "\n"

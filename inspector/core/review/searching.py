@@ -1,7 +1,7 @@
 """`why` over a folder, a database or a ZIP."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -41,20 +41,23 @@ class Found:
     standings: dict[str, Standing | None] = field(default_factory=dict)
 
 
-def matches_in(source: Source, request: Request, query: Query) -> tuple[list[Match], Trace]:
+def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
     """A file in UTF-16 is also read as its author meant it, since that is the text which they will look for."""
-    text, ignore_case, limit = query
-    trace = Trace(source, request.pipeline_for(source))
-    matches = trace.why(text, ignore_case=ignore_case, limit=limit)
-    encoding = None if matches or source.encoding or not trace.mode else wide_encoding(source.data)
-    if encoding:
+    (text, ignore_case, limit), source = query, trace.source
+    matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
+    if first := next(matches, None):
+        yield from chain([first], matches)
+    elif encoding := None if source.encoding or not trace.mode else wide_encoding(source.data):
         meant = replace(source, encoding=encoding)
         garbled = f"the file is in {encoding}, which MemPalace reads as UTF-8 and garbles; save it as UTF-8"
-        found = Trace(meant, replace(request.pipeline_for(meant), mine=None)).why(
-            text, ignore_case=ignore_case, limit=limit
-        )
-        matches = [replace(match, drawers=[], not_stored=garbled) for match in found]
-    return matches, trace
+        unmined = Trace(meant, replace(request.pipeline_for(meant), mine=None))
+        for match in unmined.matches(text, ignore_case=ignore_case, limit=limit):
+            yield replace(match, drawers=[], not_stored=garbled)
+
+
+def matches_in(source: Source, request: Request, query: Query) -> tuple[list[Match], Trace]:
+    trace = Trace(source, request.pipeline_for(source))
+    return list(each_match(trace, request, query)), trace
 
 
 class _Hit(NamedTuple):

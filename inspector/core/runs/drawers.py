@@ -89,17 +89,28 @@ def drawer_contents(placed: Placed, mine: Mine) -> list[str]:
     return [store(placed.chunking.content(index, placed.text or "")) for index in placed.own]
 
 
-def list_drawers(run: Run, source: Source, mine: Mine) -> list[Drawer]:
-    """Of a run over the whole source."""
+def raw_ranges_of_drawers(run: Run) -> dict[int, Range]:
+    """By drawer: the bytes that the part of it which is in this run came from."""
     assert run.placed
-    chunking, base = run.placed.chunking, run.placed.base
-    source_file = os.path.realpath(source.path) if source.path else source.name
-    drawers = []
-    for index, content in zip(run.placed.own, drawer_contents(run.placed, mine), strict=True):
+    chunking, base, (first, stop) = run.placed.chunking, run.placed.base, run.own(run.last_transform)
+    ranges = {}
+    for index in chunking.touching(base + first, base + stop) if run.margins else run.placed.own:
         ends = chunking.starts[index], chunking.ends[index]
-        start, end = raw_range(run, *(min(max(offset - base, 0), run.length(run.last_transform)) for offset in ends))
-        drawers.append(Drawer(source_file, index, content, None, start, end, source.line_at(start)))
-    return drawers
+        ranges[index] = raw_range(run, *(min(max(offset - base, first), stop) for offset in ends))
+    return ranges
+
+
+def list_drawers(placed: Placed, raw_ranges: Iterable[dict[int, Range]], source: Source, mine: Mine) -> list[Drawer]:
+    """`raw_ranges` are those of each run, in order."""
+    whole: dict[int, Range] = {}
+    for ranges in raw_ranges:
+        for index, (start, end) in ranges.items():
+            whole[index] = whole.get(index, (start, end))[0], end
+    source_file = os.path.realpath(source.path) if source.path else source.name
+    return [
+        Drawer(source_file, index, content, None, *whole[index], source.line_at(whole[index][0]))
+        for index, content in zip(placed.own, drawer_contents(placed, mine), strict=True)
+    ]
 
 
 def _find(text: str, content: str, near: int) -> Range | None:

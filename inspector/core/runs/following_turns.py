@@ -1,6 +1,6 @@
 """What becomes of a turn's words: a subtraction of the accounts from what was said."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from inspector.core.accounts.span import Range, visible_length
 from inspector.core.chats.content import COMPACTED
@@ -85,8 +85,12 @@ def _merged(losses: list[Loss]) -> list[Loss]:
     return merged
 
 
-def fate_of(run: Run, conversation: Conversation, turn: Turn, until: int) -> Fate:
-    """`run` covers the whole source. The losses are those of the stages up to `until`."""
+RunsOver = Callable[[int, int], Iterable[tuple[Run, Range]]]
+"""The runs that cover some bytes, each with its share of them."""
+
+
+def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: int) -> Fate:
+    """The losses are those of the stages up to `until`."""
     losses: list[Loss] = []
     drawers: set[int] = set()
     cuts: dict[int, int] = {}
@@ -96,11 +100,12 @@ def fate_of(run: Run, conversation: Conversation, turn: Turn, until: int) -> Fat
             return []
         return [at + offset for offset in conversation.offsets_in(excerpt, list(map(run.byte_offset, raw_characters)))]
 
-    for at, excerpt in turn.placed_excerpts():
+    shares = ((at, one, *share) for at, one in turn.placed_excerpts() for share in runs_over(one.start, one.end))
+    for at, excerpt, run, (first, stop) in shares:
         if until != RAW and (reason := _garbled(run)):
             losses.append(Loss(at, at + len(excerpt.text), run.plan.between(RAW, until)[0], reason))
             continue
-        raw = run.character_offset(excerpt.start), run.character_offset(excerpt.end)
+        raw = run.character_offset(first), run.character_offset(stop)
         removed = list(_removals(run, raw, until))
         starts = offsets(at, excerpt, [loss.start for loss in removed])
         ends = offsets(at, excerpt, [loss.end for loss in removed])

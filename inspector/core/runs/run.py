@@ -1,19 +1,19 @@
 """One pass of a pipeline over one stretch of bytes, with ways to follow a character through it."""
 
-from bisect import bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.account import Account
-from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Reason
-from inspector.core.chats.provenance import Provenance
+from inspector.core.chats.provenance import Continuation, Provenance
 from inspector.core.disk.encodings import strict_failure
 from inspector.core.errors import StageError
 from inspector.core.mining.chunking import Placed
+from inspector.core.mining.stages import chunker_effect
 from inspector.core.pipeline.plan import RAW, Plan, StageKind
 from inspector.core.process.progress import report_progress
 from inspector.core.sources.source import Source
@@ -56,6 +56,15 @@ class Counts(NamedTuple):
     added: int
 
 
+class Margins(NamedTuple):
+    """For a run over some records of a chat, whose first and last records are shared with its neighbours."""
+
+    provenance: Provenance | Continuation
+    seams: Range  # in the source
+    lead: Sequence[int]  # by stage: the characters before the first seam
+    trail: Sequence[int]  # and those after the second
+
+
 class _Mark(NamedTuple):
     """One place in the raw text, measured both ways."""
 
@@ -78,13 +87,16 @@ class Run:
     """The text and the account of every stage of a plan, for the whole source or one block of it.
 
     A run over a block that is not the last ends in one extra `x`, which stands for the visible character
-    that follows in the source. `padding` is 1 then.
+    that follows in the source. `padding` is 1 then. A run over records has `margins` in its place.
     """
 
-    def __init__(self, source: Source, plan: Plan, block: Range | None = None) -> None:
+    def __init__(self, source: Source, plan: Plan, block: Range | None = None, margins: Margins | None = None) -> None:
         self.start, self.end = block or (0, len(source.data))  # a run that overlaps the next ends where that starts
-        self.padding = int(self.end < len(source.data))
-        self.data = source.data[self.start : self.end] + b"x" if self.padding else source.data[self.start :]
+        self.padding = int(self.end < len(source.data) and not margins)
+        self.data = source.data[self.start : self.end] + b"x" * self.padding
+        self.margins = margins
+        self.own_start, self.end = margins.seams if margins else (self.start, self.end)
+        self.provenance = margins.provenance if margins else source.provenance
         self.plan = plan
         self.error: StageError | None = None
         self.sanitizer_room: int | None = None
@@ -100,16 +112,16 @@ class Run:
         if not decoder and source.is_bytes:
             self.error = strict_failure(self.data)
         if not self.error:
-            self._transform(source.provenance, announce=block is None)
+            self._transform(announce=block is None)
 
-    def _transform(self, provenance: Provenance, announce: bool) -> None:
+    def _transform(self, announce: bool) -> None:
         for done, stage in enumerate(self.plan.between(RAW, self.plan.last_transform)):
             transform = self.plan[stage].transform
             if announce:
                 report_progress(done / len(self.plan.transforms), transform.name, urgent=transform.slow)
             try:
                 self._effects[stage] = transform.effect(
-                    self.data if transform.decodes else self.input(stage), provenance
+                    self.data if transform.decodes else self.input(stage), self.provenance
                 )
             except StageError as error:
                 self.error = error
@@ -137,19 +149,14 @@ class Run:
         """The last stage on the way to the palace that has a text."""
         return self.plan.last if self.placed and not self.error else self.last_transform
 
-    def _chunked(self, text: str) -> Effect:
-        assert self.placed
-        chunking, base = self.placed.chunking, self.placed.base
-        removals = chunking.removals_in(base, base + len(text) - self.padding)
-        return Effect.of(text, (Edit(gap.start - base, gap.end - base, "", gap.reason) for gap in removals))
-
     def effect(self, stage: int) -> Effect:
         if stage not in self._effects:
             planned, text = self.plan[stage], self.input(stage)
             if planned.kind is StageKind.SANITIZER:
                 self._effects[stage] = sanitizer_effect(text, self.sanitizer_room)
             elif planned.kind is StageKind.CHUNKER:
-                self._effects[stage] = self._chunked(text)
+                assert self.placed
+                self._effects[stage] = chunker_effect(text, self.placed, self.own(planned.reads))
             elif planned.kind is StageKind.STORAGE:
                 self._effects[stage] = planned.transform.apply(text)
         return self._effects[stage]
@@ -164,6 +171,28 @@ class Run:
         """Without the padding."""
         return len(self.text(stage)) - self.padding
 
+    def own(self, stage: int) -> Range:
+        """The part of its text that is also the whole source's. Those of neighbouring runs follow one another."""
+        if not self.margins:
+            return 0, self.length(stage)
+        if stage < len(self.margins.lead):
+            return self.margins.lead[stage], len(self.text(stage)) - self.margins.trail[stage]
+        account, (start, end) = self.account(stage), self.own(self.plan[stage].reads)
+        return account.position(start), account.position(end)
+
+    def own_text(self, stage: int) -> str:
+        start, end = self.own(stage)
+        return self.text(stage)[start:end]
+
+    def own_changes(self, stage: int) -> range:
+        """Their indexes in the stage's account."""
+        account = self.account(stage)
+        if not self.margins:
+            return range(len(account))
+        start, end = self.own(self.plan[stage].reads)
+        stop = bisect_left(account.old_starts, end) if self.margins.trail[RAW] else len(account)
+        return range(bisect_left(account.old_starts, start), stop)
+
     def account(self, stage: int) -> Account:
         return self.effect(stage).account
 
@@ -171,8 +200,15 @@ class Run:
         return self.text(stage) is not self.input(stage) and any(self.counts(stage))
 
     def counts(self, stage: int) -> Counts:
-        added = self.effect(stage).added
-        return Counts(len(self.input(stage)) + added - len(self.text(stage)), added)
+        """In its own part."""
+        if not self.margins:
+            added = self.effect(stage).added
+            return Counts(len(self.input(stage)) + added - len(self.text(stage)), added)
+        if self.text(stage) is self.input(stage):
+            return Counts(0, 0)
+        (old_start, old_end), (new_start, new_end) = self.own(self.plan[stage].reads), self.own(stage)
+        added = self.account(stage).added(self.own_changes(stage))
+        return Counts(old_end - old_start + added - (new_end - new_start), added)
 
     def raw_bytes(self, text: str) -> bytes:
         return text.encode(*self._codec)

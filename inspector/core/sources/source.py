@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,10 @@ from inspector.core.errors import InspectorError, StageError, unknown_name
 from inspector.core.mining.settings import Mine, Mode
 from inspector.core.mining.standing import Standing
 from inspector.core.sources.siblings import Siblings
+
+_TWO_RECORDS = re.compile(rb'\}[ \r]*\n\s*\{"')
+_TWO_PARTS = re.compile(rb"\}[ \r]*\n(?:user|assistant)\t")
+_LONGEST_FIRST_RECORD = 1 << 24
 
 
 class Refusal(NamedTuple):
@@ -63,6 +67,16 @@ class Source:
     def may_be_bundle(self) -> bool:
         return self.format in FORMAT_NAMED and FORMAT_NAMED[self.format].comes_in_bundles
 
+    @cached_property
+    def is_by_line(self) -> bool:
+        """Whether it is a chat in UTF-8 with one record to a line, of which any lines can be read alone."""
+        is_stream = self.format == "opencode"
+        if not is_stream and not (self.format in FORMAT_NAMED and FORMAT_NAMED[self.format].by_line):
+            return False
+        if self.encoding or not self.is_bytes or self.data[:64].lstrip().startswith(b"["):
+            return False
+        return bool((_TWO_PARTS if is_stream else _TWO_RECORDS).search(self.data, 0, _LONGEST_FIRST_RECORD))
+
     @property
     def suited_mode(self) -> Mode | None:
         """How MemPalace would be asked to mine it. None for what is no file of the user's, or needs an adapter."""
@@ -90,6 +104,11 @@ class Source:
     @cached_property
     def _lines(self) -> LineIndex[bytes]:
         return LineIndex(self.data, b"\n")
+
+    def with_more(self, added: bytes) -> "Source":
+        later = replace(self, data=self.data + added)
+        vars(later)["_lines"] = self._lines.of_longer(later.data)
+        return later
 
     def line_at(self, raw_offset: int) -> int:
         return self._lines.before(raw_offset) + 1

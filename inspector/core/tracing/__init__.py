@@ -5,6 +5,7 @@ from inspector.core.runs.drawers import Cut, Drawer, Whereabouts, name_drawers
 from inspector.core.runs.fate import Fate, Loss
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
+from inspector.core.tracing.coverage import Need
 from inspector.core.tracing.presets import departure
 from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.trace import Trace
@@ -15,6 +16,7 @@ __all__ = [
     "Drawer",
     "Fate",
     "Loss",
+    "Need",
     "Place",
     "Stage",
     "StageKind",

@@ -23,9 +23,9 @@ from inspector.core.process.progress import report_progress
 from inspector.core.runs.run import Counts, Run
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
-from inspector.core.tracing.coverage import Coverage
+from inspector.core.tracing.coverage import Coverage, Need
 from inspector.core.tracing.seams import BLOCK_BYTES, seam_before, seam_from
-from inspector.core.tracing.survey import Survey, Tally, Totals, add_sanitized
+from inspector.core.tracing.survey import Survey, Tally, Totals, add_sanitized, counts_of
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
 
 _QUICK_BLOCKS = 2  # how many may be traced for one repaint
@@ -248,8 +248,13 @@ class Blockwise(Coverage):
         self._outline = Survey(totals, collector.findings())
         return "".join(parts)
 
-    def prepare(self) -> None:
-        self._survey()
+    def learn(self, need: Need) -> None:
+        if Need.COUNTS in need:
+            self._survey()
+
+    def runs_over(self, start: int, end: int) -> Iterator[tuple[Run, Range]]:
+        first, stop = seam_before(self.source.data, start), self._cut_from(end)
+        yield self._place(self._run(first, stop), self._survey().chunking if self.plan.mine else None), (start, end)
 
     def output(self, stage: int) -> str:
         if stage == self.plan.sanitizer:
@@ -261,11 +266,8 @@ class Blockwise(Coverage):
         return "".join([run.text(stage)[: run.length(stage)] for run in self.runs()])
 
     def counts(self, stage: int) -> Counts:
-        if stage == self.plan.sanitizer:
-            verdict = self.verdict(self.plan[stage].reads)
-            return Counts(verdict.original_length - verdict.cleaned_length, 0)
-        total = self._survey().totals[stage]
-        return Counts(total.removed, total.added)
+        is_outlined = self._outline and stage == self.plan.sanitizer
+        return counts_of(stage, self.plan, ((is_outlined and self._outline) or self._survey()).totals)
 
     def verdict(self, stage: int) -> SanitizerVerdict:
         survey = self._outline if self._outline and stage in self._outline.totals else self._survey()

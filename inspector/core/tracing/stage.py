@@ -1,40 +1,44 @@
 """One stage of a trace, and what is known of it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from inspector.core.errors import StageError
 from inspector.core.pipeline.plan import PlannedStage, StageKind
 from inspector.core.runs.run import Counts
-from inspector.core.tracing.coverage import Coverage
+from inspector.core.tracing.coverage import Coverage, Need
 from inspector.core.write_sanitizer import SanitizerVerdict
 
 
 class Stage:
     """If it failed or never ran, `output` is None and its counts are 0."""
 
-    def __init__(self, coverage: Coverage, planned: PlannedStage) -> None:
-        self._coverage = coverage
+    def __init__(self, covered: Callable[[Need], Coverage], planned: PlannedStage) -> None:
+        self._covered = covered
         self.number, self.kind, self.transform, self.reads = planned
         self.name = self.transform.name
         self.exact = self.transform.origin is None
 
     @property
     def ran(self) -> bool:
-        failure = self._coverage.failure
+        failure = self._covered(Need.OUTPUT).failure
         return failure is None or self.number < failure.stage
 
     @property
     def error(self) -> StageError | None:
-        failure = self._coverage.failure
+        failure = self._covered(Need.OUTPUT).failure
         return failure.error if failure and failure.stage == self.number else None
 
     @property
     def output(self) -> str | None:
-        return self._coverage.output(self.number) if self.ran else None
+        return self._covered(Need.OUTPUT).output(self.number) if self.ran else None
 
     @property
     def _counts(self) -> Counts:
-        return self._coverage.counts(self.number) if self.ran and self.kind is not StageKind.RAW else Counts(0, 0)
+        if self.kind is StageKind.RAW:
+            return Counts(0, 0)
+        coverage = self._covered(Need.FINDINGS if self.kind is StageKind.SANITIZER else Need.COUNTS)
+        return coverage.counts(self.number) if self.ran else Counts(0, 0)
 
     @property
     def removed(self) -> int:
@@ -51,9 +55,11 @@ class Stage:
     @property
     def verdict(self) -> SanitizerVerdict | None:
         """What the sanitizer would say of this stage's output. It reads no later text than the last transform's."""
-        if not self.ran or self.number in self._coverage.plan.mining:
+        plan = self._covered(Need.OUTPUT).plan
+        if not self.ran or self.number in plan.mining:
             return None
-        return self._coverage.verdict(min(self.number, self._coverage.plan.last_transform))
+        stage = min(self.number, plan.last_transform)
+        return self._covered(Need.FINDINGS if stage == plan.last_transform else Need.COUNTS).verdict(stage)
 
     @property
     def sanitizer_flags(self) -> list[str]:

@@ -1,10 +1,13 @@
 """One pass over all the blocks of a source, which learns what no block knows by itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.analysis.findings import Finding
 from inspector.core.mining.chunking import Chunking
+from inspector.core.pipeline.plan import Plan
 from inspector.core.runs.run import Counts, Run
 from inspector.core.write_sanitizer import FLAGS, MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in
 
@@ -32,6 +35,18 @@ class Totals:
     length: int = 0
     cleaned_length: int = 0
     flags: set[str] = field(default_factory=set)
+    line_feeds: int = 0
+
+    @classmethod
+    def of(cls, text: str, controls: list[str]) -> "Totals":
+        cleaned, flags = clean(text, controls)
+        return cls(0, 0, len(text), len(cleaned), set(flags), text.count("\n"))
+
+    @classmethod
+    def summed(cls, parts: Sequence["Totals"]) -> "Totals":
+        names = ("removed", "added", "length", "cleaned_length")
+        removed, added, length, cleaned_length = (sum(map(attrgetter(name), parts)) for name in names)
+        return cls(removed, added, length, cleaned_length, set().union(*(part.flags for part in parts)))
 
     def count(self, counts: Counts) -> None:
         self.removed += counts.removed
@@ -59,3 +74,10 @@ def add_sanitized(run: Run, totals: dict[int, Totals]) -> None:
         total.length += run.length(stage)
         total.cleaned_length += len(cleaned) - run.padding
         total.flags.update(flags)
+
+
+def counts_of(stage: int, plan: Plan, totals: dict[int, Totals]) -> Counts:
+    if stage == plan.sanitizer:  # what it cuts depends on the length of the whole
+        verdict = totals[plan[stage].reads].verdict()
+        return Counts(verdict.original_length - verdict.cleaned_length, 0)
+    return Counts(totals[stage].removed, totals[stage].added)

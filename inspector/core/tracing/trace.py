@@ -1,26 +1,28 @@
 """A source, a pipeline, and everything that follows from the two. Nothing is worked out until it is asked for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import takewhile
+from functools import cached_property, partial
+from itertools import chain, islice, takewhile
 from typing import TYPE_CHECKING
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.order import free_stages, order_findings, sensitive_stages
+from inspector.core.analysis.order import free_stages, order_findings, worth_swapping
 from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.mining.chunking import Placed
 from inspector.core.mining.settings import Mode
 from inspector.core.mining.standing import Exclusion
 from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.pipeline.plan import RAW, StageKind, StagePair
-from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers
+from inspector.core.pipeline.plan import RAW, Plan, StageKind, StagePair
+from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers, raw_ranges_of_drawers
 from inspector.core.runs.fate import Fate
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
 from inspector.core.tracing.blocks import Blockwise
-from inspector.core.tracing.seams import can_split
+from inspector.core.tracing.choosing import coverage_for, provisional_coverage
+from inspector.core.tracing.coverage import Coverage, Need, Unsplittable
 from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.whole import WholeText
 from inspector.core.write_sanitizer import Result, sanitize
@@ -29,6 +31,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.analysis.ledger import Ledger
     from inspector.core.analysis.why import Match
     from inspector.core.conversation.conversation import Conversation
+    from inspector.core.conversation.index import TurnIndex
     from inspector.core.conversation.turn import Turn
 
 QUICK_BYTES = 64 * 1024  # up to here, tracing on the spot is quicker than starting a worker
@@ -42,20 +45,29 @@ class Trace:
 
     stage_type = Stage
 
-    def __init__(self, source: Source, pipeline: Pipeline, *, whole: bool = False) -> None:
+    def __init__(
+        self, source: Source, pipeline: Pipeline, cover: Callable[[Source, Plan], Coverage] = coverage_for
+    ) -> None:
         if source.export and (pipeline.mine or "conversations_read" in pipeline.names):  # a miner reads the file itself
             source = replace(source, data=source.export, export=None)
         self.source = source
         self.pipeline = pipeline
         self._plan = plan = pipeline.plan
-        self._coverage = Blockwise(source, plan) if not whole and can_split(source, plan) else WholeText(source, plan)
-        self.all_stages = [self.stage_type(self._coverage, planned) for planned in plan.stages]
+        self._coverage = cover(source, plan)
+        self.all_stages = [self.stage_type(self._covered, planned) for planned in plan.stages]
         self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
         self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]
         self.last_transform = self.all_stages[plan.last_transform]  # the raw stage, if there is no transform
         self.last = self.all_stages[plan.last]  # on the way to the palace
         self.sanitizer_stage = self.all_stages[plan.sanitizer]
         self.window_count = self._coverage.window_count
+
+    def _covered(self, need: Need = Need.OUTPUT) -> Coverage:
+        try:
+            self._coverage.learn(need)
+        except Unsplittable:
+            self._coverage = WholeText(self.source, self._plan)
+        return self._coverage
 
     # Results
 
@@ -70,7 +82,7 @@ class Trace:
     @property
     def error(self) -> StageError | None:
         """Why there is no output, if there is none."""
-        failure = self._coverage.failure
+        failure = self._covered().failure
         return failure.error if failure else None
 
     @cached_property
@@ -85,7 +97,7 @@ class Trace:
     @property
     def problems(self) -> list[Finding]:
         """The findings without the order hints, which cost a run for each pair of stages."""
-        return self._coverage.findings()
+        return self._covered(Need.FINDINGS).findings()
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -94,7 +106,7 @@ class Trace:
 
     def order_hints(self, stages: Iterable[int] | None = None) -> dict[int, Place]:
         """Each stage whose swap with the next changes the output, and where it first does."""
-        return {} if self.error else sensitive_stages(self._coverage.runs(), self.source, self._plan, stages)
+        return {} if self.error else self._covered().order_hints(worth_swapping(self._plan, stages))
 
     def findings_with(self, order_hints: dict[int, Place]) -> list[Finding]:
         return self.problems + order_findings(order_hints, self.source, self._plan)
@@ -105,9 +117,11 @@ class Trace:
 
     @cached_property
     def ledger(self) -> "Ledger":
-        from inspector.core.analysis.ledger import ledger  # slow to import
+        return self._covered(Need.LEDGER).ledger()
 
-        return ledger(self._coverage.runs())
+    def output_pieces(self) -> Iterable[str]:
+        """The output, without joining what is held apart."""
+        return () if self.error else self._covered().pieces(self._plan.last_transform)
 
     @property
     def visible_removed(self) -> int:
@@ -116,16 +130,20 @@ class Trace:
             return sum(finding.count for finding in self.problems if finding.code == "invalid_utf8")
         from inspector.core.analysis.ledger import visible_removed  # slow to import
 
-        return sum(map(visible_removed, self._coverage.runs()))
+        return sum(self._covered().each_run(visible_removed))
 
     def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "list[Match]":
         """What became of each occurrence of `text`, in the source or in any stage's output."""
-        from inspector.core.analysis.why import LONGEST_ESCAPE, why  # slow to import
+        return list(self.matches(text, ignore_case=ignore_case, limit=limit))
+
+    def matches(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "Iterator[Match]":
+        """The same, as they are found."""
+        from inspector.core.analysis.why import LONGEST_ESCAPE, matches_in_run  # slow to import
 
         if not text:
             raise InspectorError("there is nothing to look for: give some text")
-        runs = self._coverage.runs(overlap=LONGEST_ESCAPE * len(text))
-        return why(runs, self.source, text, ignore_case, limit)
+        search = partial(matches_in_run, self.source, text, ignore_case, limit)
+        return islice(chain.from_iterable(self._covered().each_run(search, LONGEST_ESCAPE * len(text))), limit)
 
     # Drawers
 
@@ -136,34 +154,45 @@ class Trace:
     @property
     def drawer_count(self) -> int | None:
         """It is None with no mine, as the others here are."""
-        placed = self._coverage.placed()
+        placed = self._covered().placed()
         return len(placed.own) if placed else None
 
     @cached_property
     def _whole(self) -> WholeText:
         return self._coverage if isinstance(self._coverage, WholeText) else WholeText(self.source, self._plan)
 
+    @cached_property
+    def _for_drawers(self) -> tuple[Coverage, Placed | None]:
+        """With the text that they are cut from. Text in blocks is quicker to trace again than to piece together."""
+        coverage = self._whole if isinstance(self._covered(), Blockwise) else self._coverage
+        placed = coverage.placed()
+        return coverage, placed._replace(text=self.output) if placed and placed.text is None else placed
+
     @property
     def drawer_contents(self) -> list[str] | None:
         """Quicker than `drawers`, which also finds each one's place in the source."""
-        placed, mine = self._whole.placed(), self._plan.mine
+        (_, placed), mine = self._for_drawers, self._plan.mine
         return drawer_contents(placed, mine) if placed and mine else None
 
     @cached_property
     def drawers(self) -> list[Drawer] | None:
         """Those that the mine would store."""
-        return list_drawers(self._whole.run, self.source, self._plan.mine) if self._plan.mine else None
+        if not (mine := self._plan.mine):
+            return None
+        coverage, placed = self._for_drawers
+        assert placed
+        return list_drawers(placed, coverage.each_run(raw_ranges_of_drawers), self.source, mine)
 
     @property
     def exclusion(self) -> Exclusion | None:
         """Why the file gets no drawer, if it gets none."""
-        placed = self._coverage.placed()
+        placed = self._covered().placed()
         return placed.chunking.exclusion if placed else None
 
     @property
     def digests(self) -> tuple[str, ...]:
         """Of the conversations that the mine would file from this file."""
-        placed = self._coverage.placed()
+        placed = self._covered().placed()
         return placed.chunking.digests if placed else ()
 
     def locate(self, contents: Iterable[str]) -> Iterator[Range | None]:
@@ -176,7 +205,19 @@ class Trace:
         """What the stages up to `until` do to a turn of this source; by default, all on the way to the palace."""
         from inspector.core.runs.following_turns import fate_of  # slow to import, and only a chat needs it
 
-        return fate_of(self._whole.run, conversation, turn, self.last.number if until is None else until)
+        until = self._plan.last if until is None else until
+        known = min(until, self._plan.last_transform) if self.is_provisional else until
+        return fate_of(self._covered().runs_over, conversation, turn, known)
+
+    @property
+    def turn_index(self) -> "TurnIndex | None":
+        """If the turns have been found on the way."""
+        return self._coverage.turns
+
+    @property
+    def losing_turns(self) -> Sequence[int] | None:
+        """Of a large chat, the only turns that may lose speech. None if any may."""
+        return None if self.exclusion else self._covered(Need.FINDINGS).losing_turns
 
     # Stages
 
@@ -209,7 +250,7 @@ class Trace:
     # Windows: how a diff reads a trace
 
     def window(self, number: int) -> Window:
-        return self._coverage.window(number)
+        return self._covered().window(number)
 
     def window_start(self, number: int) -> int:
         """As a raw offset."""
@@ -220,7 +261,7 @@ class Trace:
 
     def can_show(self, number: int, stage: int) -> bool:
         """Whether a window of this stage is available without a pass over the source."""
-        return self._coverage.can_show(number, stage)
+        return self._covered().can_show(number, stage)
 
     def next_touched(self, number: int, direction: int, stages: StagePair) -> int | None:
         """The nearest window from `number`, forwards (1) or back (-1), that is not known to be the same at both stages.
@@ -229,7 +270,7 @@ class Trace:
         """
         if any(stage in self._plan.mining for stage in self._plan.between(*stages)):
             return number  # nearly every window has a cut
-        return self._coverage.next_touched(number, direction, stages)
+        return self._covered().next_touched(number, direction, stages)
 
     def stretches_of_gaps(self, stages: StagePair) -> Iterator[Range] | None:
         """If these stages change only the gaps between visible characters: byte ranges that split no such gap."""
@@ -249,24 +290,44 @@ class Trace:
         """Whether a question can be answered from what this object holds, without tracing again."""
         return isinstance(self._coverage, WholeText) and self._coverage.has_run
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it is a preview that has traced only the records in view, and knows no drawers."""
+        return self._coverage.is_provisional
+
     def preview(self) -> "Trace":
-        """A trace whose windows can be shown at once: this one, or else that of its first few stages."""
+        """A trace whose windows can be shown at once: this one, a provisional one, or that of its first few stages."""
         if isinstance(self._coverage, Blockwise):
             return self
+        if provisional := provisional_coverage(self.source, self._plan):
+            return Trace(self.source, self.pipeline, lambda *_: provisional)
         local = takewhile(lambda transform: transform.local, self._plan.transforms)
         start = Trace(self.source, Pipeline.of(local))
         return start if start.is_quick or isinstance(start._coverage, Blockwise) else Trace(self.source, Pipeline())
 
-    def prepare(self) -> None:
-        """Do now whatever `can_show` and `next_touched` would have a caller wait for."""
-        self._coverage.prepare()
+    def prepare(self, need: Need = Need.FINDINGS | Need.COUNTS) -> None:
+        """Do the slow work now, in one pass. By default, that is all that a screen would have to wait for."""
+        self._covered(need)
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether `grown` spares tracing it all again."""
+        return self._coverage.can_grow
+
+    def grown(self, source: Source) -> "Trace":
+        """The trace of this source with more at its end. This one is of no use afterwards."""
+        return Trace(source, self.pipeline, lambda *covered: self._coverage.grown(source) or coverage_for(*covered))
 
     def export(self) -> object:
         """Do all the slow work. The result can cross to another process, for `adopt`."""
-        return self._coverage.export()
+        return self._covered(Need.FINDINGS | Need.COUNTS).export()
 
     def adopt(self, exported: object) -> None:
-        self._coverage.adopt(exported)
+        try:
+            self._coverage.adopt(exported)
+        except Unsplittable:
+            self._coverage = WholeText(self.source, self._plan)
+            self._coverage.adopt(exported)
 
     def __repr__(self) -> str:
         outcome = f"failed: {self.error}" if self.error else f"{len(self.problems)} findings"

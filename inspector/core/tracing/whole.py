@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any
 
 from inspector.core.accounts.sequences import LineIndex
+from inspector.core.accounts.span import Range
 from inspector.core.analysis.collector import Collector
 from inspector.core.analysis.findings import Finding
 from inspector.core.mining.chunking import Placed
@@ -13,7 +14,7 @@ from inspector.core.runs.drawers import cut_whole
 from inspector.core.runs.run import Counts, Run
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
-from inspector.core.tracing.coverage import Coverage, Failure
+from inspector.core.tracing.coverage import Coverage, Failure, Need
 from inspector.core.write_sanitizer import SanitizerVerdict, sanitize
 
 
@@ -66,8 +67,12 @@ class WholeText(Coverage):
     def can_show(self, number: int, stage: int) -> bool:
         return True
 
-    def prepare(self) -> None:
-        self._run = self.run
+    def learn(self, need: Need) -> None:
+        if Need.COUNTS in need:
+            self._run = self.run
+
+    def runs_over(self, start: int, end: int) -> Iterator[tuple[Run, Range]]:
+        yield self.run, (start, end)
 
     def placed(self) -> Placed | None:
         return self.run.placed

@@ -74,7 +74,7 @@ class InspectorScreen(Workbench):
             labels["adapter"] = "stage diffs" if session.state.contrast == "adapter" else "keep adapter diff"
         if session.state.step.kind is StepKind.CHUNKER:
             labels |= {"smaller": "smaller", "larger": "larger", "sizes": "sizes"}
-        if session.viewport.cursor and self.lesson_box is None and not session.turns_view:
+        if not session.turns_view and session.viewport.cursor and self.lesson_box is None:
             labels["blame"] = "its stage"
         has_drawers = session.trace.mode or self.stored_drawers
         offered = {"drawers": has_drawers, "rescue": session.turns_view, "base": not session.turns_view}

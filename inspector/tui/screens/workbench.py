@@ -121,7 +121,7 @@ class Workbench(BaseScreen):
         event.refresh_styles = event.refresh_styles and bool(self._foot.children)
 
     def on_unmount(self) -> None:
-        self.session.background.cancel()
+        self.session.close()
 
     def _poll(self) -> None:
         if self.watcher.poll():

@@ -72,9 +72,9 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
             return
         if session.size != (width, height):
             session.resize(width, height)
-        if self._diff is not session.viewport.diff:
-            self._diff, self._drag_start, self._selected = session.viewport.diff, None, None
         turns = session.turns_view
+        if self._diff is not (diff := None if turns else session.viewport.diff):
+            self._diff, self._drag_start, self._selected = diff, None, None
         lines = _turn_lines(turns, palette, width, height) if turns else self._lines(palette, width, height)
         old, self._strips = self._strips, [Strip(line, width) for line in lines]
         changed = [y for y, strip in enumerate(self._strips) if y >= len(old) or strip != old[y]]

@@ -1,8 +1,10 @@
 """A conversation as one long list of rows, of which only those asked for are ever made."""
 
-from collections.abc import Iterator
+import heapq
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -21,6 +23,7 @@ GUTTER = 2
 _LEAST_WIDTH = 20
 _ROOM_FOR_SIZES = 72
 _TURNS_KEPT = 256
+_USUAL_ROWS = 4  # of a turn
 
 
 class Options(NamedTuple):
@@ -67,6 +70,8 @@ class Rows:
     def fate(self, index: int) -> Fate | None:
         """On the whole way to the palace."""
         if self.trace and index not in self._fates:
+            if len(self._fates) >= _TURNS_KEPT and self.conversation.is_indexed:
+                del self._fates[next(iter(self._fates))]
             self._fates[index] = self.trace.fate_of(self.conversation, self.turns[index])
         return self._fates.get(index)
 
@@ -77,15 +82,23 @@ class Rows:
             return self.trace.fate_of(self.conversation, self.turns[index], self.until).losses
         return [loss for loss in fate.losses if loss.stage <= self.until]
 
+    @cached_property
+    def may_lose_speech(self) -> Sequence[int]:
+        """Finding out for each turn of a large chat would mean tracing it all again."""
+        if self.conversation.is_indexed and (not self.trace or self.trace.is_provisional):
+            return ()
+        known = self.trace.losing_turns if self.trace and not self.trace.is_provisional else None
+        return range(len(self.turns)) if known is None else known
+
     def loses_speech(self, index: int) -> bool:
-        fate = self.fate(index) if self.turns[index].is_spoken else None
+        fate = self.fate(index) if self.conversation.label(index).is_spoken else None
         return bool(fate and fate.visible_lost)
 
     def is_shown(self, index: int) -> bool:
         return not self.options.only_losses or index in self.toggled or self.loses_speech(index)
 
     def is_open(self, index: int) -> bool:
-        return self.turns[index].kind == "speech" or self.options.fold == (index in self.toggled)
+        return self.conversation.label(index).kind == "speech" or self.options.fold == (index in self.toggled)
 
     def toggle(self, index: int) -> None:
         self.toggled ^= {index}
@@ -96,7 +109,11 @@ class Rows:
         turn, fate, width = self.turns[index], self.fate(index), self.options.width
         is_mined, is_speech = bool(self.trace and self.trace.mode), turn.kind == "speech"
         brief = width < _ROOM_FOR_SIZES
-        status = status_of(turn, fate, is_mined=is_mined, brief=brief) if fate else Said("")
+        status = Said("")
+        if fate and self.trace and self.trace.is_provisional:  # a later record may yet cost it its drawer
+            status = status_of(turn, fate, is_mined=False, brief=brief) if fate.visible_lost else Said("…", "dim")
+        elif fate:
+            status = status_of(turn, fate, is_mined=is_mined, brief=brief)
         sign = "" if is_speech else "▾ " if self.is_open(index) else "▸ "
         room = max(width - len(sign) - len(status.text) - 1, 1)
         label = _clipped(label_of(turn, brief=brief), room)
@@ -132,7 +149,16 @@ class Rows:
         return self._rows[index]
 
     def shown_turns(self, start: int, direction: int) -> Iterator[int]:
-        return filter(self.is_shown, range(start, len(self.turns) if direction > 0 else -1, direction))
+        if not self.options.only_losses:
+            return iter(range(start, len(self.turns) if direction > 0 else -1, direction))
+
+        def onwards(indexes: Sequence[int]) -> Iterator[int]:
+            if direction > 0:
+                return map(indexes.__getitem__, range(bisect_left(indexes, start), len(indexes)))
+            return map(indexes.__getitem__, range(bisect_right(indexes, start) - 1, -1, -1))
+
+        merged = heapq.merge(onwards(self.may_lose_speech), onwards(sorted(self.toggled)), reverse=direction < 0)
+        return filter(self.is_shown, (index for index, _ in groupby(merged)))
 
     def walk(self, start: Position, direction: int) -> Iterator[Position]:
         """From `start` itself, or from the nearest row that is shown."""
@@ -163,8 +189,10 @@ class Rows:
         return [Spot(index, start) for start in (starts[:1] if fate and fate.is_all_lost else starts)]
 
     @cached_property
-    def estimated_starts(self) -> list[int]:
+    def estimated_starts(self) -> Sequence[int]:
         """The first row of each turn, and then the total. Counting them would mean laying them all out."""
+        if self.conversation.is_indexed:
+            return range(0, _USUAL_ROWS * len(self.turns) + 1, _USUAL_ROWS)
 
         def estimate(index: int) -> int:
             if not self.is_shown(index):

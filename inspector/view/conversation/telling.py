@@ -6,7 +6,7 @@ from inspector.core.conversation.conversation import Spot
 from inspector.core.tracing import RAW, Place, StagePair, name_drawers
 from inspector.view.conversation.headings import label_of, status_of
 from inspector.view.conversation.rows import HEADING, Rows
-from inspector.view.diff.diff import Diff
+from inspector.view.diff.diff import Diff, Pending
 from inspector.view.diff.layout import Layout
 from inspector.view.diff.story import Story, story
 from inspector.view.text.glyphs import counted, printable
@@ -28,13 +28,15 @@ def title_of(rows: Rows) -> str:
         title += ", and those you went to"
     if not rows.trace:
         return f"{title} (losses not known yet)"
+    if rows.trace.is_provisional:
+        return f"{title} (provisional), after {stage_title(rows.trace, rows.until)}"
     if any(finding.code == "raw_fallthrough" for finding in rows.trace.problems):
         return f"{title}, left as raw JSON"
     return f"{title}, after {stage_title(rows.trace, rows.until)}"
 
 
 def empty_note(rows: Rows) -> str:
-    return "No turn loses speech." if rows.trace else "working…"
+    return "No turn loses speech." if rows.trace and not rows.trace.is_provisional else "working…"
 
 
 def reason_at(rows: Rows, spot: Spot) -> str:
@@ -45,9 +47,10 @@ def reason_at(rows: Rows, spot: Spot) -> str:
 def _of_turn(rows: Rows, index: int) -> Story:
     turn, fate, trace = rows.turns[index], rows.fate(index), rows.trace
     identity = f"{label_of(turn)} · {_KINDS[turn.kind]}" + (", on a branch that was left" if turn.abandoned else "")
-    if not trace or not fate:
+    if not trace or not fate or (trace.is_provisional and not fate.visible_lost):
         return Story(identity, "what becomes of it is not known yet", None)
-    status = status_of(turn._replace(kind="call"), fate._replace(cuts={}), is_mined=bool(trace.mode), brief=False).text
+    is_mined = bool(trace.mode) and not trace.is_provisional
+    status = status_of(turn._replace(kind="call"), fate._replace(cuts={}), is_mined=is_mined, brief=False).text
     whereabouts = Said(f"in {name_drawers(fate.drawers)}", "good") if fate.drawers else None
     if not fate.visible_lost:
         return Story(identity, status, None, whereabouts)
@@ -63,16 +66,21 @@ def story_at(rows: Rows, spot: Spot) -> Story:
     if spot.offset == HEADING or raw_offset is None or not is_source or not trace or trace.error:
         return _of_turn(rows, spot.turn)
     diff = Diff(trace, StagePair(RAW, rows.until), Layout(rows.options.width))
-    told = story(diff, diff.locate(Place(raw_offset)), rows.turns[spot.turn].text[spot.offset])
+    try:
+        told = story(diff, diff.locate(Place(raw_offset)), rows.turns[spot.turn].text[spot.offset])
+    except Pending:
+        told = None
     return told or _of_turn(rows, spot.turn)
 
 
 def summary_of(rows: Rows) -> str:
-    spoken = [index for index, turn in enumerate(rows.turns) if turn.is_spoken]
-    losing = sum(map(rows.loses_speech, spoken))
-    return f"{counted(len(spoken), 'spoken turn')}; " + (
-        f"speech is lost in {losing:,}" if losing else "no speech is lost"
-    )
+    spoken = sum(rows.conversation.label(index).is_spoken for index in range(len(rows.turns)))
+    if rows.trace and rows.trace.exclusion:
+        losing = spoken
+    else:
+        is_known = rows.trace and rows.trace.losing_turns is not None
+        losing = len(rows.may_lose_speech) if is_known else sum(map(rows.loses_speech, rows.may_lose_speech))
+    return f"{counted(spoken, 'spoken turn')}; " + (f"speech is lost in {losing:,}" if losing else "no speech is lost")
 
 
 def turn_as_json(rows: Rows, index: int) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from inspector.view.diff.story import Story
 from inspector.view.diff.viewport import Scrolled
 
 _START = Position(0, 0)
+_MOST_SKIPPED = 200  # turns, on the way to the first prompt
+_MOST_SEARCHED = 1000  # turns of a large chat, for one key
 _PROMPT_ROWS = 4  # of the first prompt, that the first screen must show
 
 
@@ -24,16 +26,20 @@ class ConversationViewport:
         self.cursor: Spot | None = None
         self.selection: tuple[Spot, Spot] | None = None  # both ends are part of it
         self._anchor: Spot | None = None  # None until the user has moved
+        self.was_sent_to_end = False
         self.show(rows)
 
-    def show(self, rows: Rows) -> None:
-        """Change the rows, and keep the place."""
+    def show(self, rows: Rows, *, at_end: bool = False) -> None:
+        """Change the rows, and keep the place or go to their end."""
         was_in_view = self.cursor and self._cursor_position() in self._positions()
         if rows.options[1:] == self.rows.options[1:]:
             rows.toggled = self.rows.toggled
         self.rows, self.selection = rows, None
         if self.cursor and self.cursor.turn >= len(rows.turns):
             self.cursor = None
+        if at_end:
+            self.scroll_to_fraction(1)
+            return
         self._place_top()
         if self.cursor and was_in_view and rows.is_shown(self.cursor.turn):
             self._reveal(self.cursor)
@@ -48,7 +54,8 @@ class ConversationViewport:
             self._settle(self.rows.position_of(self._anchor) if self._anchor != (0, HEADING) else _START)
             return
         self._settle(_START)
-        first = next((n for n, turn in enumerate(self.rows.turns) if turn.speaker == "user"), None)
+        opening = range(min(len(self.rows.turns), _MOST_SKIPPED))
+        first = next((n for n in opening if self.rows.conversation.label(n).speaker == "user"), None)
         if first is not None and self.rows.is_shown(first):
             heading = self.rows.position_of(Spot(first, HEADING))
             wanted = [*islice(self.rows.walk(heading, 1), _PROMPT_ROWS)]
@@ -75,6 +82,7 @@ class ConversationViewport:
 
     def _scroll_to(self, top: Position) -> None:
         self._settle(top)
+        self.was_sent_to_end = False
         if self.rows.turns:
             self._anchor = Spot(self.top.turn, self.rows.at(self.top).line.start)
 
@@ -109,6 +117,11 @@ class ConversationViewport:
         turn = last if fraction >= 1 else min(bisect_right(starts, wanted) - 1, last)
         last_row = len(self.rows.of(turn)) - 1
         self._scroll_to(Position(turn, last_row if fraction >= 1 else min(wanted - starts[turn], last_row)))
+        self.was_sent_to_end = fraction >= 1
+
+    @property
+    def is_at_end(self) -> bool:
+        return len(list(islice(self.rows.walk(self.top, 1), self.height + 1))) <= self.height
 
     @property
     def title(self) -> str:
@@ -200,7 +213,10 @@ class ConversationViewport:
             return False
         here = self.cursor if self._cursor_position() in in_view else None
         here = here or Spot(in_view[0].turn, self.rows.at(in_view[0]).line.start - 1)
-        for index in self.rows.shown_turns(here.turn, direction):
+        for passed, index in enumerate(self.rows.shown_turns(here.turn, direction)):
+            if passed == _MOST_SEARCHED and self.rows.conversation.is_indexed:
+                self.go_to(Spot(index, HEADING))  # and the next press goes on from there
+                return True
             for stop in self.rows.stops(index)[::direction]:
                 if stop > here if direction > 0 else stop < here:
                     self.go_to(stop)

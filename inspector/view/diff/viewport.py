@@ -95,6 +95,11 @@ class Viewport:
         hidden = self.diff.sheet_count * _USUAL_ROWS_PER_SHEET if more_above or more_below else 0
         return Scrolled(round(self.fraction * hidden) if more_below else hidden, hidden + self.height)
 
+    @property
+    def is_at_end(self) -> bool:
+        screen = self.screen()
+        return bool(screen) and not any(self._walk(screen[-1].position, 1))
+
     def scroll_to_row(self, above: int) -> None:
         """The inverse of `scrolled`."""
         scrolled = self.scrolled()

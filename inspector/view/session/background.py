@@ -1,12 +1,11 @@
 """Slow work, done in another process so that keys stay quick. A newer job of one kind cancels the older."""
 
 import threading
-import traceback
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.errors import InspectorError, StageError
+from inspector.core.errors import InspectorError, unexpected
 
 if TYPE_CHECKING:
     from inspector.core.process.worker import Worker
@@ -19,7 +18,9 @@ _SETTLE_SECONDS = 0.05  # a run of key presses starts one job, not one each
 
 class Job(Enum):
     TRACE = auto()
+    FOLLOW = auto()
     READ_TURNS = auto()
+    SHOW_MARKS = auto()
     RESCUE = auto()
     CHECK_ORDER = auto()
     SEARCH = auto()
@@ -37,6 +38,8 @@ class Job(Enum):
 _LABELS = {
     Job.TRACE: "tracing",
     Job.READ_TURNS: "reading the conversation",
+    Job.FOLLOW: "following",
+    Job.SHOW_MARKS: "tracing",
     Job.RESCUE: "rescuing",
     Job.CHECK_ORDER: "checking order",
     Job.SEARCH: "searching",
@@ -52,29 +55,42 @@ _LABELS = {
 }
 
 
-class _Running:
-    def __init__(self) -> None:
+class Running:
+    def __init__(self, post: Post) -> None:
         self.cancelled = threading.Event()
+        self.ended = threading.Event()
         self.worker: Worker | None = None
         self.progress: tuple[float, str] | None = None
+        self._post = post
+
+    def listen(self, fraction: float, doing: str) -> None:
+        self.progress = fraction, doing
+        self._post(lambda: None)
 
     def cancel(self) -> None:
         self.cancelled.set()
-        if self.worker:
-            self.worker.kill()
+        if worker := self.worker:
+            worker.kill()
+
+    def in_own_worker(self, work: Callable[[], Any]) -> Any:
+        from inspector.core.process.worker import Worker  # slow to import, and the first screen needs none
+
+        with Worker(quiet=True) as self.worker:
+            self.worker.give_way()
+            return None if self.cancelled.is_set() else self.worker.call(work, listener=self.listen)
 
 
 class Background:
     def __init__(self, post: Post) -> None:
         self._post = post
-        self._running: dict[Job, _Running] = {}
+        self._running: dict[Job, Running] = {}
 
     def busy(self, job: Job | None = None) -> bool:
         return job in self._running if job else bool(self._running)
 
     @property
     def progress(self) -> str:
-        for job, running in list(self._running.items()):
+        for job, running in sorted(self._running.items(), key=lambda pair: pair[1].progress is None):
             fraction, doing = running.progress or (None, "")
             return f"{doing or _LABELS[job]}…" + ("" if fraction is None else f" {fraction:.0%}")
         return ""
@@ -93,34 +109,34 @@ class Background:
         self, job: Job, work: Callable[[], Any], done: Callable[[Any], None], *, in_process: bool = False
     ) -> None:
         """`done` gets the result, or an InspectorError. It is never called for a job that was cancelled."""
+        self.start(job, lambda running: work() if in_process else running.in_own_worker(work), done)
+
+    def start(
+        self, job: Job, work: Callable[[Running], Any], done: Callable[[Any], None], *, after: Job | None = None
+    ) -> None:
+        """`work` runs in a thread, and finds its own worker. It waits for any job of the kind `after`."""
         self.cancel(job)
-        running = self._running[job] = _Running()
+        running = self._running[job] = Running(self._post)
 
         def finish(result: Any) -> None:
             if self._running.get(job) is running:
                 del self._running[job]
                 done(result)
 
-        def listen(fraction: float, doing: str) -> None:
-            running.progress = fraction, doing
-            self._post(lambda: None)
-
-        def in_worker() -> Any:
-            from inspector.core.process.worker import Worker  # slow to import, and the first screen needs none
-
-            with Worker(quiet=True) as running.worker:
-                running.worker.give_way()
-                return None if running.cancelled.is_set() else running.worker.call(work, listener=listen)
+        def attempt() -> Any:
+            running.cancelled.wait(_SETTLE_SECONDS)
+            if after and (earlier := self._running.get(after)):
+                earlier.ended.wait()
+            try:
+                return None if running.cancelled.is_set() else work(running)
+            except InspectorError as error:
+                return error
+            except Exception as error:
+                return unexpected(error)
 
         def run() -> None:
-            if running.cancelled.wait(_SETTLE_SECONDS):
-                return
-            try:
-                result = work() if in_process else in_worker()
-            except InspectorError as error:
-                result = error
-            except Exception as error:
-                result = StageError(f"{type(error).__name__}: {error}", traceback.format_exc())
+            result = attempt()
+            running.ended.set()
             if not running.cancelled.is_set():
                 self._post(lambda: finish(result))
 

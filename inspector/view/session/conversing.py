@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from inspector.core.conversation.conversation import Conversation, Spot, read_turns
+from inspector.core.conversation.conversation import Conversation, Spot, find_turns
+from inspector.core.conversation.index import TurnIndex
 from inspector.core.conversation.turn import Turn
 from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Source
@@ -11,9 +12,10 @@ from inspector.view.conversation.rows import Options, Rows
 from inspector.view.conversation.viewport import ConversationViewport
 from inspector.view.session.background import Background, Job
 from inspector.view.session.state import State
+from inspector.view.session.tracer import Tracer
 
 _QUICK_BYTES = 512 * 1024
-_PREVIEW_BYTES = 64 * 1024
+_PREVIEW_BYTES = 48 * 1024
 
 
 class Conversing:
@@ -23,39 +25,66 @@ class Conversing:
         self._background = background
         self._shown: object = None
         self._wanted: Place | None = None  # a place that lies beyond what has been read
+        self._found: list[Turn] | TurnIndex = []
+        self._was_whole = False  # when it was last shown
+        self._shows_marks = False  # provisional ones wait for the first screen
         self.viewport: ConversationViewport | None = None
-        self.read(source)
+        self.is_whole = False
+        self._read(source, has_grown=False)
+        background.submit(Job.SHOW_MARKS, lambda: None, self._show_marks, in_process=True)
 
-    def read(self, source: Source) -> None:
+    def _show_marks(self, _: object) -> None:
+        self._shows_marks = True
+
+    def _read(self, source: Source, *, has_grown: bool) -> None:
         """The place is kept, as it should be when a file is reloaded."""
         self._background.cancel(Job.READ_TURNS)
-        self.is_whole = len(source.data) <= _QUICK_BYTES
-        if self.is_whole:
-            self.conversation = Conversation(source)
+        if len(source.data) <= (2 * _PREVIEW_BYTES if source.is_by_line else _QUICK_BYTES):
+            self._use(source, find_turns(source))
             return
-        earlier = self.conversation.turns if self.viewport else []
-        is_grown = bool(earlier) and source.data.startswith(self.conversation.source.data)
-        self.conversation = Conversation(source, earlier if is_grown else read_turns(source, _PREVIEW_BYTES))
-        self._background.submit(Job.READ_TURNS, partial(read_turns, source), self._adopt)
+        if has_grown:
+            self.conversation = Conversation(source, self._found)
+        else:
+            self._use(source, find_turns(source, _PREVIEW_BYTES))
+            self.is_whole = False
+        self._background.submit(Job.READ_TURNS, partial(find_turns, source), partial(self._use, source))
 
-    def _adopt(self, turns: list[Turn] | InspectorError) -> None:
-        self.conversation = Conversation(self.conversation.source, [] if isinstance(turns, InspectorError) else turns)
-        self.is_whole = True
+    def _use(self, source: Source, found: list[Turn] | TurnIndex | InspectorError) -> None:
+        self._found = [] if isinstance(found, InspectorError) else found
+        self.conversation, self.is_whole = Conversation(source, self._found), True
+
+    def _keep_up_with(self, tracer: Tracer) -> None:
+        source, earlier = tracer.trace.source, self.conversation.source
+        if tracer.ready and (index := tracer.trace.turn_index) and index is not self._found:
+            self._background.cancel(Job.READ_TURNS)
+            self._use(source, index)
+        elif source.data is not earlier.data:
+            self._read(source, has_grown=bool(self.conversation.turns) and source.data.startswith(earlier.data))
 
     @property
     def has_turns(self) -> bool:
         """Or may turn out to."""
         return bool(self.conversation.turns) or self._background.busy(Job.READ_TURNS)
 
-    def update(self, trace: Trace | None, state: State, width: int, height: int) -> None:
-        """Only the whole conversation gets marks: a later record can change what an earlier one was."""
-        options = Options(width, state.fold, state.only_losses)
-        wanted = (self.conversation, trace if self.is_whole else None, state.step.stage, options)
+    def _marking(self, tracer: Tracer) -> Trace | None:
+        if tracer.ready:
+            return tracer.trace if self.is_whole else None
+        return tracer.visible if self._shows_marks and tracer.visible.is_provisional else None
+
+    def update(self, tracer: Tracer, state: State, width: int, height: int) -> None:
+        self._keep_up_with(tracer)
+        trace = self._marking(tracer) if state.as_conversation else None
+        until = (
+            min(state.step.stage, trace.last_transform.number) if trace and trace.is_provisional else state.step.stage
+        )
+        wanted = (self.conversation, trace, until, Options(width, state.fold, state.only_losses))
         if wanted != self._shown:
             self._shown = wanted
-            if self.viewport:
-                self.viewport.show(Rows(*wanted))
-            self.viewport = self.viewport or ConversationViewport(Rows(*wanted), height)
+            if viewport := self.viewport:
+                is_other = viewport.rows.conversation is not self.conversation
+                follows = is_other and (self._was_whole or viewport.was_sent_to_end) and viewport.is_at_end
+                viewport.show(Rows(*wanted), at_end=follows)
+            self.viewport, self._was_whole = self.viewport or ConversationViewport(Rows(*wanted), height), self.is_whole
         assert self.viewport
         self.viewport.resize(height)
         if self._wanted and self.is_whole:

@@ -94,7 +94,8 @@ def diff_title(session: Session) -> str:
     if session.turns_view:
         return session.turns_view.title
     diff = session.viewport.diff
-    return " → ".join(stage_title(diff.trace, stage) for stage in diff.stages)
+    title = " → ".join(stage_title(diff.trace, stage) for stage in diff.stages)
+    return f"(provisional) {title}" if diff.trace.is_provisional else title
 
 
 def status_line(session: Session) -> Said:

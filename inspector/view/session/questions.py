@@ -23,6 +23,22 @@ def on_fresh_trace(question: Callable[[Trace], T], source: Source, pipeline: Pip
     return question(Trace(source, pipeline))
 
 
+_held: list[Trace] = []  # in a resident worker
+
+
+def hold(source: Source, pipeline: Pipeline) -> None:
+    _held[:] = [Trace(source, pipeline)]
+
+
+def hold_more(added: bytes) -> None:
+    earlier = _held.pop()
+    _held.append(earlier.grown(earlier.source.with_more(added)))
+
+
+def on_held_trace(question: Callable[[Trace], T]) -> T:
+    return question(_held[0])
+
+
 def results(trace: Trace) -> Any:
     return trace.export()
 

@@ -1,7 +1,7 @@
 """One open inspector: the state, what has been worked out from it, and what is still being worked out.
 
 Front ends change it through `commands`, and draw whatever it then holds. Reading it changes nothing: each change, and
-each result from the background, brings the viewport up to date before it returns.
+each result from the background, brings what is in view up to date before it returns.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,13 +15,13 @@ from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.request import Request
 from inspector.core.sources.source import Container, Source, settle
-from inspector.core.tracing import RAW, Place, StagePair, Trace
+from inspector.core.tracing import RAW, Place, Trace
 from inspector.core.verify.comparison import Comparison
-from inspector.view.diff.diff import Diff
 from inspector.view.diff.layout import Geometry
 from inspector.view.diff.viewport import Viewport
 from inspector.view.session.background import Background, Job, Post
 from inspector.view.session.contrast import Contrasts
+from inspector.view.session.diffing import Diffing
 from inspector.view.session.state import State, StepKind
 from inspector.view.session.tracer import MakeTrace, Tracer
 from inspector.view.session.verifying import Verifying
@@ -31,8 +31,6 @@ if TYPE_CHECKING:  # these are slow to import, and many sessions need none of th
     from inspector.view.conversation.viewport import ConversationViewport
     from inspector.view.session.conversing import Conversing
 
-_COMPARED = StagePair(RAW, 1)  # a comparison is a trace of one stage
-
 
 class Notice(NamedTuple):
     text: str
@@ -40,9 +38,6 @@ class Notice(NamedTuple):
 
 
 class Session:
-    viewport: Viewport
-    geometry: Geometry
-
     def __init__(
         self,
         source: Source,
@@ -62,13 +57,26 @@ class Session:
         self.verifying: Verifying | None = None
         self.size = size
         self._notices: list[Notice] = []
-        self._shown: object = None
-        # A comparison has a viewport of its own, so that the place in the source is kept.
-        self._viewports: dict[bool, Viewport] = {}
+        self._diffing, self._diff_is_behind = Diffing(), True
         self.conversing: Conversing | None = None
         self._update_viewport()
 
     # Reading
+
+    def _diffed(self) -> Diffing:
+        if self._diff_is_behind:
+            conversation = self.conversing.conversation if self.conversing else None
+            self._diffing.update(self.state, self.tracer, self.comparison, conversation, self.size)
+            self._diff_is_behind = False
+        return self._diffing
+
+    @property
+    def viewport(self) -> Viewport:
+        return self._diffed().viewport
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._diffed().geometry
 
     @property
     def turns_view(self) -> "ConversationViewport | None":
@@ -152,10 +160,32 @@ class Session:
         if pipeline is None and self.request.pipeline_for(source) != self.request.pipeline_for(state.source):
             pipeline = self.request.pipeline_for(source)
             state = replace(state, fold=State.start(source, pipeline).fold)
-        for viewport in self._viewports.values():
-            viewport.forget_place()
+        self._diffing.forget_places()
         self.conversing = None
         self.set(replace(state.use(pipeline) if pipeline else state, source=source, off_conversation=False))
+
+    def follow(self, source: Source, shown: Callable[[], None]) -> None:
+        """Show the source with more at its end, once that is traced. An edit meanwhile calls that off."""
+
+        def show(was_at_end: bool) -> None:
+            self.change(source=source)
+            if was_at_end:
+                self.viewport.scroll_to_fraction(1)
+            shown()
+
+        def show_traced() -> None:
+            was_at_end = not self.turns_view and self._diffing.viewport.is_at_end
+            self.state = replace(self.state, source=source)
+            show(was_at_end)
+
+        if self.ready and not self.trace.is_quick:
+            self.tracer.follow(source, show_traced)
+        else:
+            show(not self.turns_view and self.viewport.is_at_end)
+
+    def close(self) -> None:
+        self.background.cancel()
+        self.tracer.release()
 
     def open_item(self, item_id: str) -> None:
         if self.container:
@@ -238,43 +268,14 @@ class Session:
         elif self.verifying and self.verifying.claim:
             self.contrasts.forget_drawers(InspectorError("the adapter made no drawers of this source"))
 
-    def _visible_stages(self) -> StagePair:
-        """Those chosen, as far as they have a text yet."""
-        wanted, visible = self.state.stages, self.tracer.visible
-        if not self.ready and wanted.until in self.state.pipeline.plan.mining:
-            wanted = StagePair(RAW, self.trace.last_transform.number)
-        if visible is self.trace:
-            return visible.viewable(wanted)
-        return wanted if wanted.until <= visible.end_to_end.until else StagePair(RAW, RAW)
-
-    def _update_conversation(self) -> None:
-        state, source, (width, height) = self.state, self.trace.source, self.size
-        if not source.is_chat:
-            self.conversing = None
-            return
-        from inspector.view.session.conversing import Conversing  # slow to import, and text does not need it
-
-        self.conversing = self.conversing or Conversing(source, self.background)
-        if self.conversing.conversation.source.data is not source.data:
-            self.conversing.read(source)
-        trace = self.trace if self.ready and state.as_conversation else None
-        self.conversing.update(trace, state, width, height)
-
     def _update_viewport(self) -> None:
-        state, comparison, (width, height) = self.state, self.comparison, self.size
-        trace = comparison.trace if comparison else self.tracer.visible
-        stages = _COMPARED if comparison else self._visible_stages()
-        self.geometry = Geometry.fit(width, trace, inline=state.inline, hex=state.hex)
-        self._update_conversation()
-        conversation = self.conversing.conversation if self.conversing and not comparison else None
-        wanted = (trace, stages, self.geometry.layout, state.fold, self.ready, conversation)
-        if wanted != self._shown:
-            self._shown = wanted
-            cuts = comparison.cuts if comparison else ()
-            speech_in = conversation.speech_in if conversation and conversation.turns else None
-            diff = Diff(trace, stages, self.geometry.layout, fold=state.fold, cuts=cuts, speech_in=speech_in)
-            if viewport := self._viewports.get(bool(comparison)):
-                viewport.height = height
-                viewport.show(diff)
-            self.viewport = self._viewports[bool(comparison)] = viewport or Viewport(diff, height)
-        self.viewport.resize(height)
+        if self.trace.source.is_chat:
+            from inspector.view.session.conversing import Conversing  # slow to import, and text does not need it
+
+            self.conversing = self.conversing or Conversing(self.trace.source, self.background)
+            self.conversing.update(self.tracer, self.state, *self.size)
+        else:
+            self.conversing = None
+        self._diff_is_behind = True
+        if not self.turns_view:
+            self._diffed()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from inspector.core.builtin.transform import IN_PROCESS, Transform
 from inspector.core.errors import InspectorError, StageError
@@ -15,6 +15,11 @@ from inspector.view.session.background import Background, Job
 
 CANCELLED = "cancelled: press r to run it again"
 _QUICK_HINT_BYTES = 8 * 1024  # the hints cost a run for each pair of stages
+
+_HINTED_BYTES = 1 << 20  # of a large chat
+
+if TYPE_CHECKING:
+    from inspector.view.session.resident import Resident
 
 MakeTrace = Callable[[Source, Pipeline], Trace]
 
@@ -30,7 +35,7 @@ def _cancelled(transform: Transform) -> Transform:
 
 class Tracer:
     trace: Trace
-    visible: Trace  # what the diff can show now: the trace itself, or a preview of it
+
     ready: bool  # whether counts and findings can be read without waiting
     stopped: InspectorError | None
     order_hints: dict[int, Place]
@@ -38,44 +43,90 @@ class Tracer:
     def __init__(self, source: Source, pipeline: Pipeline, background: Background, make_trace: MakeTrace) -> None:
         self._background = background
         self._make_trace = make_trace
+        self._resident: Resident | None = None
+        self._preview: Trace | None = None
         self.retrace(source, pipeline)
 
+    @property
+    def visible(self) -> Trace:
+        """What can be shown now: the trace itself, or a preview of it."""
+        if self.ready:
+            return self.trace
+        self._preview = self._preview or self.trace.preview()
+        return self._preview
+
     def retrace(self, source: Source, pipeline: Pipeline) -> None:
-        self._background.cancel(Job.TRACE, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT, Job.LIST_DRAWERS)
-        self.trace = self._make_trace(source, pipeline)
+        self._background.cancel(Job.TRACE, Job.FOLLOW, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT, Job.LIST_DRAWERS)
+        self.release()
+        self.trace, self._preview = self._make_trace(source, pipeline), None
         self.ready, self.stopped, self.order_hints = self.trace.is_quick, None, {}
-        self.visible = self.trace if self.ready else self.trace.preview()
         if self.ready:
             self.trace.prepare()
             self._find_hints()
         else:
-            self._ask_afresh(Job.TRACE, questions.results, self._adopt)
+            self._ask_worker(Job.TRACE, self.trace, questions.results, self._adopt)
+
+    def follow(self, source: Source, show: Callable[[], None]) -> None:
+        """Trace the source as it has grown. The trace that there is stays until `show` is called."""
+        later = self._make_trace(source, self.trace.pipeline)
+
+        def swap(results: object) -> None:
+            self.trace, self._preview, self.ready = later, None, False
+            self._adopt(results)
+            show()
+
+        self._ask_worker(Job.FOLLOW, later, questions.results, swap)
+
+    def release(self) -> None:
+        """Let go of the worker that holds the trace."""
+        if self._resident:
+            self._resident.close()
+            self._resident = None
 
     def _adopt(self, results: object) -> None:
         if isinstance(results, InspectorError):
             self.stopped = StageError(f"tracing stopped: {results}; press r to run it again")
             return
         self.trace.adopt(results)
-        self.visible, self.ready = self.trace, True
+        self.ready, self._preview = True, None
         self._find_hints()
 
     def _find_hints(self) -> None:
         def keep(hints: dict[int, Place] | InspectorError) -> None:
             self.order_hints = {} if isinstance(hints, InspectorError) else hints
 
-        if self.trace.is_quick and len(self.trace.source.data) <= _QUICK_HINT_BYTES:
+        source = self.trace.source
+        if self.trace.is_quick and len(source.data) <= _QUICK_HINT_BYTES:
             keep(self.trace.order_hints())
-        else:
-            self._ask_afresh(Job.CHECK_ORDER, questions.order_hints, keep)
+        elif not self.trace.can_grow:
+            self._ask_afresh(Job.CHECK_ORDER, source, questions.order_hints, keep)
+        elif not self.order_hints and not self._background.busy(Job.CHECK_ORDER):
+            start = source.data[: source.data.rfind(b"\n", 0, _HINTED_BYTES) + 1]
+            self._ask_afresh(Job.CHECK_ORDER, replace(source, data=start), questions.order_hints, keep)
 
     @property
     def in_process(self) -> bool:
         """A function from a notebook cell cannot be sent to a worker."""
         return any(transform.origin == IN_PROCESS for transform in self.trace.pipeline.transforms)
 
-    def _ask_afresh(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
-        work = partial(questions.on_fresh_trace, question, self.trace.source, self.trace.pipeline)
+    def _ask_afresh(
+        self, job: Job, source: Source, question: Callable[[Trace], Any], done: Callable[[Any], None]
+    ) -> None:
+        work = partial(questions.on_fresh_trace, question, source, self.trace.pipeline)
         self._background.submit(job, work, done, in_process=self.in_process)
+
+    def _ask_worker(
+        self, job: Job, trace: Trace, question: Callable[[Trace], Any], done: Callable[[Any], None]
+    ) -> None:
+        """What is being saved gets a worker of its own, which no edit of the pipeline stops."""
+        if not trace.can_grow or job in (Job.OUTPUT, Job.REPORT):
+            self._ask_afresh(job, trace.source, question, done)
+            return
+        from inspector.view.session.resident import Resident  # only a large chat needs it
+
+        self._resident = self._resident or Resident(trace.pipeline)
+        # One after the other, since each worker has a copy of the source.
+        self._background.start(job, partial(self._resident.ask, trace.source, question), done, after=Job.READ_TURNS)
 
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
         """`done` gets the answer, now or later. A late one may be an InspectorError."""
@@ -84,7 +135,7 @@ class Tracer:
         elif self.ready and self.trace.is_in_memory:
             self._background.submit(job, partial(question, self.trace), done, in_process=True)
         else:
-            self._ask_afresh(job, question, done)
+            self._ask_worker(job, self.trace, question, done)
 
     @property
     def runs_user_code(self) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.core.disk.files import stamp
+from inspector.core.disk.files import Stamp, read_added, stamp
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.opening import choose, open_as_mined, open_path
@@ -17,11 +17,14 @@ if TYPE_CHECKING:  # slow to import, and most sessions load no code
     from inspector.core.plugins.loaded import Loaded
 
 
+_SMALL_BYTES = 32 * 1024
+
+
 class Watcher:
     def __init__(self, session: Session, loaded: "Loaded | None" = None) -> None:
         self._session = session
         self._loaded = loaded
-        self._stamps: dict[Path, object] = {}
+        self._stamps: dict[Path, Stamp | None] = {}
         self.poll()
 
     def _changed(self, paths: list[Path]) -> bool:
@@ -40,14 +43,34 @@ class Watcher:
         container = self._session.container
         return [self._session.state.source.path, container.path if container else None, *self._code_files()]
 
+    def _may_grow(self) -> bool:
+        """A small file is simply read again, since what is added may change what kind it is."""
+        source = self._session.state.source
+        return len(source.data) > _SMALL_BYTES and not (source.item or source.export or source.may_be_bundle)
+
+    def _follow(self, path: Path) -> bool:
+        """Whether the file has only grown. Work on it is never cut short for that, or none might ever end."""
+        session, now = self._session, stamp(path)
+        earlier = self._stamps.get(path, now)
+        if not (now and earlier and now.size > earlier.size and now.inode == earlier.inode and self._may_grow()):
+            return False
+        if any(map(session.background.busy, (Job.TRACE, Job.FOLLOW, Job.READ_TURNS))):
+            return True
+        if added := read_added(path, session.state.source.data):
+            session.follow(session.state.source.with_more(added), partial(self._stamps.__setitem__, path, now))
+        return bool(added)
+
     def poll(self) -> bool:
-        """Whether anything was reloaded."""
+        """Whether the screen may have changed."""
         path = self._session.state.source.path
-        source_changed = self._changed([path, Path(f"{path}-wal")] if path else [])
+        if path and not self._session.verifying and self._follow(path):
+            source_changed, has_grown = False, True
+        else:
+            source_changed, has_grown = self._changed([path, Path(f"{path}-wal")] if path else []), False
         changed = self._changed(self._code_files()) or source_changed
         if changed:
             self.reload(source=source_changed)
-        return changed
+        return changed or has_grown
 
     def reload(self, *, source: bool = True) -> None:
         session, current = self._session, self._session.state.source

@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
 from inspector.core.accounts.align import LABEL
 from inspector.core.accounts.assemble import Assembly
@@ -10,13 +10,13 @@ from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect, Remark
 from inspector.core.accounts.jsondoc import INVALID, parse
 from inspector.core.accounts.span import Nature, Reason
-from inspector.core.builtin.conversations.records import EXAMPLE, OPENING
+from inspector.core.builtin.conversations.records import EXAMPLE, OPENING, choose_mark
 from inspector.core.builtin.conversations.writing import leaves_two_turns, write
 from inspector.core.builtin.transform import Description, built_in
-from inspector.core.chats.formats import FORMATS
+from inspector.core.chats.formats import FORMAT_NAMED, FORMATS
 from inspector.core.chats.formats.opencode import export_start
-from inspector.core.chats.model import Document, Format
-from inspector.core.chats.provenance import Provenance
+from inspector.core.chats.model import Conversation, Document, Format
+from inspector.core.chats.provenance import Continuation, Provenance
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
 
 _QUOTED_LINE = re.compile(r"\n[^\S\n]*+>")
@@ -42,7 +42,9 @@ def conversations_strip_bom(text: str) -> Effect:
     reads_json=True,
     needs_provenance=True,
 )
-def conversations_read(text: str, provenance: Provenance = "json") -> Effect:
+def conversations_read(text: str, provenance: Provenance | Continuation = "json") -> Effect:
+    if isinstance(provenance, Continuation):
+        return _continued(text, provenance)
     if len(list(islice(_QUOTED_LINE.finditer("\n" + text), 3))) == 3:
         return _unread(text, provenance, "three of its lines start with `>`, so it is taken for a finished transcript")
     if provenance == "other" and text.lstrip()[:1] not in ("{", "["):
@@ -53,15 +55,42 @@ def conversations_read(text: str, provenance: Provenance = "json") -> Effect:
         conversations = chat.read(document, out)
         if conversations is None:
             continue
-        if chat.quirks.counts_turns_last and not leaves_two_turns(chat.name, conversations[0]):
+        if not any(conversations) and chat.quirks.counts_turns_last:  # which spares choosing a mark
             continue
-        if chat.by_line:
-            for start, end in document.strays:
-                if parse(text[start:end]) is INVALID:
-                    out.skip_broken((start, end), "a line that is not valid JSON", text[start:end])
-        write(out, chat.name, conversations)
-        return out.effect()
+        mark = choose_mark(text)
+        if not chat.quirks.counts_turns_last or leaves_two_turns(chat.name, conversations[0], mark):
+            return _written(chat, document, out, conversations, mark)
     return _unread(text, provenance, document)
+
+
+def _written(chat: Format, document: Document, out: Assembly, conversations: list[Conversation], mark: str) -> Effect:
+    text = document.text
+    if chat.by_line:
+        for start, end in document.strays:
+            if parse(text[start:end]) is INVALID:
+                out.skip_broken((start, end), "a line that is not valid JSON", text[start:end])
+    write(out, chat.name, conversations, mark)
+    return out.effect()
+
+
+def _continued(text: str, continuation: Continuation) -> Effect:
+    if continuation.format is None:
+        return Effect(text, added=0)
+    chat, out = FORMAT_NAMED[continuation.format], Assembly(text)
+    document = Document(text, continuation=continuation)
+    return _written(chat, document, out, chat.read(document, out) or [], continuation.mark or choose_mark(text))
+
+
+def stays_of_format(text: str, name: str | None) -> bool:
+    """Whether these later lines leave MemPalace's choice of format as it was. If in doubt, they do not."""
+    document = Document(text)
+    if any(text[start] == ">" for start, _ in document.strays):
+        return False
+    if name is None and len(document.strays) > len(document.records):  # the reason why it is unread may change
+        return False
+    rivals = takewhile(lambda chat: chat.name != name, FORMATS)
+    tests = [chat.opens or chat.resembles for chat in rivals if chat.by_line]
+    return not any(test(record.value) for test in tests for record in document.records)
 
 
 def _diagnose(chat: Format, document: Document) -> tuple[str, int]:

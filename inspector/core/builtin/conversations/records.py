@@ -11,6 +11,7 @@ so that no body holds it, which spares all escaping. Text that does not open wit
 is no conversation, and every stage leaves it alone.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -35,6 +36,9 @@ EXAMPLE = (
 )
 
 
+_MOST_REMEMBERED = 1 << 21
+
+
 class Record(NamedTuple):
     kind: str
     detail: str  # the rest of the label, such as a tool's name
@@ -45,12 +49,17 @@ class Record(NamedTuple):
     quirks: Quirks  # of its conversation's format
 
 
-def choose_mark(bodies: str) -> str:
-    if "▸" not in bodies:
-        return "▸"
-    used = set(bodies)
-    for code in chain(range(ord("▹"), ord("◿") + 1), range(0xF0000, 0x10FFFE)):
-        if chr(code) not in used:
+def holds_mark(source: str | bytes, mark: str) -> bool:
+    """Whether some JSON has it, as it is or as an escape."""
+    escape = r"\\u(?i:" + json.dumps(mark)[3:-1].replace("\\", r"\\") + ")"
+    if isinstance(source, str):
+        return mark in source or re.search(escape, source) is not None
+    return mark.encode() in source or re.search(escape.encode(), source) is not None
+
+
+def choose_mark(source: str | bytes) -> str:
+    for code in chain(range(ord("▸"), ord("◿") + 1), range(0xF0000, 0x10FFFE)):
+        if not holds_mark(source, chr(code)):
             return chr(code)
     raise StageError("the text uses every private-use character, so none is free to mark records: use --preset text")
 
@@ -62,6 +71,10 @@ def _read_label(label: str) -> tuple[str, str]:
 
 
 def records(text: str) -> list[Record]:
+    return _remembered_records(text) if len(text) <= _MOST_REMEMBERED else _records(text)
+
+
+def _records(text: str) -> list[Record]:
     opening = OPENING.match(text)
     if not opening or opening[2] != "conversation":
         return []
@@ -81,6 +94,9 @@ def records(text: str) -> list[Record]:
         found.append(Record(kind, detail, start, head, body, end, quirks))
         start = end
     return found
+
+
+_remembered_records = lru_cache(maxsize=1)(_records)  # most stages pass most texts on unchanged
 
 
 def messages(text: str) -> Iterator[list[Record]]:

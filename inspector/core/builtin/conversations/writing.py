@@ -2,7 +2,7 @@
 
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.builtin.conversations import chrome, tools, turns
-from inspector.core.builtin.conversations.records import choose_mark, records
+from inspector.core.builtin.conversations.records import records
 from inspector.core.chats.model import Conversation
 
 STAGES = (
@@ -18,9 +18,7 @@ STAGES = (
 """What happens between reading and spellcheck, in order."""
 
 
-def write(out: Assembly, chat_format: str, conversations: list[Conversation]) -> None:
-    drafts = (block.draft for messages in conversations for message in messages for block in message.blocks)
-    mark = choose_mark("".join([part.text for draft in drafts for part in draft.parts]))
+def write(out: Assembly, chat_format: str, conversations: list[Conversation], mark: str) -> None:
     for number, conversation in enumerate(conversations):
         out.write(("\n" if number else "") + f"{mark}conversation\t{chat_format}")
         for message in conversation:
@@ -31,12 +29,12 @@ def write(out: Assembly, chat_format: str, conversations: list[Conversation]) ->
                 out.add(block.draft)
 
 
-def leaves_two_turns(chat_format: str, conversation: Conversation) -> bool:
+def leaves_two_turns(chat_format: str, conversation: Conversation, mark: str) -> bool:
     """MemPalace counts turns after cleaning and merging them. The first few messages nearly always settle it."""
     count = 4
     while True:
         trial = Assembly("")
-        write(trial, chat_format, [conversation[:count]])
+        write(trial, chat_format, [conversation[:count]], mark)
         text = trial.effect().output
         for stage in STAGES:
             text = stage(text)

@@ -4,16 +4,19 @@ from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.content import blocks
+from inspector.core.chats.content import UNKNOWN_TOOL, blocks
 from inspector.core.chats.model import Conversation, Document, Format, Message, Quirks, crash, kind_of, pass_over
 
 
-def _note_calls(content: Node, tools: dict[Any, Any]) -> None:
-    for item in content:
+def calls_in(record: Node) -> dict[Any, Any]:
+    """Each tool's name, by the id of the call."""
+    calls = {}
+    for item in record["message"]["content"] if record.get("type") == "assistant" else ():
         if item.get("type") == "tool_use" and (call_id := item.get("id")):
             if isinstance(call_id, dict | list):
                 raise crash(item["id"], "a string")
-            tools[call_id] = item.get("name", "Unknown")
+            calls[call_id] = item.get("name", UNKNOWN_TOOL)
+    return calls
 
 
 def _queued_prompts(record: Node) -> list[Node]:
@@ -30,28 +33,27 @@ def _queued_prompts(record: Node) -> list[Node]:
 def _read(document: Document, out: Assembly) -> list[Conversation] | None:
     messages: Conversation = []
     tools: dict[Any, Any] = {}
-    queued: list[Node] = []
+
+    def tool_named(call_id: Any) -> Any:
+        if call_id in tools:
+            return tools[call_id]
+        return document.continuation.tool_named(call_id) if document.continuation else UNKNOWN_TOOL
+
     for record in document.records:
         kind, content = record.get("type"), record["message"]["content"]
         if kind == "assistant":
-            _note_calls(content, tools)
+            tools |= calls_in(record)
         elif kind not in ("user", "human"):
             detail = f" ({kind_of(record['attachment'])})" if kind == "attachment" else ""
             pass_over(out, record, kind_of(record), content, f"{kind_of(record)} record{detail}")
-            queued += _queued_prompts(record)
+            for prompt in _queued_prompts(record):
+                out.leave_out(prompt, "a prompt typed while the assistant was working")
             continue
         only_results = content.holds(list) and all(item.get("type") == "tool_result" for item in content)
         role = "assistant" if kind == "assistant" else "tool_output" if only_results else "user"
-        messages.append(Message(role, blocks(content, out, tools)))
-
+        messages.append(Message(role, blocks(content, out, tool_named)))
         if record.get("toolUseResult"):
             out.leave_out(record["toolUseResult"], "second copy of a tool's result (toolUseResult)")
-    # A queued prompt is lost only if it is never sent again as an ordinary message.
-    heard = {block.draft.text.strip() for m in messages if m.role == "user" for block in m.blocks} if queued else set()
-    for prompt in queued:
-        if prompt.value.strip() not in heard:
-            heard.add(prompt.value.strip())
-            out.leave_out(prompt, "a prompt typed while the assistant was working")
     return [messages]
 
 

@@ -45,7 +45,8 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
             completed += _completed_speech(payload)
             if payload.get("type") == "message":
                 out.leave_out(payload["content"], "a message in a response_item, which MemPalace does not read")
-    if len(messages) >= 2 and any(record.get("type") == "session_meta" for record in document.records):
+    has_header = any(record.get("type") == "session_meta" for record in document.records)
+    if document.continuation or (has_header and len(messages) >= 2):
         for text in completed:
             out.leave_out(text, "a message in Codex's newer item_completed form")
         return [messages]

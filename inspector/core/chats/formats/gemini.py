@@ -25,7 +25,7 @@ _API_ROLES = {"user": "user", "model": "assistant", "assistant": "assistant"}
 
 def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
     messages: Conversation = []
-    started = False
+    started = document.continuation is not None and not document.continuation.is_first
     for record in document.records:
         kind, content = record.get("type"), record["content"]
         started = started or kind == "session_metadata"
@@ -43,7 +43,7 @@ def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
             lose_message(out, message, "a message before the session_metadata record")
         elif message.words:
             messages.append(message)
-    return [messages] if len(messages) >= 2 else None
+    return [messages] if document.continuation or len(messages) >= 2 else None
 
 
 def _resembles_cli(record: Any) -> bool:
@@ -91,6 +91,7 @@ CLI_FORMAT = Format(
     _read_cli,
     _resembles_cli,
     by_line=True,
+    opens=lambda record: bool(record.get("type") == "session_metadata"),
     unread_because=_cli_unread_because,
     quirks=Quirks(strips_messages=False),
 )

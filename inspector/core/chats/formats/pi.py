@@ -24,7 +24,7 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
             reason = f"{role} message" + (" with no text" if role in ("user", "assistant") else "")
             pass_over(out, record, role, record["message"]["content"], reason)
     has_header = any(_is_header(record.value) for record in document.records)
-    return [messages] if has_header and len(messages) >= 2 else None
+    return [messages] if document.continuation or (has_header and len(messages) >= 2) else None
 
 
 def _resembles(record: Any) -> bool:

@@ -18,5 +18,5 @@ def _unread(name: str, **traits: Any) -> Format:
     return Format(name, lambda *_: None, unread_because=lambda _: "it has no reader for this format", **traits)
 
 
-CURSOR = _unread("cursor", resembles=_resembles_cursor, by_line=True)
+CURSOR = _unread("cursor", resembles=_resembles_cursor, by_line=True, opens=lambda _: False)
 AIDER = _unread("aider", resembles=lambda _: False, is_json=False)

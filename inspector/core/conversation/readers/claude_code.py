@@ -1,12 +1,15 @@
 """Claude Code: a tree of records, with prompts that were queued, and with its subagents' own records."""
 
+from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.chats.model import Document
 from inspector.core.conversation.branches import left_behind
 from inspector.core.conversation.excerpting import abandoning, injected, records_of, strings_in, word, words_in
 from inspector.core.conversation.messages import MessageReader
+from inspector.core.conversation.notes import LineReader, Note
 from inspector.core.conversation.prompts import prompt
 from inspector.core.conversation.turn import Turn
 
@@ -38,7 +41,15 @@ def _with_commands_known(turns: list[Turn]) -> list[Turn]:
     return turns
 
 
-def _turns(record: Node, reader: MessageReader, is_subagents_file: bool) -> list[Turn]:
+class _Facts(NamedTuple):
+    key: str
+    parent: str
+    leaf: str | None  # of the thread that stands, if the record notes that
+    has_message: bool
+    is_sidechain: bool
+
+
+def _turns(record: Node, reader: MessageReader) -> list[Turn]:
     kind = word(record["type"]).strip().lower()
     if kind in ("queue-operation", "attachment"):
         return _queued(record)
@@ -48,12 +59,24 @@ def _turns(record: Node, reader: MessageReader, is_subagents_file: bool) -> list
         return []
     turns = reader.message(kind, record["message"]["content"])
     if kind != "assistant" and (name := next((name for flag, name in _NOT_THE_USER.items() if record.get(flag)), None)):
-        is_routine = is_subagents_file or (bool(record.get("isMeta")) and _is_caveat(turns))
-        added = Turn("system", "injected", (), name, is_routine=is_routine)
+        added = Turn("system", "injected", (), name, is_routine=bool(record.get("isMeta")) and _is_caveat(turns))
         return [added._replace(excerpts=one.excerpts) if one.kind == "speech" else one for one in turns]
-    if record.get("isSidechain") and not is_subagents_file:  # the user saw only the call's result
-        return [Turn("tool", "result", one.excerpts, "subagent") if one.kind == "speech" else one for one in turns]
     return turns
+
+
+def _notes(text: str, reader: MessageReader) -> Iterator[Note]:
+    for record in records_of(Document(text)):
+        leaf = word(record["leafUuid"]) if record.get("type") == "last-prompt" else None
+        is_sidechain = bool(record.get("isSidechain"))
+        facts = _Facts(word(record["uuid"]), word(record["parentUuid"]), leaf, record["message"].present, is_sidechain)
+        yield Note(record.span[0], _turns(record, reader), facts)
+
+
+def _of_a_subagent(one: Turn, is_subagents_file: bool) -> Turn:
+    if is_subagents_file:
+        return one._replace(is_routine=True) if one.name in _NOT_THE_USER.values() and one.kind == "injected" else one
+    is_answer = one.kind == "speech" and one.manner != _MID_TURN
+    return Turn("tool", "result", one.excerpts, "subagent") if is_answer else one  # the user saw only the call's result
 
 
 def _without_repeats(turns: list[Turn]) -> list[Turn]:
@@ -63,7 +86,7 @@ def _without_repeats(turns: list[Turn]) -> list[Turn]:
     later: set[str] = set()
     kept, command = [], ""
     for one in reversed(turns):
-        words = " ".join(one.text.split()) if one.speaker in ("user", "system") else ""
+        words = one.gist if one.speaker in ("user", "system") else ""
         if one.manner != _MID_TURN or (words not in later and words.partition(" ")[0] != command):
             kept.append(one)
         later.add(words)
@@ -71,12 +94,12 @@ def _without_repeats(turns: list[Turn]) -> list[Turn]:
     return kept[::-1]
 
 
-def _leaf(records: list[Node], prompts: list[str]) -> str:
+def _leaf(notes: list[Note], prompts: list[str]) -> str:
     """The end of the thread that stands, unless a prompt was typed after that was noted."""
-    for record in reversed(records):
-        if record.get("type") == "last-prompt":
-            return word(record["leafUuid"])
-        if prompts and word(record["uuid"]) == prompts[-1]:
+    for note in reversed(notes):
+        if note.facts.leaf is not None:
+            return str(note.facts.leaf)
+        if prompts and note.facts.key == prompts[-1]:
             break
     return ""
 
@@ -86,12 +109,17 @@ def _is_prompt(one: Turn) -> bool:
     return one.speaker == "user" and (not one.manner or one.manner.startswith("after /"))
 
 
-def read(text: str) -> list[Turn]:
-    records, reader = records_of(Document(text)), MessageReader()
-    is_subagents_file = all(record.get("isSidechain") for record in records if record["message"].present)
-    turns_of = [(word(record["uuid"]), _turns(record, reader, is_subagents_file)) for record in records]
-    parents = {word(record["uuid"]): word(record["parentUuid"]) for record in records if record.get("uuid")}
+def _resolve(notes: list[Note]) -> list[Turn]:
+    is_subagents_file = all(facts.is_sidechain for _, _, facts in notes if facts.has_message)
+    turns_of = [
+        (facts.key, [_of_a_subagent(one, is_subagents_file) for one in turns] if facts.is_sidechain else turns)
+        for _, turns, facts in notes
+    ]
+    parents = {facts.key: facts.parent for _, _, facts in notes if facts.key}
     prompts = [key for key, turns in turns_of if any(map(_is_prompt, turns))]
-    gone = left_behind(parents, prompts, _leaf(records, prompts))
+    gone = left_behind(parents, prompts, _leaf(notes, prompts))
     found = [one for key, turns in turns_of for one in abandoning(turns, key in gone)]
     return _with_commands_known(_without_repeats(found))
+
+
+read = LineReader(_notes, _resolve)

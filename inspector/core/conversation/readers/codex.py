@@ -1,11 +1,13 @@
 """Codex, in all three generations. A rollout can hold one message up to three times."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.chats.model import Document
 from inspector.core.conversation.excerpting import abandoning, records_of, turn, whole, word, words_in
 from inspector.core.conversation.messages import MessageReader
+from inspector.core.conversation.notes import LineReader, Note
 from inspector.core.conversation.turn import Turn
 
 _EVENT, _COMPLETED, _RESPONSE = range(3)  # the copy that MemPalace reads comes first
@@ -46,22 +48,27 @@ def _roll_back(turns: list[Turn], count: object) -> None:
         turns[first:] = abandoning(turns[first:], True)
 
 
-def read(text: str) -> list[Turn]:
-    reader = MessageReader()
-    copies = [(copy, item, _item(item, reader)) for copy, item in map(_copy_of, records_of(Document(text)))]
-    prompts = [(copy, one.text.strip()) for copy, _, found in copies for one in found if one.speaker == "user"]
+def _notes(text: str, reader: MessageReader) -> Iterator[Note]:
+    for record in records_of(Document(text)):
+        copy, item = _copy_of(record)
+        rolled_back = item.get("num_turns") if item.get("type") == "thread_rolled_back" else None
+        yield Note(record.span[0], _item(item, reader), (copy, rolled_back))
+
+
+def _resolve(notes: list[Note]) -> list[Turn]:
+    prompts = [(copy, one.gist) for _, found, (copy, _) in notes for one in found if one.speaker == "user"]
     typed = {words for copy, words in prompts if copy != _RESPONSE}
     turns: list[Turn] = []
     seen: Counter[object] = Counter()
     placed: dict[object, tuple[int, int]] = {}  # each message's index in `turns`, and the copy that stands there
-    for copy, item, found in copies:
-        if item.get("type") == "thread_rolled_back":
-            _roll_back(turns, item.get("num_turns"))
+    for _, found, (copy, rolled_back) in notes:
+        if rolled_back:
+            _roll_back(turns, rolled_back)
         for one in found:
-            if one.speaker == "user" and typed and one.text.strip() not in typed:  # whatever is typed has an event
+            if one.speaker == "user" and typed and one.gist not in typed:  # whatever is typed has an event
                 one = Turn("system", "injected", one.excerpts, "context", is_routine=True)
             # The nth time that each kind of record has these words, it is the same message.
-            words = one.speaker, one.kind, one.name, one.text.strip()
+            words = one.speaker, one.kind, one.name, one.gist
             seen[copy, words] += 1
             index, standing = placed.setdefault((words, seen[copy, words]), (len(turns), copy))
             if index == len(turns):
@@ -70,3 +77,6 @@ def read(text: str) -> list[Turn]:
                 turns[index] = one._replace(abandoned=turns[index].abandoned)
                 placed[words, seen[copy, words]] = index, copy
     return turns
+
+
+read = LineReader(_notes, _resolve)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from inspector.core.accounts.jsondoc import Node, parse
 from inspector.core.chats.formats.opencode import export_start
 from inspector.core.conversation.excerpting import call, injected, result, turn, whole, word, words_in
+from inspector.core.conversation.messages import MessageReader
+from inspector.core.conversation.notes import LineReader, Note
 from inspector.core.conversation.turn import Turn
 
 _ROLE_LINE = re.compile(r"(?m)^ ?([\w:-]{1,40})\t\s?(\{.*)")
@@ -38,5 +40,8 @@ def _parts(text: str) -> Iterator[tuple[str, Node]]:
         yield from ((role, part) for part in (*message["parts"], *message["content"]) or [message])
 
 
-def read(text: str) -> list[Turn]:
-    return [one for role, part in _parts(text) for one in _turns(role, part)]
+def _notes(text: str, _: MessageReader) -> Iterator[Note]:
+    return (Note(part.span[0], _turns(role, part)) for role, part in _parts(text))
+
+
+read = LineReader(_notes)

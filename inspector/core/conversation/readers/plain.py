@@ -1,11 +1,14 @@
 """Continue, Cursor, Pi and unknown formats, whose messages are of the usual shape in a thin wrapper."""
 
+from collections.abc import Iterator
+
 from inspector.core.accounts.jsondoc import INVALID, Node
 from inspector.core.chats.formats.unknown import conversations_in
 from inspector.core.chats.model import Document
 from inspector.core.conversation.branches import left_behind
 from inspector.core.conversation.excerpting import abandoning, records_of, word, words_in
 from inspector.core.conversation.messages import MessageReader
+from inspector.core.conversation.notes import LineReader, Note
 from inspector.core.conversation.turn import Excerpt, Turn
 
 
@@ -15,17 +18,25 @@ def read_continue(text: str) -> list[Turn]:
     return [one for message in messages for one in reader.chat_message(message)]
 
 
-def read_cursor(text: str) -> list[Turn]:
-    reader, records = MessageReader(), records_of(Document(text))
-    return [one for record in records for one in reader.message(word(record["role"]), record["message"]["content"])]
+def _cursor_notes(text: str, reader: MessageReader) -> Iterator[Note]:
+    for record in records_of(Document(text)):
+        yield Note(record.span[0], reader.message(word(record["role"]), record["message"]["content"]))
 
 
-def read_pi(text: str) -> list[Turn]:
-    reader, records = MessageReader(), records_of(Document(text))
-    parents = {word(record["id"]): word(record["parentId"]) for record in records if record["parentId"].present}
+def _pi_notes(text: str, reader: MessageReader) -> Iterator[Note]:
+    for record in records_of(Document(text)):
+        parent = word(record["parentId"]) if record["parentId"].present else None
+        yield Note(record.span[0], reader.chat_message(record["message"]), (word(record["id"]), parent))
+
+
+def _resolve_pi(notes: list[Note]) -> list[Turn]:
+    parents = {key: parent for _, _, (key, parent) in notes if parent is not None}
     gone = left_behind(parents, parents, next(reversed(parents), ""))
-    turns_of = ((reader.chat_message(record["message"]), word(record["id"]) in gone) for record in records)
-    return [one for turns, is_gone in turns_of for one in abandoning(turns, is_gone)]
+    return [one for _, turns, (key, _) in notes for one in abandoning(turns, key in gone)]
+
+
+read_cursor = LineReader(_cursor_notes)
+read_pi = LineReader(_pi_notes, _resolve_pi)
 
 
 def _words_of(node: Node) -> list[Excerpt]:

@@ -1,0 +1,83 @@
+"""Sharing work on one large source among the cores, without sending the source anywhere."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import BinaryIO, NoReturn, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_PROCESSES = 4  # one of them gathers the results, and more would only wait for it
+_PIPE_BYTES = 1 << 20
+_is_allowed = ContextVar("forking", default=False)
+
+
+@contextmanager
+def forks_allowed() -> Iterator[None]:
+    """Only our own program may fork: in someone else's, a library's threads may hold locks."""
+    token = _is_allowed.set(True)
+    try:
+        yield
+    finally:
+        _is_allowed.reset(token)
+
+
+def _process_count(jobs: int) -> int:
+    if sys.platform != "linux" or not _is_allowed.get() or threading.active_count() > 1:
+        return 1
+    return max(min(len(os.sched_getaffinity(0)), jobs // _LEAST_JOBS, _MOST_PROCESSES), 1)
+
+
+def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:
+    """Whatever goes wrong, it only stops. The parent then does the job itself, and meets the error there."""
+    with suppress(BaseException), open(pipe, "wb") as results:
+        for job in jobs:
+            results.write(pickle.dumps(work(job), pickle.HIGHEST_PROTOCOL))
+            results.flush()
+    os._exit(0)
+
+
+def _fork(work: Callable[[T], R], jobs: Sequence[T], children: dict[int, BinaryIO]) -> None:
+    import fcntl  # F_SETPIPE_SZ is Linux's own
+
+    reading, writing = os.pipe()
+    with suppress(OSError):
+        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    if not (child := os.fork()):
+        for pipe in (reading, *(other.fileno() for other in children.values())):
+            os.close(pipe)  # so that a write fails once the parent is gone
+        _serve(work, jobs, writing)
+    os.close(writing)
+    children[child] = os.fdopen(reading, "rb")
+
+
+def spread(work: Callable[[T], R], jobs: Sequence[T]) -> Iterator[R]:
+    """Like `map`. The processes take the jobs in turn, and none gets further ahead than its pipe holds."""
+    count = _process_count(len(jobs))
+    children: dict[int, BinaryIO] = {}
+    try:
+        with suppress(OSError):  # no more processes are allowed
+            for turn in range(1, count):
+                _fork(work, jobs[turn::count], children)
+        pipes = dict(enumerate(children.values(), 1))
+        for number, job in enumerate(jobs):
+            if pipe := pipes.get(number % count):
+                try:
+                    result = pickle.load(pipe)
+                except (EOFError, pickle.UnpicklingError):
+                    del pipes[number % count]
+                else:
+                    yield result
+                    continue
+            yield work(job)
+    finally:
+        for child, pipe in children.items():
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+            pipe.close()

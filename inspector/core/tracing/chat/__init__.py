@@ -1,0 +1,1 @@
+"""Tracing a chat in blocks of records."""

@@ -1,0 +1,149 @@
+"""A chat traced in blocks of records gives what one run over all of it gives."""
+
+import json
+import random
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+import inspector
+from inspector.core.builtin.transform import BUILT_IN
+from inspector.core.conversation.conversation import Conversation
+from inspector.core.conversation.index import index_turns
+from inspector.core.conversation.reading import read_turns
+from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.tracing import StagePair, Trace
+from inspector.core.tracing.chat.blocks import ChatBlocks
+from inspector.core.tracing.chat.splitting import can_split_chat
+from support.checks import whole
+from support.generators import Chats, noisy_words
+from support.scripts import WRITERS, script
+
+SCRIPTED = ("claude-code", "codex", "newest codex", "gemini-cli", "cursor", "opencode")
+NOISY = ("claude_code", "codex", "gemini_cli", "pi", "role lines")
+WHITESPACE = ("line_trim", "blank_line_drop", "line_join_spaces", "whitespace_trim", "whitespace_collapse_internal")
+
+
+def role_lines(rng):
+    def line():
+        said = rng.choice(["", "", "", "Called the Read tool with the following input ", "<path>a</path>", "\n user\t"])
+        part = {"type": rng.choice(["text"] * 5 + ["tool"]), "text": said + noisy_words(rng)}
+        return f"{rng.choice(['user', 'assistant', 'assistant', 'system', 'odd'])}\t{json.dumps(part)}"
+
+    return "\n".join(line() for _ in range(40)).encode()
+
+
+def chat(kind, rng):
+    if kind in WRITERS:
+        writer = WRITERS[kind]
+        numbers = iter(range(10**6))
+        return writer.write([one for _ in range(4) for one in script(rng, writer.features, numbers)], rng)
+    if kind == "role lines":
+        return role_lines(rng)
+    chats, damage = Chats(rng), rng.choice([0, 0, 0, 0.01])
+    records = [chats.disturb(record, damage) for _ in range(8) for record in getattr(chats, kind)()]
+    lines = [json.dumps(record, ensure_ascii=rng.random() < 0.5) for record in records]
+    for _ in range(rng.choice([0, 0, 2])):
+        lines.insert(rng.randrange(len(lines)), rng.choice(["", "status", lines[0][:-3], '{"note": "▸"}', "\udce9"]))
+    text = rng.choice(["", "", "\ufeff"]) + rng.choice(["\n", "\n", "\r\n"]).join(lines) + rng.choice(["", "\n"])
+    return text.replace("\udce9", "\0\0").encode("utf-8", "backslashreplace").replace(b"\0\0", b"\xe9")
+
+
+def edited(pipeline, rng):
+    """As by a few keys, or shuffled outright."""
+    first, *rest = pipeline.transforms
+    for _ in range(rng.choice([0, 0, 1, 1, 2, 3, 20])):
+        edit = rng.choice(["move", "move", "off", "add"]) if rest else "add"
+        transform = BUILT_IN[rng.choice(WHITESPACE)] if edit == "add" else rest.pop(rng.randrange(len(rest)))
+        if edit != "off":
+            rest.insert(rng.randint(0, len(rest)), transform)
+    return replace(Pipeline.of([first, *rest]), mine=pipeline.mine)
+
+
+def cases(kind, count):
+    """Pairs of traces that were really made in several blocks, and in one."""
+    found = 0
+    for seed in range(count):
+        rng = random.Random(f"{kind} {seed}")
+        mode = rng.choice([None, "convos"])
+        start = inspector.trace(chat(kind, rng), mode=mode, chunk_size=mode and rng.choice([60, 800]))
+        source = start.source
+        pipeline = edited(replace(inspector.trace(source.data).pipeline, mine=start.pipeline.mine), rng)
+        if source.is_by_line and can_split_chat(source, pipeline.plan):
+            in_blocks = Trace(source, pipeline, partial(ChatBlocks, block_bytes=rng.choice([64, 300, 1500])))
+            in_blocks.prepare()
+            found += not in_blocks.is_in_memory
+            yield rng, in_blocks, whole(in_blocks)
+    assert found >= count // 4 or kind == "newest codex", "too few were split"
+
+
+def findings_of(trace):
+    return sorted((json.dumps(one.as_json()), one.lost, one.spoiled) for one in trace.problems)
+
+
+def results_of(trace):
+    stages = [(stage.output, stage.removed, stage.added, stage.verdict) for stage in trace.all_stages]
+    return stages, findings_of(trace), trace.drawers, trace.digests, str(trace.error), trace.visible_removed
+
+
+@pytest.mark.parametrize("kind", SCRIPTED + NOISY)
+def test_texts_counts_findings_and_drawers(kind):
+    for _, in_blocks, in_one in cases(kind, 40):
+        for ours, theirs in zip(results_of(in_blocks), results_of(in_one), strict=True):
+            assert ours == theirs, in_one.pipeline.names
+        assert in_blocks.ledger == in_one.ledger
+
+
+@pytest.mark.parametrize("kind", SCRIPTED + NOISY)
+def test_windows_matches_and_fates(kind):
+    for rng, in_blocks, in_one in cases(kind, 20):
+        stages = in_one.viewable(StagePair(0, rng.choice([in_one.last, *in_one.all_stages]).number))
+        for number in range(in_one.window_count):
+            ours, theirs = in_blocks.window(number), in_one.window(number)
+            assert ours.text(stages.until) == theirs.text(stages.until)
+            assert ours.spans(stages) == theirs.spans(stages)
+            assert ours.first_line(stages.until) == theirs.first_line(stages.until)
+            assert ours.first_character(stages.until) == theirs.first_character(stages.until)
+            assert ours.cuts(stages.until) == theirs.cuts(stages.until)
+            for direction in (1, -1):
+                assert in_blocks.next_touched(number, direction, stages) == in_one.next_touched(
+                    number, direction, stages
+                )
+        text = in_one.output or "a"
+        start = rng.randrange(len(text))
+        wanted = text[start : start + rng.choice([2, 9, 60])]
+        assert list(map(facts_of, in_blocks.why(wanted))) == list(map(facts_of, in_one.why(wanted)))
+        conversation = Conversation(in_blocks.source, in_blocks.turn_index)
+        assert list(conversation.turns) == read_turns(in_one.source)
+        fates = [in_one.fate_of(conversation, turn) for turn in conversation.turns]
+        assert [in_blocks.fate_of(conversation, turn) for turn in conversation.turns] == fates
+
+
+def facts_of(match):
+    return match.fate, match.stage, match.place, match.drawers, match.not_stored
+
+
+@pytest.mark.parametrize("kind", ["claude-code", "codex", "opencode", "claude_code"])
+def test_a_chat_that_grows_gives_what_it_would_have_given_at_once(kind):
+    for rng, in_blocks, in_one in cases(kind, 12):
+        data = in_one.source.data
+        first, *later = sorted(rng.sample(range(len(data) // 3, len(data)), 3))
+        cover = partial(ChatBlocks, block_bytes=200)
+        trace = Trace(replace(in_one.source, data=data[:first]), in_blocks.pipeline, cover)
+        for size in (*later, len(data)):
+            trace.prepare()
+            trace = trace.grown(replace(in_one.source, data=data[:size]))
+        assert results_of(trace) == results_of(in_one)
+
+
+@pytest.mark.parametrize("kind", SCRIPTED)
+def test_an_index_finds_the_turn_of_each_byte(kind, monkeypatch):
+    monkeypatch.setattr("inspector.core.conversation.index.PAGE_BYTES", 200)
+    rng = random.Random(kind)
+    source = inspector.trace(chat(kind, rng)).source
+    indexed, listed = Conversation(source, index_turns(source)), Conversation(source, read_turns(source))
+    assert list(indexed.turns) == listed.turns
+    for offset in range(0, len(source.data), 7):
+        assert indexed.spot_at(offset, nearest=True) == listed.spot_at(offset, nearest=True)
+        assert indexed.speech_in(offset, offset + 300) == listed.speech_in(offset, offset + 300)
