@@ -15,16 +15,26 @@ from statistics import median
 import textual
 
 import inspector
-from benchmarks.baselines import text_floor, transcript_floor
+from benchmarks import chats
+from benchmarks.baselines import text_floor
 from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of
 from benchmarks.measuring import (
     BASELINE,
+    DOWN,
     INSPECTOR,
+    ONE_FRAME,
+    PAGE_DOWN,
+    PAGE_UP,
+    SIZES,
+    UP,
+    empty_app,
     is_working,
     key_seconds,
     medians,
     process_seconds,
     resident_bytes,
+    row,
+    scaling,
     seconds,
     seconds_until,
     settle,
@@ -34,22 +44,9 @@ from inspector.samples import sample_path
 from support.palaces import in_mempalace, mining
 from support.terminal import Terminal
 
-UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
 ONE_FRAME = 0.003  # a scroll is one frame; waiting longer would count the next progress report as part of it
 SIZES = (1, 10, 100)
 WITH_WORK_TO_DO = ("--mode", "projects", "--preset", "text")  # every step is on, and nothing is folded
-empty_app = partial(seconds_until, [*BASELINE, "empty"], FIRST)
-
-
-def row(what, ours, theirs, target, unit="s", *, at_least=False):
-    ratio = ours / theirs
-    met = "" if target is None else "met" if (ratio >= target if at_least else ratio <= target) else "MISSED"
-    print(f"{what:52} {ours:9.4f} / {theirs:9.4f} {unit:3} = {ratio:5.2f}  target {target or '-':<4} {met}", flush=True)
-
-
-def scaling(what, by_size, unit="s"):
-    for small in (size for size in by_size if size * 10 in by_size):
-        row(f"{what}: {small * 10} against {small} MiB", by_size[small * 10], by_size[small], 12, unit)
 
 
 def time_scaling(what, rounds, measure_for, sizes=SIZES):
@@ -64,19 +61,6 @@ def start(folder):
             times[mib], empty = medians(15, opening, empty_app)
             row(f"first diff, {kind}, {mib} MiB", times[mib], empty, 2 if mib == 100 else 1.5)
         scaling(f"first diff, {kind}", times)
-
-
-def chats(folder):
-    def until(kind, text, mib):
-        return partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], text)
-
-    for kind, last in zip(CHATS, ("after 9 white", "after 13 conv"), strict=True):
-        row(f"first screen, {kind}, 10 MiB", *medians(31, until(kind, FIRST, 10), empty_app), 1.5)
-        if kind == "transcript":  # MemPalace 3.11.0 has no OpenCode chain to be a floor
-            floor = partial(seconds, partial(transcript_floor, str(path_of(folder, kind, 10))))
-            full, empty, floor = medians(15, until(kind, last, 10), empty_app, floor)
-            row("all marks, transcript, 10 MiB", full, empty + floor, 3)
-        time_scaling(f"all marks, {kind}", 3, partial(until, kind, last))
 
 
 def keys(folder):
@@ -113,9 +97,9 @@ def run(folder):
     def ours(kind, mib):
         return partial(process_seconds, *INSPECTOR, "run", path_of(folder, kind, mib))
 
-    for kind in (*TEXTS, "transcript"):
-        floor = partial(process_seconds, *BASELINE, "text" if kind in TEXTS else kind, path_of(folder, kind, 10))
-        row(f"run, {kind}, 10 MiB", *medians(7, ours(kind, 10), floor), 1.25 if kind in TEXTS else 3)
+    for kind in TEXTS:
+        floor = partial(process_seconds, *BASELINE, "text", path_of(folder, kind, 10))
+        row(f"run, {kind}, 10 MiB", *medians(7, ours(kind, 10), floor), 1.25)
         time_scaling(f"run, {kind}", 3, partial(ours, kind))
 
 
@@ -176,37 +160,37 @@ def mine(folder):
     """On real code, and on chats. MemPalace runs as it does without autocorrect."""
     project = Path(shutil.copytree(Path(textual.__file__).parents[1] / "jedi", folder / "project"))
     shutil.copytree(Path(textual.__file__).parent, project / "textual")
-    (chats := folder / "chats").mkdir()
+    (sessions := folder / "chats").mkdir()
     for number in range(200):
-        (chats / f"{number}.jsonl").write_bytes(content("transcript", 16_000 << number % 6, number))
-    for mode, files in (("projects", project), ("convos", chats)):
+        (sessions / f"{number}.jsonl").write_bytes(content("transcript", 16_000 << number % 6, number))
+    for mode, files in (("projects", project), ("convos", sessions)):
         ours = partial(process_seconds, *INSPECTOR, "scan", files, "--mode", mode)
         theirs = partial(process_seconds, *BASELINE, "dry-run", folder / "home", files, mode)
         row(f"scan against a dry run, {mode}", *medians(3, ours, theirs), 1)
 
 
 def why(folder):
-    (chats := folder / "gibibyte").mkdir()
+    (sessions := folder / "gibibyte").mkdir()
     phrase = "the cache key is under the mat"
     said = json.dumps({"type": "user", "message": {"content": phrase}}).encode()
     bodies = [content("transcript", MIB, seed) for seed in range(8)]
     for number in range(1024):
-        (chats / f"{number}.jsonl").write_bytes(bodies[number % 8] + (said if number % 400 == 100 else b""))
+        (sessions / f"{number}.jsonl").write_bytes(bodies[number % 8] + (said if number % 400 == 100 else b""))
     ours, grep = (
         partial(process_seconds, *line)
-        for line in ([*INSPECTOR, "why", chats, phrase], ["grep", "-rlF", phrase, chats])
+        for line in ([*INSPECTOR, "why", sessions, phrase], ["grep", "-rlF", phrase, sessions])
     )
     row("why over 1 GiB of chats against grep", *medians(7, ours, grep), 4)
-    shutil.rmtree(chats)
+    shutil.rmtree(sessions)
 
 
 def audit(folder):
     export, measures = sample_path("chatgpt.json").read_text(encoding="utf-8"), []
     for count in (1000, 100):
-        (chats := folder / f"exports-{count}").mkdir()
+        (sessions := folder / f"exports-{count}").mkdir()
         for number in range(count):  # one conversation is the same in all, so each is compared with the others
-            (chats / f"{number}.json").write_text(export.replace("dough", f"dough {number}"), encoding="utf-8")
-        in_mempalace(folder / f"palace-{count}", mining(chats=chats))
+            (sessions / f"{number}.json").write_text(export.replace("dough", f"dough {number}"), encoding="utf-8")
+        in_mempalace(folder / f"palace-{count}", mining(chats=sessions))
         measures.append(partial(process_seconds, *INSPECTOR, "audit", folder / f"palace-{count}"))
     row("audit of ChatGPT files: 1,000 against 100", *medians(3, *measures), 12)
 
@@ -233,7 +217,22 @@ def inference(_):
 
 GROUPS = {
     group.__name__: group
-    for group in (start, chats, keys, busy, run, counts, diff, memory, scan, mine, why, audit, awkward, inference)
+    for group in (
+        *chats.GROUPS,
+        start,
+        keys,
+        busy,
+        run,
+        counts,
+        diff,
+        memory,
+        scan,
+        mine,
+        why,
+        audit,
+        awkward,
+        inference,
+    )
 }
 
 if __name__ == "__main__":

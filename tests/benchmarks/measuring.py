@@ -1,6 +1,7 @@
 """Clocks and scales."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -10,11 +11,30 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
+from benchmarks.inputs import FIRST
 from support.terminal import Terminal
 
 INSPECTOR = [sys.executable, "-m", "inspector"]
 BASELINE = [sys.executable, str(Path(__file__).with_name("baselines.py"))]
+UP, DOWN, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~"
+SIZES = (1, 10, 100)
+ONE_FRAME = 0.003  # waiting longer would count the next progress report as part of a key's repaint
 _QUIET = 0.035
+
+
+def row(what, ours, theirs, target, unit="s", *, at_least=False):
+    ratio = ours / theirs
+    met = "" if target is None else "met" if (ratio >= target if at_least else ratio <= target) else "MISSED"
+    print(f"{what:52} {ours:9.4f} / {theirs:9.4f} {unit:3} = {ratio:5.2f}  target {target or '-':<4} {met}", flush=True)
+
+
+def scaling(what, by_size, unit="s"):
+    for small in (size for size in by_size if size * 10 in by_size):
+        row(f"{what}: {small * 10} against {small} MiB", by_size[small * 10], by_size[small], 12, unit)
+
+
+def empty_app():
+    return seconds_until([*BASELINE, "empty"], FIRST)
 
 
 def medians(rounds, *measures):
@@ -30,17 +50,17 @@ def seconds(work):
     return time.perf_counter() - start
 
 
-def process_seconds(*command, capped=False):
-    """With `capped`, it fails past 60 s or 2 GiB."""
+def process_seconds(*command, capped=False, gibibytes=2, most_seconds=60):
+    """With `capped`, it fails past the time or the memory."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_AS, (gibibytes << 30, gibibytes << 30))
 
     def run():
         done = subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **limits)
         assert done.returncode in (0, 1) and b"Traceback" not in done.stderr, done.stderr
 
-    limits = {"timeout": 60, "preexec_fn": cap} if capped else {}
+    limits = {"timeout": most_seconds, "preexec_fn": cap} if capped else {}
     return seconds(run)
 
 
@@ -57,8 +77,15 @@ def _tree(pid):
                 yield from _tree(int(child))
 
 
+def _is_running(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] in "RD"
+    return False
+
+
 def is_working(terminal):
-    return len(list(_tree(terminal.process.pid))) > 1
+    """A worker that holds a large chat stays, and sleeps."""
+    return any(map(_is_running, list(_tree(terminal.process.pid))[1:]))
 
 
 @contextmanager
@@ -77,12 +104,28 @@ def workers_paused(terminal):
         send(signal.SIGCONT)
 
 
-def resident_bytes(terminal):
+def _own_bytes(pid):
+    """Pages that a fork shares with its parent count once."""
     total = 0
-    for pid in _tree(terminal.process.pid):
-        with suppress(OSError):
-            total += int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
+    for member in _tree(pid):
+        with suppress(OSError, TypeError):
+            total += 1024 * int(re.search(r"Pss: +(\d+)", Path(f"/proc/{member}/smaps_rollup").read_text())[1])
     return total
+
+
+def resident_bytes(terminal):
+    return _own_bytes(terminal.process.pid)
+
+
+def peak_bytes(*command):
+    """Of a command and its children together."""
+    peak = 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, _own_bytes(process.pid))
+            time.sleep(0.05)
+    assert process.returncode in (0, 1)
+    return peak
 
 
 def settle(terminal):

@@ -168,8 +168,9 @@ class Collector:
 
     def _check_source(self, run: Run) -> None:
         reads_chats = any(transform.needs_provenance for transform in self._plan.transforms)
-        if self._source.refusal and reads_chats and not run.error and (self._source.in_bundle or not self._plan.mine):
-            severity, message = self._source.refusal
+        refusal = self._source.refused if reads_chats and not run.error else None
+        if refusal and (self._source.in_bundle or not self._plan.mine):
+            severity, message = refusal
             self._note(run, Remark("not_ingested", message, 0, 0, severity=severity), by=RAW, seen_at=RAW)
 
         if (

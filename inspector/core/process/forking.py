@@ -31,7 +31,7 @@ def forks_allowed() -> Iterator[None]:
 def _process_count(jobs: int) -> int:
     if sys.platform != "linux" or not _is_allowed.get() or threading.active_count() > 1:
         return 1
-    return max(min(len(os.sched_getaffinity(0)), jobs // _LEAST_JOBS, _MOST_PROCESSES), 1)
+    return max(min(len(os.sched_getaffinity(0)), jobs, _MOST_PROCESSES), 1)
 
 
 def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:

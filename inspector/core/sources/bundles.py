@@ -1,19 +1,38 @@
 """A JSON array of conversations, split into its items."""
 
+import json
+import re
 from dataclasses import replace
 from functools import cache
-from typing import cast
+from itertools import count
 
-from inspector.core.accounts.jsondoc import Node, parse
-from inspector.core.builtin.conversations.reading import conversations_read
-from inspector.core.builtin.conversations.records import OPENING
-from inspector.core.errors import NotIngested
-from inspector.core.mining.cutting import exclusion_for
-from inspector.core.mining.standing import Standing
+from inspector.core.accounts.span import Range
 from inspector.core.sources.siblings import Siblings
-from inspector.core.sources.source import Container, InBundle, Item, Refusal, Source
+from inspector.core.sources.source import Container, InBundle, Item, Source
 
 _CONVERSATION_KEYS = {"mapping", "chat_messages", "messages"}
+
+
+_NEXT = re.compile(r"\s*[\[,]\s*")
+_END = re.compile(r"\s*\]\s*\Z")
+
+
+def _conversations_in(text: str) -> dict[Item, Range]:
+    """Parsed one at a time, so that a large export is never all in memory. There are none if it is not valid JSON."""
+    found, used, at, decode = {}, set(), 0, json.JSONDecoder().raw_decode
+    for number in count(1):
+        if _END.match(text, at) or not (opening := _NEXT.match(text, at)) or ("[" in opening[0]) != (number == 1):
+            break
+        try:
+            chat, at = decode(text, opening.end())
+        except (ValueError, RecursionError):
+            return {}
+        if isinstance(chat, dict) and chat.keys() & _CONVERSATION_KEYS:
+            key = str(chat.get("id") or chat.get("conversation_id") or chat.get("uuid") or number)
+            key = f"{key}-{number}" if key in used else key
+            used.add(key)
+            found[Item(key, str(chat.get("title") or chat.get("name") or "(untitled)"))] = opening.end(), at
+    return found if _END.match(text, at) else {}
 
 
 def open_bundle(whole: Source) -> Container:
@@ -25,37 +44,12 @@ def open_bundle(whole: Source) -> Container:
         return whole.data.decode(encoding, errors).removeprefix("\ufeff")
 
     @cache
-    def slices() -> dict[Item, tuple[int, int]]:
-        try:
-            root = Node.root(parse(text()), text(), (text().index("["), len(text())))
-        except (NotIngested, ValueError):
-            return {}
-        found, used = {}, set()
-        for number, chat in enumerate(root, 1):
-            if chat.holds(dict) and chat.value.keys() & _CONVERSATION_KEYS:
-                key = str(chat.get("id") or chat.get("conversation_id") or chat.get("uuid") or number)
-                key = f"{key}-{number}" if key in used else key
-                used.add(key)
-                found[Item(key, str(chat.get("title") or chat.get("name") or "(untitled)"))] = chat.span
-        return found
-
-    @cache
-    def reading() -> bool | NotIngested:
-        """Whether MemPalace reads the bundle. If so, it drops a conversation that alone it would store raw."""
-        try:
-            return bool(OPENING.match(conversations_read(text())))
-        except NotIngested as error:
-            return type(error)(str(error))
+    def slices() -> dict[Item, Range]:
+        return _conversations_in(text())
 
     @cache
     def siblings() -> Siblings:
-        return Siblings(text(), list(slices().values()), is_read=reading() is True)
-
-    def standing() -> Standing | None:
-        if isinstance(reading(), bool):
-            return whole.standing
-        earlier = whole.standing or Standing()
-        return earlier._replace(convos=earlier.convos or exclusion_for(cast(NotIngested, reading())))
+        return Siblings(text(), list(slices().values()))
 
     def open_item(item: Item) -> Source:
         start, end = slices()[item]
@@ -64,12 +58,8 @@ def open_bundle(whole: Source) -> Container:
             name=f"{whole.name} › {item.title if item.title != '(untitled)' else item.id}",
             data=f"[{text()[start:end]}]".encode(encoding, errors),
             item=f"{whole.item}#{item.id}" if whole.item else item.id,
-            standing=standing(),
             in_bundle=InBundle(siblings(), (start, end)),
-            provenance="bundle" if reading() is True else "json",
-            refusal=whole.refusal
-            if isinstance(reading(), bool)
-            else Refusal("error", f"For the whole file, {reading()}"),
+            provenance="bundle" if siblings().is_read else "json",
         )
 
     return Container(whole.name, lambda: list(slices()), open_item, whole, whole.path)

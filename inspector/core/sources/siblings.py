@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.builtin.conversations.reading import conversations_read
+from inspector.core.builtin.conversations.records import OPENING
 from inspector.core.builtin.conversations.turns import conversations_format_transcript
 from inspector.core.builtin.conversations.writing import STAGES
 from inspector.core.builtin.whitespace import newline_normalize
+from inspector.core.errors import NotIngested
 from inspector.core.mining.chunking import Chunking, Placed
 from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut
 from inspector.core.mining.settings import Mine
 from inspector.core.mining.standing import Standing
+
+_LARGE = 1 << 20
 
 
 class MinedText(NamedTuple):
@@ -27,14 +31,40 @@ def _transcript(records: str) -> str:
 
 
 class Siblings:
-    """`is_read` is false where MemPalace stores the bundle as raw JSON."""
+    """Those of a large bundle are read only when `mined` or `failure` is asked for, and then one at a time."""
 
-    def __init__(self, file_text: str, places: list[Range], is_read: bool) -> None:
+    def __init__(self, file_text: str, places: list[Range]) -> None:
         self._file_text = file_text
         self._places = places
-        self._is_read = is_read
+        self.is_large = len(file_text) > _LARGE
+        self._failure: NotIngested | None = None
+        self.is_read = self._read_start()  # or else MemPalace stores it as raw JSON
         self._mined: MinedText | None = None
         self._chunkings: dict[tuple[Mine, Standing], Chunking] = {}
+
+    def _read_start(self) -> bool:
+        """One conversation that MemPalace reads settles it. It then drops any that alone it would store raw."""
+        if self.is_large:
+            return any(OPENING.match(self._records(start, end)) for start, end in self._places)
+        try:
+            return bool(OPENING.match(conversations_read(self._file_text)))
+        except NotIngested as error:
+            self._failure = type(error)(str(error))
+            return False
+
+    def _records(self, start: int, end: int) -> str:
+        try:
+            return conversations_read.apply(f"[{self._file_text[start:end]}]", "bundle").output
+        except NotIngested as error:
+            self._failure = self._failure or type(error)(str(error))
+            return ""
+
+    @property
+    def failure(self) -> NotIngested | None:
+        """Why MemPalace would mine none of the bundle."""
+        if self.is_large and self.is_read:
+            self._mined = self.mined
+        return self._failure
 
     def _as_raw_json(self) -> MinedText:
         normalized = newline_normalize.apply(self._file_text)
@@ -46,7 +76,7 @@ class Siblings:
     def _as_transcripts(self) -> MinedText:
         transcripts, conversations, items, at = [], [], {}, 0
         for start, end in self._places:
-            transcript = _transcript(conversations_read.apply(f"[{self._file_text[start:end]}]", "bundle").output)
+            transcript = _transcript(self._records(start, end))
             items[start, end] = at, at + len(transcript)
             if transcript:
                 transcripts.append(transcript)
@@ -57,7 +87,7 @@ class Siblings:
     @property
     def mined(self) -> MinedText:
         if self._mined is None:
-            self._mined = self._as_transcripts() if self._is_read else self._as_raw_json()
+            self._mined = self._as_transcripts() if self.is_read else self._as_raw_json()
         return self._mined
 
     def cut(self, place: Range, own: str, mine: Mine, standing: Standing) -> Placed:
@@ -84,4 +114,5 @@ class Siblings:
 
     def __getstate__(self) -> dict[str, object]:
         """For a worker, which should not have to read the whole bundle again."""
-        return vars(self) | {"_mined": self.mined, "_file_text": "", "_chunkings": dict(self._chunkings)}
+        mined = self.mined  # which may find a failure
+        return vars(self) | {"_mined": mined, "_file_text": "", "_chunkings": dict(self._chunkings)}

@@ -14,6 +14,7 @@ from inspector.core.chats.formats import FORMAT_NAMED
 from inspector.core.chats.provenance import Provenance
 from inspector.core.disk.encodings import strict_failure, wide_encoding
 from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.mining.cutting import exclusion_for
 from inspector.core.mining.settings import Mine, Mode
 from inspector.core.mining.standing import Standing
 from inspector.core.sources.siblings import Siblings
@@ -84,12 +85,19 @@ class Source:
             return None
         return "convos" if self.is_chat else "projects"
 
+    @property
+    def refused(self) -> Refusal | None:
+        """Why MemPalace's chat miner would not read it, for a cause that lies outside its own bytes."""
+        failure = self.in_bundle.siblings.failure if self.in_bundle else None
+        return Refusal("error", f"For the whole file, {failure}") if failure else self.refusal
+
     def standing_in(self, mine: Mine) -> Standing:
+        if self.in_bundle and (failure := self.in_bundle.siblings.failure):
+            earlier = self.standing or Standing()
+            return earlier._replace(convos=earlier.convos or exclusion_for(failure))
         if self.standing is not None or not self.path:
             return self.standing or Standing()
-        from inspector.core.mining.selection import (
-            standing_alone,  # slow to import, and not needed for the first screen
-        )
+        from inspector.core.mining.selection import standing_alone  # slow to import
 
         return standing_alone(self.path, mine, self.root)
 

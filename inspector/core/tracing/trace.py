@@ -1,9 +1,9 @@
 """A source, a pipeline, and everything that follows from the two. Nothing is worked out until it is asked for."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from inspector.core.accounts.span import Range
@@ -14,14 +14,14 @@ from inspector.core.mining.chunking import Placed
 from inspector.core.mining.settings import Mode
 from inspector.core.mining.standing import Exclusion
 from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.pipeline.plan import RAW, Plan, StageKind, StagePair
+from inspector.core.pipeline.plan import RAW, StageKind, StagePair
 from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers, raw_ranges_of_drawers
 from inspector.core.runs.fate import Fate
 from inspector.core.runs.run import Place
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
 from inspector.core.tracing.blocks import Blockwise
-from inspector.core.tracing.choosing import coverage_for, provisional_coverage
+from inspector.core.tracing.choosing import Cover, coverage_for, is_quick, preview_of
 from inspector.core.tracing.coverage import Coverage, Need, Unsplittable
 from inspector.core.tracing.stage import Stage
 from inspector.core.tracing.whole import WholeText
@@ -34,8 +34,6 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.conversation.index import TurnIndex
     from inspector.core.conversation.turn import Turn
 
-QUICK_BYTES = 64 * 1024  # up to here, tracing on the spot is quicker than starting a worker
-
 
 class Trace:
     """What a pipeline does to a source.
@@ -45,9 +43,7 @@ class Trace:
 
     stage_type = Stage
 
-    def __init__(
-        self, source: Source, pipeline: Pipeline, cover: Callable[[Source, Plan], Coverage] = coverage_for
-    ) -> None:
+    def __init__(self, source: Source, pipeline: Pipeline, cover: Cover = coverage_for) -> None:
         if source.export and (pipeline.mine or "conversations_read" in pipeline.names):  # a miner reads the file itself
             source = replace(source, data=source.export, export=None)
         self.source = source
@@ -283,7 +279,7 @@ class Trace:
     @property
     def is_quick(self) -> bool:
         """Whether all results can be worked out between two keys."""
-        return len(self.source.data) <= QUICK_BYTES and not any(transform.slow for transform in self._plan.transforms)
+        return is_quick(self.source, self._plan)
 
     @property
     def is_in_memory(self) -> bool:
@@ -296,14 +292,12 @@ class Trace:
         return self._coverage.is_provisional
 
     def preview(self) -> "Trace":
-        """A trace whose windows can be shown at once: this one, a provisional one, or that of its first few stages."""
-        if isinstance(self._coverage, Blockwise):
-            return self
-        if provisional := provisional_coverage(self.source, self._plan):
-            return Trace(self.source, self.pipeline, lambda *_: provisional)
-        local = takewhile(lambda transform: transform.local, self._plan.transforms)
-        start = Trace(self.source, Pipeline.of(local))
-        return start if start.is_quick or isinstance(start._coverage, Blockwise) else Trace(self.source, Pipeline())
+        """A trace whose windows can be shown at once."""
+        return (
+            self
+            if isinstance(self._coverage, Blockwise)
+            else Trace(self.source, *preview_of(self.source, self.pipeline))
+        )
 
     def prepare(self, need: Need = Need.FINDINGS | Need.COUNTS) -> None:
         """Do the slow work now, in one pass. By default, that is all that a screen would have to wait for."""

@@ -19,8 +19,10 @@ from inspector.core.write_sanitizer import SanitizerVerdict, sanitize
 
 
 class WholeText(Coverage):
-    def __init__(self, source: Source, plan: Plan) -> None:
+    def __init__(self, source: Source, plan: Plan, *, is_provisional: bool = False) -> None:
+        """A provisional one cuts no drawers, since those may depend on much else."""
         super().__init__(source, plan)
+        self.is_provisional = is_provisional
         self._run: Run | None = None
         self._verdicts: dict[int, SanitizerVerdict] = {}
         self._findings: list[Finding] | None = None
@@ -31,7 +33,9 @@ class WholeText(Coverage):
         # Not a cached_property: on Python 3.11 that holds one lock for all instances, and a run can be slow.
         if self._run is None:
             run = Run(self.source, self.plan)
-            run.placed = cut_whole(run, self.source, self.plan.mine) if self.plan.mine else None
+            run.placed = (
+                cut_whole(run, self.source, self.plan.mine) if self.plan.mine and not self.is_provisional else None
+            )
             self._run = run
         return self._run
 
@@ -65,7 +69,7 @@ class WholeText(Coverage):
         return next((n for n in range(number, beyond, direction) if self.window(n).touched(stages)), beyond)
 
     def can_show(self, number: int, stage: int) -> bool:
-        return True
+        return not (self.is_provisional and stage in self.plan.mining)
 
     def learn(self, need: Need) -> None:
         if Need.COUNTS in need:

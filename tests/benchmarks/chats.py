@@ -1,0 +1,134 @@
+"""The groups for large chats, against MemPalace's `normalize`."""
+
+import json
+import shlex
+import time
+from functools import partial
+from statistics import median
+
+from benchmarks.inputs import CHATS, FIRST, MIB, content, path_of
+from benchmarks.measuring import (
+    BASELINE,
+    DOWN,
+    INSPECTOR,
+    SIZES,
+    UP,
+    empty_app,
+    key_seconds,
+    medians,
+    peak_bytes,
+    process_seconds,
+    resident_bytes,
+    row,
+    scaling,
+    seconds_until,
+    settle,
+)
+from support.terminal import Terminal
+
+_FRAMES = 0.012  # of quiet, that end a repaint
+
+
+def chat_start(folder):
+    for kind in CHATS:
+        times = {}
+        for mib in SIZES:
+            opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
+            times[mib], empty = medians(9, opening, empty_app)
+            row(f"first turn, {kind}, {mib} MiB", times[mib], empty, 1.5)
+        scaling(f"first turn, {kind}", times)
+
+
+def chat_keys(folder):
+    """Toggles and moves are made at the end of the chat, where nothing before can have been traced for them."""
+
+    def pairs(ours, keys):
+        samples = [(key_seconds(ours, key, _FRAMES), key_seconds(empty, DOWN, _FRAMES)) for key in keys]
+        return map(median, zip(*samples, strict=True))
+
+    with Terminal([*BASELINE, "scrolling"]) as empty:
+        empty.wait_for(FIRST)
+        for kind, steps_up in (("transcript", 9), ("opencode", 5)):
+            for mib in SIZES:
+                with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
+                    ours.wait_for(FIRST)
+                    ours.wait_for("warning", 300)
+                    ours.send(UP * steps_up)
+                    settle(ours)
+                    row(f"jump to the end or back, {kind}, {mib} MiB", *pairs(ours, "Gg" * 4 + "G"), 5)
+                    row(f"toggle, {kind}, {mib} MiB", *pairs(ours, "  " * 6), 5)
+                    row(f"move, {kind}, {mib} MiB", *pairs(ours, "KJ" * 6), 5)
+
+
+def _commands(folder, path):
+    """Each with its floor and its target."""
+    return {
+        "run": (["run", path], "transcript", 1.5),
+        "ledger": (["ledger", path], "transcript", 2.5),
+        "report": (["report", path, "-o", folder / "report.html"], "chunked", 2.5),
+        "why": (["why", path, FIRST], "chunked", 2.5),
+    }
+
+
+def chat_commands(folder):
+    times = {}
+    for mib in SIZES:
+        path = path_of(folder, "transcript", mib)
+        commands, floors = _commands(folder, path), ("transcript", "chunked")
+        measures = [partial(process_seconds, *BASELINE, floor, path) for floor in floors]
+        measures += [partial(process_seconds, *INSPECTOR, *words) for words, _, _ in commands.values()]
+        measured = dict(zip((*floors, *commands), medians(1 if mib == 100 else 3, *measures), strict=True))
+        for name, (_, floor, target) in commands.items():
+            row(f"{name}, transcript, {mib} MiB", measured[name], measured[floor], target)
+            times.setdefault(name, {})[mib] = measured[name]
+    for name, by_size in times.items():
+        scaling(name, by_size)
+    line = shlex.join(map(str, [*INSPECTOR, "why", path_of(folder, "transcript", 10), "the"]))
+    first = partial(process_seconds, "sh", "-c", f"{line} | head -1")
+    row("why, first of a common word against a rare, 10 MiB", medians(3, first)[0], times["why"][10], None)
+
+
+def chat_memory(folder):
+    path = path_of(folder, "transcript", 50)
+    size = path.stat().st_size / MIB
+    commands = {name: words for name, (words, _, _) in _commands(folder, path).items()}
+    for name, words in (commands | {"diff --json": ["diff", path, "--json"]}).items():
+        row(f"memory, {name}, 50 MiB", peak_bytes(*INSPECTOR, *words) / MIB, size, 4, "MiB")
+    with Terminal([*INSPECTOR, path]) as ours:
+        ours.wait_for(FIRST)
+        peak = settle(ours)
+        ours.send(UP * 9 + " ")
+        row("memory, the TUI through a toggle, 50 MiB", max(peak, settle(ours)) / MIB, size, 4, "MiB")
+
+
+def chat_live(folder):
+    """From a record's being written to its being on screen, which includes up to half a second until the next look."""
+    times = {}
+    for mib in (5, 50):
+        (path := folder / "live.jsonl").write_bytes(content("transcript", mib * MIB))
+        with Terminal([*INSPECTOR, path]) as ours:
+            ours.wait_for("warning", 300)
+            ours.send("G")
+            settle(ours)
+            waits, sizes = [], []
+            for number in range(16):
+                with path.open("a") as file:
+                    file.write(json.dumps({"type": "user", "message": {"content": f"Added{number}x"}}) + "\n")
+                start = time.perf_counter() - ours.started
+                waits.append(ours.wait_for(f"Added{number}x") - start)
+                sizes.append(resident_bytes(ours) / MIB)
+            times[mib] = median(waits)
+            row(f"memory after 16 records against 4, {mib} MiB", max(sizes[12:]), max(sizes[:4]), None, "MiB")
+    scaling("a new record on screen", times)
+
+
+def chat_largest(folder):
+    (path := folder / "largest.jsonl").write_bytes(content("transcript", 500 * MIB)[: 500 * MIB].rpartition(b"\n")[0])
+    capped = ["sh", "-c", f"ulimit -v {4 << 20}; exec {shlex.join(map(str, [*INSPECTOR, path]))}"]
+    row("first turn, 500 MiB, under 4 GiB", seconds_until(capped, FIRST), empty_app(), None)
+    took = process_seconds(*INSPECTOR, "run", path, capped=True, gibibytes=4, most_seconds=600)
+    print(f"run, 500 MiB, under 4 GiB: {took:.0f} s")
+    path.unlink()
+
+
+GROUPS = (chat_start, chat_keys, chat_commands, chat_memory, chat_live, chat_largest)
