@@ -44,8 +44,6 @@ from inspector.samples import sample_path
 from support.palaces import in_mempalace, mining
 from support.terminal import Terminal
 
-ONE_FRAME = 0.003  # a scroll is one frame; waiting longer would count the next progress report as part of it
-SIZES = (1, 10, 100)
 WITH_WORK_TO_DO = ("--mode", "projects", "--preset", "text")  # every step is on, and nothing is folded
 
 

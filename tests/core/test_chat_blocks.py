@@ -15,7 +15,7 @@ from inspector.core.conversation.reading import read_turns
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.tracing import StagePair, Trace
 from inspector.core.tracing.chat.blocks import ChatBlocks
-from inspector.core.tracing.chat.splitting import can_split_chat
+from inspector.core.tracing.chat.orders import can_split_chat
 from support.checks import whole
 from support.generators import Chats, noisy_words
 from support.scripts import WRITERS, script

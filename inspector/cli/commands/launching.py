@@ -2,11 +2,14 @@
 
 import os
 import sys
+import threading
 from argparse import Namespace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.cli.inputs import mining_request_of, opened_of
+from inspector.core.disk.files import stamp
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import palace_marks
 from inspector.core.pipeline.catalogue import Catalogue
@@ -19,6 +22,9 @@ from inspector.view.session.launch import Inspect, Learn
 
 if TYPE_CHECKING:
     from inspector.view.review.launch import ReviewLaunch
+
+
+_SLOW_TO_READ = 1 << 22
 
 
 def _attach_terminal() -> None:
@@ -83,7 +89,14 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
 
 
 def open_command(arguments: Namespace) -> int:
-    return _start(launch_of(arguments))
+    file = stamp(Path(arguments.source or ""))
+    loader = threading.Thread(target=import_module, args=["textual.app"])
+    if file and file.size > _SLOW_TO_READ:  # the one needs the disk, and the other the processor
+        loader.start()
+    launch = launch_of(arguments)
+    if loader.is_alive():
+        loader.join()
+    return _start(launch)
 
 
 def learn_command(arguments: Namespace) -> int:

@@ -4,17 +4,17 @@ A *provisional* one never surveys. It shows any block at once, on the assumption
 is read, and it knows no drawers.
 """
 
+from __future__ import annotations
+
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.ledger import Ledger
 from inspector.core.analysis.order import free_stages, worth_swapping
-from inspector.core.conversation.index import TurnIndex
 from inspector.core.mining.chunking import Placed
 from inspector.core.pipeline.plan import RAW, Plan, StagePair
 from inspector.core.process.forking import spread
@@ -22,15 +22,20 @@ from inspector.core.process.progress import report_progress
 from inspector.core.runs.run import Counts, Place, Run
 from inspector.core.runs.window import Window
 from inspector.core.sources.source import Source
-from inspector.core.tracing.chat.splitting import BLOCK_BYTES, Anchor, Splitter
-from inspector.core.tracing.chat.summary import Summary
-from inspector.core.tracing.chat.surveying import Results, Surveyor
 from inspector.core.tracing.coverage import WINDOW_BYTES, Coverage, Need, Unsplittable
 from inspector.core.tracing.survey import counts_of
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SanitizerVerdict, clean, controls_in, sanitize
 
+if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
+    from inspector.core.analysis.ledger import Ledger
+    from inspector.core.conversation.index import TurnIndex
+    from inspector.core.tracing.chat.splitting import Anchor, Splitter
+    from inspector.core.tracing.chat.summary import Summary
+    from inspector.core.tracing.chat.surveying import Surveyed, Surveyor
+
 T = TypeVar("T")
 
+BLOCK_BYTES = 64 * 1024
 _RUNS_KEPT = 8
 _QUICK_BLOCKS = 2  # how many may be searched for one repaint
 
@@ -44,22 +49,26 @@ class ChatBlocks(Coverage):
         super().__init__(source, plan)
         self.is_provisional = is_provisional
         self._block_bytes = block_bytes
-        self._known: Results | None = None
+        self._known: Surveyed | None = None
         self._viewed: dict[int, Run] = {}
 
     @cached_property
     def splitter(self) -> Splitter:
+        from inspector.core.tracing.chat.splitting import Splitter  # slow to import
+
         return Splitter(self.source, self.plan, self._block_bytes)
 
     @cached_property
     def _surveyor(self) -> Surveyor:
+        from inspector.core.tracing.chat.surveying import Surveyor  # slow to import
+
         return Surveyor(self.splitter)
 
     def learn(self, need: Need) -> None:
         if not self.is_provisional and (self._known is None or need not in self._known.has):
             self._known = self._surveyor.survey(need)
 
-    def grown(self, source: Source) -> "ChatBlocks | None":
+    def grown(self, source: Source) -> ChatBlocks | None:
         if not self._known:
             return None
         later = ChatBlocks(source, self.plan, block_bytes=self._block_bytes)
@@ -68,7 +77,7 @@ class ChatBlocks(Coverage):
         return later
 
     @property
-    def _results(self) -> Results:
+    def _results(self) -> Surveyed:
         assert self._known
         return self._known
 
@@ -179,7 +188,7 @@ class ChatBlocks(Coverage):
             number += direction
         return self.window_count if direction > 0 else -1
 
-    # Results
+    # Surveyed
 
     def placed(self) -> Placed | None:
         chunking = self._known.chunking if self._known else None
@@ -225,6 +234,6 @@ class ChatBlocks(Coverage):
         return self._results
 
     def adopt(self, exported: Any) -> None:
-        if not isinstance(exported, Results):
+        if isinstance(exported, tuple):  # from a worker that had to trace it whole
             raise Unsplittable
         self._known, self.splitter.mark = exported, exported.mark

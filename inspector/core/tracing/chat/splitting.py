@@ -15,7 +15,7 @@ the length of its lead and its trail at each stage, so a run knows its own part 
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice, starmap
@@ -23,23 +23,19 @@ from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.checks import is_unremarkable
-from inspector.core.builtin import opencode
-from inspector.core.builtin.conversations import turns
 from inspector.core.builtin.conversations.reading import conversations_read
 from inspector.core.builtin.conversations.records import records
-from inspector.core.builtin.transform import Transform
-from inspector.core.builtin.whitespace import line_join_spaces
 from inspector.core.chats.calls import EarlierCalls
 from inspector.core.chats.formats import FORMAT_NAMED
 from inspector.core.chats.provenance import Continuation, Provenance
 from inspector.core.pipeline.plan import RAW, Plan
 from inspector.core.runs.run import Margins, Run
 from inspector.core.sources.source import Source
+from inspector.core.tracing.chat.orders import merges_early
 from inspector.core.tracing.coverage import Unsplittable
 
-BLOCK_BYTES = 64 * 1024
 _LONGEST_HEAD = 1 << 24
-_LONGEST_UNANCHORED = 4 * BLOCK_BYTES
+_LONGEST_UNANCHORED = 1 << 18
 _LONGEST_ANCHOR = 8 * 1024
 _MOST_TRIES = 6  # lines of a block, each of which costs a run
 _MAY_BE_SPOKEN = re.compile(rb'"(?:user|human|assistant|gemini|user_message|agent_message)"')
@@ -55,35 +51,6 @@ class Anchor(NamedTuple):
     end: int
     lead: tuple[int, ...]
     trail: tuple[int, ...]
-
-
-def _chain_suits(chain: list[Transform], transforms: Sequence[Transform]) -> bool:
-    """An OpenCode record starts a line, and a merged one is judged by its first part."""
-    last = (opencode.opencode_same_role_merge, opencode.opencode_format_exchange)
-    ranks = [-1 if stage.reads_json else last.index(stage) + 1 if stage in last else 0 for stage in chain]
-    joins_early = any(line_join_spaces in transforms[: transforms.index(stage)] for stage in chain)
-    return ranks == sorted(ranks) and len(set(chain)) == len(chain) and not joins_early
-
-
-def can_split_chat(source: Source, plan: Plan) -> bool:
-    """As far as the pipeline and the kind of source tell."""
-    family, transforms = "opencode" if source.format == "opencode" else "conversations", plan.transforms
-    chain = [transform for transform in transforms if not transform.local]
-    readers = [transforms.index(transform) for transform in chain if transform.reads_json]
-    if (plan.mine and plan.mine.mode != "convos") or len(readers) > 1:
-        return False
-    if any(transform.family != family or transform.slow for transform in chain):
-        return False
-    if family == "opencode":
-        return _chain_suits(chain, transforms)
-    return not (readers and line_join_spaces in transforms[: readers[0]])
-
-
-def _merges_early(plan: Plan) -> bool:
-    """If so, a later stage may take many of the assistant's messages for one, and only a user's is an anchor."""
-    merge, write = turns.conversations_merge_turns, turns.conversations_format_transcript
-    later = plan.transforms[plan.transforms.index(merge) :] if merge in plan.transforms else ()
-    return any(transform.family and transform not in (merge, write) for transform in later)
 
 
 class Splitter:
@@ -131,7 +98,7 @@ class Splitter:
         inputs = (run.input(stage) for stage in run.transformed if self.plan[stage].transform.family)
         if self.source.format == "opencode":
             return all(text.startswith(("user\t", "assistant\t")) for text in inputs)
-        roles = ("user",) if _merges_early(self.plan) else ("user", "assistant")
+        roles = ("user",) if merges_early(self.plan) else ("user", "assistant")
         return all(record.kind in roles for text in set(inputs) for record in records(text)[1:2])
 
     def _as_anchor(self, start: int, end: int) -> Anchor | None:
@@ -165,7 +132,7 @@ class Splitter:
             start = end
 
     def _first_in(self, start: int, stop: int) -> Anchor | None:
-        tries = _MOST_TRIES * (8 if _merges_early(self.plan) else 1)
+        tries = _MOST_TRIES * (8 if merges_early(self.plan) else 1)
         return next(filter(None, starmap(self._as_anchor, islice(self._candidates(start, stop), tries))), None)
 
     def anchor(self, number: int) -> Anchor | None:

@@ -51,7 +51,7 @@ class Column(NamedTuple):
 
 
 @dataclass
-class Results:
+class Surveyed:
     """All that a screen needs, and none of the text."""
 
     has: Need
@@ -82,7 +82,7 @@ class Surveyor:
             self._splitter.mark, self.summaries = mark, earlier.summaries[:-1]
             self._chunker, self._fed, self._mined = earlier._chunker, earlier._fed, earlier._mined
 
-    def survey(self, need: Need) -> Results:
+    def survey(self, need: Need) -> Surveyed:
         splitter = self._splitter
         if splitter.following(0) is splitter.end:
             raise Unsplittable
@@ -92,7 +92,7 @@ class Surveyor:
         need, summaries = self.summaries[0].has, self.summaries
         seams = array("q", (summary.first.seam for summary in summaries))
         bases = array("q", accumulate((len(summary.output) for summary in summaries), initial=0))
-        results = Results(need, splitter.mark, seams, bases, self._cut())
+        results = Surveyed(need, splitter.mark, seams, bases, self._cut())
         by_stage = {stage: [summary.totals[stage] for summary in summaries] for stage in summaries[0].totals}
         if Need.COUNTS in need:
             by_stage |= self._mined_totals(results)
@@ -127,7 +127,7 @@ class Surveyor:
         self._fed = len(finished)
         return self._chunker.finished_with(last.output)
 
-    def _mining_effects(self, results: Results, block: int) -> Iterator[tuple[int, str, Effect]]:
+    def _mining_effects(self, results: Surveyed, block: int) -> Iterator[tuple[int, str, Effect]]:
         """Each of the mine's stages, with its input. They need only the block's output."""
         assert results.chunking is not None
         chunker, storage = self._plan.mining
@@ -136,7 +136,7 @@ class Surveyor:
         yield chunker, text, chunked
         yield storage, chunked.output, self._plan[storage].transform.apply(chunked.output)
 
-    def _mined_totals(self, results: Results) -> dict[int, list[Totals]]:
+    def _mined_totals(self, results: Surveyed) -> dict[int, list[Totals]]:
         if not self._chunker or results.chunking is None:
             return {}
 
@@ -151,7 +151,7 @@ class Surveyor:
             self._mined = mined[: max(bisect_right(results.bases, self._chunker.settled_to) - 2, 0)]
         return {stage: [block[stage] for block in mined] for stage in self._plan.mining}
 
-    def _add_findings(self, results: Results) -> None:
+    def _add_findings(self, results: Surveyed) -> None:
         pages = [summary.page for summary in self.summaries if summary.page]
         stubs = resolved(self._source, pages)
         on_page: dict[int, list[int]] = defaultdict(list)
@@ -173,7 +173,7 @@ class Surveyor:
         results.losing.sort()
         results.findings, results.turns = collector.findings(), TurnIndex(pages, stubs)
 
-    def ledger(self, results: Results, run_of: Callable[[Summary], Run]) -> Ledger:
+    def ledger(self, results: Surveyed, run_of: Callable[[Summary], Run]) -> Ledger:
         entries: Entries = {}
         output_length = 0
         for block, summary in enumerate(self.summaries):
