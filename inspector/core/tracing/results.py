@@ -191,6 +191,11 @@ class Results:
         """The source's bytes for each of some stored drawers, however they were cut. None for one that is not in it."""
         return locate_drawers(self._whole.run, contents)
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it is a preview that has traced only the records in view, and knows no drawers."""
+        return self._coverage.is_provisional
+
     # Conversations
 
     def fate_of(self, conversation: "Conversation", turn: "Turn", until: int | None = None) -> Fate:

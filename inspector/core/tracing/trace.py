@@ -62,10 +62,6 @@ class Trace(Results):
         """Whether a question can be answered from what this object holds, without tracing again."""
         return isinstance(self._coverage, WholeText) and self._coverage.has_run
 
-    @property
-    def is_provisional(self) -> bool:
-        """Whether it is a preview that has traced only the records in view, and knows no drawers."""
-        return self._coverage.is_provisional
 
     def preview(self) -> "Trace":
         """A trace whose windows can be shown at once."""

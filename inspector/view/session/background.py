@@ -111,6 +111,14 @@ class Background:
         """`done` gets the result, or an InspectorError. It is never called for a job that was cancelled."""
         self.start(job, lambda running: work() if in_process else running.in_own_worker(work), done)
 
+    def _wait_for(self, job: Job, waiting: Running) -> None:
+        handled = threading.Event()
+        self._post(handled.set)  # whatever started the waiting job may start the other too
+        while not handled.wait(_SETTLE_SECONDS) and not waiting.cancelled.is_set():
+            pass
+        if earlier := self._running.get(job):
+            earlier.ended.wait()
+
     def start(
         self, job: Job, work: Callable[[Running], Any], done: Callable[[Any], None], *, after: Job | None = None
     ) -> None:
@@ -125,8 +133,8 @@ class Background:
 
         def attempt() -> Any:
             running.cancelled.wait(_SETTLE_SECONDS)
-            if after and (earlier := self._running.get(after)):
-                earlier.ended.wait()
+            if after:
+                self._wait_for(after, running)
             try:
                 return None if running.cancelled.is_set() else work(running)
             except InspectorError as error:
