@@ -2,17 +2,24 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.pipeline.request import load_catalogue, split_names
 from inspector.core.plugins.loaded import from_function
-from inspector.core.verify import verification
-from inspector.core.verify.adapter import claim_in_process
+from inspector.core.verify import judging, verification
+from inspector.core.verify.adapters.claiming import claim_in_process
 from inspector.core.verify.chunks import Rules
-from inspector.core.verify.verification import DEFAULT_BUDGET
+from inspector.core.verify.judging import DEFAULT_BUDGET, add_findings
+from inspector.core.verify.subject import Subject
 from inspector.html.display import verification_html
+
+if TYPE_CHECKING:
+    from mempalace.sources import SourceRef
 
 __all__ = ["Verification", "assert_conforms", "verify"]
 
@@ -24,34 +31,53 @@ class Verification(verification.Verification):
         return verification_html(self)
 
 
+def _subject(source: Any, folder: str) -> Subject:
+    if isinstance(source, bytes):
+        Path(folder, "source.txt").write_bytes(source)
+        return Subject(Path(folder, "source.txt"))
+    if isinstance(source, str | os.PathLike):
+        return Subject(Path(source))
+    if not all(hasattr(source, name) for name in ("local_path", "uri", "options")):
+        raise InspectorError(f"a source is a path, bytes or a SourceRef, not {type(source).__name__}")
+    path = Path(source.local_path) if source.local_path else None
+    return Subject(path, uri=source.uri, options=tuple(source.options.items()))
+
+
 def verify(
     adapter: Any,
-    source: bytes | str | os.PathLike[str],
+    source: "bytes | str | os.PathLike[str] | SourceRef",
     *,
     item: str | None = None,
     strict: bool = False,
-    references: Mapping[str, Callable[[Any], str]] | None = None,
+    references: Mapping[str, Callable[..., Any]] | None = None,
     budget: float = DEFAULT_BUDGET,
+    transforms: str | Collection[str] | None = None,
+    load: str | Sequence[str] = (),
 ) -> Verification:
-    """Run an adapter (a class, an instance or a spec) on a source, in this process, and judge its declaration.
+    """Run an adapter (a class, an instance or a spec) on a source, in this process, and judge it.
 
-    Bytes are written to a temporary `source.txt`. `references` supplies reference implementations by name.
+    Bytes are written to a temporary `source.txt`. `references` supplies reference implementations by name, as `load`
+    does by file. `transforms` replaces the adapter's declaration, and has no order if it is a set.
     """
-    catalogue = Catalogue(
-        from_function(function, name.replace(".", "_")) for name, function in (references or {}).items()
-    )
+    given = (from_function(function, name.replace(".", "_")) for name, function in (references or {}).items())
+    catalogue = Catalogue([*load_catalogue(load).loaded, *given])
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "source.txt") if isinstance(source, bytes) else Path(source)
-        if isinstance(source, bytes):
-            path.write_bytes(source)
-        claim = claim_in_process(adapter, path, item, catalogue)
-        return Verification(**vars(verification.verify(claim, Rules(strict), budget)))
+        subject = _subject(source, folder)
+        if transforms is not None:
+            names = split_names(transforms) if isinstance(transforms, str) else transforms
+            subject = subject._replace(declared=tuple(names), ordered=not isinstance(names, set | frozenset))
+        claim = claim_in_process(adapter, subject.source_parts, item, catalogue, subject.declared or ())
+        claim = subject.with_declaration(claim)
+        return Verification(**vars(add_findings(judging.verify(claim, Rules(strict), budget), claim)))
 
 
-def assert_conforms(adapter: Any, source: bytes | str | os.PathLike[str], **options: Any) -> Verification:
+def assert_conforms(adapter: Any, source: "bytes | str | os.PathLike[str] | SourceRef", **options: Any) -> Verification:
     """Like `verify`, but raises AssertionError with the explanation unless the adapter conforms."""
     __tracebackhide__ = True
     result = verify(adapter, source, **options)
     if not result.conforms:
         raise AssertionError(str(result))
+    for problem in result.problems:
+        if problem.code == "no_source_bytes":  # or a test would pass that checks far less than it seems to
+            warnings.warn(problem.message, stacklevel=2)
     return result

@@ -22,6 +22,7 @@ from inspector.cli.options import (
     add_subject,
 )
 from inspector.core.errors import InspectorError, unknown_name
+from inspector.core.mining.settings import MODES
 
 
 class _Parser(Parser):
@@ -36,6 +37,18 @@ def _add_rescuing(parser: Parser) -> None:
     add("--item", metavar="ID", help="only this item, by id or number")
     add("--encoding", metavar="NAME", help="decode with this in place of UTF-8")
     add("--keep-secrets", action="store_true", help="do not mask what looks like a key, token or password")
+
+
+def _add_comparing(parser: Parser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a file or folder")
+    about = "a Python with MemPalace, or a checkout of it; once to compare it with our prediction, or twice"
+    add("--with", dest="sides", action="append", required=True, metavar="X", help=about)
+    add("--mode", choices=MODES, help="default: convos for a chat, and projects for the rest")
+    add("--spellcheck", action="store_true", help="let a side autocorrect chats, as it does if it has autocorrect")
+    add("--open", action="store_true", help="show the files as a review, in which Enter opens the diff of one")
+    add("--include", action="append", default=[], metavar="GLOB", help="only matching paths; repeatable")
+    add("--exclude", action="append", default=[], metavar="GLOB", help="leave out matching paths; repeatable")
 
 
 def _commands() -> dict[str, Parser]:
@@ -61,8 +74,11 @@ def _commands() -> dict[str, Parser]:
     report = command("report", "verifying", "write one self-contained HTML page")
     scan = command("scan", "reviewing", "run over many files and rank them for review")
     audit = command("audit", "reviewing", "check a palace's drawers against their sources")
-    for parser in (run, diff, read, why, drawers, ledger, items, verify, report):
+    _add_comparing(command("compare", "comparing", "list what another MemPalace would store differently"))
+    for parser in (run, diff, read, why, drawers, ledger, items):
         add_source(parser)
+    for parser in (verify, report):
+        add_source(parser, "?")  # an adapter may have only a --uri
     for parser in (run, diff, read, why, drawers, ledger, report, scan):
         add_mode(parser)
     for parser in (why, drawers):

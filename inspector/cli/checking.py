@@ -21,6 +21,12 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
 
     if arguments.adapter and arguments.source == "-":
         raise InspectorError("an adapter reads a path, not a pipe: save the input to a file")
+    if (arguments.uri or arguments.option) and not arguments.adapter:
+        raise InspectorError("--uri and --option are for an adapter: give --adapter")
+    if not arguments.source and not arguments.uri:
+        raise InspectorError("there is no source: name a path, or give the adapter a --uri")
+    if malformed := [option for option in arguments.option if not option.partition("=")[0] or "=" not in option]:
+        raise InspectorError(f"--option {malformed[0]} must be KEY=VALUE")
     declared: list[str] | None = None
     if arguments.transforms is not None and not (arguments.preset or arguments.recipe):
         declared = split_names(arguments.transforms)  # an unknown name is a violation here, not a usage error
@@ -36,7 +42,7 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
             *(name for name in declared if name != DECODE),
         ]
     return Subject(
-        Path(arguments.source),
+        Path(arguments.source) if arguments.source else None,
         arguments.item,
         arguments.adapter,
         arguments.output,
@@ -46,6 +52,8 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
         arguments.budget,
         timeout,
         piped_source(arguments) if arguments.source == "-" else None,
+        arguments.uri,
+        tuple(option.partition("=")[::2] for option in arguments.option),
     )
 
 

@@ -57,6 +57,8 @@ def piped_source(arguments: Namespace) -> Source:
 
 
 def opened_of(arguments: Namespace) -> Source | Container:
+    if not arguments.source:
+        raise InspectorError("there is no source: name a file, database, ZIP or folder")
     if arguments.source == "-":
         return open_bytes(piped_source(arguments))
     return open_path(Path(arguments.source), arguments.encoding)

@@ -71,6 +71,8 @@ def add_subject(parser: Parser, *, required: bool = False) -> None:
         "--output", type=Path, metavar="FILE", help="an adapter's output: text, or JSON or JSON Lines drawers"
     )
     add = parser.add_argument
+    add("--uri", help="give the adapter this URI, with or without a SOURCE")
+    add("--option", action="append", default=[], metavar="KEY=VALUE", help="for the adapter's SourceRef; repeatable")
     add("--any-order", action="store_true", help="take -t as a set, like declared_transformations")
     add("--strict", action="store_true", help="overlap and whitespace trimmed at cuts are violations")
     add_budget(parser, 10)

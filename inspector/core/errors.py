@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 
 class InspectorError(Exception):
-    """Wrong usage or unreadable input."""
-
-
-class StageError(InspectorError):
-    """A stage could not produce its output. Earlier stages are still good."""
+    """Wrong usage or unreadable input. `detail` is a traceback of the user's own code."""
 
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail
+
+
+class StageError(InspectorError):
+    """A stage could not produce its output. Earlier stages are still good."""
 
 
 class _PlacedError(StageError):

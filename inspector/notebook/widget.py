@@ -22,12 +22,13 @@ from inspector.core.tracing import Trace
 from inspector.html import displayed, markup
 from inspector.html.conversation import rows_in_view, title_row
 from inspector.view.diff.paint import Painter
-from inspector.view.session import commands, panel, questions
-from inspector.view.session.background import Job
+from inspector.view.session import commands, panel
 from inspector.view.session.commands import perform
 from inspector.view.session.session import Session
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import Said, finding_line, match_line, source_line
+from inspector.view.work import questions
+from inspector.view.work.background import Job
 
 _ROWS = 22
 _ITEMS_LISTED = 200

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import signal
 import textwrap
 from pathlib import Path
@@ -59,6 +60,9 @@ def test_hidden_transforms_are_found_and_honest_adapters_pass():
         ordered = rng.random() < 0.5
         assert_conforms(adapter(applied, [output], ordered=ordered), data)
         result = verify(adapter(declared, [output], ordered=ordered), data)
+        if not result.conforms and not re.search(r"[^\s\0-\x1f\x7f]", output):  # any repair would be a coincidence
+            assert result.repair is None
+            continue
         assert applying(result.order, data) == output
         if result.conforms:
             assert result.order == declared if ordered else set(result.order) == set(declared)
@@ -175,7 +179,7 @@ def test_drawers_are_paired_with_their_own_sources(cli, write):
         write(f"d/{name}/x.md", name)
     one = cli("verify", "d/a/x.md", "--output", dump(a="a", b="b"), "-t", "")
     assert one.returncode == 0 and "other sources: d/b/x.md" in one.out
-    assert "having no drawers: c/x.md" in cli("verify", "d", "--output", "out", "-t", "").out
+    assert "gave no drawer: c/x.md" in cli("verify", "d", "--output", "out", "-t", "").out
     assert cli("verify", "d", "--item", "c/x.md", "--output", "out", "-t", "").returncode == 2
     assert cli("verify", "d", "--output", dump(a="a", elsewhere="?"), "-t", "").returncode == 2
 
@@ -285,10 +289,32 @@ def test_the_closest_pipeline_adds_nothing_beside_the_point(edit):
 
 
 def test_a_strict_failure_shrinks_to_a_test_that_fails(cli, write, tmp_path, monkeypatch):
-    done = cli("verify", write("source.txt", PROSE), "--adapter", f"{ADAPTERS}:Chunking", "--strict", "--shrink")
+    done = cli(
+        "verify",
+        write("source.txt", PROSE),
+        "--adapter",
+        f"{ADAPTERS}:Chunking",
+        "--strict",
+        "--shrink",
+        "--budget",
+        "1",
+    )
     assert "chunking counts as a violation" in done.out and "was added" not in done.out
     pasted = {}
     monkeypatch.syspath_prepend(ADAPTERS.parent)
     exec(textwrap.dedent(done.out.partition("as a test:")[2]), pasted)
     with pytest.raises(AssertionError, match="chunking counts as a violation"):
         pasted["test_declaration"](tmp_path)
+
+
+def test_differences_are_quoted_in_whole_words(check):
+    text = "The quick brown fox jumps over the lazy dog, and then it runs far away into the deep dark woods"
+    (difference,) = check(text, text[:12], "-t", "")["items"][0]["differences"]
+    assert difference == "“brown fox jumps over the lazy dog, and …” is missing, but for “br” (line 1)"
+
+
+def test_no_budget_is_spent_on_a_known_cause(check, cases):
+    source = (cases / "claude-code-nul.jsonl").read_bytes()
+    stored = inspector.trace(source).output.replace("\0", "\ufffd")
+    result = check(source, stored, "--preset", "conversations", "--budget", "0.0001")
+    assert not result["gave_up"] and "NUL became U+FFFD" in result["items"][0]["differences"][0]

@@ -21,7 +21,12 @@ MODULES = {
 }
 BELOW_FRONT_ENDS = {"inspector.core", "inspector.view", "inspector.html"}
 ALLOWED = {
-    "core": {"inspector.core", "mempalace", "autocorrect"},  # those two only inside the functions that need them
+    "core": {
+        "inspector.core",
+        "mempalace",
+        "chromadb",
+        "autocorrect",
+    },  # those only inside the functions that need them
     "view": {"inspector.core", "inspector.view", "rich", "pygments"},
     "html": BELOW_FRONT_ENDS,
     "notebook": {*BELOW_FRONT_ENDS, "inspector.notebook", "rich", "anywidget", "traitlets"},

@@ -18,9 +18,8 @@ class Honest(BaseSourceAdapter):
 
     def ingest(self, *, source, palace):
         yield SourceItemMetadata(source.local_path, "1")
-        if not palace.is_skip_requested():
-            for index, chunk in enumerate(self.chunks(Path(source.local_path))):
-                yield DrawerRecord(chunk, source.local_path, index)
+        for index, chunk in enumerate(self.chunks(Path(source.local_path))):
+            yield DrawerRecord(chunk, source.local_path, index)
 
     def describe_schema(self):
         return AdapterSchema(fields={}, version="1")

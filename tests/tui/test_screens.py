@@ -12,7 +12,7 @@ from inspector.samples import sample_path
 from inspector.view.diff.diff import Shown
 from inspector.view.diff.layout import RIGHT
 from inspector.view.learn.lessons import LESSONS
-from inspector.view.session.background import Job
+from inspector.view.work.background import Job
 from support.driving import app_for, opened, synchronous
 
 NOTES = sample_path("notes.md")

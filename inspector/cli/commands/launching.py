@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from argparse import Namespace
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,12 +16,13 @@ from inspector.core.mining.settings import palace_marks
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.pipeline.request import Request
 from inspector.core.sources.opening import choose, open_path
-from inspector.core.sources.source import Container
+from inspector.core.sources.source import Container, Source
 from inspector.samples import DEFAULT, sample_path
 from inspector.view.learn.lessons import LESSONS
 from inspector.view.session.launch import Inspect, Learn
 
 if TYPE_CHECKING:
+    from inspector.core.verify.subject import Subject
     from inspector.view.review.launch import ReviewLaunch
 
 
@@ -42,7 +44,7 @@ def _attach_terminal() -> None:
         ) from None
 
 
-def _start(launch: "Inspect | Learn | ReviewLaunch") -> int:
+def start_tui(launch: "Inspect | Learn | ReviewLaunch") -> int:
     _attach_terminal()
     from inspector.tui.app import run_app  # an error in the input should not wait for Textual to load
 
@@ -61,20 +63,32 @@ def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
     return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs, arguments.sanitize)
 
 
+def _first_sight(subject: "Subject", arguments: Namespace) -> Source:
+    """What to show until the adapter has run. It may read what we cannot, and name items that only it knows."""
+    if subject.path and not subject.path.exists():
+        raise InspectorError(f"cannot read {subject.path}: no such file or directory; check the path")
+    with suppress(InspectorError):
+        if subject.path and not subject.path.is_dir():
+            return choose(opened_of(arguments), arguments.item)
+    return Source(subject.path.name if subject.path else str(subject.uri), b"")
+
+
 def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
-    is_sample = not arguments.source
-    arguments.source = arguments.source or str(sample_path(DEFAULT))
-    path, loaded, subject = Path(arguments.source), None, None
+    if is_sample := not arguments.source and not arguments.uri:
+        arguments.source = str(sample_path(DEFAULT))
+    path, loaded, subject = Path(arguments.source or ""), None, None
     if arguments.load:
         from inspector.core.plugins.loaded import load  # slow to import
 
         loaded = load(tuple(arguments.load), None)  # a hang is cancelled with a key, not by a timer
     catalogue = Catalogue(loaded.transforms if loaded else (), arguments.adapter_name)
-    if arguments.adapter or arguments.output:
+    if arguments.adapter or arguments.output or arguments.uri or arguments.option:
         from inspector.cli.checking import subject_of  # slow to import
 
         subject = subject_of(arguments, catalogue, None)
     request = Request(None, catalogue) if subject else mining_request_of(arguments, catalogue)
+    if subject and subject.adapter:
+        return Inspect(_first_sight(subject, arguments), request, loaded=loaded, subject=subject)
     if not subject and arguments.item is None and (os.path.isdir(path) or palace_marks(path)):
         return _review_of(arguments, request)
     opened = request.as_mined(
@@ -96,10 +110,10 @@ def open_command(arguments: Namespace) -> int:
     launch = launch_of(arguments)
     if loader.is_alive():
         loader.join()
-    return _start(launch)
+    return start_tui(launch)
 
 
 def learn_command(arguments: Namespace) -> int:
     if not 1 <= arguments.lesson <= len(LESSONS):
         raise InspectorError(f"there is no lesson {arguments.lesson}: choose from 1 to {len(LESSONS)}")
-    return _start(Learn(arguments.lesson - 1))
+    return start_tui(Learn(arguments.lesson - 1))

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from inspector.cli.checking import subject_of
 from inspector.cli.inputs import catalogue_of, mining_request_of, opened_of, trace_of
@@ -9,23 +10,21 @@ from inspector.cli.output import Printer, print_json, progress_bar, remark_on_me
 from inspector.core.disk.files import to_utf8, unreadable, write_whole
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.plugins.calling import is_file
 from inspector.core.sources.opening import choose
 from inspector.core.tracing import Trace
-from inspector.core.verify.claim import Claim
 from inspector.core.verify.shrink import Shrunk, shrink
 from inspector.core.verify.subject import Checked, Subject, check
 from inspector.html.report import report_html
-from inspector.view.text.glyphs import counted
+from inspector.view.text.regression import regression_test
 from inspector.view.text.reproduce import shell_line
-from inspector.view.text.wording import Said
+from inspector.view.text.wording import verdict_in_tones
 
 _SHRINK_BUDGETS = 6  # each step runs the adapter, so it gets this many times --budget
 
 
 def _judge(subject: Subject, catalogue: Catalogue) -> Checked:
     try:
-        if subject.adapter:
+        if subject.adapter and subject.path:
             subject.path.stat()
     except OSError as error:
         raise unreadable(subject.path, error) from None
@@ -33,52 +32,31 @@ def _judge(subject: Subject, catalogue: Catalogue) -> Checked:
         return check(subject, catalogue)
 
 
-def _regression_test(shrunk: Shrunk, subject: Subject) -> list[str]:
-    where, colon, name = (subject.adapter or "").rpartition(":")
-    options = ", strict=True" if subject.rules.strict else ""
-    return [
-        f"{'minimal' if shrunk.minimal else 'best found'} source, {counted(len(shrunk.data), 'byte')}, as a test:",
-        "    from inspector.testing import assert_conforms",
-        *([f"    from {Path(where).stem if is_file(where) else where} import {name}"] if colon else []),
-        "",
-        "    def test_declaration(tmp_path):",
-        f"        source = tmp_path / {subject.path.name!r}",
-        f"        source.write_bytes({shrunk.data!r})",
-        f"        assert_conforms({name if colon else repr(name)}, source{options})",
-    ]
+def _shrunk_as_json(shrunk: Shrunk) -> dict[str, Any]:
+    first = next(iter(shrunk.files.values()), b"")
+    files = [{"path": name, "hex": data.hex()} for name, data in shrunk.files.items()]
+    return {"hex": first.hex(), "text": first.decode("utf-8", "replace"), "minimal": shrunk.minimal, "files": files}
 
 
 def verify_command(arguments: Namespace) -> int:
-    if arguments.shrink and not arguments.adapter:
-        raise InspectorError("--shrink reruns the adapter on smaller sources: give --adapter")
+    if arguments.shrink and not (arguments.adapter and arguments.source):
+        raise InspectorError("--shrink reruns the adapter on smaller sources: give --adapter and a SOURCE")
     catalogue = catalogue_of(arguments)
     subject = subject_of(arguments, catalogue, arguments.timeout)
     _, result = _judge(subject, catalogue)
-    shrunk = None
-    if (
-        arguments.shrink
-        and not result.conforms
-        and (result.error or any(i.verdict != "conforms" for i in result.items))
-    ):
-
-        def rerun(path: Path) -> Claim:
-            return subject._replace(path=path).claim(catalogue)
-
-        with progress_bar():
-            shrunk = shrink(subject.path, rerun, result, subject.rules, _SHRINK_BUDGETS * subject.budget)
+    printer, shrunk = Printer(arguments.color), None
     with until_the_pipe_closes():
-        if arguments.json:
-            small = shrunk and {
-                "hex": shrunk.data.hex(),
-                "text": shrunk.data.decode("utf-8", "replace"),
-                "minimal": shrunk.minimal,
-            }
-            print_json(**result.as_json(), shrunk=small)
-        else:
-            printer, (headline, *rest) = Printer(arguments.color), result.explanation()
-            printer.line(Said(headline, "good" if result.conforms else "error"))
-            for line in rest + (_regression_test(shrunk, subject) if shrunk else []):
+        if not arguments.json:  # before any shrinking, which takes long and may fail
+            for line in verdict_in_tones(result):
                 printer.line(line)
+        if arguments.shrink and (result.breaks_contract or any(one.verdict == "violation" for one in result.items)):
+            with progress_bar():
+                shrunk = shrink(subject, catalogue, result, _SHRINK_BUDGETS * subject.budget)
+        if arguments.json:
+            print_json(**result.as_json(), shrunk=shrunk and _shrunk_as_json(shrunk))
+        elif shrunk:
+            for text in regression_test(shrunk, subject, arguments.load):
+                printer.line(text)
     return int(not result.conforms)
 
 

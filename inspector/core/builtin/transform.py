@@ -48,6 +48,7 @@ class Transform:
         self.reads_json = reads_json
         self.needs_provenance = needs_provenance
         self.function: Callable[[Any], object] | None = None  # the plain function that it was made of
+        self.call_freely: Callable[[str], object] | None = None  # the user's function, whatever it returns
         self.origin = origin  # where the user's code came from; its account is inferred
 
     def __call__(self, data: Any, /) -> str:

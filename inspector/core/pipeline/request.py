@@ -1,6 +1,7 @@
 """What the user asked for: the options that the command line, Python and the widget share."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,20 @@ def split_names(names: str) -> list[str]:
     return names.replace(",", " ").split()
 
 
-def load_catalogue(specs: Sequence[str], timeout: float = DEFAULT_TIMEOUT, adapter: str | None = None) -> Catalogue:
+def one_or_more(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
+    """A string is one name, and no list of letters."""
+    return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def load_catalogue(
+    specs: str | Sequence[str], timeout: float = DEFAULT_TIMEOUT, adapter: str | None = None
+) -> Catalogue:
     """The built-ins, and the transforms in the files or modules that the user named."""
     if not specs:
         return Catalogue(adapter=adapter)
     from inspector.core.plugins.loaded import load  # brings in subprocesses, which most runs never need
 
-    return Catalogue(load(tuple(map(str, specs)), timeout).transforms, adapter)
+    return Catalogue(load(tuple(one_or_more(specs)), timeout).transforms, adapter)
 
 
 def resolve_transform(spec: TransformSpec, catalogue: Catalogue) -> Transform:

@@ -15,7 +15,7 @@ from inspector.core.builtin.decoding import DECODE
 from inspector.core.builtin.transform import BUILT_IN, DEFAULT_TIMEOUT, IN_PROCESS, Description, Transform
 from inspector.core.disk.files import stamp
 from inspector.core.errors import InspectorError, StageError
-from inspector.core.plugins.calling import call_transform, import_code, is_file, takes_one_argument
+from inspector.core.plugins.calling import call_freely, call_transform, import_code, is_file, takes_one_argument
 from inspector.core.process.worker import Worker
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def stop_user_code() -> None:
         _workers.popitem()[1][1].close()
 
 
-def _dropped_speech(name: str, text: str, effect: Effect) -> list[Remark]:
+def dropped_speech(name: str, text: str, effect: Effect) -> list[Remark]:
     """Words that our transform of this name keeps and theirs does not."""
     try:
         ours = BUILT_IN[name].apply(text)
@@ -77,15 +77,21 @@ def _inferred(name: str, function: Callable[[Any], str], data: str | bytes) -> E
         return Effect(text, added=0)
     effect = Effect(output, lambda: infer(text, output))
     if name in BUILT_IN and BUILT_IN[name].family:
-        effect.remarks = _dropped_speech(name, text, effect)
+        effect.remarks = dropped_speech(name, text, effect)
     return effect
 
 
-def inferred_transform(name: str, function: Callable[[Any], str], origin: str, doc: str | None = None) -> Transform:
+def inferred_transform(name: str, call: Callable[..., Any], origin: str, doc: str | None = None) -> Transform:
+    """`call` is given `call_transform` or `call_freely`, and the data, and uses the one on the user's function."""
     description = Description((doc or "").strip().partition("\n\n")[0] or f"Your own transform, from {origin}.")
-    return Transform(
-        name, partial(_inferred, name, function), description, decodes=name == DECODE, slow=True, origin=origin
-    )
+    apply = partial(_inferred, name, partial(call, call_transform))
+    transform = Transform(name, apply, description, decodes=name == DECODE, slow=True, origin=origin)
+    transform.call_freely = partial(call, call_freely)
+    return transform
+
+
+def _call_here(function: Callable[[Any], object], name: str, how: Callable[..., T], data: str | bytes) -> T:
+    return how(function, name, data)
 
 
 def from_function(function: Callable[[Any], object], name: str | None = None) -> Transform:
@@ -93,7 +99,7 @@ def from_function(function: Callable[[Any], object], name: str | None = None) ->
     if isinstance(function, Transform):
         return function
     name = name or str(getattr(function, "__name__", type(function).__name__)).strip("<>")
-    transform = inferred_transform(name, partial(call_transform, function, name), IN_PROCESS, function.__doc__)
+    transform = inferred_transform(name, partial(_call_here, function, name), IN_PROCESS, function.__doc__)
     transform.function = function
     return transform
 
@@ -109,8 +115,8 @@ def _describe(spec: str) -> tuple[str | None, dict[str, str | None]]:
     return getattr(module, "__file__", None), found
 
 
-def _call(spec: str, name: str, data: str | bytes) -> str:
-    return call_transform(getattr(import_code(spec), name), name, data)
+def _call(spec: str, name: str, how: Callable[..., T], data: str | bytes) -> T:
+    return how(getattr(import_code(spec), name), name, data)
 
 
 class Loaded(NamedTuple):

@@ -15,7 +15,7 @@ from inspector.core.runs.run import Place
 from inspector.core.tracing.trace import Trace
 from inspector.core.verify.chunks import fit
 from inspector.core.verify.claim import Claim
-from inspector.core.verify.verification import verify
+from inspector.core.verify.judging import verify
 
 Cause = Literal["known_habit", "older_chunker", "left_behind", "edited"]
 _REMOVE = "remove its drawers with MemPalace's MCP tool mempalace_delete_by_source, and dry_run=false"

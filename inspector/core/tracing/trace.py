@@ -62,7 +62,6 @@ class Trace(Results):
         """Whether a question can be answered from what this object holds, without tracing again."""
         return isinstance(self._coverage, WholeText) and self._coverage.has_run
 
-
     def preview(self) -> "Trace":
         """A trace whose windows can be shown at once."""
         return (

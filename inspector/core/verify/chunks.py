@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, repeat
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+from inspector.core.builtin.transform import Transform
 
 _SPACE = re.compile(r"\s*")
 _UNIT_BREAK = re.compile(r"(?m)(\n\n|^>.*)")
@@ -14,10 +16,25 @@ _SURE_OVERLAP = 12  # anything shorter may be a coincidence
 _PROBE = 16
 
 
+class Chunker(Protocol):
+    """One that is declared."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def then(self) -> Sequence[Transform]: ...
+
+    def cut(self, text: str) -> list[str]: ...
+
+    def gives(self, text: str, chunks: Sequence[str]) -> bool: ...
+
+
 class Rules(NamedTuple):
     strict: bool = False  # overlap and trimming are violations
     trims_ends: bool = False  # the chunker may also trim the two ends of the source
     rejoins: bool = False  # it trims each paragraph and quoted line, and may put several in one drawer
+    chunker: Chunker | None = None  # if set, the cuts must be its own, and the other rules do not count
 
 
 class Fit(NamedTuple):
@@ -72,7 +89,14 @@ def _fit_rejoined(text: str, chunks: Sequence[str]) -> Fit | None:
     return Fit(starts, 0, max(len(text) - sum(map(len, chunks)), 0)) if _past_space(text, at) == len(text) else None
 
 
+def fit_somehow(text: str, chunks: Sequence[str]) -> Fit | None:
+    """As any chunker that loses nothing visible may have cut it."""
+    return fit(text, chunks, Rules(trims_ends=True)) or fit(text, chunks, Rules(trims_ends=True, rejoins=True))
+
+
 def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
+    if rules.chunker:
+        return (fit_somehow(text, chunks) or Fit([], 0, 0)) if rules.chunker.gives(text, chunks) else None
     if text == "".join(chunks):
         starts = [0]
         for chunk in chunks[:-1]:

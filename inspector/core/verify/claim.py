@@ -2,17 +2,22 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from inspector.core.accounts.effect import Severity
 from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.builtin.transform import Transform
 from inspector.core.disk.encodings import wide_encoding
 from inspector.core.disk.files import as_saved, read_bytes
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.source import Source
+from inspector.core.verify.chunks import Chunker, Rules
 
 HOOK = "inspector_source_bytes"
+_NAMED = 3
 
 
 class ClaimedDrawer(NamedTuple):
@@ -24,9 +29,24 @@ class ClaimedDrawer(NamedTuple):
 
 
 class Case(NamedTuple):
+    """Without the source's bytes, its drawers stand in for it, so that they can be shown."""
+
     label: str
     source: Source
     chunks: tuple[str, ...]
+    has_bytes: bool = True
+
+
+class Problem(NamedTuple):
+    """Something other than the declaration. An error is a violation."""
+
+    code: str
+    severity: Severity
+    message: str
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
 class Claim(NamedTuple):
@@ -36,6 +56,12 @@ class Claim(NamedTuple):
     catalogue: Catalogue
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()  # whose change calls for another run
+    problems: tuple[Problem, ...] = ()
+    references: tuple[Transform, ...] = ()  # the adapter's own, which are in the catalogue too
+    chunker: Chunker | None = None
+
+    def held_to(self, rules: Rules) -> Rules:
+        return rules._replace(chunker=self.chunker)
 
 
 def _drawer(record: dict[str, Any], number: int, path: Path) -> ClaimedDrawer | None:

@@ -40,6 +40,16 @@ def _trace(left_name: str, left: str, right_name: str, right: str, account: Acco
     return trace
 
 
+def _inferred(right: str, left: str) -> Effect:
+    return Effect(right, partial(infer, left, right, _DIFFERS))
+
+
+def as_one_stage(left_name: str, left: str, right_name: str, right: str) -> tuple[Source, Pipeline]:
+    """For a session of its own, which works out the account in the background."""
+    about = Description(f"Gives what {right_name} would store. ✂ ends each drawer.")
+    return Source.of_text(left_name, left), Pipeline.of([Transform(right_name, partial(_inferred, right), about)])
+
+
 def _output(source: Source, name: str, pipeline: Pipeline) -> str:
     trace = Trace(source, pipeline)
     if trace.output is None:

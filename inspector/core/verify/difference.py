@@ -33,7 +33,11 @@ def _name(text: str) -> str:
         return _NAMES[text]
     if len(text) == 1 and (not text.isprintable() or text == "\ufffd" or unicodedata.combining(text)):
         return f"U+{ord(text):04X}"
-    return f"“{excerpt(text, 40)}”" if text.strip() else f"whitespace {text[:12]!r}"
+    if not text.strip():
+        return f"whitespace {text[:12]!r}"
+    quote = excerpt(text, 40)
+    is_clipped = quote.endswith("…") and " " in quote and not " ".join(text[:400].split()).startswith(quote)
+    return f"“{quote.rpartition(' ')[0]} …”" if is_clipped else f"“{quote}”"
 
 
 def _word_length(text: str) -> int:
@@ -61,13 +65,14 @@ class Difference(NamedTuple):
         """A changed letter says less than the word that it is in."""
         found: list[Span] = []
         for change in self.changes():
-            if "".join(self._texts(change)).isalnum():
-                back = _word_length(self.expected[max(change.old_start - _LONGEST_WORD, 0) : change.old_start][::-1])
-                on = _word_length(self.expected[change.old_end : change.old_end + _LONGEST_WORD])
-                in_same_word = found and found[-1].old_end > change.old_start - back
-                first = found.pop() if in_same_word else change.shifted(-back, -back)
-                change = Span(first.old_start, change.old_end + on, first.new_start, change.new_end + on)
-            found.append(change)
+            texts = self._texts(change)
+            before = self.expected[max(change.old_start - _LONGEST_WORD, 0) : change.old_start]
+            after = self.expected[change.old_end : change.old_end + _LONGEST_WORD]
+            back = _word_length(before[::-1]) if any(text[:1].isalnum() for text in texts) else 0
+            on = _word_length(after) if any(text[-1:].isalnum() for text in texts) else 0
+            in_same_word = found and found[-1].old_end > change.old_start - back
+            first = found.pop() if in_same_word else change.shifted(-back, -back)
+            found.append(Span(first.old_start, change.old_end + on, first.new_start, change.new_end + on))
         return found
 
     def describe(self, most: int = 5) -> list[str]:
@@ -83,6 +88,8 @@ class Difference(NamedTuple):
         for (old, new), times in kinds.most_common(most):
             one_sided = f"{_name(old)} is missing" if old else f"{_name(new)} was added"
             what = f"{_name(old)} became {_name(new)}" if old and new else one_sided
+            if new and len(old) > len(new) + _LONGEST_WORD and (old.startswith(new) or old.endswith(new)):
+                what = f"{_name(old)} is missing, but for {_name(new)}"
             line = self.expected.count("\n", 0, first_at[old, new]) + 1
             sentences.append(
                 f"{what}, {times:,} times (from line {line:,})" if times > 1 else f"{what} (line {line:,})"
@@ -92,6 +99,8 @@ class Difference(NamedTuple):
 
 def difference(expected: str, chunks: Sequence[str], rules: Rules, repaired: Fit | None = None) -> Difference:
     """`repaired` places the chunks in a repaired pipeline's output, which tells their overlaps exactly."""
+    if rules.chunker:
+        rules = Rules(trims_ends=True, rejoins=rules.chunker.name.endswith("exchanges"))
     placed = fit(expected, chunks, rules)
     actual, cuts = stitch(expected, chunks, placed or repaired, rules)
     account = infer(expected, actual, _DIFFERS)

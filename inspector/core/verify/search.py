@@ -8,11 +8,11 @@ from operator import lt
 
 from inspector.core.builtin.decoding import DECODE
 from inspector.core.builtin.transform import BUILT_IN, Transform
-from inspector.core.errors import NotIngested, StageError
+from inspector.core.errors import NotIngested, StageError, Undecodable
 from inspector.core.pipeline.catalogue import CONCRETE_NAMES, PRESETS
 from inspector.core.process.progress import report_progress
-from inspector.core.verify.chunks import Fit, Rules, fit
-from inspector.core.verify.claim import Case, Claim
+from inspector.core.verify.chunks import Fit, Rules, fit, fit_somehow
+from inspector.core.verify.claim import HOOK, Case, Claim
 from inspector.core.verify.difference import Difference, difference
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, SANITIZER
 
@@ -25,14 +25,23 @@ _INVISIBLE = re.compile(r"[\s\0-\x1f\x7f]+")
 _State = str | bytes | StageError
 
 
+_CHAIN_RANK = {name: rank for chain in ("opencode", "conversations") for rank, name in enumerate(PRESETS[chain])}
+
+
+def _disorder(order: Order) -> set[tuple[str, str]]:
+    """The pairs of a chain's stages that are the wrong way round. No adapter does that, whatever it would explain."""
+    names = [transform.name for transform in order if transform.family and transform.name in _CHAIN_RANK]
+    return {(first, second) for first, second in combinations(names, 2) if _CHAIN_RANK[first] > _CHAIN_RANK[second]}
+
+
 class OutOfTime(Exception):
     pass
 
 
 class Search:
     def __init__(self, claim: Claim, rules: Rules) -> None:
-        self.cases = list(claim.cases)
-        self.rules = rules
+        self.cases = [case for case in claim.cases if case.has_bytes]
+        self.rules = claim.held_to(rules)
         self.tried = 0
         self._deadline = self._budget = float("inf")
         self._outputs: dict[tuple[Transform, str | bytes, str], _State] = {}
@@ -41,7 +50,8 @@ class Search:
         chains = [PRESETS[p] for p in dict.fromkeys(c.source.default_preset for c in self.cases) if p != "text"]
         self._presets = [tuple(claim.catalogue.resolve(name) for name in chain) for chain in chains]
         names = dict.fromkeys((*_GENTLEST_FIRST, *(name for chain in chains for name in chain), SANITIZER.name))
-        self._candidates = list(dict.fromkeys([*map(claim.catalogue.resolve, names), *claim.catalogue.loaded]))
+        loaded = (transform for transform in claim.catalogue.loaded if transform.name != HOOK)
+        self._candidates = list(dict.fromkeys([*map(claim.catalogue.resolve, names), *loaded]))
         self._rank = list(dict.fromkeys([*(t for preset in self._presets for t in preset), *claim.catalogue]))
 
     def allow(self, seconds: float) -> None:
@@ -87,7 +97,10 @@ class Search:
         if isinstance(text, StageError):
             return isinstance(text, NotIngested) and not case.chunks
         if (case.label, text) not in self._fits:
-            self._fits[case.label, text] = fit(text, case.chunks, self.rules) is not None
+            try:
+                self._fits[case.label, text] = fit(text, case.chunks, self.rules) is not None
+            except StageError:  # in the adapter's own chunker
+                self._fits[case.label, text] = False
         return self._fits[case.label, text]
 
     def reproduces(self, order: Order) -> bool:
@@ -103,7 +116,7 @@ class Search:
         rank = {transform: n for n, transform in enumerate(self._rank)}
         return tuple(sorted(transforms, key=lambda t: (not t.decodes, rank.get(t, len(rank)))))
 
-    def some_order(self, transforms: Sequence[Transform], *, keep_chains: bool = True) -> Order | None:
+    def some_order(self, transforms: Sequence[Transform]) -> Order | None:
         """Orders that have reached the same text with the same transforms left are tried once."""
         seen = set()
 
@@ -114,11 +127,9 @@ class Search:
             if (left, states) in seen:
                 return None
             seen.add((left, states))
-            in_chain = keep_chains and any(t.family for t in done) and left[0].family
+            in_chain = any(t.family for t in done) and left[0].family
             for index, transform in enumerate(left[:1] if left[0].decodes or in_chain else left):
-                if index and (
-                    transform.identity or (keep_chains and transform.family and any(t.family for t in left[:index]))
-                ):
+                if index and (transform.identity or (transform.family and any(t.family for t in left[:index]))):
                     continue
                 after = tuple(self._step(case, state, transform) for case, state in zip(cases, states, strict=True))
                 if found := extend((*done, transform), left[:index] + left[index + 1 :], after):
@@ -155,12 +166,26 @@ class Search:
         for case in self.cases:
             visible = _INVISIBLE.sub("", case.source.data.decode("utf-8", "replace"))
             chunks = [_INVISIBLE.sub("", chunk) for chunk in case.chunks]
-            ends_right = visible.endswith(chunks[-1]) if chunks else not visible
+            ends_right = bool(self.rules.chunker) or (visible.endswith(chunks[-1]) if chunks else not visible)
             if len(case.source.data) <= MAX_CONTENT_LENGTH and not (
                 ends_right and all(chunk in visible for chunk in chunks[:200])
             ):
                 return True
         return False
+
+    def has_nothing_to_find(self, declared: Order) -> bool:
+        """Whether the cause is known already, or any repair that matched would be a coincidence."""
+        for case in (case for case in self.cases if not self.fits(case, declared)):
+            text = self.output(case, declared)
+            if isinstance(text, StageError):
+                is_known = not isinstance(text, NotIngested | Undecodable)  # the adapter's own reference fails
+            elif self.rules.chunker:
+                is_known = fit_somehow(text, case.chunks) is not None  # only the cuts differ
+            else:
+                is_known = "\0" in text and fit(text.replace("\0", "\ufffd"), case.chunks, self.rules) is not None
+            if not is_known and _INVISIBLE.sub("", "".join(case.chunks)):
+                return False
+        return True
 
     def repairs(self, declared: Order, *, ordered: bool) -> Iterator[Order]:
         """Every repair of the smallest size that has any. Each has been run."""
@@ -172,7 +197,7 @@ class Search:
             if ordered:
                 earlier, level = level, []
                 for order in (n for previous in earlier for n in self._neighbours(previous, move_chains=size == 1)):
-                    if order not in seen:
+                    if order not in seen and _disorder(order) <= _disorder(declared):
                         seen.add(order)
                         level.append(order)
                         if self.reproduces(order):
@@ -220,7 +245,8 @@ class Search:
         for _ in range(MAX_CHANGES):
             start = best
             for order in self._neighbours(start, move_chains=False):
-                if len(order) >= len(start) and all(map(lt, size(order), size(best))):
+                is_in_order = _disorder(order) <= _disorder(declared)
+                if len(order) >= len(start) and is_in_order and all(map(lt, size(order), size(best))):
                     best = order
                     yield best
             if best is start:

@@ -1,65 +1,189 @@
 """Reducing a source to the least that still makes an adapter fail in the same way."""
 
+import json
+import re
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.disk.files import read_bytes
+from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError, StageError
+from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.process.progress import report_progress
-from inspector.core.sources.opening import open_path
-from inspector.core.sources.source import Container
-from inspector.core.verify.chunks import Rules
-from inspector.core.verify.claim import Claim
-from inspector.core.verify.search import Search
-from inspector.core.verify.verification import Verification
+from inspector.core.sources.opening import is_packed, open_bytes
+from inspector.core.sources.source import Source, settle
+from inspector.core.verify.judging import verify
+from inspector.core.verify.search import OutOfTime, Search
+from inspector.core.verify.subject import Subject
+from inspector.core.verify.verification import Verification, crashed
+
+T = TypeVar("T")
+Files = dict[str, bytes]
+
+_LINE = r"[^\n]*\n|[^\n]+"
+_LARGEST_FOLDER = 1 << 26
 
 
 class Shrunk(NamedTuple):
-    data: bytes
-    minimal: bool  # no single character can go; false if time ran out first
+    files: Files  # by their paths in the folder; or one, by its name
+    is_folder: bool
+    minimal: bool  # nothing more can go; false if time ran out first
 
 
-def _reduce(units: list[bytes], fails: Callable[[bytes], bool], deadline: float) -> list[bytes]:
+def _reduce(units: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
     size = max(len(units) // 2, 1)
-    while time.monotonic() < deadline:
+    while True:
         before, at = len(units), 0
-        while at < len(units) and time.monotonic() < deadline:
+        while at < len(units):
             rest = units[:at] + units[at + size :]
-            units, at = (rest, at) if fails(b"".join(rest)) else (units, at + size)
+            units, at = (rest, at) if fails(rest) else (units, at + size)
         if size == 1 and len(units) == before:
-            break
+            return units
         size = max(size // 2, 1)
-    return units
 
 
-def shrink(path: Path, run: Callable[[Path], Claim], found: Verification, rules: Rules, budget: float) -> Shrunk:
-    """`run` runs the adapter on a file, and `found` is its verdict on the original."""
-    opened = open_path(path)
-    if isinstance(opened, Container) and not opened.whole:
+def _reduce_text(text: str, fails: Callable[[str], bool]) -> str:
+    for unit in (_LINE, r"\S+|\s", r"(?s)."):
+        text = "".join(_reduce(re.findall(unit, text), lambda rest: fails("".join(rest))))
+    return text
+
+
+def _reduce_json(value: Any, fails: Callable[[Any], bool]) -> Any:
+    """Members go first, and then what is left of each. So it stays JSON, and keeps the shape that matters."""
+    if isinstance(value, str):
+        return (
+            _reduce_text(value, fails) if " " in value or "\n" in value else value
+        )  # a lone word may be a type or an id
+    if not isinstance(value, list | dict):
+        return value
+    members = list(value.items() if isinstance(value, dict) else enumerate(value))
+
+    def rebuilt(kept: list[tuple[Any, Any]]) -> Any:
+        return dict(kept) if isinstance(value, dict) else [member for _, member in kept]
+
+    def fails_with(at: int, member: Any) -> bool:
+        return fails(rebuilt([*members[:at], (members[at][0], member), *members[at + 1 :]]))
+
+    members = _reduce(members, lambda rest: fails(rebuilt(rest)))
+    for at, (key, member) in enumerate(members):
+        members[at] = key, _reduce_json(member, partial(fails_with, at))
+    return rebuilt(members)
+
+
+def _reduce_chat(text: str, fails: Callable[[str], bool]) -> None:
+    """By record, and then within each. A line keeps whatever stands around its JSON, such as a role."""
+    is_one_value = parse(text) is not INVALID
+    lines = [text] if is_one_value else _reduce(re.findall(_LINE, text), lambda rest: fails("".join(rest)))
+
+    def fails_with(at: int, head: str, tail: str, value: Any) -> bool:
+        line = head + json.dumps(value, ensure_ascii=False) + tail
+        if is_failing := fails("".join([*lines[:at], line, *lines[at + 1 :]])):
+            lines[at] = line
+        return is_failing
+
+    for at, line in enumerate(lines):
+        if (found := re.fullmatch(r"(?s)([^\[{]*)(.*?)(\s*)", line)) and (value := parse(found[2])) is not INVALID:
+            _reduce_json(value, partial(fails_with, at, found[1], found[3]))
+
+
+def _files_of(path: Path) -> Files:
+    if path.is_dir():
+        files = [file for file, skip in walk(path) if not skip]
+        if sum(file.stat().st_size for file in files) > _LARGEST_FOLDER:
+            raise InspectorError(f"--shrink copies {path} for each try, and it is over 64 MiB: name a folder inside it")
+        return {file.relative_to(path).as_posix(): read_bytes(file) for file in files}
+    if is_packed(data := read_bytes(path)):
         raise InspectorError(
-            f"--shrink cuts down a text file, and {path} is a database, archive or folder: name a text file"
+            f"--shrink cannot cut down a database or an archive such as {path}: name text, or a folder"
         )
-    deadline = time.monotonic() + budget
-    crash = found.error.split(":")[0] if found.error and not found.items else None
+    return {path.name: data}
 
-    def fails(data: bytes) -> bool:
-        report_progress(1 - (deadline - time.monotonic()) / budget, f"shrinking, trying {len(data):,} bytes")
-        trial.write_bytes(data)
+
+def _faults(result: Verification) -> set[str]:
+    """What makes it a violation, other than its declaration."""
+    errors = (problem for problem in result.problems if problem.severity == "error")
+    return {one.message.split(":")[0] if one.code == "crashed" else one.code for one in errors}
+
+
+class _Trials:
+    """It keeps the last files that failed, so that it can be stopped at any moment."""
+
+    def __init__(self, subject: Subject, catalogue: Catalogue, found: Verification, budget: float, place: Path) -> None:
+        assert subject.path
+        self.files, self.is_folder = _files_of(subject.path), subject.path.is_dir()
+        self._subject = subject._replace(path=place / (subject.path.absolute().name or "source"), item=None)
+        self._catalogue, self._found, self._place = catalogue, found, place
+        self._budget, self._deadline = budget, time.monotonic() + budget
+
+    def _write(self, files: Files) -> None:
+        assert self._subject.path
+        shutil.rmtree(self._place, ignore_errors=True)
+        root = self._subject.path if self.is_folder else self._place
+        root.mkdir(parents=True)
+        for name, data in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(data)
+
+    def _fails_alike(self) -> bool:
+        found, rules = self._found, self._subject.rules
         try:
-            claim = run(trial)
+            claim = self._subject.claim(self._catalogue)
         except InspectorError as error:
-            return isinstance(error, StageError) and str(error).split(":")[0] == crash
-        search, declared = Search(claim, rules), found.declared_pipeline.transforms
-        if crash or not any(case.chunks for case in claim.cases):
+            return isinstance(error, StageError) and _faults(crashed(error)) == _faults(found)
+        result = verify(claim, rules, self._subject.budget, repairing=False)
+        if _faults(found):
+            return _faults(found) <= _faults(result)
+        if _faults(result) or not any(item.verdict == "violation" and item.chunks for item in result.items):
             return False
-        if search.reproduces(declared) if claim.ordered else search.some_order(declared) is not None:
-            return False
-        return not found.repaired_pipeline or search.reproduces(found.repaired_pipeline.transforms)
+        return not found.repaired_pipeline or Search(claim, rules).reproduces(found.repaired_pipeline.transforms)
 
-    with tempfile.TemporaryDirectory() as folder:
-        trial = Path(folder, path.name)
-        data = b"".join(_reduce(path.read_bytes().splitlines(keepends=True), fails, deadline))
-        characters = [c.encode("utf-8", "surrogateescape") for c in data.decode("utf-8", "surrogateescape")]
-        return Shrunk(b"".join(_reduce(characters, fails, deadline)), time.monotonic() < deadline)
+    def fails(self, files: Files) -> bool:
+        left = self._deadline - time.monotonic()
+        if left < 0:
+            raise OutOfTime
+        report_progress(1 - left / self._budget, f"shrinking, trying {sum(map(len, files.values())):,} bytes")
+        self._write(files)
+        if is_failing := self._fails_alike():
+            self.files = files
+        return is_failing
+
+    def shrink_file(self, name: str) -> None:
+        def format_of(data: bytes) -> str | None:
+            with suppress(InspectorError):
+                return settle(open_bytes(Source(name, data))).format
+            return None
+
+        def fails(text: str) -> bool:
+            with suppress(UnicodeEncodeError):
+                data = text.encode("utf-8", "surrogateescape")
+                return format_of(data) == kind and self.fails(self.files | {name: data})
+            return False
+
+        kind, text = format_of(self.files[name]), self.files[name].decode("utf-8", "surrogateescape")
+        if kind in ("text", "aider"):
+            _reduce_text(text, fails)
+        elif kind:
+            _reduce_chat(text, fails)
+
+
+def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> Shrunk:
+    """`found` is the verdict on the original."""
+    with tempfile.TemporaryDirectory() as scratch:
+        trials = _Trials(subject, catalogue, found, budget, Path(scratch, "trial"))
+        if not trials.fails(trials.files):
+            raise InspectorError("a copy of the source does not fail in the same way, so it cannot be shrunk")
+        try:
+            if trials.is_folder:
+                _reduce(list(trials.files.items()), lambda rest: trials.fails(dict(rest)))
+            for name in [name for name, data in trials.files.items() if not is_packed(data)]:
+                trials.shrink_file(name)
+        except OutOfTime:
+            return Shrunk(trials.files, trials.is_folder, minimal=False)
+        return Shrunk(trials.files, trials.is_folder, minimal=True)

@@ -2,22 +2,26 @@
 
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from inspector.core.errors import StageError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.plugins.calling import is_file
 from inspector.core.sources.opening import open_bytes, open_path
 from inspector.core.sources.source import Source
-from inspector.core.verify.adapter import LiveAdapter
+from inspector.core.verify.adapters.claiming import claim_in_worker
+from inspector.core.verify.adapters.ingesting import SourceParts
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, read_output
+from inspector.core.verify.judging import DEFAULT_BUDGET, add_findings, verify
+from inspector.core.verify.origins import Origins
 from inspector.core.verify.pairing import pair_with_sources
-from inspector.core.verify.verification import DEFAULT_BUDGET, Verification, crashed, verify
+from inspector.core.verify.references import settled
+from inspector.core.verify.verification import Verification, crashed
 
 
 class Subject(NamedTuple):
-    path: Path
+    path: Path | None
     item: str | None = None
     adapter: str | None = None
     output: Path | None = None
@@ -27,22 +31,35 @@ class Subject(NamedTuple):
     budget: float = DEFAULT_BUDGET
     timeout: float | None = None
     piped: Source | None = None  # stands in for the file at `path`
+    uri: str | None = None
+    options: tuple[tuple[str, Any], ...] = ()
 
     @property
     def files(self) -> tuple[Path, ...]:
         """Those to watch, as far as they are known before the adapter has run."""
         where = (self.adapter or "").rpartition(":")[0] or self.adapter
-        return (self.output,) if self.output else (Path(where).absolute(),) if where and is_file(where) else ()
+        code = (Path(where).absolute(),) if where and is_file(where) else ()
+        return (self.output,) if self.output else (*code, *filter(None, [self.path]))
+
+    @property
+    def source_parts(self) -> SourceParts:
+        return SourceParts(str(self.path.absolute()) if self.path else None, self.uri, dict(self.options))
+
+    def with_declaration(self, claim: Claim) -> Claim:
+        return settled(claim if self.declared is None else claim._replace(declared=self.declared, ordered=self.ordered))
 
     def claim(self, catalogue: Catalogue) -> Claim:
         """Raises StageError if the adapter crashes or hangs."""
         if self.adapter:
-            claim = LiveAdapter(self.adapter, self.timeout).claim(self.path, self.item, catalogue)
-            return claim if self.declared is None else claim._replace(declared=self.declared, ordered=self.ordered)
-        assert self.output
+            return self.with_declaration(
+                claim_in_worker(
+                    self.adapter, self.source_parts, self.item, catalogue, self.declared or (), self.timeout
+                )
+            )
+        assert self.output and self.path
         opener = partial(open_path, self.path) if self.piped is None else partial(open_bytes, self.piped)
-        cases, notes = pair_with_sources(read_output(self.output), self.path, opener, self.item)
-        return Claim(self.declared or (), self.ordered, cases, catalogue, notes, (self.output,))
+        cases, notes, problems = pair_with_sources(read_output(self.output), Origins(self.path, opener), self.item)
+        return self.with_declaration(Claim((), self.ordered, cases, catalogue, notes, (self.output,), problems))
 
 
 class Checkable(Protocol):
@@ -67,4 +84,4 @@ def check(subject: Checkable, catalogue: Catalogue) -> Checked:
         claim = subject.claim(catalogue)
     except StageError as error:
         return Checked(None, crashed(error))
-    return Checked(claim, verify(claim, subject.rules, subject.budget))
+    return Checked(claim, add_findings(verify(claim, subject.rules, subject.budget), claim))

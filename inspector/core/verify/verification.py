@@ -1,19 +1,19 @@
 """The verdict on a claim, with its explanation."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from itertools import islice
 from typing import Any
 
-from inspector.core.builtin.transform import Transform
-from inspector.core.errors import InspectorError, StageError
+from inspector.core.analysis.findings import Finding
+from inspector.core.errors import StageError
 from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.verify.chunks import Rules, fit
-from inspector.core.verify.claim import Case, Claim
+from inspector.core.verify.claim import Problem
 from inspector.core.verify.difference import Difference
-from inspector.core.verify.search import MAX_CHANGES, Order, OutOfTime, Search
+from inspector.core.verify.search import MAX_CHANGES
 
-DEFAULT_BUDGET = 10.0
-_MAX_ALTERNATIVES = 4
+_MOST_ITEMS = 5
+_MOST_FINDINGS = 20
 
 
 @dataclass
@@ -25,6 +25,7 @@ class ItemResult:
     trimmed: int = 0
     missing: int = 0  # visible characters
     differences: list[str] = field(default_factory=list)
+    drawers: list[str] = field(default_factory=list)  # how the first few start, if it is unchecked
 
 
 @dataclass(repr=False)
@@ -45,7 +46,12 @@ class Verification:
     gave_up: bool = False
     error: str | None = None
     items: list[ItemResult] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
     # For the front ends.
+    finding_sources: list[str] = field(default_factory=list)
+    was_searched: bool = True
     closest_change: str | None = None
     notes: list[str] = field(default_factory=list)
     declared_pipeline: Pipeline = field(default_factory=Pipeline)
@@ -56,52 +62,87 @@ class Verification:
     def conforms(self) -> bool:
         return self.verdict == "conforms"
 
-    def as_json(self) -> dict[str, Any]:
-        hidden = ("closest_change", "notes", "declared_pipeline", "repaired_pipeline", "difference")
-        shown = {key: value for key, value in vars(self).items() if key not in hidden}
-        return shown | {"items": [vars(item) for item in self.items], "explanation": self.explanation()}
+    @property
+    def breaks_contract(self) -> bool:
+        return any(problem.severity == "error" for problem in self.problems)
 
-    def explanation(self, *, declaration: bool = True) -> list[str]:
-        failing = [item for item in self.items if item.verdict != "conforms"]
+    def as_json(self) -> dict[str, Any]:
+        names = [one.name for one in fields(self)]
+        findings = zip(self.findings, self.finding_sources, strict=True)
+        return {name: getattr(self, name) for name in names[: names.index("items")]} | {
+            "items": [vars(item) for item in self.items],
+            "problems": [problem._asdict() for problem in self.problems],
+            "findings": [finding.as_json() | {"source_file": label} for finding, label in findings],
+            "explanation": self.explanation(),
+        }
+
+    @property
+    def _failing(self) -> list[ItemResult]:
+        return [item for item in self.items if item.verdict == "violation"]
+
+    def _headline(self) -> str:
+        checked = [item for item in self.items if item.verdict != "unchecked"]
+        if self.conforms and len(checked) < len(self.items):
+            rest = f"for {len(checked):,} of {len(self.items):,} sources only" if checked else "not at all"
+            return f"conforms: MemPalace would store it, but the declaration could be checked {rest}"
+        if self.conforms and not any(item.chunks for item in self.items):
+            return "conforms: there is no text to check"
         if self.conforms:
-            lines = [
-                "conforms: the declaration reproduces the output"
-                if self.declared
-                else "conforms: the bytes are preserved"
-            ]
-        elif self.error and not self.items:
-            return [f"violation: {self.error}", *self.notes]
-        elif failing:
-            share = f" for {len(failing)} of {len(self.items)} sources" if len(self.items) > 1 else ""
-            lines = [f"violation: the declaration does not reproduce the output{share}"]
-        else:
-            lines = ["violation: a declared transform has no reference implementation"]
-        lines += self.notes
-        if self.conforms and not self.ordered and len(self.declared) > 1:
+            return (
+                f"conforms: {'the declaration reproduces the output' if self.declared else 'the bytes are preserved'}"
+            )
+        if self.error and not self.items:
+            return f"violation: {self.error}"
+        if self.breaks_contract:
+            return f"violation: {next(one.message for one in self.problems if one.severity == 'error')}"
+        if self.unknown:
+            return "violation: a declared transform has no reference implementation"
+        share = f" for {len(self._failing)} of {len(self.items)} sources" if len(self.items) > 1 else ""
+        return f"violation: the declaration does not reproduce the output{share}"
+
+    def _search_lines(self) -> Iterator[str]:
+        if self.conforms and not self.ordered and len(self.declared) > 1 and self.was_searched:
             others = (
                 "other orders give another output"
                 if self.other_orders_differ
                 else "every other order tried gives the same"
             )
-            lines.append(f"order: {', '.join(self.order or ())} ({others})")
+            yield f"order: {', '.join(self.order or ())} ({others})"
         if self.repair:
-            lines.append(f"reproduced exactly by {self.repair}")
-            lines += (f"or, equally small, by {alternative}" for alternative in self.alternatives)
-        elif failing:
-            lines.append(
-                "gave up: the search ran out of time (raise --budget)"
-                if self.gave_up
-                else f"no repair of up to {MAX_CHANGES} changes reproduces it"
-            )
-            if self.closest_change:
-                lines.append(f"the closest pipeline comes of {self.closest_change}; it leaves:")
-        for item in failing[:5]:
-            lines += (
+            yield f"reproduced exactly by {self.repair}"
+            yield from (f"or, equally small, by {alternative}" for alternative in self.alternatives)
+        elif self.gave_up:
+            yield "gave up: the search ran out of time (raise --budget)"
+        elif self._failing and self.was_searched:
+            yield f"no repair of up to {MAX_CHANGES} changes reproduces it"
+        if self.closest_change:
+            yield f"the closest pipeline comes of {self.closest_change}; it leaves:"
+
+    def _item_lines(self) -> Iterator[str]:
+        for item in self._failing[:_MOST_ITEMS]:
+            yield from (
                 f"  {item.source_file}: {text}" if len(self.items) > 1 else f"  {text}" for text in item.differences
             )
+        for item in [item for item in self.items if item.drawers][:_MOST_ITEMS]:
+            yield f"{item.source_file} has {item.chunks:,} drawer{'' if item.chunks == 1 else 's'}:"
+            yield from (f"  “{start}”" for start in item.drawers)
         overlap, trimmed = sum(item.overlap for item in self.items), sum(item.trimmed for item in self.items)
         if overlap or trimmed:
-            lines.append(f"chunking: {overlap:,} characters of overlap and {trimmed:,} of trimmed whitespace")
+            yield f"chunking: {overlap:,} characters of overlap and {trimmed:,} of trimmed whitespace"
+
+    def _finding_lines(self) -> Iterator[str]:
+        for finding, label in islice(zip(self.findings, self.finding_sources, strict=True), _MOST_FINDINGS):
+            where = filter(None, [label if len(self.items) > 1 else "", f"line {finding.line:,}", finding.stage])
+            yield f"{finding.severity}: {finding.message} ({finding.code}, {', '.join(where)})"
+        if len(self.findings) > _MOST_FINDINGS:
+            yield f"and {len(self.findings) - _MOST_FINDINGS:,} more findings, which --json lists"
+
+    def explanation(self, *, declaration: bool = True) -> list[str]:
+        lines = [self._headline(), *self.notes, *self._search_lines(), *self._item_lines()]
+        for _, severity, message in self.problems:
+            if message not in lines[0]:
+                lines.append(f"{'violation' if severity == 'error' else severity}: {message}")
+        lines += self._finding_lines()
         if declaration and self.repair and self.order is not None:
             quoted = ", ".join(f'"{name}"' for name in self.order)
             as_tuple = f"({quoted},)" if len(self.order) == 1 else f"({quoted})"
@@ -118,110 +159,5 @@ class Verification:
 
 def crashed(error: StageError) -> Verification:
     """The verdict on an adapter that never gave an output."""
-    return Verification([], True, error=str(error), notes=error.detail.splitlines())
-
-
-def _in_words(declared: Order, order: Order, names: dict[Transform, str], ordered: bool) -> str:
-    def name(transform: Transform) -> str:
-        return f"`{names.get(transform, transform.name)}`"
-
-    changes = [
-        f"adding {name(t)} " + (f"after {name(order[n - 1])}" if n else "at the start")
-        for n, t in enumerate(order)
-        if t not in declared
-    ]
-    changes += (f"dropping {name(t)}, which is declared but not applied" for t in declared if t not in order)
-    if ordered and [t for t in declared if t in order] != [t for t in order if t in declared]:
-        changes.append("changing the order to " + ", ".join(map(name, order)))
-    return " and ".join(changes) or "dropping a repeated transform"
-
-
-def _item(search: Search, case: Case, declared: Order, best: Order, result: Verification) -> ItemResult:
-    conforms = search.fits(case, declared)
-    item = ItemResult(case.label, "conforms" if conforms else "violation", len(case.chunks))
-    text = search.output(case, best)
-    placed = fit(text, case.chunks, search.rules._replace(strict=False)) if isinstance(text, str) else None
-    if placed:
-        item.overlap, item.trimmed = placed.overlap, placed.trimmed
-        if search.rules.strict and (placed.overlap or placed.trimmed):
-            item.differences.append("chunking counts as a violation under --strict")
-    if not conforms and sum(bool(earlier.differences) for earlier in result.items) < 20:
-        found = search.difference(case, declared if result.repair else best, None if search.rules.strict else placed)
-        if isinstance(found, StageError):
-            result.error = str(found)
-            item.differences += [f"the declared pipeline fails: {found}", *found.detail.splitlines()]
-        else:
-            result.difference, item.missing = result.difference or found, found.missing
-            if not item.differences:  # or else the chunking is all that is wrong
-                item.differences += found.describe() if case.chunks else ["there are no drawers for it"]
-    return item
-
-
-def _find_order(search: Search, declared: Order, budget: float) -> Order | None:
-    """An order of an unordered declaration. Raises OutOfTime only if even the likely ones could not all be tried."""
-    search.allow(budget)
-    order = search.some_order(declared)
-    if order is None and any(transform.family for transform in declared):
-        search.allow(budget / 4)
-        with suppress(OutOfTime):
-            return search.some_order(declared, keep_chains=False)
-    return order
-
-
-def verify(claim: Claim, rules: Rules | None = None, budget: float = DEFAULT_BUDGET) -> Verification:
-    """`budget` bounds, in seconds, the search for an order or a repair."""
-    result = Verification(list(claim.declared), claim.ordered, notes=list(claim.notes))
-    names: dict[Transform, str] = {}
-    known = []
-    for name in claim.declared:
-        try:
-            known.append(claim.catalogue.resolve(name))
-            names[known[-1]] = name
-        except InspectorError as error:
-            result.unknown.append(name)
-            result.notes.append(f"`{name}` has no reference implementation: {str(error).partition(': ')[2]}")
-    search = Search(claim, rules or Rules())
-    declared = tuple(known) if claim.ordered else search.usual_order(known)
-    order = declared if search.reproduces(declared) else None
-    repairs: list[Order] = []
-    try:
-        if order is None and not claim.ordered:
-            order = _find_order(search, declared, budget)
-        search.allow(budget * 0.75)
-        if order is None:
-            fallback = search.pruned_preset(declared)
-            try:
-                repairs += search.repairs(declared, ordered=claim.ordered)
-            finally:
-                repairs = repairs or ([fallback] if fallback else [])
-        elif not claim.ordered:
-            result.other_orders_differ = search.other_orders_differ(order)
-    except OutOfTime:
-        result.gave_up = order is None and not repairs
-    best = declared = declared if order is None else order
-    if order is None and not repairs:
-        search.allow(budget * 0.25)
-        with suppress(OutOfTime):
-            for closer in search.closest(declared):
-                best = closer
-    search.allow(float("inf"))
-    if best != declared and search.reproduces(best):
-        repairs, result.gave_up = [best], False
-    if repairs:
-        order = best = repairs[0]
-        result.repair = _in_words(declared, order, names, claim.ordered)
-        kinds = {frozenset(other): other for other in reversed(repairs) if set(other) != set(order)}
-        others = sorted(kinds.values(), key=repairs.index)[:_MAX_ALTERNATIVES]
-        result.alternatives = [_in_words(declared, other, names, claim.ordered) for other in others]
-        result.undeclared = [t.name for t in order if t not in declared]
-        result.not_applied = [names[t] for t in declared if t not in order]
-    elif order is None:
-        result.closest = [names.get(t, t.name) for t in best]
-        result.closest_change = _in_words(declared, best, names, claim.ordered) if best != declared else None
-    for case in claim.cases:
-        result.items.append(_item(search, case, declared, best, result))
-    if order is not None:
-        result.order, result.repaired_pipeline = [names.get(t, t.name) for t in order], Pipeline.of(order)
-        result.verdict = "violation" if repairs or result.unknown else "conforms"
-    result.declared_pipeline = Pipeline.of(sorted(dict.fromkeys(declared), key=lambda t: not t.decodes))
-    return result
+    problems = [Problem("crashed", "error", str(error))]
+    return Verification([], True, error=str(error), problems=problems, notes=error.detail.splitlines())

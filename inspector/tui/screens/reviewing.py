@@ -24,10 +24,10 @@ from inspector.tui.widgets.review_table import ReviewTable
 from inspector.tui.widgets.text_box import TextBox
 from inspector.view.review.launch import ReviewLaunch
 from inspector.view.review.worklist import Worklist
-from inspector.view.session.background import Background, Job
 from inspector.view.session.launch import Inspect
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import Said
+from inspector.view.work.background import Background, Job
 
 _COLLECT_SECONDS = 0.15
 _LABELS = {name: name for name in ("open", "fine", "suspect", "find", "export", "quit", "help")}
@@ -169,7 +169,9 @@ class ReviewScreen(BaseScreen):
         """On to the next entry that can be opened."""
         work = self.worklist
         beyond = range(work.index + direction, len(work.rows) if direction > 0 else -1, direction)
-        index = next((n for n in beyond if not work.rows[n].skipped and work.rows[n].verdict != "missing"), None)
+        index = next(
+            (n for n in beyond if not work.rows[n].skipped and work.rows[n].verdict not in ("missing", "same")), None
+        )
         if index is None:
             raise InspectorError(f"this is the {'last' if direction > 0 else 'first'} one: Esc goes back to the list")
         work.select(index)

@@ -1,11 +1,12 @@
-"""What the TUI can be asked to review: a folder or a palace."""
+"""What the TUI can be asked to review: a folder, a palace or a comparison."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.analysis.why import Match
+from inspector.core.compare.comparing import Compared, Comparing
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.request import Request
@@ -18,6 +19,7 @@ from inspector.core.review.scan import scan_entries
 from inspector.core.review.searching import Found
 from inspector.core.review.stored import DECLARATIONS
 from inspector.core.sources.opening import choose, open_as_mined, open_path
+from inspector.core.verify.comparison import as_one_stage
 from inspector.view.review import wide_search
 from inspector.view.session.launch import Inspect
 
@@ -89,4 +91,34 @@ class ReviewPalace(NamedTuple):
         return Inspect(source, declared, subject=stored, stored_drawers=stored.drawers, judgement=judgement)
 
 
-ReviewLaunch = ReviewFolder | ReviewPalace
+class ReviewComparison(NamedTuple):
+    comparing: Comparing
+    review: Review | None = None
+    jobs: int | None = None
+    root: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"From {self.comparing.before.name} to {self.comparing.after.name}"
+
+    def entries(self, executor: Executor) -> Iterator[Entry]:
+        return self.comparing.entries()
+
+    @property
+    def search(self) -> Callable[[str], Found]:
+        """Only the rows are searched. This is sent to a worker, which the sides could not be."""
+        return _nothing_found
+
+    def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
+        if not isinstance(entry, Compared) or entry.verdict != "differs":
+            raise InspectorError(entry.skipped or "both would store the same drawers of this file")
+        before, after = entry.texts
+        source, pipeline = as_one_stage(f"{entry.title} before", before, "after", after)
+        return Inspect(source, Request(pipeline))
+
+
+def _nothing_found(_: str) -> Found:
+    return Found()
+
+
+ReviewLaunch = ReviewFolder | ReviewPalace | ReviewComparison

@@ -11,7 +11,7 @@ from inspector.core.pipeline.request import Request
 from inspector.core.review.audit import Audit
 from inspector.core.review.palace_search import search_palace
 from inspector.core.review.searching import Found, Query, search
-from inspector.view.session.questions import MAX_MATCHES, queries
+from inspector.view.work.questions import MAX_MATCHES, queries
 
 
 def _merged(typed: str, find: Callable[[Query], Found]) -> Found:

@@ -1,15 +1,19 @@
 """The output set against another: a pinned pipeline's, a swap's, our own transform's, or an adapter's drawers."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from inspector.core.builtin.transform import BUILT_IN, Transform
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.pipeline import Pipeline, Step
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.comparison import Comparison, Contender, compare_pipelines, compare_with_drawers
-from inspector.view.session.background import Background, Job
 from inspector.view.session.state import State, StepKind
-from inspector.view.session.tracer import Tracer
+from inspector.view.work.background import Background, Job
+from inspector.view.work.tracer import Tracer
+
+if TYPE_CHECKING:
+    from inspector.core.verify.claim import Case
 
 Contrasted = Comparison | InspectorError | None
 """None while it is being worked out."""
@@ -60,8 +64,10 @@ class Contrasts:
     def compare(self, state: State) -> None:
         self._work_out(Job.COMPARE, partial(compare_pipelines, state.source, *contenders(state)), state)
 
-    def check_drawers(self, state: State, chunks: tuple[str, ...], rules: Rules) -> None:
-        pipeline = Pipeline.of(state.pipeline.transforms)
+    def check_drawers(self, state: State, case: "Case", rules: Rules) -> None:
+        """Drawers whose source is not known are set against themselves, which shows them and their cuts."""
+        pipeline, chunks = Pipeline.of(state.pipeline.transforms if case.has_bytes else ()), case.chunks
+        rules = rules if case.has_bytes else Rules()
         self._work_out(Job.CHECK_DRAWERS, partial(compare_with_drawers, state.source, pipeline, chunks, rules), state)
 
     def forget_drawers(self, error: InspectorError | None = None) -> None:

@@ -10,9 +10,9 @@ from inspector.core.sources.source import Source
 from inspector.core.tracing import Place, Trace
 from inspector.view.conversation.rows import Options, Rows
 from inspector.view.conversation.viewport import ConversationViewport
-from inspector.view.session.background import Background, Job
 from inspector.view.session.state import State
-from inspector.view.session.tracer import Tracer
+from inspector.view.work.background import Background, Job
+from inspector.view.work.tracer import Tracer
 
 _QUICK_BYTES = 512 * 1024
 _PREVIEW_BYTES = 48 * 1024

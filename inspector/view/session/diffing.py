@@ -8,7 +8,7 @@ from inspector.view.diff.diff import Diff
 from inspector.view.diff.layout import Geometry
 from inspector.view.diff.viewport import Viewport
 from inspector.view.session.state import State
-from inspector.view.session.tracer import Tracer
+from inspector.view.work.tracer import Tracer
 
 if TYPE_CHECKING:
     from inspector.core.conversation.conversation import Conversation

@@ -7,12 +7,12 @@ from inspector.core.analysis.findings import SEVERITIES
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.tracing import RAW, Stage, StageKind
 from inspector.view.diff.story import Story, story
-from inspector.view.session.background import Job
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
 from inspector.view.text.drawers import sizes_line
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import Said, stage_title, tone_of, verdict_lines
+from inspector.view.work.background import Job
 
 
 class StepLine(NamedTuple):
@@ -46,6 +46,11 @@ def _adapter_status(session: Session) -> Said:
         return _waiting(session)
     if isinstance(outcome, InspectorError):
         return Said("error", "error")
+    verifying = session.verifying
+    if verifying and verifying.verification and verifying.verification.breaks_contract:
+        return Said("✗ violation", "error")
+    if verifying and (case := verifying.case_of(session.state.source)) and not case.has_bytes:
+        return Said("not checked", "warning")
     return Said("✓ conforms", "good") if outcome.same else Said("✗ differs", "error")
 
 
@@ -116,7 +121,7 @@ def _verdict_on_adapter(session: Session) -> list[Said]:
     if session.verifying and (judgement := session.verifying.judgement):
         verdict, *advice = map(printable, judgement)
         return [Said(verdict, "good" if verdict == "conforms" else "warning"), *map(Said, advice)]
-    if not found.conforms and session.comparison and session.comparison.same:
+    if not found.conforms and not found.breaks_contract and session.comparison and session.comparison.same:
         names = printable(", ".join(session.state.pipeline.names))
         return [Said("The pipeline in the panel conforms. Declare it in the adapter:", "good"), Said(names)]
     headline, *rest = map(printable, found.explanation(declaration=False))
@@ -143,8 +148,7 @@ def trouble(session: Session) -> list[Said]:
     error = outcome if isinstance(outcome, InspectorError) else _failure_in_view(session) or session.tracer.stopped
     if not error:
         return []
-    detail = error.detail if isinstance(error, StageError) else ""
-    return [Said(printable(error), "error"), *(Said(printable(line), "dim") for line in detail.splitlines())]
+    return [Said(printable(error), "error"), *(Said(printable(line), "dim") for line in error.detail.splitlines())]
 
 
 def story_under_cursor(session: Session) -> Story | None:

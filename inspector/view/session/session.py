@@ -19,12 +19,12 @@ from inspector.core.tracing import RAW, Place, Trace
 from inspector.core.verify.comparison import Comparison
 from inspector.view.diff.layout import Geometry
 from inspector.view.diff.viewport import Viewport
-from inspector.view.session.background import Background, Job, Post
 from inspector.view.session.contrast import Contrasts
 from inspector.view.session.diffing import Diffing
 from inspector.view.session.state import State, StepKind
-from inspector.view.session.tracer import MakeTrace, Tracer
 from inspector.view.session.verifying import Verifying
+from inspector.view.work.background import Background, Job, Post
+from inspector.view.work.tracer import MakeTrace, Tracer
 
 if TYPE_CHECKING:  # these are slow to import, and many sessions need none of them
     from inspector.core.verify.subject import Checkable, Checked
@@ -157,7 +157,11 @@ class Session:
     def open(self, source: Source, pipeline: Pipeline | None = None) -> None:
         """Show another source from its start. The pipeline stays, unless the source calls for another."""
         state = self.state
-        if pipeline is None and self.request.pipeline_for(source) != self.request.pipeline_for(state.source):
+        if (
+            pipeline is None
+            and not self.verifying
+            and self.request.pipeline_for(source) != self.request.pipeline_for(state.source)
+        ):
             pipeline = self.request.pipeline_for(source)
             state = replace(state, fold=State.start(source, pipeline).fold)
         self._diffing.forget_places()
@@ -243,11 +247,13 @@ class Session:
             self.contrasts.forget_drawers(result)
             self.set(self.state.select_kind(StepKind.ADAPTER))
             return
-        self.contrasts.forget_drawers(None if result.claim else InspectorError(result.verification.error))
+        self.contrasts.forget_drawers(None if result.claim else InspectorError(str(result.verification.error)))
         if result.claim:
             self.request = replace(self.request, catalogue=result.claim.catalogue)
         state = self.verifying.accept(result, self.state)
         self.item_id = state.source.item or self.item_id
+        if (container := self.verifying.container) and (case := self.verifying.case_of(state.source)):
+            self.container, self.item_id = container, case.label
         self.set(state)
 
     # Keeping what is derived up to date
@@ -264,9 +270,9 @@ class Session:
             except InspectorError:  # an edit has left nothing to contrast
                 self.state = replace(state, contrast=None)
         if self.verifying and (case := self.verifying.case_of(state.source)):
-            self.contrasts.check_drawers(state, case.chunks, self.verifying.subject.rules)
+            self.contrasts.check_drawers(state, case, self.verifying.rules)
         elif self.verifying and self.verifying.claim:
-            self.contrasts.forget_drawers(InspectorError("the adapter made no drawers of this source"))
+            self.contrasts.forget_drawers(InspectorError("there are no drawers of this source to show"))
 
     def _update_viewport(self) -> None:
         if self.trace.source.is_chat:

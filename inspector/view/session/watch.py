@@ -10,8 +10,8 @@ from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.sources.source import Container
-from inspector.view.session.background import Job
 from inspector.view.session.session import Session
+from inspector.view.work.background import Job
 
 if TYPE_CHECKING:  # slow to import, and most sessions load no code
     from inspector.core.plugins.loaded import Loaded
@@ -74,7 +74,7 @@ class Watcher:
 
     def reload(self, *, source: bool = True) -> None:
         session, current = self._session, self._session.state.source
-        if source and current.path:
+        if source and current.path and not (session.verifying and session.verifying.container):  # a rerun reads those
             try:
                 if not current.path.is_file():
                     raise InspectorError(f"{current.path} is gone")

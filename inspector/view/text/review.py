@@ -16,6 +16,7 @@ SUMMARY_HEADINGS = ("source", "status", "drawers", "lost", "why", "mark", "note"
 _MOST_NAMED = 3
 _MOST_ADVICE = 8
 _VERDICT_TONES = {"conforms": "good", "violation": "error", "stale": "warning", "missing": "warning"}
+_VERDICT_TONES |= {"same": "good", "differs": "warning"}
 
 
 def status_of(entry: Entry) -> Said:

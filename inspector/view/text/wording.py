@@ -13,6 +13,7 @@ from inspector.view.text.glyphs import byte_size, printable
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.analysis.ledger import Amount, Ledger, LedgerEntry
     from inspector.core.analysis.why import Match
+    from inspector.core.verify.verification import Verification
 
 
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
@@ -84,6 +85,13 @@ def verdict_lines(verdict: SanitizerVerdict) -> list[Said]:
     if verdict.error:
         lines.append(Said(verdict.error, "error"))
     return [*lines, Said(f"{verdict.original_length:,} → {verdict.cleaned_length:,} characters", "dim")]
+
+
+def verdict_in_tones(result: "Verification") -> list[Said]:
+    headline, *rest = map(printable, result.explanation())
+    tones = {"violation": "error", "error": "error", "warning": "warning", "note": "dim"}
+    later = (Said(line, tones.get(line.partition(":")[0], "plain")) for line in rest)
+    return [Said(headline, "good" if result.conforms else "error"), *later]
 
 
 def finding_line(finding: Finding) -> list[Said]:

@@ -9,8 +9,6 @@ from inspector.tui.screens.action import Action
 from inspector.tui.screens.choice import Choice
 from inspector.tui.screens.workbench import Workbench
 from inspector.view.learn.lessons import LESSONS
-from inspector.view.session import questions
-from inspector.view.session.background import Job
 from inspector.view.text.escapes import unescape
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import (
@@ -22,6 +20,8 @@ from inspector.view.text.wording import (
     ledger_table,
     verdict_lines,
 )
+from inspector.view.work import questions
+from inspector.view.work.background import Job
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.analysis.ledger import Ledger

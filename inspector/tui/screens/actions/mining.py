@@ -7,13 +7,13 @@ from inspector.core.tracing import RAW, Drawer, Place
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.choice import Choice
 from inspector.tui.screens.workbench import Workbench
-from inspector.view.session import questions
-from inspector.view.session.background import Job
 from inspector.view.session.commands import perform
 from inspector.view.session.state import StepKind
 from inspector.view.text.drawers import drawer_facts, sizes_line
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import Lead, Said
+from inspector.view.work import questions
+from inspector.view.work.background import Job
 
 _MOST_LISTED = 1000
 _MODES = (

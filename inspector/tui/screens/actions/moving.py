@@ -8,9 +8,9 @@ from inspector.tui.screens.action import Action
 from inspector.tui.screens.workbench import Workbench
 from inspector.tui.widgets.messages import FolderWanted
 from inspector.view.learn.lessons import LESSONS
-from inspector.view.session.background import Job
 from inspector.view.session.commands import perform
 from inspector.view.session.launch import Inspect
+from inspector.view.work.background import Job
 
 
 def _enter_diff(screen: Workbench) -> None:

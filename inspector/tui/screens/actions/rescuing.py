@@ -6,7 +6,7 @@ from pathlib import Path
 from inspector.core.errors import InspectorError
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.workbench import Workbench
-from inspector.view.session.background import Job
+from inspector.view.work.background import Job
 
 
 def _rescue(screen: Workbench) -> None:

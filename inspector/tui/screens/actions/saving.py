@@ -11,11 +11,11 @@ from inspector.core.pipeline.recipe import recipe_bytes
 from inspector.core.sources.source import Source
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.workbench import Workbench
-from inspector.view.session import questions
-from inspector.view.session.background import Job
 from inspector.view.text.glyphs import printable
 from inspector.view.text.reproduce import as_python, as_shell
 from inspector.view.text.wording import Said
+from inspector.view.work import questions
+from inspector.view.work.background import Job
 
 _CLIPBOARD_BYTES = 1 << 20
 

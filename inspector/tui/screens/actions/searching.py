@@ -9,10 +9,10 @@ from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Container
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.workbench import Workbench
-from inspector.view.session import questions
-from inspector.view.session.background import Job
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import Lead, Said, match_line
+from inspector.view.work import questions
+from inspector.view.work.background import Job
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.analysis.why import Match

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextvars import copy_context
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
@@ -148,4 +149,5 @@ class Background:
             if not running.cancelled.is_set():
                 self._post(lambda: finish(result))
 
-        threading.Thread(target=run, daemon=True).start()
+        # A front end may need its context in order to post, as Textual does before its screen is up.
+        threading.Thread(target=copy_context().run, args=[run], daemon=True).start()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Trace
-from inspector.view.session import questions
-from inspector.view.session.background import Running
+from inspector.view.work import questions
+from inspector.view.work.background import Running
 
 if TYPE_CHECKING:
     from inspector.core.process.worker import Worker

@@ -10,8 +10,8 @@ from inspector.core.errors import InspectorError, StageError
 from inspector.core.pipeline.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Place, Trace
-from inspector.view.session import questions
-from inspector.view.session.background import Background, Job
+from inspector.view.work import questions
+from inspector.view.work.background import Background, Job
 
 CANCELLED = "cancelled: press r to run it again"
 _QUICK_HINT_BYTES = 8 * 1024  # the hints cost a run for each pair of stages
@@ -19,7 +19,7 @@ _QUICK_HINT_BYTES = 8 * 1024  # the hints cost a run for each pair of stages
 _HINTED_BYTES = 1 << 20  # of a large chat
 
 if TYPE_CHECKING:
-    from inspector.view.session.resident import Resident
+    from inspector.view.work.resident import Resident
 
 MakeTrace = Callable[[Source, Pipeline], Trace]
 
@@ -122,7 +122,7 @@ class Tracer:
         if not trace.can_grow or job in (Job.OUTPUT, Job.REPORT):
             self._ask_afresh(job, trace.source, question, done)
             return
-        from inspector.view.session.resident import Resident  # only a large chat needs it
+        from inspector.view.work.resident import Resident  # only a large chat needs it
 
         self._resident = self._resident or Resident(trace.pipeline)
         # One after the other, since each worker has a copy of the source.

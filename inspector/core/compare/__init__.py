@@ -1,0 +1,1 @@
+"""What two versions of MemPalace would each store of the same files."""

@@ -1,0 +1,1 @@
+"""Running a real source adapter as `mempalace mine --source` would."""

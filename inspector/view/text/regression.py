@@ -1,0 +1,49 @@
+"""A shrunk source as a test that runs as it is, from any folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from inspector.core.plugins.calling import is_file
+from inspector.core.verify.shrink import Shrunk
+from inspector.core.verify.subject import Subject
+from inspector.view.text.glyphs import counted
+
+
+def _anchored(spec: str) -> str:
+    return str(Path(spec).absolute()) if is_file(spec) else spec
+
+
+def _arguments(subject: Subject, load: Sequence[str]) -> list[str]:
+    where, colon, name = (subject.adapter or "").rpartition(":")
+    source = "source"
+    if subject.uri or subject.options:
+        source = f"SourceRef(str(source), {subject.uri!r}, {dict(subject.options)!r})"
+    arguments = [repr(f"{_anchored(where)}:{name}" if colon else _anchored(name)), source]
+    if subject.declared is not None:
+        names = list(subject.declared)
+        arguments.append(f"transforms={names!r}" if subject.ordered else f"transforms=frozenset({names!r})")
+    if load:
+        arguments.append(f"load={list(map(_anchored, load))!r}")
+    return [*arguments, "strict=True"] if subject.rules.strict else arguments
+
+
+def regression_test(shrunk: Shrunk, subject: Subject, load: Sequence[str]) -> list[str]:
+    assert subject.path
+    imports = ["from inspector.testing import assert_conforms"]
+    if subject.uri or subject.options:
+        imports.append("from mempalace.sources import SourceRef")
+    body = [f"source = tmp_path / {subject.path.absolute().name or 'source'!r}"]
+    if shrunk.is_folder:
+        folders = sorted({str(Path(name).parent) for name in shrunk.files} - {"."})
+        body += ["source.mkdir()", *(f"(source / {name!r}).mkdir(parents=True, exist_ok=True)" for name in folders)]
+    for name, data in shrunk.files.items():
+        body.append(f"{f'(source / {name!r})' if shrunk.is_folder else 'source'}.write_bytes({data!r})")
+    body.append(f"assert_conforms({', '.join(_arguments(subject, load))})")
+    size = counted(sum(map(len, shrunk.files.values())), "byte")
+    return [
+        f"{'minimal' if shrunk.minimal else 'best found'} source, {size}, as a test:",
+        *(f"    {line}" for line in imports),
+        "",
+        "    def test_declaration(tmp_path):",
+        *(f"        {line}" for line in body),
+    ]

@@ -1,0 +1,50 @@
+"""The commands on a chat that is traced in blocks, by several processes."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import inspector
+from benchmarks.inputs import MIB, content
+from support.checks import whole
+
+
+@pytest.fixture(scope="module")
+def chat(tmp_path_factory):
+    path = tmp_path_factory.mktemp("large") / "chat.jsonl"
+    path.write_bytes(content("transcript", MIB) + content("transcript", MIB // 3, seed=1))
+    return path
+
+
+def test_the_commands_give_what_one_run_gives(chat, cli, normalize):
+    in_one = whole(inspector.trace(chat, mode="convos"))
+    assert cli("run", chat).out == normalize(str(chat))
+    assert json.loads(cli("ledger", chat, "--mode", "convos", "--json").out) == {"version": 1} | in_one.ledger.as_json()
+    assert json.loads(cli("drawers", chat, "--json").out)["drawers"] == [one._asdict() for one in in_one.drawers]
+    matches = json.loads(cli("why", chat, "cache cache the", "--json").out)["matches"]
+    assert matches and matches == [match.as_json() for match in in_one.why("cache cache the")]
+
+
+@pytest.mark.parametrize(
+    ("late", "said"),
+    [
+        ('{"type": "user", "message": {"content": [{"type": "text", "text": 1}]}}', "would crash"),
+        ('{"type": "user", "message": {"content": "half \\ud83d"}}', "lone surrogate"),
+        ("> a\n> b\n> c", "raw JSON"),
+    ],
+)
+def test_a_late_record_can_change_the_whole(late, said, chat, cli, write):
+    assert said in cli("run", write("late.jsonl", chat.read_bytes() + late.encode())).err
+
+
+@pytest.mark.parametrize("command", ["run", "ledger", "diff", "read", "drawers", "scan", "why the", "report -o r.html"])
+def test_running_out_of_memory_is_said_plainly(command, write, tmp_path):
+    """An array of empty arrays takes twenty times its size to parse."""
+    path = write("big.json", '{"messages": [{"role": "user", "content": "a"}], "rest": [' + "[]," * 12_000_000 + "0]}")
+    name, *rest = command.split()
+    capped = ["sh", "-c", 'ulimit -v 700000; exec "$@"', "sh", sys.executable, "-m", "inspector", name, path, *rest]
+    done = subprocess.run(capped, capture_output=True, text=True, cwd=tmp_path, timeout=120)
+    assert "out of memory: " in done.stdout + done.stderr
+    assert "MemoryError" not in done.stdout + done.stderr and "Traceback" not in done.stderr
