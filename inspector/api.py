@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from inspector.core.disk.encodings import encoding_name
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import MineOptions, Mode
-from inspector.core.pipeline.request import Request, TransformSpec, load_catalogue
+from inspector.core.pipeline.request import Request, TransformSpec, item_id, load_catalogue, one_or_more
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.html import displayed
@@ -37,9 +37,9 @@ def trace(
     *,
     preset: str | None = None,
     recipe: str | Path | None = None,
-    item: str | None = None,
+    item: str | int | None = None,
     encoding: str | None = None,
-    load: Sequence[str] = (),
+    load: str | Sequence[str] = (),
     mode: Mode | None = None,
     chunk_size: int | None = None,
     chunk_overlap: int | None = None,
@@ -54,7 +54,7 @@ def trace(
     """
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
-    chosen = choose(request.as_mined(_open(source, encoding)), item)
+    chosen = choose(request.as_mined(_open(source, encoding)), item_id(item))
     return displayed.Trace(chosen, request.pipeline_for(chosen))
 
 
@@ -64,9 +64,9 @@ def widget(
     *,
     preset: str | None = None,
     recipe: str | Path | None = None,
-    item: str | None = None,
+    item: str | int | None = None,
     encoding: str | None = None,
-    load: Sequence[str] = (),
+    load: str | Sequence[str] = (),
     mode: Mode | None = None,
     chunk_size: int | None = None,
     chunk_overlap: int | None = None,
@@ -82,7 +82,7 @@ def widget(
 
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
-    return InspectorWidget(request.as_mined(_open(source, encoding)), item, request)
+    return InspectorWidget(request.as_mined(_open(source, encoding)), item_id(item), request)
 
 
 def scan(
@@ -90,8 +90,8 @@ def scan(
     transforms: str | Sequence[TransformSpec] | None = None,
     *,
     preset: str | None = None,
-    include: Sequence[str] = (),
-    exclude: Sequence[str] = (),
+    include: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
     sample: int | None = None,
     seed: int = 0,
     executor: "Executor | None" = None,
@@ -111,8 +111,9 @@ def scan(
     from inspector.core.review.scan import scan_entries
 
     request = Request.of(transforms, preset).following(MineOptions(mode), by_default=True)
-    roots = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    roots = [Path(path).expanduser() for path in one_or_more(paths)]
+    selection = Selection(one_or_more(include), one_or_more(exclude), sample, seed)
     # A function defined in this session cannot be sent to another process.
     local = request.pipeline and any(transform.origin for transform in request.pipeline.transforms)
     with ThreadPoolExecutor(1) as thread, pool_or(executor or (thread if local else None)) as pool:
-        return ranked(scan_entries(roots, request, Selection(include, exclude, sample, seed), pool, sanitize=sanitize))
+        return ranked(scan_entries(roots, request, selection, pool, sanitize=sanitize))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.pipeline.request import load_catalogue, split_names
+from inspector.core.pipeline.request import item_id, load_catalogue, split_names
 from inspector.core.plugins.loaded import from_function
 from inspector.core.verify import judging, verification
 from inspector.core.verify.adapters.claiming import claim_in_process
@@ -47,7 +47,7 @@ def verify(
     adapter: Any,
     source: "bytes | str | os.PathLike[str] | SourceRef",
     *,
-    item: str | None = None,
+    item: str | int | None = None,
     strict: bool = False,
     references: Mapping[str, Callable[..., Any]] | None = None,
     budget: float = DEFAULT_BUDGET,
@@ -66,7 +66,7 @@ def verify(
         if transforms is not None:
             names = split_names(transforms) if isinstance(transforms, str) else transforms
             subject = subject._replace(declared=tuple(names), ordered=not isinstance(names, set | frozenset))
-        claim = claim_in_process(adapter, subject.source_parts, item, catalogue, subject.declared or ())
+        claim = claim_in_process(adapter, subject.source_parts, item_id(item), catalogue, subject.declared or ())
         claim = subject.with_declaration(claim)
         return Verification(**vars(add_findings(judging.verify(claim, Rules(strict), budget), claim)))
 

@@ -67,3 +67,11 @@ def opened_of(arguments: Namespace) -> Source | Container:
 def trace_of(arguments: Namespace, request: Request) -> Trace:
     source = choose(request.as_mined(opened_of(arguments)), arguments.item)
     return Trace(source, request.pipeline_for(source))
+
+
+def inputs_of(arguments: Namespace) -> list[Path | None]:
+    """Every file and folder that the command line names for reading. `/dev/stdin` stands for a redirected one."""
+    given = vars(arguments)
+    names = [*given.get("paths", ()), *given.get("load", ()), (given.get("adapter") or "").rpartition(":")[0]]
+    names += (given.get(key) for key in ("source", "recipe", "output", "review", "palace", "folder"))
+    return [Path("/dev/stdin" if name == "-" else name) for name in names if name]

@@ -1,61 +1,70 @@
 """A conversation's rows as HTML."""
 
-from collections.abc import Iterable
-from html import escape
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from inspector.core.conversation.conversation import Conversation, Spot
-from inspector.core.tracing import Trace
-from inspector.html.markup import paragraphs, text
+from inspector.core.tracing import Place, Trace
+from inspector.html.rows import block_html, gap_html, half_html, row_html, segment_html, title_html
 from inspector.view.conversation.paint import segments
-from inspector.view.conversation.rows import Options, Row, Rows
-from inspector.view.conversation.telling import LEGEND, empty_note, reason_at, summary_of, title_of
+from inspector.view.conversation.rows import Options, Position, Row, Rows
+from inspector.view.conversation.telling import empty_note, reason_at, title_of
 from inspector.view.conversation.viewport import ConversationViewport
 from inspector.view.diff.paint import Segment
-from inspector.view.text.glyphs import printable
-from inspector.view.text.wording import Said
 
-_WIDTH = 100
+_LONGEST_ROW = 600  # the browser wraps them, to suit its own width
 
 
-def _segment(segment: Segment, row: Row, rows: Rows) -> str:
-    classes = " ".join(f"ti-{name}" for name in (segment.role, segment.ink, segment.light) if name not in ("", "same"))
-    if segment.role == "removed":
-        reason = escape(printable(reason_at(rows, Spot(row.turn, segment.start))))
-        return f'<del class="{classes}" title="{reason}">{text(segment.text)}</del>'
-    return f'<span class="{classes}">{text(segment.text)}</span>' if classes else text(segment.text)
-
-
-def _rows(shown: Iterable[Row], rows: Rows, cursor: Spot | None = None) -> str:
-    contents = ("".join(_segment(segment, row, rows) for segment in segments(row, cursor)) for row in shown)
-    return "".join(
-        f'<div class="ti-row"><div class="ti-half"><span class="ti-text">{content}</span></div></div>'
-        for content in contents
-    )
-
-
-def _note(words: str) -> str:
-    return f'<div class="ti-row ti-fold">{text(words)}</div>'
+def _content(row: Row, rows: Rows, parts: Iterable[Segment]) -> str:
+    reasons = ((one, reason_at(rows, Spot(row.turn, one.start)) if one.role == "removed" else "") for one in parts)
+    return "".join(segment_html(*pair) for pair in reasons)
 
 
 def title_row(rows: Rows) -> str:
-    return f'<div class="ti-row ti-titles"><div class="ti-half">{text(title_of(rows))}</div></div>'
+    return title_html(title_of(rows))
 
 
 def rows_in_view(viewport: ConversationViewport) -> str:
-    return _rows(viewport.screen(), viewport.rows, viewport.cursor) or _note(empty_note(viewport.rows))
+    rows, lights = viewport.rows, (viewport.cursor, viewport.selection)
+    shown = (row_html(half_html("", _content(row, rows, segments(row, *lights)))) for row in viewport.screen())
+    return "".join(shown) or gap_html(empty_note(rows))
 
 
-def conversation_block(trace: Trace, most_rows: int, cure: str) -> str:
-    """Empty if the source has no conversation."""
-    conversation = Conversation(trace.source, trace.turn_index)
-    if not conversation.turns:
-        return ""
-    rows = Rows(conversation, trace, trace.last.number, Options(_WIDTH))
-    shown = list(islice(rows, most_rows + 1))
-    body = title_row(rows) + _rows(shown[:most_rows], rows)
-    if len(shown) > most_rows:
-        body += _note(
-            f"The last {len(rows.turns) - shown[-1].turn:,} of {len(rows.turns):,} turns are left out. {cure}"
-        )
-    return paragraphs([Said(f"{summary_of(rows)}. {LEGEND}", "dim")]) + f'<div class="ti-diff">{body}</div>'
+class StaticConversation:
+    """The start of a conversation, and any of its places."""
+
+    def __init__(self, trace: Trace) -> None:
+        conversation = Conversation(trace.source, trace.turn_index)
+        self.rows = Rows(conversation, trace, trace.last.number, Options(_LONGEST_ROW))
+        self.shown: set[Position] = set()
+
+    def position_of(self, place: Place) -> Position | None:
+        """None if it is in no turn."""
+        spot = self.rows.conversation.spot_at(place.raw_offset)
+        return spot and self.rows.position_of(spot)
+
+    def _row(self, position: Position, anchors: Sequence[str] = ()) -> str:
+        row = self.rows.at(position)
+        parts = segments(row)[bool(row.sign.text) :]
+        if not row.is_heading:
+            return row_html(half_html(row.sign.text, _content(row, self.rows, parts)), anchors=anchors)
+        # A heading is padded to the width, so that its status stands at the right.
+        label, preview, *status = (part._replace(text=part.text.rstrip(" ")) for part in parts)
+        left = half_html(row.sign.text, _content(row, self.rows, [label, preview]))
+        return row_html(f"{left}  {_content(row, self.rows, status)}", "turn", anchors)
+
+    def start(self, most_rows: int, anchors: Mapping[Position, Sequence[str]] | None = None) -> tuple[str, bool]:
+        """The block, and whether it is all there is."""
+        positions = list(islice(self.rows.walk(Position(0, 0), 1), most_rows + 1))
+        self.shown = set(positions[:most_rows])
+        rows = [self._row(position, (anchors or {}).get(position, ())) for position in positions[:most_rows]]
+        if len(positions) > most_rows:
+            count = len(self.rows.turns)
+            rows.append(gap_html(f"The last {count - positions[-1].turn:,} of {count:,} turns are left out."))
+        return block_html([title_row(self.rows), *rows]), len(positions) <= most_rows
+
+    def around(self, position: Position, anchors: Sequence[str]) -> list[str]:
+        """Under its turn's heading."""
+        rows = self.rows.of(position.turn)
+        wanted = (n for n, row in enumerate(rows) if row.is_heading or (abs(n - position.row) <= 1 and row.line.cells))
+        return [self._row(Position(position.turn, n), anchors if n == position.row else ()) for n in wanted]

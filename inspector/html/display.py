@@ -1,31 +1,46 @@
 """A trace, a stage or a verification as a cell's value: static HTML with no script."""
 
+from collections.abc import Sequence
+
+from inspector.core.analysis.secrets import masked, secrets_in
 from inspector.core.tracing import Stage, StagePair, Trace
 from inspector.core.verify.comparison import of_difference
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
-from inspector.html.conversation import conversation_block
-from inspector.view.diff.diff import whole_diff
-from inspector.view.diff.layout import Layout
+from inspector.html.conversation import StaticConversation
+from inspector.html.diff import StaticDiff
+from inspector.view.conversation import telling
+from inspector.view.text import glyphs
 from inspector.view.text.wording import Said, source_line, stage_title, tone_of
 
-LAYOUT = Layout(58)
 _MOST_ROWS = 60
 _CURE = "inspector.widget() shows it all."
 
 
+def _diff(
+    trace: Trace, stages: StagePair, cuts: Sequence[int] = (), most_rows: int = _MOST_ROWS, cure: str = _CURE
+) -> str:
+    block, is_whole = StaticDiff(trace, stages, cuts).start(most_rows)
+    return block + markup.note(glyphs.LEGEND if is_whole else f"{cure} {glyphs.LEGEND}")
+
+
+def _conversation(trace: Trace) -> str:
+    """Empty if the source has none."""
+    conversation = StaticConversation(trace)
+    if not conversation.rows.turns:
+        return ""
+    block, is_whole = conversation.start(_MOST_ROWS)
+    return block + markup.note(f"{telling.summary_of(conversation.rows)}. {'' if is_whole else _CURE} {telling.LEGEND}")
+
+
 def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str:
-    headline, *rest = result.explanation()
-    body = markup.paragraphs([Said(headline, "good" if result.conforms else "error")]) + (
-        markup.preformatted(rest) if rest else ""
-    )
-    if result.difference:
-        comparison = of_difference(result.difference)
-        body += markup.diff_block(
-            whole_diff(comparison.trace, comparison.trace.end_to_end, LAYOUT, comparison.cuts),
-            most_rows,
-            "The TUI shows it all.",
-        )
+    """What looks like a secret is masked, and a diff that would show one is left out."""
+    headline, *rest = (masked(line)[0] for line in result.explanation())
+    body = markup.paragraphs([Said(headline, "good" if result.conforms else "error")])
+    body += markup.preformatted(rest) if rest else ""
+    if (found := result.difference) and not (secrets_in(found.expected) or secrets_in(found.actual)):
+        trace, _, cuts = of_difference(found)
+        body += _diff(trace, trace.end_to_end, cuts, most_rows, "The TUI shows it all.")
     return body
 
 
@@ -34,17 +49,17 @@ def stage_html(trace: Trace, stage: Stage) -> str:
     body = f"<p>{markup.said(title, Said(str(stage.error or stage.summary), tone_of(stage)))}</p>"
     if stage.ran:
         body += markup.paragraphs(Said(f"⚑ {flag}", "warning") for flag in stage.sanitizer_flags)
-        body += markup.diff_block(whole_diff(trace, StagePair(stage.reads, stage.number), LAYOUT), _MOST_ROWS, _CURE)
+        body += _diff(trace, StagePair(stage.reads, stage.number))
     return markup.fragment(body)
 
 
 def trace_html(trace: Trace) -> str:
+    trace.prepare()
     blocks = (
         markup.paragraphs([Said(source_line(trace), "strong")]),
         markup.mine_block(trace),
         markup.stage_table(trace),
-        conversation_block(trace, _MOST_ROWS, _CURE)
-        or markup.diff_block(whole_diff(trace, trace.end_to_end, LAYOUT), _MOST_ROWS, _CURE),
+        _conversation(trace) or _diff(trace, trace.end_to_end),
         markup.sanitizer_block(trace),
         markup.findings_block(trace.findings),
     )

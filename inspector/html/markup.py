@@ -8,10 +8,9 @@ from pathlib import Path
 from inspector.core.analysis.findings import Finding
 from inspector.core.analysis.ledger import Ledger
 from inspector.core.tracing import Trace, departure
-from inspector.view.diff.diff import Diff, Fold, Shown
-from inspector.view.diff.paint import Half, Painter, Segment
 from inspector.view.text.drawers import mine_line
 from inspector.view.text.glyphs import printable
+from inspector.view.text.python_words import in_python
 from inspector.view.text.wording import (
     LEDGER_COLUMNS,
     Said,
@@ -33,9 +32,26 @@ def style_sheet() -> str:
     return Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
+_CONTROLS = """NUL SOH STX ETX EOT ENQ ACK BEL BS TAB LF VT FF CR SO SI
+DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US"""
+_NAMED = {chr(0x2400 + code): name for code, name in enumerate(_CONTROLS.split())} | {"␡": "DEL", "⇥": "TAB"}
+# Many fonts lack the pictures of controls. MathJax looks for its delimiters within one run of text.
+_ELEMENTS = str.maketrans(
+    {sign: f"<kbd>{name}</kbd>" for sign, name in _NAMED.items()} | {sign: f"<span>{sign}</span>" for sign in "$\\"}
+)
+
+
 def text(value: object) -> str:
-    """MathJax looks for its delimiters within one run of text, so each gets an element of its own."""
-    return escape(printable(value)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+    return escape(printable(value)).translate(_ELEMENTS)
+
+
+def note(words: str) -> str:
+    return f'<p class="ti-dim">{text(words)}</p>'
+
+
+def folded(title: str, body: str) -> str:
+    """`title` is HTML."""
+    return f"<details><summary>{title}</summary>{body}</details>"
 
 
 def said(*parts: Said) -> str:
@@ -51,14 +67,15 @@ def preformatted(lines: Iterable[str]) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequence[int] = ()) -> str:
-    """`rows` hold HTML. It is a grid, because notebooks restyle every table element."""
+    """`rows` hold HTML. Each cell knows its heading, for a screen that is too narrow for columns."""
 
-    def cells(row: Sequence[str], extra: str) -> str:
-        classes = (f"{extra} ti-number" if column in numbers else extra for column in range(len(row)))
-        return "".join(f'<div class="{name}">{cell}</div>' for name, cell in zip(classes, row, strict=True))
+    def cells(row: Sequence[str], tag: str) -> str:
+        labels = (f' data-label="{escape(heading)}"' for heading in headings)
+        classes = (' class="ti-number"' if column in numbers else "" for column in range(len(row)))
+        return "".join(f"<{tag}{a}{b}>{cell}</{tag}>" for a, b, cell in zip(labels, classes, row, strict=True))
 
-    body = cells(list(map(text, headings)), "ti-heading") + "".join(cells(row, "") for row in rows)
-    return f'<div class="ti-table" style="grid-template-columns:repeat({len(headings)},auto)">{body}</div>'
+    head, body = cells(list(map(text, headings)), "th"), "".join(f"<tr>{cells(row, 'td')}</tr>" for row in rows)
+    return f'<table class="ti-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 
 def fragment(body: str) -> str:
@@ -75,54 +92,6 @@ def document(title: str, body: str) -> str:
         f'<body style="max-width:1180px;margin:1em auto;padding:0 1em">'
         f"{fragment(f'<h1>{text(title)}</h1>{body}')}</body></html>\n"
     )
-
-
-def _segment(segment: Segment, item: Shown, half: Half, diff: Diff) -> str:
-    classes = [f"ti-{name}" for name in (segment.role, segment.ink, segment.light) if name and name != "same"]
-    if not classes:
-        return text(segment.text)
-    span = item.sheet.span_at(half.side, segment.start) if segment.role not in ("same", "label") else None
-    reason = f"{stage_title(diff.trace, span.stage)}: {span.reason.text}" if span and span.reason else ""
-    hover = f' title="{escape(printable(reason))}"' if reason else ""
-    return f'<span class="{" ".join(classes)}"{hover}>{text(segment.text)}</span>'
-
-
-def diff_row(item: Shown | Fold, painter: Painter, diff: Diff, digits: int) -> str:
-    if isinstance(item, Fold):
-        return f'<div class="ti-row ti-fold">⋯ {text(item.label)} ⋯</div>'
-    halves = []
-    for half in painter.halves(item):
-        gutter = " ".join(number.rjust(digits) for number in half.numbers) + " " + half.sign
-        content = "".join(_segment(segment, item, half, diff) for segment in half.segments)
-        halves.append(
-            f'<div class="ti-half"><span class="ti-gutter">{gutter}</span><span class="ti-text">{content}</span></div>'
-        )
-    return f'<div class="ti-row">{"".join(halves)}</div>'
-
-
-def diff_titles(diff: Diff) -> str:
-    titles = [stage_title(diff.trace, stage) for stage in diff.stages]
-    halves = [" → ".join(titles)] if diff.layout.inline else titles
-    return (
-        '<div class="ti-row ti-titles">' + "".join(f'<div class="ti-half">{text(t)}</div>' for t in halves) + "</div>"
-    )
-
-
-def diff_block(diff: Diff, most_rows: int, cure: str) -> str:
-    """At most `most_rows`, and then a word on what was left out and how to see it."""
-    diff.fold = diff.has_changes()
-    painter = Painter(diff)
-    rows: list[str] = []
-    digits = max(len(str(diff.trace.source.line_at(len(diff.trace.source.data)))), 3)
-    for item in diff.items(diff.first()):
-        if len(rows) == most_rows:
-            size = len(diff.trace.source.data)
-            rest = size - diff.trace.window_start(item.position.sheet)
-            note = f"Only the first {most_rows:,} rows are shown; up to {rest:,} of {size:,} bytes are left out. {cure}"
-            rows.append(f'<div class="ti-row ti-fold">{text(note)}</div>')
-            break
-        rows.append(diff_row(item, painter, diff, digits))
-    return f'<div class="ti-diff">{diff_titles(diff)}{"".join(rows)}</div>'
 
 
 def stage_table(trace: Trace) -> str:
@@ -149,18 +118,15 @@ def sanitizer_block(trace: Trace) -> str:
 
 
 def findings_block(findings: Sequence[Finding]) -> str:
-    warnings, notes = (
-        "".join(f"<p>{said(*finding_line(finding))}</p>" for finding in group) for group in apart_from_notes(findings)
-    )
-    folded = f"<details><summary>Notes</summary>{notes}</details>" if notes else ""
-    return (warnings or paragraphs([Said("No warnings.", "dim")])) + folded
+    """For a notebook."""
+    lines = ([said(*in_python(finding_line(finding))) for finding in group] for group in apart_from_notes(findings))
+    warnings, notes = ("".join(f"<p>{line}</p>" for line in group) for group in lines)
+    return (warnings or note("No warnings.")) + (notes and folded("Notes", notes))
 
 
 def ledger_block(ledger: Ledger) -> str:
     rows = (list(map(text, ledger_row(entry))) for entry in ledger.entries)
-    return table(LEDGER_COLUMNS, rows, range(2, len(LEDGER_COLUMNS))) + paragraphs(
-        [Said(ledger_balance(ledger), "dim")]
-    )
+    return table(LEDGER_COLUMNS, rows, range(2, len(LEDGER_COLUMNS))) + note(ledger_balance(ledger))
 
 
 def mine_block(trace: Trace) -> str:

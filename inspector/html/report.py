@@ -1,34 +1,36 @@
-"""Self-contained pages to share: one source's report, and a review's summary."""
+"""One source's report: a self-contained page for someone who has never seen the inspector."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
-from pathlib import Path
 
+from inspector.core.analysis.findings import Finding
 from inspector.core.analysis.secrets import starred
-from inspector.core.disk.files import as_saved, to_utf8, write_whole
-from inspector.core.review.entry import Entry
-from inspector.core.review.marks import Review
+from inspector.core.disk.files import as_saved
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Need, StagePair, Trace
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
-from inspector.html.conversation import conversation_block
-from inspector.html.display import LAYOUT, verification_block
-from inspector.view.diff.diff import whole_diff
-from inspector.view.text.glyphs import LEGEND
-from inspector.view.text.reproduce import as_shell
-from inspector.view.text.review import SUMMARY_HEADINGS, overview, summary_markdown, summary_rows
-from inspector.view.text.wording import Said, source_line, stage_title, tone_of
+from inspector.html.conversation import StaticConversation
+from inspector.html.diff import StaticDiff
+from inspector.html.display import verification_block
+from inspector.html.places import anchor_of, main_view
+from inspector.view.conversation import telling
+from inspector.view.text import glyphs
+from inspector.view.text.glyphs import counted
+from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
+from inspector.view.text.wording import Said, apart_from_notes, source_facts
 
-_MOST_ROWS = 1500
-_MASKED = "What looks like a secret is shown as stars, and any verification is left out. This is no full scanner."
-
-
-def _diff(trace: Trace, stages: StagePair) -> str:
-    cure = f"`inspector diff --from {stages.since} --to {stages.until}` prints it all."
-    return markup.diff_block(whole_diff(trace, stages, LAYOUT), _MOST_ROWS, cure)
+_MOST_ROWS = 1200
+_ROWS_OF_A_STAGE = 24
+_ABOUT = (
+    "MemPalace stores a file for an AI assistant to search, in short pieces called drawers. On the way it changes "
+    "and drops some of the text, and this page shows which."
+)
+_SHARING = "This page contains the source's text. Share it only with people who may read the source."
+_MASKED = "What looks like a secret is shown as stars. This is no full scanner."
 
 
 def _as_saved_in_parts(source: Source) -> Iterator[str]:
@@ -46,59 +48,121 @@ def _without_secrets(trace: Trace) -> Trace:
     return trace if data == trace.source.data else Trace(replace(trace.source, data=data, export=None), trace.pipeline)
 
 
-def report_html(trace: Trace, verification: Verification | None = None, command: str | None = None) -> str:
-    trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER | Need.ORDER)
-    original, trace = trace, _without_secrets(trace)
-    trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER)
-    if verification and trace is not original:
-        verification = None  # it quotes the adapter's own output
-    conversation = conversation_block(trace, _MOST_ROWS, "`inspector read` prints it all.")
-    parts = [
-        markup.paragraphs(
-            [
-                Said(
-                    "This page contains the source's text. Share it only with people who may read the source.",
-                    "warning",
-                ),
-                *([] if trace is original else [Said(_MASKED, "warning")]),
-                Said(source_line(trace)),
-                Said(f"SHA-256 {sha256(original.source.data).hexdigest()}", "dim"),
-            ]
-        ),
-        "<h2>Verification</h2>" + verification_block(verification, _MOST_ROWS) if verification else "",
-        "<h2>Findings</h2>" + markup.findings_block(original.findings),
-        conversation and "<h2>Conversation</h2>" + conversation,
-        "<h2>Pipeline</h2>" + markup.mine_block(trace) + markup.stage_table(trace) + markup.sanitizer_block(trace),
-        "<h2>Ledger</h2>" + markup.ledger_block(trace.ledger),
-        "<h2>From raw bytes to the output</h2>",
-        markup.paragraphs(
-            [Said(f"Hover over a change for its reason; the small number is its stage. {LEGEND}", "dim")]
-        ),
-        _diff(trace, trace.end_to_end),
-        "<h2>Stage by stage</h2>",
-    ]
-    for stage in trace.working_stages:
-        title = markup.said(Said(stage_title(trace, stage.number) + " ", "strong"), Said(stage.summary, tone_of(stage)))
-        body = stage.changed and _diff(trace, StagePair(stage.reads, stage.number))
-        parts.append(f"<details><summary>{title}</summary>{body}</details>" if body else f"<p>{title}</p>")
-    command = (
-        command
-        or as_shell(original.source if original.source.path else trace.source, trace.pipeline, "report")
-        + " -o report.html"
-    )
-    parts.append("<h2>To reproduce</h2>" + markup.preformatted([command]))
-    return markup.document(f"Transform report: {trace.source.name}", "".join(parts))
+def _command(trace: Trace, purpose: str, *words: str) -> str:
+    if not can_be_named(trace.source):
+        purpose += ", pipe the same input into"
+    return markup.note(f"{purpose}:") + markup.preformatted([as_shell(trace.source, trace.pipeline, *words)])
 
 
-def write_summary(target: Path, title: str, entries: Sequence[Entry], review: Review | None) -> None:
-    """As HTML if the name ends in .html or .htm, and otherwise as Markdown."""
-    if target.suffix.lower() in (".html", ".htm"):
-        rows = (list(map(markup.text, row)) for row in summary_rows(entries, review))
-        page = markup.document(
-            title, markup.paragraphs(map(Said, overview(entries, review))) + markup.table(SUMMARY_HEADINGS, rows)
+def _advice(finding: Finding, source: Source) -> str:
+    """With its commands filled in."""
+    advice = finding.advice
+    if not source.path:
+        return f"Save the input as a FILE. {advice}" if "FILE" in advice else advice
+    file = shell_line([str(source.path.absolute())])
+    item = f" {shell_line([f'--item={source.item}'])}" if source.item else ""
+    filled = {
+        "FILE": file + item,
+        "DIR": "rescued",
+        "utf-8`": f"utf-8 {file}`",
+        "rescue`": f"rescue {file}{item} -o rescued`",
+    }
+    return re.sub("|".join(filled), lambda found: filled[found[0]], advice)
+
+
+def _with_code(sentence: str) -> str:
+    parts = re.split(r"`((?:inspector|iconv) (?:'[^']*'|[^`'])*)`", sentence)
+    return "".join(f"<code>{markup.text(part)}</code>" if n % 2 else markup.text(part) for n, part in enumerate(parts))
+
+
+def _finding(finding: Finding, source: Source) -> str:
+    lines = ((place, source.line_at(place.raw_offset)) for place in finding.places)
+    links = ", ".join(f'<a href="#{anchor_of(place)}">line {line:,}</a>' for place, line in lines)
+    more = f" and {finding.count - len(finding.places):,} more" if finding.count > len(finding.places) else ""
+    cause = ", ".join(filter(None, [finding.code, finding.stage]))
+    body = f"<p>{markup.said(Said(f'{finding.severity}: ', finding.severity), Said(finding.message))}</p>"
+    if finding.severity != "note":
+        body += f"<p><b>What to do:</b> {_with_code(_advice(finding, source))}</p>"
+    body += f'<p class="ti-dim">Where: {links}{more} ({markup.text(cause)})</p>'
+    return f'<div class="ti-finding ti-of-{finding.severity}">{body}</div>'
+
+
+def _outcome(trace: Trace, warnings: list[Finding]) -> Said:
+    lost = sum(finding.lost for finding in warnings)
+    stored = f"It would be stored as {counted(trace.drawer_count or 0, 'drawer')}. " if trace.drawer_count else ""
+    if trace.error or trace.exclusion:
+        return Said(
+            f"None of it would be stored: {trace.error or (trace.exclusion and trace.exclusion.reason)}.", "error"
         )
+    if lost:
+        return Said(f"{stored}{counted(lost, 'character')} that somebody wrote would be lost.", "error")
+    if warnings:
+        return Said(f"{stored}No words were found to be lost, but see below.", "warning")
+    removed = trace.ledger.removed
+    return Said(f"{stored}Nothing needs doing. The ledger below explains all {removed:,} removed characters.", "good")
+
+
+def _findings(trace: Trace) -> str:
+    warnings, notes = apart_from_notes(trace.findings)
+    body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings))}</p>'
+    body += "".join(_finding(finding, trace.source) for finding in warnings)
+    listed = "".join(_finding(finding, trace.source) for finding in notes)
+    return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, which need no action", listed))
+
+
+def _main(trace: Trace, findings: list[Finding]) -> str:
+    conversation, diff = StaticConversation(trace), StaticDiff(trace, trace.end_to_end)
+    places = (place for finding in findings for place in finding.places)
+    hover = "Hover over a change for its reason; the small number is its stage."
+    if conversation.rows.turns:
+        view = main_view(trace, [conversation, diff], places, _MOST_ROWS)
+        summary = telling.summary_of(conversation.rows)
+        body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {telling.LEGEND}. {glyphs.LEGEND}") + view.start
     else:
-        page = summary_markdown(title, entries, review)
-    write_whole(
-        target, to_utf8(page), sources=[review.path if review else None, *(Path(entry.path) for entry in entries)]
+        view = main_view(trace, [diff], places, _MOST_ROWS)
+        body = "<h2>What changes</h2>" + markup.note(f"− is before, and + after. {hover} {glyphs.LEGEND}") + view.start
+    if not view.is_whole:
+        body += _command(trace, "To see it all", "read" if conversation.rows.turns else "diff")
+    return body + (view.further and f"<h2>The other places that are named above</h2>{view.further}")
+
+
+def _stages(trace: Trace) -> str:
+    parts = [markup.mine_block(trace), markup.stage_table(trace), markup.sanitizer_block(trace)]
+    for stage in (stage for stage in trace.working_stages if stage.changed):
+        block, is_whole = StaticDiff(trace, StagePair(stage.reads, stage.number)).start(_ROWS_OF_A_STAGE)
+        words = ("diff", "--from", str(stage.reads), "--to", str(stage.number))
+        parts += [block, "" if is_whole else _command(trace, "To see it all", *words)]
+    return "".join(parts)
+
+
+def _facts(source: Source, trace: Trace) -> str:
+    digest = sha256(source.data).hexdigest()
+    if not source.item and not source.export:
+        return markup.note(source_facts(trace)) + markup.note(f"SHA-256 {digest}")
+    own = "The size, this hash and all line numbers are those of the item, and not of the file that holds it."
+    return markup.note(f"item {source.item or 'as lines'} · {source_facts(trace)}") + markup.note(
+        f"SHA-256 of the item: {digest}. {own}"
     )
+
+
+def report_html(
+    trace: Trace | None, verification: Verification | None = None, command: str | None = None, name: str = ""
+) -> str:
+    """With no trace, as when an adapter has crashed, there is only its verdict. `command` gives that again."""
+    parts = [markup.note(_ABOUT), markup.paragraphs([Said(_SHARING, "warning")])]
+    if verification:
+        parts.append("<h2>Does the adapter do what it declares?</h2>" + verification_block(verification, 200))
+    reproduce = markup.note("To write this page again:") + markup.preformatted([command]) if command else ""
+    if trace:
+        trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER | Need.ORDER)
+        shown = _without_secrets(trace)
+        parts += [
+            markup.paragraphs([Said(_MASKED, "warning")]) if shown is not trace else "",
+            "<h2>What is lost, and what to do</h2>" + _findings(trace),
+            _main(shown, trace.findings),
+            "<h2>In detail</h2>" + _facts(trace.source, trace),
+            markup.folded("The ledger: all that is removed and added, by reason", markup.ledger_block(trace.ledger)),
+            markup.folded("The stages, one by one", _stages(shown)),
+        ]
+        reproduce = reproduce or _command(shown, "To write this page again", "report", "-o", "report.html")
+    return markup.document(f"Transform report: {trace.source.name if trace else name}", "".join(parts) + reproduce)

@@ -3,20 +3,30 @@
 import gc
 import signal
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rich.text import Text
+from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from inspector.core.disk.files import to_utf8
+from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Source
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.inspecting import InspectorScreen
-from inspector.tui.widgets.messages import FolderWanted
+from inspector.tui.typeahead import Marker, Typeahead
+from inspector.tui.widgets.messages import FolderWanted, SaveWanted
 from inspector.view.session.launch import Inspect, Learn
+from inspector.view.text.glyphs import printable
+from inspector.view.work.background import Background, Job
 
 if TYPE_CHECKING:
     from inspector.view.review.launch import ReviewLaunch
+
+
+_SECONDS_TO_LEAVE = 3
 
 
 class InspectorApp(App[None]):
@@ -26,6 +36,50 @@ class InspectorApp(App[None]):
     def __init__(self, launch: "Inspect | Learn | ReviewLaunch") -> None:
         super().__init__()
         self._launch = launch
+        self.typeahead = Typeahead(self)
+        self._saves: dict[Background, Path] = {}
+        self._quits_once_saved = False
+
+    async def on_event(self, event: events.Event) -> None:
+        is_typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if is_typed and self.typeahead.holds(event):
+            return
+        await super().on_event(event)
+        if is_typed and self.screen_stack:
+            self.typeahead.delivered()
+
+    def on_marker(self, marker: Marker) -> None:
+        self.typeahead.returned(marker)
+
+    def on_save_wanted(self, wanted: SaveWanted) -> None:
+        def done(result: object) -> None:
+            del self._saves[background]
+            if isinstance(result, InspectorError):
+                self._quits_once_saved = False
+                self.notify(printable(f"{wanted.path} is not written: {result}"), severity="error", markup=False)
+            elif self._quits_once_saved and not self._saves:
+                self.exit()
+            else:
+                wanted.done(result)
+
+        background = Background(self.call_later)
+        self._saves[background] = wanted.path
+        background.start(Job.SAVE, wanted.work, done)
+
+    def on_quit_wanted(self) -> None:
+        paths = printable(", ".join(map(str, self._saves.values())))
+        if self._saves and not self._quits_once_saved:
+            self._quits_once_saved = True
+            self.notify(f"Quitting once {paths} is written. Press q again to give that up.", markup=False, timeout=600)
+        else:
+            self.exit(message=Text(f"not written: {paths}") if paths else None)
+
+    async def action_quit(self) -> None:
+        self.on_quit_wanted()
+
+    def on_unmount(self) -> None:
+        for background in self._saves:
+            background.cancel()
 
     def get_default_screen(self) -> Screen[Any]:
         launch = self._launch
@@ -55,13 +109,19 @@ class InspectorApp(App[None]):
 
     def action_help_quit(self) -> None:
         """With no text selected, Ctrl+C quits, as it does everywhere else."""
-        self.exit()
+        self.on_quit_wanted()
 
 
 def run_app(launch: "Inspect | Learn | ReviewLaunch") -> int:
     app = InspectorApp(launch)
-    for number in (signal.SIGTERM, signal.SIGHUP):  # leave by the door, so that the terminal is restored
-        signal.signal(number, lambda *_: app.call_later(app.exit))
+
+    def leave(*_: object) -> None:
+        """By the door, so that the terminal is restored. If that is stuck, as after a crash, the alarm ends it."""
+        signal.alarm(_SECONDS_TO_LEAVE)
+        app.call_later(app.exit)
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, leave)
     gc.set_threshold(20_000)
     gc.freeze()  # what has been imported will never be garbage, and walking it would stall a repaint
     app.run()

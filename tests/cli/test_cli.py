@@ -123,7 +123,7 @@ def test_list_explain_and_version(cli):
         (["rnu", NOTES], "did you mean run"),
         (["diff", NOTES, "--to", "99"], "unknown stage"),
         (["verify", NOTES, "--output", NOTES], "needs the declaration"),
-        (["report", NOTES, "-o", NOTES], "never changes"),
+        (["report", NOTES, "-o", NOTES], "never replaces"),
         (["report", NOTES, "-o", "no/folder.html"], "cannot write"),
         (["scan", "absent"], "no such file"),
         (["audit", "."], "not a palace"),

@@ -136,6 +136,7 @@ def test_ctrl_c_gives_the_results_so_far(write, tmp_path):
         "--jobs",
         "1",
         "--json",
+        "--summary=summary.md",
     ]
     with subprocess.Popen(
         command, cwd=tmp_path, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -146,6 +147,7 @@ def test_ctrl_c_gives_the_results_so_far(write, tmp_path):
         scan.send_signal(signal.SIGINT)
         result = json.load(scan.stdout)
     assert (scan.returncode, result["interrupted"], len(result["files"])) == (130, True, 3)
+    assert "did not finish" in (tmp_path / "summary.md").read_text(encoding="utf-8")
     assert is_gone((tmp_path / "pid").read_text())
 
 

@@ -5,6 +5,7 @@ import functools
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual.keys import key_to_character
 
 from inspector.cli.arguments import parse
 from inspector.cli.commands.launching import launch_of
@@ -68,7 +69,14 @@ class User:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
-        await self.pilot.pause()
+        await self.until(lambda: self.app.typeahead.is_idle or self.app._exit)
+
+    async def burst(self, *keys):
+        """All at once, as after a stall."""
+        for key in keys:
+            character = key_to_character(key)
+            self.app.post_message(events.Key(key, character))
+        await self.press()
 
     async def answer(self, key, text):
         """Open a dialog, and give it some text."""

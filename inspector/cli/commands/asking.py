@@ -10,15 +10,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.cli.commands.tracing import report_trouble
-from inspector.cli.inputs import mine_options_of, mining_request_of, names_a_pipeline, opened_of, request_of
-from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, remark_on_mempalace
+from inspector.cli.inputs import inputs_of, mine_options_of, mining_request_of, names_a_pipeline, opened_of, request_of
+from inspector.cli.output import (
+    Printer,
+    complain,
+    print_json,
+    progress_bar,
+    remark,
+    remark_on_mempalace,
+    until_the_pipe_closes,
+)
 from inspector.core.analysis.why import Match
-from inspector.core.disk.files import write_whole
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import palace_marks
 from inspector.core.process.pool import pool_or
 from inspector.core.review.predicting import Predicted, predict, predicted
 from inspector.core.review.searching import Found, Query, each_match, search
+from inspector.core.saving import check_target, save
 from inspector.core.sources.opening import choose, open_as_mined
 from inspector.core.sources.source import Container
 from inspector.core.tracing import Trace
@@ -88,7 +96,8 @@ def why_command(arguments: Namespace) -> int:
     with progress_bar():
         later = each_match(trace, request, query)
         matches = list(islice(later, 1))
-    _print_matches(arguments, chain(matches, later), trace.error, in_many=False)
+    with until_the_pipe_closes():
+        _print_matches(arguments, chain(matches, later), trace.error, in_many=False)
     if not arguments.json and trace.error:
         report_trouble(trace, arguments.color)
     elif trace.mode and matches:
@@ -150,13 +159,15 @@ def _print_drawers(files: list[Predicted], printer: Printer) -> None:
 
 
 def drawers_command(arguments: Namespace) -> int:
+    if arguments.target:
+        check_target(arguments.target, inputs_of(arguments))
     with progress_bar():
         files = _stored_drawers(arguments) if _is_palace(arguments) else _predicted_drawers(arguments)
     drawers = [drawer._asdict() for file in files for drawer in file.drawers]
     if arguments.target:
         lines = "".join(json.dumps(drawer) + "\n" for drawer in drawers)
-        read = [Path(arguments.source), *(Path(file.path) for file in files), *palace_marks(Path(arguments.source))]
-        write_whole(arguments.target, lines.encode(), sources=read)
+        mined = [Path(file.path) for file in files] if _is_palace(arguments) else []
+        save(arguments.target, lines.encode(), [*inputs_of(arguments), *mined])
     if arguments.json:
         not_mined = [{"path": file.path, "reason": file.not_mined} for file in files if file.not_mined]
         print_json(drawers=drawers, not_mined=not_mined)

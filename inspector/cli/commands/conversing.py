@@ -5,11 +5,11 @@ import sys
 from argparse import Namespace
 
 from inspector.cli.inputs import mining_request_of, trace_of
-from inspector.cli.output import Printer, complain, print_json, progress_bar, remark
+from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
 from inspector.core.conversation.conversation import Conversation
 from inspector.core.errors import InspectorError
 from inspector.core.rescue.rescuing import chats_under, rescue
-from inspector.core.tracing import Need
+from inspector.core.tracing import Need, Trace
 from inspector.view.conversation.paint import segments
 from inspector.view.conversation.rows import Options, Rows
 from inspector.view.conversation.telling import LEGEND, summary_of, turn_as_json
@@ -30,20 +30,24 @@ def read_command(arguments: Namespace) -> int:
         raise InspectorError(f"no turn could be read from {trace.source.name}: `inspector run` says what is wrong")
     width = min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
     rows = Rows(conversation, trace, trace.last.number, Options(width, not arguments.unfold, arguments.losses))
-    if arguments.json:
-        turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
-        print_json(turns=turns, error=str(trace.error) if trace.error else None)
-        return int(trace.failed)
+    with until_the_pipe_closes():
+        if arguments.json:
+            turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
+            print_json(turns=turns, error=str(trace.error) if trace.error else None)
+        else:
+            _print_turns(rows, trace, arguments)
+    return int(trace.failed)
+
+
+def _print_turns(rows: Rows, trace: Trace, arguments: Namespace) -> None:
     printer = Printer(arguments.color)
     printer.line(Said(source_line(trace), "dim"))
-    for row in rows:
-        styled = (printer.styled(segment.text, segment.role) for segment in segments(row))
-        printer.write("".join(styled).rstrip(" ") + "\n")
+    lines = ("".join(printer.styled(segment.text, segment.role) for segment in segments(row)) for row in rows)
+    printer.stream_out(line.rstrip(" ") + "\n" for line in lines)
     for finding in trace.problems:
         if finding.severity != "note":
             Printer(arguments.color, sys.stderr).line(*finding_line(finding))
     remark([summary_of(rows), LEGEND], arguments.color)
-    return int(trace.failed)
 
 
 def rescue_command(arguments: Namespace) -> int:

@@ -19,6 +19,7 @@ from inspector.core.sources.opening import choose, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.samples import DEFAULT, sample_path
 from inspector.view.learn.lessons import LESSONS
+from inspector.view.session.browsing import Browser
 from inspector.view.session.launch import Inspect, Learn
 
 if TYPE_CHECKING:
@@ -96,7 +97,10 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
     )
     container, item = opened if isinstance(opened, Container) and opened.items else None, arguments.item
     if container and item is None and (subject or len(container.items) == 1) and not container.whole:
-        item = container.items[0].id
+        item, first = Browser(container).open(container.items[0].id, request.as_mined)
+        if subject or item == container.items[0].id:
+            return Inspect(first, request, container, item, loaded, subject)
+        return Inspect(None, request, container, loaded=loaded)  # its one item holds several
     undecided = container and item is None and len(container.items) > 1 and not subject
     source = None if undecided else choose(opened, item)
     return Inspect(source, request, container, item, loaded, subject, is_first_visit=is_sample and not subject)

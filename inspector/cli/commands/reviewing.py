@@ -1,5 +1,6 @@
 """The commands for a reviewer: scan and audit."""
 
+import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from inspector.cli.checking import audit_of, selection_of
-from inspector.cli.inputs import mining_request_of
+from inspector.cli.inputs import inputs_of, mining_request_of
 from inspector.cli.output import (
     Printer,
     complain,
@@ -23,9 +24,11 @@ from inspector.core.process.pool import pool_or
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
-from inspector.html.report import write_summary
+from inspector.core.saving import check_target
+from inspector.html.summary import write_summary
 from inspector.view.text.glyphs import counted
 from inspector.view.text.review import advice_lines, drawers_of, overview, status_of
+from inspector.view.text.summary import INTERRUPTED, Summary, caveats_of
 from inspector.view.text.wording import Said
 
 _SKIPS_LISTED = 10
@@ -41,6 +44,8 @@ def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]
                 entries.append(entry)  # one by one, so that an interrupt keeps them
     except KeyboardInterrupt:
         interrupted = True
+    if arguments.summary:  # an earlier one may lie in the folder
+        entries = [entry for entry in entries if os.path.realpath(entry.path) != os.path.realpath(arguments.summary)]
     return ranked(entry.mute(arguments.ignore) for entry in entries), interrupted
 
 
@@ -102,9 +107,12 @@ def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **ext
     print_json(**listed, skipped=skipped, not_mined=reasons, summary=summary(checked), **extra)
 
 
-def _finish(arguments: Namespace, title: str, entries: list[Entry], interrupted: bool, review: Review | None) -> int:
+def _finish(arguments: Namespace, found: Summary, interrupted: bool) -> int:
+    entries = found.entries
     if arguments.summary:
-        write_summary(arguments.summary, title, entries, review)
+        muted = [f"These findings are muted: {', '.join(arguments.ignore)}."] if arguments.ignore else []
+        caveats = [*([INTERRUPTED] if interrupted else []), *found.caveats, *muted]
+        write_summary(arguments.summary, found._replace(caveats=caveats))
     with until_the_pipe_closes():
         remark_on_mempalace({entry.mode for entry in entries}, arguments.color)
     if interrupted:
@@ -119,6 +127,8 @@ def _finish(arguments: Namespace, title: str, entries: list[Entry], interrupted:
 def scan_command(arguments: Namespace) -> int:
     palaces = filter(palace_marks, arguments.paths)
     remark((f"{path} is a palace: `inspector audit` checks what it holds" for path in palaces), arguments.color)
+    if arguments.summary:
+        check_target(arguments.summary, inputs_of(arguments))
     request, selection = mining_request_of(arguments), selection_of(arguments)
     review = arguments.review and Review(arguments.review)
     entries, interrupted = _gather(
@@ -130,11 +140,14 @@ def scan_command(arguments: Namespace) -> int:
             _print_json("files", entries, not_mined, interrupted=interrupted)
         else:
             _print_table(entries, arguments.all, review, Printer(arguments.color))
-    return _finish(arguments, "Scan of " + ", ".join(map(str, arguments.paths)), entries, interrupted, review)
+    title = "Scan of " + ", ".join(map(str, arguments.paths))
+    return _finish(arguments, Summary(title, entries, review, caveats_of(selection, request)), interrupted)
 
 
 def audit_command(arguments: Namespace) -> int:
     audit, review = audit_of(arguments, arguments.palace), arguments.review and Review(arguments.review)
+    if arguments.summary:
+        check_target(arguments.summary, [*inputs_of(arguments), *(stored.path for stored in audit.sources())])
     unmined = audit.unmined(arguments.folder) if arguments.folder else {}
     entries, interrupted = _gather(arguments, audit.entries)
     with until_the_pipe_closes():
@@ -146,7 +159,10 @@ def audit_command(arguments: Namespace) -> int:
             _print_table(entries, arguments.all, review, printer)
             for path, reason in unmined.items():
                 printer.line(Said("no drawer ", "warning"), path, Said(f": {reason}", "dim"))
-    status = _finish(arguments, f"Audit of {arguments.palace}", entries, interrupted, review)
+    found = Summary(
+        f"Audit of {arguments.palace}", entries, review, caveats_of(audit.selection, wing=audit.wing), unmined
+    )
+    status = _finish(arguments, found, interrupted)
     if status == 0 and all(entry.skipped for entry in entries):
         complain(
             f"nothing was checked: no mined file in {audit.palace.collection} matches; see --collection and --source"

@@ -1,22 +1,21 @@
 """The commands that judge an adapter: verify, and report, which may include a verdict."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from inspector.cli.checking import subject_of
-from inspector.cli.inputs import catalogue_of, mining_request_of, opened_of, trace_of
+from inspector.cli.inputs import catalogue_of, inputs_of, mining_request_of, trace_of
 from inspector.cli.output import Printer, print_json, progress_bar, remark_on_mempalace, until_the_pipe_closes
-from inspector.core.disk.files import to_utf8, unreadable, write_whole
+from inspector.core.disk.files import to_utf8, unreadable
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.sources.opening import choose
+from inspector.core.saving import check_target, save
 from inspector.core.tracing import Trace
 from inspector.core.verify.shrink import Shrunk, shrink
 from inspector.core.verify.subject import Checked, Subject, check
+from inspector.core.verify.verification import Verification
 from inspector.html.report import report_html
-from inspector.view.text.regression import regression_test
-from inspector.view.text.reproduce import shell_line
+from inspector.view.text.regression import regression_test, report_line
 from inspector.view.text.wording import verdict_in_tones
 
 _SHRINK_BUDGETS = 6  # each step runs the adapter, so it gets this many times --budget
@@ -60,26 +59,30 @@ def verify_command(arguments: Namespace) -> int:
     return int(not result.conforms)
 
 
-def report_command(arguments: Namespace) -> int:
-    result, command = None, None
-    if arguments.adapter or arguments.output:
-        catalogue = catalogue_of(arguments)
-        claim, result = _judge(subject_of(arguments, catalogue, arguments.timeout), catalogue)
-        cases = claim.cases if claim else []
-        failing = [case for case, item in zip(cases, result.items, strict=True) if item.verdict != "conforms"]
-        source = (failing or cases)[0].source if cases else choose(opened_of(arguments), arguments.item)
-        trace = Trace(source, result.declared_pipeline)
-        command = shell_line(["inspector", *arguments.words])  # the pipeline alone would not give the verdict
-    else:
-        trace = trace_of(arguments, mining_request_of(arguments))
-        remark_on_mempalace([trace.mode])
-    inputs = [
-        trace.source.path,
-        arguments.output,
-        *map(Path, [*arguments.load, *filter(None, [arguments.recipe])]),
+def _with_verdict(arguments: Namespace) -> tuple[Trace | None, Verification, str]:
+    """The trace is of the first source that fails, or else of the first. There may be none."""
+    catalogue = catalogue_of(arguments)
+    subject = subject_of(arguments, catalogue, arguments.timeout)
+    claim, result = _judge(subject, catalogue)
+    cases = [
+        (case, item) for case, item in zip(claim.cases if claim else (), result.items, strict=True) if case.has_bytes
     ]
+    cases.sort(key=lambda pair: pair[1].verdict != "violation")
+    trace = Trace(cases[0][0].source, result.declared_pipeline) if cases else None
+    return trace, result, report_line(subject, arguments.load, arguments.adapter_name)
+
+
+def report_command(arguments: Namespace) -> int:
+    check_target(arguments.target, inputs_of(arguments))
+    trace: Trace | None
+    if arguments.adapter or arguments.output or arguments.uri:
+        trace, result, command = _with_verdict(arguments)
+    else:
+        trace, result, command = trace_of(arguments, mining_request_of(arguments)), None, None
+        remark_on_mempalace([trace.mode])
     with progress_bar():
-        write_whole(arguments.target, to_utf8(report_html(trace, result, command)), sources=inputs)
+        page = report_html(trace, result, command, arguments.source or arguments.uri)
+        save(arguments.target, to_utf8(page), inputs_of(arguments))
     with until_the_pipe_closes():
         Printer().line(f"wrote {arguments.target}; it contains the source's text")
-    return int(trace.failed or (result is not None and not result.conforms))
+    return int(bool(trace and trace.failed) or (result is not None and not result.conforms))

@@ -40,9 +40,10 @@ class Match:
     drawers: list[int] | None = None
     not_stored: str | None = None
     drawer_ids: list[str] = field(default_factory=list, repr=False)  # in a palace
+    last: Place | None = field(default=None, repr=False)  # of its last character
 
     def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place")}
+        return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place", "last")}
 
 
 def _escaped_pattern(text: str) -> str:
@@ -143,17 +144,29 @@ def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
     text = run.text(stage)
     before = text[max(start - _CONTEXT, 0) : start].rpartition("\n")[2]
     after = text[end : min(end + _CONTEXT, run.length(stage))].partition("\n")[0]
-    untouched = "intact up to the stage that failed" if run.error else "no stage touched it"
     stored = _in_drawers(run, occurrence) if run.placed else None
+    blamed, reason = (event.stage, event.reason.text) if event else (RAW, "no stage touched it")
+    reads_chats = any(transform.needs_provenance for transform in run.plan.transforms)
+    refusal = source.refused if reads_chats and not run.error else None
+    if run.failed_stage and (fate == "kept" or occurrence.in_output):  # it got as far as that, and no further
+        fate, blamed, reason = (
+            "removed",
+            min(run.failed_stage, run.plan.last_transform),
+            f"the stage fails: {run.error}",
+        )
+    elif refusal and refusal.severity == "error" and fate == "kept":
+        reader = next(stage.number for stage in run.plan.stages if stage.transform.needs_provenance)
+        fate, blamed, reason = "removed", reader, refusal.message
     return Match(
         fate=fate,
-        stage=run.plan[event.stage].transform.name if event else None,
-        reason=event.reason.text if event else untouched,
+        stage=None if fate == "kept" else run.plan[blamed].transform.name,
+        reason=reason,
         raw_offset=place.raw_offset if raw else None,
         line=source.line_at(place.raw_offset),
         context=before + text[start:end] + after,
-        stage_number=event.stage if event else RAW,
+        stage_number=blamed,
         place=place,
+        last=Place(run.byte_offset(raw[-1][1] - 1)) if raw else run.place(stage, end - 1),
         path=str(source.path) if source.path else None,
         item=source.item,
         drawers=list(stored.drawers) if stored else None,

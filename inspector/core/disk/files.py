@@ -3,7 +3,6 @@
 import json
 import os
 import stat
-from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -103,23 +102,15 @@ def to_utf8(text: str) -> bytes:
         return text.translate(dict.fromkeys(range(0xD800, 0xE000), "\ufffd")).encode()
 
 
-def is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+def unwritable(path: object, error: OSError) -> InspectorError:
+    return InspectorError(f"cannot write {path}: {(error.strerror or str(error)).lower()}; choose another place")
 
 
-def write_whole(path: Path, data: bytes, *, sources: Iterable[Path | None] = ()) -> None:
-    """Write beside the target, then rename. Refuses to replace any of `sources`, or a database."""
+def write_whole(path: Path, data: bytes) -> None:
+    """Write beside the target, then rename. Only `core.saving` calls it, which decides what may be replaced."""
     target = Path(os.path.realpath(path))
     scratch = target.parent / f".{target.name[:64]}.{os.urandom(4).hex()}.tmp"
     try:
-        if target.exists():
-            if any(source and source.exists() and target.samefile(source) for source in sources):
-                raise InspectorError(f"{path} is a source, which the inspector never changes: choose another name")
-            if not target.is_file():
-                raise InspectorError(f"cannot write {path}: it is not a regular file; choose another name")
-            if is_database(target):
-                raise InspectorError(f"{path} is a database, which the inspector never changes: choose another name")
         file = scratch.open("xb")
         try:
             with file:
@@ -132,5 +123,4 @@ def write_whole(path: Path, data: bytes, *, sources: Iterable[Path | None] = ())
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
-        raise InspectorError(f"cannot write {path}: {cause}; choose another place") from None
+        raise unwritable(path, error) from None

@@ -5,8 +5,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from inspector.core.disk.files import unreadable
+from inspector.core.disk.files import stamp, unreadable
 from inspector.core.errors import InspectorError
+
+_WITHOUT_INDEX = "&vfs=unix-none"
+
+
+def _way_to_read(database: Path) -> str:
+    """Of one with a write-ahead log. `mode=ro` alone would create the log and its index, or write to the index."""
+    log = stamp(Path(f"{database}-wal"))
+    if log and Path(f"{database}-shm").exists():
+        return "&readonly_shm=1"
+    if log and log.size:  # a copy, so nobody is writing. With a lock that takes nothing, the index stays in memory.
+        return _WITHOUT_INDEX
+    return "&immutable=1"  # there are no rows to miss
 
 
 @contextmanager
@@ -18,12 +30,13 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
             uses_log = file.read(19)[18:] == b"\x02"
     except OSError as error:
         raise unreadable(path, error) from None
-    # mode=ro would create -wal and -shm files. With no log there are no rows to miss, so immutable is safe.
-    at_rest = uses_log and not Path(f"{real}-wal").exists()
+    way = _way_to_read(real) if uses_log else ""
     try:
-        uri = f"{real.as_uri()}?mode=ro{'&immutable=1' if at_rest else ''}"
+        uri = f"{real.as_uri()}?mode=ro{way}"
         with closing(sqlite3.connect(uri, uri=True, timeout=1)) as connection:
             connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+            if way == _WITHOUT_INDEX:
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             connection.execute("BEGIN")
             yield connection
     except sqlite3.Error as error:

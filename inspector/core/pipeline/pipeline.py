@@ -1,6 +1,6 @@
 """An ordered list of transforms, each on or off."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -73,6 +73,17 @@ class Pipeline:
     def swapped(self, first_stage: int, second_stage: int) -> "Pipeline":
         steps, first, second = list(self.steps), self._index_of(first_stage), self._index_of(second_stage)
         steps[first], steps[second] = steps[second], steps[first]
+        return replace(self, steps=tuple(steps))
+
+    def with_only(self, transforms: Sequence[Transform]) -> "Pipeline":
+        """With these on, in this order. A step that is off, and is not among them, stays after the one before it."""
+        steps, at = list(map(Step, transforms)), 0
+        for step in self.steps:
+            if step.transform in transforms:
+                at = steps.index(Step(step.transform)) + 1
+            elif not step.enabled:
+                steps.insert(at, step)
+                at += 1
         return replace(self, steps=tuple(steps))
 
     def refreshed(self, catalogue: Catalogue) -> "Pipeline":

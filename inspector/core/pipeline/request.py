@@ -23,7 +23,16 @@ def split_names(names: str) -> list[str]:
 
 def one_or_more(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
     """A string is one name, and no list of letters."""
-    return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
+    try:
+        return [os.fsdecode(one) for one in ([given] if isinstance(given, str | bytes | os.PathLike) else given)]
+    except TypeError:
+        raise InspectorError(f"{given!r} is no name or path, nor a list of them: give one of those") from None
+
+
+def item_id(item: object) -> str | None:
+    if item is not None and type(item) not in (str, int):
+        raise InspectorError(f"an item is an id or a number from 1, not {item!r}")
+    return None if item is None else str(item)
 
 
 def load_catalogue(
@@ -45,6 +54,11 @@ def resolve_transform(spec: TransformSpec, catalogue: Catalogue) -> Transform:
     from inspector.core.plugins.loaded import from_function  # brings in subprocesses, which most runs never need
 
     return from_function(spec)
+
+
+def resolve_transforms(specs: TransformSpec | Iterable[TransformSpec], catalogue: Catalogue) -> list[Transform]:
+    listed = split_names(specs) if isinstance(specs, str) else specs if isinstance(specs, Iterable) else [specs]
+    return [resolve_transform(spec, catalogue) for spec in listed]
 
 
 @dataclass(frozen=True)
@@ -75,8 +89,7 @@ class Request:
             raise InspectorError("transforms, a preset and a recipe each set the whole pipeline: give only one")
         pipeline = None
         if transforms is not None:
-            specs = split_names(transforms) if isinstance(transforms, str) else transforms
-            pipeline = Pipeline.of(resolve_transform(spec, catalogue) for spec in specs)
+            pipeline = Pipeline.of(resolve_transforms(transforms, catalogue))
         elif preset is not None:
             pipeline = Pipeline.from_preset(preset, catalogue)
         elif recipe is not None:

@@ -7,9 +7,9 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from inspector.core.disk.files import read_bytes, read_versioned, write_whole
+from inspector.core.disk.files import read_bytes, read_versioned
 from inspector.core.errors import InspectorError
-from inspector.core.mining.settings import palace_marks
+from inspector.core.saving import refuse_palace, save
 
 RECORD = ".rescued"  # with no suffix, no mine reads it
 _VERSION = 1
@@ -20,8 +20,7 @@ class RescueFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         real = Path(os.path.realpath(path))
-        if palace := next((folder for folder in (real, *real.parents) if palace_marks(folder)), None):
-            raise InspectorError(f"{palace} is a palace, which the inspector never changes: choose a folder outside it")
+        refuse_palace(path)
         if real.exists() and not real.is_dir():
             raise InspectorError(f"{path} is not a folder: name a folder for the transcripts, new or old")
         self._files: dict[str, dict[str, str]] = {}  # by name: its `source` and `sha256`
@@ -31,11 +30,16 @@ class RescueFolder:
             self._files = {name: entry for name, entry in listed if isinstance(entry, dict)}
 
     def _is_free(self, name: str, source: str) -> bool:
-        """A file that was edited since we wrote it is no longer ours."""
+        """A file that was edited or made read-only since we wrote it is no longer ours."""
         path = self.path / name
         if not os.path.lexists(path):
             return True
-        if path.is_symlink() or not path.is_file() or self._files.get(name, {}).get("source") != source:
+        if (
+            path.is_symlink()
+            or not path.is_file()
+            or not path.stat().st_mode & 0o222
+            or self._files.get(name, {}).get("source") != source
+        ):
             return False
         return self._files[name].get("sha256") == sha256(read_bytes(path)).hexdigest()
 
@@ -49,10 +53,10 @@ class RescueFolder:
         except OSError as error:
             cause = (error.strerror or str(error)).lower()
             raise InspectorError(f"cannot make {self.path}: {cause}; choose another place") from None
-        write_whole(self.path / name, data)
+        save(self.path / name, data)
         self._files[name] = {"source": source, "sha256": sha256(data).hexdigest()}
         return self.path / name
 
     def save_record(self) -> None:
         if self._files:
-            write_whole(self.path / RECORD, json.dumps({"version": _VERSION, "files": self._files}, indent=1).encode())
+            save(self.path / RECORD, json.dumps({"version": _VERSION, "files": self._files}, indent=1).encode())

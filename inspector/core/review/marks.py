@@ -1,13 +1,17 @@
 """A reviewer's marks, kept in a versioned file that is rewritten whole at each change."""
 
+import fcntl
 import json
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.disk.files import read_versioned, write_whole
+from inspector.core.disk.files import read_versioned
 from inspector.core.errors import InspectorError
 from inspector.core.review.entry import Entry
+from inspector.core.saving import check_target, save
 
 VERSION = 1
 _CURE = "restore it, or name a new file"
@@ -21,15 +25,26 @@ class Mark(NamedTuple):
     sha256: str
 
 
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """The lock is the folder's, since the file is replaced at each change."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # not every file system has locks
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
 class Review:
     """Paths are stored relative to the review file, so that the two can move together."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._marks: dict[tuple[str, str | None], Mark] = {}
-        self._read()
+        self.refresh()
 
-    def _read(self) -> None:
+    def refresh(self) -> None:
         listed = read_versioned(self.path, "review file", VERSION, _CURE).get("marks") if self.path.exists() else []
         try:
             marks = [Mark(**fields) for fields in listed]  # type: ignore[union-attr]
@@ -53,13 +68,17 @@ class Review:
             return ""
         return mark.mark if mark.sha256 == entry.digest else f"{mark.mark} (outdated)"
 
-    def set(self, entry: Entry, mark: str | None, note: str = "") -> None:
-        """Saves at once. None clears the mark."""
-        self._read()  # another window may have saved since
-        key = self._key(entry)
-        marks = {other: kept for other, kept in self._marks.items() if other != key}
-        if mark:
-            marks[key] = Mark(*key, mark, note, entry.digest)
-        document = {"version": VERSION, "marks": [mark._asdict() for mark in marks.values()]}
-        write_whole(self.path, json.dumps(document, indent=2).encode() + b"\n")
+    def set(self, entry: Entry, mark: str | None, note: str | None = None) -> None:
+        """Saves at once. A `mark` of None clears it, and with no `note` the one in the file stays."""
+        check_target(self.path)
+        with _alone_in(self.path.parent):
+            self.refresh()  # another window may have saved since
+            key = self._key(entry)
+            marks = {other: kept for other, kept in self._marks.items() if other != key}
+            if note is None:
+                note = self._marks[key].note if key in self._marks else ""
+            if mark:
+                marks[key] = Mark(*key, mark, note, entry.digest)
+            document = {"version": VERSION, "marks": [mark._asdict() for mark in marks.values()]}
+            save(self.path, json.dumps(document, indent=2).encode() + b"\n")
         self._marks = marks

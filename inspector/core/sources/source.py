@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -150,6 +151,7 @@ class Container:
         self.path = path
         self._list_items = list_items
         self._open_item = open_item
+        self._nested: tuple[str, Source | Container] | None = None  # the last that was reached into
 
     @cached_property
     def items(self) -> list[Item]:
@@ -161,16 +163,29 @@ class Container:
 
     def open(self, wanted: str) -> "Source | Container":
         """An item by its id or its number in the list. `outer#inner` reaches into a container inside this one."""
+        with suppress(UnicodeError):  # a lone surrogate comes from a shell as three bytes
+            meant = wanted.encode("utf-8", "surrogateescape").decode("utf-8", "surrogatepass")
+            wanted = wanted if wanted in self._by_id else meant
         if wanted in self._by_id:
             return self._open_item(self._by_id[wanted])
         if wanted.isdecimal() and len(wanted) < 10 and 0 < int(wanted) <= len(self.items):
             return self._open_item(self.items[int(wanted) - 1])
-        outer, _, inner = wanted.rpartition("#")
-        if outer and isinstance(nested := self.open(outer), Container):
-            return nested.open(inner)
+        for outer in (wanted[:at] for at, mark in enumerate(wanted) if mark == "#"):
+            is_item = outer in self._by_id or (outer.isdecimal() and len(outer) < 10)
+            if is_item and isinstance(nested := self._reach_into(outer), Container):
+                return nested.open(wanted[len(outer) + 1 :])
         raise unknown_name(
             "item", wanted, list(self._by_id)[:2000], f"list those of {self.name} with `inspector items`"
         )
+
+    def _reach_into(self, outer: str) -> "Source | Container":
+        if not self._nested or self._nested[0] != outer:
+            self._nested = outer, self.open(outer)
+        return self._nested[1]
+
+    def forget(self) -> None:
+        """What it has read of an item, whose file has changed."""
+        self._nested = None
 
     def default(self) -> Source:
         """What to take when no item is named."""

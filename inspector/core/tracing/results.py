@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from inspector.core.accounts.span import Range
 from inspector.core.analysis.findings import Finding
 from inspector.core.analysis.order import free_stages, order_findings, worth_swapping
+from inspector.core.caching import unlocked_property
 from inspector.core.errors import InspectorError, StageError, unknown_name
 from inspector.core.mining.chunking import Placed
 from inspector.core.mining.settings import Mode
@@ -77,12 +78,12 @@ class Results:
         failure = self._covered().failure
         return failure.error if failure else None
 
-    @cached_property
+    @unlocked_property
     def output(self) -> str | None:
         """The last transform's text, before the sanitizer. None if a stage failed."""
         return None if self.error else self.last_transform.output
 
-    @cached_property
+    @unlocked_property
     def sanitizer(self) -> Result:
         return sanitize(self.output)
 
@@ -91,7 +92,7 @@ class Results:
         """The findings without the order hints, which cost a run for each pair of stages."""
         return self._covered(Need.FINDINGS).findings()
 
-    @cached_property
+    @unlocked_property
     def findings(self) -> list[Finding]:
         """Worst first."""
         return self.findings_with(self.order_hints(free_stages(self._plan)))
@@ -107,7 +108,7 @@ class Results:
     def failed(self) -> bool:
         return bool(self.error) or any(finding.severity == "error" for finding in self.problems)
 
-    @cached_property
+    @unlocked_property
     def ledger(self) -> "Ledger":
         return self._covered(Need.LEDGER).ledger()
 
@@ -149,11 +150,11 @@ class Results:
         placed = self._covered().placed()
         return len(placed.own) if placed else None
 
-    @cached_property
+    @unlocked_property
     def _whole(self) -> WholeText:
         return self._coverage if isinstance(self._coverage, WholeText) else WholeText(self.source, self._plan)
 
-    @cached_property
+    @unlocked_property
     def _for_drawers(self) -> tuple[Coverage, Placed | None]:
         """With the text that they are cut from. Text in blocks is quicker to trace again than to piece together."""
         coverage = self._whole if isinstance(self._covered(), Blockwise) else self._coverage
@@ -166,7 +167,7 @@ class Results:
         (_, placed), mine = self._for_drawers, self._plan.mine
         return drawer_contents(placed, mine) if placed and mine else None
 
-    @cached_property
+    @unlocked_property
     def drawers(self) -> list[Drawer] | None:
         """Those that the mine would store."""
         if not (mine := self._plan.mine):

@@ -30,7 +30,6 @@ class WholeText(Coverage):
 
     @property
     def run(self) -> Run:
-        # Not a cached_property: on Python 3.11 that holds one lock for all instances, and a run can be slow.
         if self._run is None:
             run = Run(self.source, self.plan)
             run.placed = (

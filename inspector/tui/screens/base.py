@@ -15,9 +15,11 @@ from textual.screen import Screen
 
 from inspector.core.errors import InspectorError
 from inspector.core.mining.installed import caveats
+from inspector.core.saving import check_target
 from inspector.tui.palette import TONE_CLASSES, Palette
 from inspector.tui.screens.action import Action, Actions
 from inspector.tui.screens.choice import Choice
+from inspector.tui.widgets.messages import QuitWanted
 from inspector.view.text.glyphs import LEGEND, printable
 from inspector.view.text.wording import Said
 
@@ -151,6 +153,10 @@ class BaseScreen(Screen[Any]):
 
         def describe(text: str) -> list[Said]:
             if writes and os.path.isfile(path_of(text)):
+                try:
+                    check_target(path_of(text))
+                except InspectorError as error:
+                    return [Said(printable(error), "error")]
                 return [Said("This file exists: Enter replaces it.", "warning")]
             return [Said("→ completes a name", "dim")]
 
@@ -177,5 +183,5 @@ def _switch_theme(screen: BaseScreen) -> None:
 ON_EVERY_SCREEN = (
     Action("theme", "T", "Light or dark theme", _switch_theme),
     Action("help", "question_mark,f1", "Help", BaseScreen.show_help),
-    Action("quit", "q", "Quit", lambda screen: screen.app.exit()),
+    Action("quit", "q", "Quit", lambda screen: screen.app.post_message(QuitWanted())),
 )

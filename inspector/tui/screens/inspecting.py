@@ -62,7 +62,7 @@ class InspectorScreen(Workbench):
             labels["repair"] = "apply repair"
         if self.lesson_box is not None:
             labels |= {"hint": "hint", "next_item": "next lesson"}
-        elif self.reviewer:
+        elif self.shows_what_is_reviewed:
             labels |= {"fine": "fine", "suspect": "suspect", "next_item": "next", "escape": "back"}
         elif session.container:
             labels |= {"items": "items", "next_item": "next item"}

@@ -16,7 +16,7 @@ from inspector.core.process.progress import listening
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.review.searching import Found
-from inspector.html.report import write_summary
+from inspector.html.summary import write_summary
 from inspector.tui.screens.action import Action, Actions, bindings_of
 from inspector.tui.screens.base import ON_EVERY_SCREEN, BaseScreen
 from inspector.tui.screens.inspecting import InspectorScreen
@@ -26,6 +26,7 @@ from inspector.view.review.launch import ReviewLaunch
 from inspector.view.review.worklist import Worklist
 from inspector.view.session.launch import Inspect
 from inspector.view.text.glyphs import printable
+from inspector.view.text.summary import INTERRUPTED, Summary
 from inspector.view.text.wording import Said
 from inspector.view.work.background import Background, Job
 
@@ -184,7 +185,7 @@ class ReviewScreen(BaseScreen):
             work.review = Review(path)
             self.mark(mark, with_note=with_note)
 
-        def save(note: str) -> None:
+        def keep(note: str | None) -> None:
             assert work.review
             work.review.set(entry, mark, note)
             if self.app.screen is not self:
@@ -193,18 +194,22 @@ class ReviewScreen(BaseScreen):
         if not work.review:
             self.ask_path("Name the review file that will hold your marks", "review.json", name_file)
             return
-        earlier = work.review.mark_of(entry)
-        save(earlier.note if earlier else "")
-        if mark == "suspect" or with_note:
-            self.ask("Note", earlier.note if earlier else "", save)
+        keep(None)
+        if (kept := work.review.mark_of(entry)) and (mark == "suspect" or with_note):
+            # Enter on a note as it was shown must not undo what another window has written since.
+            self.ask("Note", kept.note, lambda note: keep(None if note == printable(kept.note) else note))
 
     def edit_note(self) -> None:
+        if self.worklist.review:
+            self.worklist.review.refresh()
         earlier = self.worklist.review and self.worklist.review.mark_of(self._selected())
         self.mark(earlier.mark if earlier else "suspect", with_note=True)
 
     def export(self) -> None:
         def write(path: Path) -> None:
-            write_summary(path, self.worklist.title, self.worklist.entries, self.worklist.review)
+            work, launch = self.worklist, self._launch
+            caveats = launch.caveats + ([INTERRUPTED] if work.working else [])
+            write_summary(path, Summary(work.title, work.entries, work.review, caveats))
             self.tell(f"wrote {path}")
 
         self.ask_path("Export a summary, as .md or .html", "review.md", write, writes=True)

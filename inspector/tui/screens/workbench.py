@@ -73,6 +73,7 @@ class Workbench(BaseScreen):
             self.session.change(as_conversation=False)
         self.watcher = Watcher(self.session, launch.loaded)
         self.reviewer = reviewer
+        self.shows_what_is_reviewed = reviewer is not None
         self.stored_drawers = launch.stored_drawers
         self.last_query = ""
         self._step_panel = StepPanel()
@@ -201,7 +202,8 @@ class Workbench(BaseScreen):
         self.query_one("#main" if self._is_narrow else "#body").mount(self.explanation)
 
     def leave_modes(self) -> None:
-        """Another source ends a lesson, the scratchpad and a verification."""
+        """Another source ends a lesson, the scratchpad and a verification, and takes no marks."""
+        self.shows_what_is_reviewed = False
         self.close_welcome()
         self._close(self.lesson_box)
         self._close(self.scratchpad)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from textual.message import Message
 
 from inspector.view.session.launch import Inspect
+from inspector.view.work.background import Running
 
 
 class Commanded(Message):
@@ -28,3 +30,15 @@ class FolderWanted(Message):
         super().__init__()
         self.folder = folder
         self.chosen = chosen
+
+
+class QuitWanted(Message):
+    pass
+
+
+class SaveWanted(Message):
+    """Work that writes `path`. It belongs to the app, so that leaving a screen does not stop it."""
+
+    def __init__(self, path: Path, work: Callable[[Running], Any], done: Callable[[Any], None]) -> None:
+        super().__init__()
+        self.path, self.work, self.done = path, work, done

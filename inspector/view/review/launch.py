@@ -22,6 +22,7 @@ from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.verify.comparison import as_one_stage
 from inspector.view.review import wide_search
 from inspector.view.session.launch import Inspect
+from inspector.view.text.summary import caveats_of
 
 
 def _check_present(entry: Entry) -> None:
@@ -46,6 +47,10 @@ class ReviewFolder(NamedTuple):
     def title(self) -> str:
         return f"Scan of {self.root}"
 
+    @property
+    def caveats(self) -> list[str]:
+        return caveats_of(self.selection, self.request)
+
     def entries(self, executor: Executor) -> Iterator[Entry]:
         return scan_entries([self.root], self.request, self.selection, executor, sanitize=self.sanitize)
 
@@ -66,6 +71,10 @@ class ReviewPalace(NamedTuple):
     @property
     def title(self) -> str:
         return f"Audit of {self.audit.palace.file.parent}"
+
+    @property
+    def caveats(self) -> list[str]:
+        return caveats_of(self.audit.selection, wing=self.audit.wing)
 
     @property
     def root(self) -> None:
@@ -100,6 +109,10 @@ class ReviewComparison(NamedTuple):
     @property
     def title(self) -> str:
         return f"From {self.comparing.before.name} to {self.comparing.after.name}"
+
+    @property
+    def caveats(self) -> list[str]:
+        return caveats_of(self.comparing.selection)
 
     def entries(self, executor: Executor) -> Iterator[Entry]:
         return self.comparing.entries()

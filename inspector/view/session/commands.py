@@ -168,13 +168,12 @@ def _repair(session: Session) -> None:
 
 
 def _step_item(session: Session, direction: int) -> None:
-    if not session.container:
+    if not (browser := session.browser):
         raise InspectorError("this source has no items: open a database, bundle, ZIP or folder")
-    ids = [item.id for item in session.container.items]
-    index = (ids.index(session.item_id) if session.item_id in ids else -1) + direction
-    if not 0 <= index < len(ids):
+    index = browser.index_of(session.item_id, session.request.as_mined) + direction
+    if not 0 <= index < len(browser.items):
         raise InspectorError(f"this is the {'last' if direction > 0 else 'first'} item")
-    session.open_item(ids[index])
+    session.open_item(browser.items[index].id, at_end=direction < 0)
 
 
 PIPELINE = (

@@ -14,11 +14,12 @@ from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.request import Request
-from inspector.core.sources.source import Container, Source, settle
+from inspector.core.sources.source import Container, Source
 from inspector.core.tracing import RAW, Place, Trace
 from inspector.core.verify.comparison import Comparison
 from inspector.view.diff.layout import Geometry
 from inspector.view.diff.viewport import Viewport
+from inspector.view.session.browsing import Browser
 from inspector.view.session.contrast import Contrasts
 from inspector.view.session.diffing import Diffing
 from inspector.view.session.state import State, StepKind
@@ -48,7 +49,7 @@ class Session:
         size: tuple[int, int] = (80, 20),
     ) -> None:
         self.request = request
-        self.container = container
+        self.browser = Browser(container) if container else None
         self.item_id = source.item
         self.state = State.start(source, request.pipeline_for(source))
         self.background = Background(lambda finish: post(partial(self._after, finish)))
@@ -62,6 +63,15 @@ class Session:
         self._update_viewport()
 
     # Reading
+
+    @property
+    def container(self) -> Container | None:
+        return self.browser.container if self.browser else None
+
+    @container.setter
+    def container(self, container: Container | None) -> None:
+        if container is not self.container:
+            self.browser = Browser(container) if container else None
 
     def _diffed(self) -> Diffing:
         if self._diff_is_behind:
@@ -162,39 +172,29 @@ class Session:
             and not self.verifying
             and self.request.pipeline_for(source) != self.request.pipeline_for(state.source)
         ):
+            if state.pipeline != self.request.pipeline_for(state.source):
+                self.tell("this source calls for another pipeline: undo brings back the one that you edited")
             pipeline = self.request.pipeline_for(source)
             state = replace(state, fold=State.start(source, pipeline).fold)
         self._diffing.forget_places()
         self.conversing = None
         self.set(replace(state.use(pipeline) if pipeline else state, source=source, off_conversation=False))
 
-    def follow(self, source: Source, shown: Callable[[], None]) -> None:
-        """Show the source with more at its end, once that is traced. An edit meanwhile calls that off."""
-
-        def show(was_at_end: bool) -> None:
-            self.change(source=source)
-            if was_at_end:
-                self.viewport.scroll_to_fraction(1)
-            shown()
-
-        def show_traced() -> None:
-            was_at_end = not self.turns_view and self._diffing.viewport.is_at_end
-            self.state = replace(self.state, source=source)
-            show(was_at_end)
-
-        if self.ready and not self.trace.is_quick:
-            self.tracer.follow(source, show_traced)
-        else:
-            show(not self.turns_view and self.viewport.is_at_end)
-
     def close(self) -> None:
         self.background.cancel()
         self.tracer.release()
 
-    def open_item(self, item_id: str) -> None:
-        if self.container:
-            self.item_id = item_id  # even if it fails to open, so that the next can be reached
-            self.open(settle(self.request.as_mined(self.container.open(item_id))))
+    def open_item(self, item_id: str, *, at_end: bool = False) -> None:
+        """One that fails to open is shown as empty: the next can be reached, and the last is not taken for it."""
+        if not self.browser:
+            return
+        try:
+            self.item_id, source = self.browser.open(item_id, self.request.as_mined, at_end=at_end)
+        except InspectorError:
+            self.item_id = item_id
+            self.open(Source(f"{item_id} (cannot be opened)", b""), self.state.pipeline)
+            raise
+        self.open(source)
 
     def go_to(self, place: Place, stage: int = RAW) -> None:
         """Show a place, in a diff that includes the work of `stage`."""

@@ -1,5 +1,6 @@
 """Reloading a session when its source, or the user's code, changes on disk."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from inspector.core.disk.files import Stamp, read_added, stamp
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.opening import choose, open_as_mined, open_path
-from inspector.core.sources.source import Container
+from inspector.core.sources.source import Container, Source
 from inspector.view.session.session import Session
 from inspector.view.work.background import Job
 
@@ -32,6 +33,10 @@ class Watcher:
         changed = any(self._stamps.get(path, value) != value for path, value in now.items())
         self._stamps |= now
         return changed
+
+    @property
+    def loaded_specs(self) -> tuple[str, ...]:
+        return self._loaded.specs if self._loaded else ()
 
     def _code_files(self) -> list[Path]:
         verifying = self._session.verifying
@@ -57,8 +62,26 @@ class Watcher:
         if any(map(session.background.busy, (Job.TRACE, Job.FOLLOW, Job.READ_TURNS))):
             return True
         if added := read_added(path, session.state.source.data):
-            session.follow(session.state.source.with_more(added), partial(self._stamps.__setitem__, path, now))
+            self._show_grown(session.state.source.with_more(added), partial(self._stamps.__setitem__, path, now))
         return bool(added)
+
+    def _show_grown(self, source: Source, shown: Callable[[], None]) -> None:
+        """Once it is traced. An edit meanwhile calls that off, and the next poll starts again."""
+        session = self._session
+
+        def show(*, is_traced: bool) -> None:
+            was_at_end = not session.turns_view and session.viewport.is_at_end
+            if is_traced:
+                session.state = replace(session.state, source=source)
+            session.change(source=source)
+            if was_at_end:
+                session.viewport.scroll_to_fraction(1)
+            shown()
+
+        if session.ready and not session.trace.is_quick:
+            session.tracer.follow(source, partial(show, is_traced=True))
+        else:
+            show(is_traced=False)
 
     def poll(self) -> bool:
         """Whether the screen may have changed."""
@@ -84,6 +107,8 @@ class Watcher:
                     else open_path(current.path, session.request.encoding)
                 )
                 opened = session.request.as_mined(opened)
+                if session.container:
+                    session.container.forget()
                 fresh = choose(opened, current.item)
                 if isinstance(opened, Container) and session.container and session.container.name == opened.name:
                     session.container = opened  # or its other items would be the old ones

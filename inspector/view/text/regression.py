@@ -1,4 +1,4 @@
-"""A shrunk source as a test that runs as it is, from any folder."""
+"""A verification's report as a command, and a shrunk source as a test. Both run as they are, from any folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,18 +7,50 @@ from inspector.core.plugins.calling import is_file
 from inspector.core.verify.shrink import Shrunk
 from inspector.core.verify.subject import Subject
 from inspector.view.text.glyphs import counted
+from inspector.view.text.reproduce import shell_line, with_input
 
 
 def _anchored(spec: str) -> str:
     return str(Path(spec).absolute()) if is_file(spec) else spec
 
 
+def _adapter(spec: str) -> str:
+    where, colon, name = spec.rpartition(":")
+    return f"{_anchored(where)}:{name}" if colon else _anchored(name)
+
+
+def report_line(subject: Subject, load: Sequence[str] = (), adapter_name: str | None = None) -> str:
+    source = ["-"] if subject.piped else [str(subject.path.absolute())] if subject.path else []
+    options = {
+        "adapter": subject.adapter and _adapter(subject.adapter),
+        "output": subject.output and subject.output.absolute(),
+        "item": subject.item,
+        "uri": subject.uri,
+        "adapter-name": adapter_name,
+        "transforms": None if subject.declared is None else ",".join(subject.declared),
+    }
+    words = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    words += [*(f"--load={_anchored(spec)}" for spec in load), *(f"--option={k}={v}" for k, v in subject.options)]
+    flags = {"--any-order": not subject.ordered, "--strict": subject.rules.strict}
+    line = shell_line(
+        [
+            "inspector",
+            "report",
+            *source,
+            "-o",
+            "report.html",
+            *words,
+            *(flag for flag, is_set in flags.items() if is_set),
+        ]
+    )
+    return with_input(subject.piped, line) if subject.piped else line
+
+
 def _arguments(subject: Subject, load: Sequence[str]) -> list[str]:
-    where, colon, name = (subject.adapter or "").rpartition(":")
     source = "source"
     if subject.uri or subject.options:
         source = f"SourceRef(str(source), {subject.uri!r}, {dict(subject.options)!r})"
-    arguments = [repr(f"{_anchored(where)}:{name}" if colon else _anchored(name)), source]
+    arguments = [repr(_adapter(subject.adapter or "")), source]
     if subject.declared is not None:
         names = list(subject.declared)
         arguments.append(f"transforms={names!r}" if subject.ordered else f"transforms=frozenset({names!r})")

@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+from inspector.core.builtin.decoding import DECODE, decoder
 from inspector.core.builtin.transform import IN_PROCESS
-from inspector.core.mining.settings import Picking
+from inspector.core.mining.settings import BACKENDS, Mine, Picking
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.sources.source import Source
 
@@ -32,31 +33,56 @@ def _picking_words(picking: Picking) -> list[str]:
     ]
 
 
+def _as_bytes(character: str) -> bytes:
+    return character.encode("utf-8", "surrogateescape" if "\udc80" <= character <= "\udcff" else "surrogatepass")
+
+
+def _encoding(source: Source, pipeline: Pipeline) -> str | None:
+    """The one that was chosen, unless its stage has since been taken out. Naming it would put that back."""
+    return source.encoding if source.encoding and decoder(source.encoding) in pipeline.transforms else None
+
+
 def _quoted(word: str) -> str:
     """Control characters go in as escapes, so that the command is safe to show and to paste."""
     if word.isprintable():
         return shlex.quote(word)
-    return "$'" + "".join(f"\\x{byte:02x}" for byte in word.encode("utf-8", "surrogateescape")) + "'"
+    return "$'" + "".join(f"\\x{byte:02x}" for character in word for byte in _as_bytes(character)) + "'"
 
 
 def shell_line(words: Iterable[str]) -> str:
     return " ".join(map(_quoted, words))
 
 
-def as_shell(source: Source, pipeline: Pipeline, command: str = "run") -> str:
+def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: str) -> str:
     words = ["inspector", command, str(source.path.absolute()) if source.path else "-"]
     if source.item and source.path:
         words.append(f"--item={source.item}")
     words += [word for spec in _origins(pipeline) for word in ("--load", spec)]
-    words += ["--preset", pipeline.preset] if pipeline.preset else ["-t", ",".join(pipeline.names)]
+    encoding = _encoding(source, pipeline)
+    if pipeline.preset and (encoding or pipeline.names[0] == DECODE):  # a preset stands for any decoder
+        words += ["--preset", pipeline.preset]
+    else:
+        words += ["-t", ",".join(pipeline.names)]
     for name, value in _mine_options(pipeline).items():
         words += [f"--{name.replace('_', '-')}", str(value)]
     if pipeline.mine:
-        words += _picking_words(pipeline.mine.picking)
-    if source.encoding:
-        words += ["--encoding", source.encoding]
-    line = shell_line(words)
-    if source.path or len(source.data) > _INLINE_BYTES:
+        mine, usual = pipeline.mine, Mine(pipeline.mine.mode)
+        words += _picking_words(mine.picking)
+        words += ["--backend", mine.backend] if mine.backend != usual.backend and mine.backend in BACKENDS else []
+        words += [f"--max-chunks-per-file={mine.max_chunks}"] if mine.max_chunks != usual.max_chunks else []
+    if encoding:
+        words += ["--encoding", encoding]
+    line = shell_line([*words, *more])
+    return line if source.path else with_input(source, line)
+
+
+def can_be_named(source: Source) -> bool:
+    """Whether a command can be given that reads it."""
+    return source.path is not None or len(source.data) <= _INLINE_BYTES
+
+
+def with_input(source: Source, line: str) -> str:
+    if not can_be_named(source):
         return line
     escaped = "".join(chr(b) if 32 <= b < 127 and chr(b) not in "'\\%-" else f"\\{b:03o}" for b in source.data)
     return f"printf '{escaped}' | {line}"
@@ -67,7 +93,7 @@ def as_python(source: Source, pipeline: Pipeline) -> str:
     lines = ["import inspector", "", "trace = inspector.trace(", f"    {given},", "    transforms=["]
     lines += [f"        {t.name if t.origin == IN_PROCESS else repr(t.name)}," for t in pipeline.transforms]
     lines.append("    ],")
-    options = {"item": source.path and source.item, "encoding": source.encoding, "load": _origins(pipeline)}
+    options = {"item": source.path and source.item, "encoding": _encoding(source, pipeline), "load": _origins(pipeline)}
     lines += [f"    {name}={value!r}," for name, value in options.items() if value]
     lines += [f"    {name}={value!r}," for name, value in _mine_options(pipeline).items()]
     return "\n".join([*lines, ")", "print(trace.output)", ""])

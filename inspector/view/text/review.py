@@ -1,18 +1,15 @@
 """A scan or an audit in words, for the terminal and for a summary to share."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from inspector.core.analysis.secrets import masked
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.marks import Review
-from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import Said
 
-SUMMARY_HEADINGS = ("source", "status", "drawers", "lost", "why", "mark", "note")
 _MOST_NAMED = 3
 _MOST_ADVICE = 8
 _VERDICT_TONES = {"conforms": "good", "violation": "error", "stale": "warning", "missing": "warning"}
@@ -82,25 +79,3 @@ def advice_lines(entries: Sequence[Entry]) -> list[str]:
     """Each piece of advice once, the worst source's first."""
     found = (finding for entry in entries for finding in entry.findings if finding.severity != "note")
     return list(islice(dict.fromkeys(f"{finding.code}: {finding.advice}" for finding in found), _MOST_ADVICE))
-
-
-def summary_rows(entries: Sequence[Entry], review: Review | None) -> list[tuple[str, ...]]:
-    """Those that were marked or that deserve a look."""
-    rows: list[tuple[str, ...]] = []
-    for entry in entries:
-        mark = review and review.mark_of(entry)
-        if mark or entry.severity in ("error", "warning"):
-            marked = (review.status(entry), mark.note) if review and mark else ("", "")
-            worth = [finding for finding in entry.findings if finding.severity != "note"][:3]
-            why, _ = masked("; ".join([entry.headline, *(f"{one.message}. {one.advice}" for one in worth)]))
-            rows.append((entry.label, status_of(entry).text, drawers_of(entry), f"{entry.lost:,}", why, *marked))
-    return rows
-
-
-def summary_markdown(title: str, entries: Sequence[Entry], review: Review | None) -> str:
-    def text(value: str) -> str:
-        return re.sub(r"[\\`*_{}\[\]<>|#$~&!]", r"\\\g<0>", printable(value))
-
-    table = [SUMMARY_HEADINGS, ("---",) * len(SUMMARY_HEADINGS), *summary_rows(entries, review)]
-    lines = [f"# {text(title)}", "", *(f"- {text(line)}" for line in overview(entries, review)), ""]
-    return "\n".join([*lines, *("| " + " | ".join(map(text, row)) + " |" for row in table), ""])

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import copy_context
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
 from inspector.core.errors import InspectorError, unexpected
+from inspector.core.process.progress import listening
 
 if TYPE_CHECKING:
     from inspector.core.process.worker import Worker
@@ -22,14 +24,13 @@ class Job(Enum):
     FOLLOW = auto()
     READ_TURNS = auto()
     SHOW_MARKS = auto()
-    RESCUE = auto()
     CHECK_ORDER = auto()
     SEARCH = auto()
     SEARCH_ELSEWHERE = auto()
     LIST_DRAWERS = auto()
     COUNT = auto()
     OUTPUT = auto()
-    REPORT = auto()
+    SAVE = auto()
     COMPARE = auto()
     CHECK_DRAWERS = auto()
     RUN_ADAPTER = auto()
@@ -41,19 +42,24 @@ _LABELS = {
     Job.READ_TURNS: "reading the conversation",
     Job.FOLLOW: "following",
     Job.SHOW_MARKS: "tracing",
-    Job.RESCUE: "rescuing",
     Job.CHECK_ORDER: "checking order",
     Job.SEARCH: "searching",
     Job.SEARCH_ELSEWHERE: "searching the other items",
     Job.LIST_DRAWERS: "listing the drawers",
     Job.COUNT: "counting",
-    Job.OUTPUT: "writing out",
-    Job.REPORT: "writing the report",
+    Job.OUTPUT: "copying",
+    Job.SAVE: "saving",
     Job.COMPARE: "comparing",
     Job.CHECK_DRAWERS: "checking drawers",
     Job.RUN_ADAPTER: "running the adapter",
     Job.LOAD_CODE: "loading your code",
 }
+
+
+def _interrupt(thread: int) -> None:
+    import ctypes  # slow to import, and seldom needed
+
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
 
 class Running:
@@ -63,6 +69,8 @@ class Running:
         self.worker: Worker | None = None
         self.progress: tuple[float, str] | None = None
         self._post = post
+        self._thread: int | None = None  # while it runs work that may be interrupted
+        self._interrupting = threading.Lock()
 
     def listen(self, fraction: float, doing: str) -> None:
         self.progress = fraction, doing
@@ -72,6 +80,21 @@ class Running:
         self.cancelled.set()
         if worker := self.worker:
             worker.kill()
+        with self._interrupting:
+            if self._thread:
+                _interrupt(self._thread)
+                self._thread = None
+
+    def in_this_process(self, work: Callable[[], Any]) -> Any:
+        """For a function from a notebook's cell. Cancelling interrupts it as Ctrl+C would, once it runs Python code."""
+        with suppress(KeyboardInterrupt), listening(self.listen):
+            self._thread = threading.get_ident()
+            try:
+                return None if self.cancelled.is_set() else work()
+            finally:
+                with self._interrupting:
+                    self._thread = None
+        return None
 
     def in_own_worker(self, work: Callable[[], Any]) -> Any:
         from inspector.core.process.worker import Worker  # slow to import, and the first screen needs none
@@ -110,7 +133,8 @@ class Background:
         self, job: Job, work: Callable[[], Any], done: Callable[[Any], None], *, in_process: bool = False
     ) -> None:
         """`done` gets the result, or an InspectorError. It is never called for a job that was cancelled."""
-        self.start(job, lambda running: work() if in_process else running.in_own_worker(work), done)
+        where = Running.in_this_process if in_process else Running.in_own_worker
+        self.start(job, lambda running: where(running, work), done)
 
     def _wait_for(self, job: Job, waiting: Running) -> None:
         handled = threading.Event()

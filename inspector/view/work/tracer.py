@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 from inspector.core.builtin.transform import IN_PROCESS, Transform
 from inspector.core.errors import InspectorError, StageError
@@ -11,16 +11,18 @@ from inspector.core.pipeline.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Place, Trace
 from inspector.view.work import questions
-from inspector.view.work.background import Background, Job
+from inspector.view.work.background import Background, Job, Running
 
 CANCELLED = "cancelled: press r to run it again"
 _QUICK_HINT_BYTES = 8 * 1024  # the hints cost a run for each pair of stages
 
 _HINTED_BYTES = 1 << 20  # of a large chat
+_OF_ONE_TRACE = (Job.TRACE, Job.FOLLOW, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT, Job.LIST_DRAWERS, Job.OUTPUT)
 
 if TYPE_CHECKING:
     from inspector.view.work.resident import Resident
 
+T = TypeVar("T")
 MakeTrace = Callable[[Source, Pipeline], Trace]
 
 
@@ -56,7 +58,7 @@ class Tracer:
         return self._preview
 
     def retrace(self, source: Source, pipeline: Pipeline) -> None:
-        self._background.cancel(Job.TRACE, Job.FOLLOW, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT, Job.LIST_DRAWERS)
+        self._background.cancel(*_OF_ONE_TRACE)
         self.release()
         self.trace, self._preview = self._make_trace(source, pipeline), None
         self.ready, self.stopped, self.order_hints = self.trace.is_quick, None, {}
@@ -118,8 +120,7 @@ class Tracer:
     def _ask_worker(
         self, job: Job, trace: Trace, question: Callable[[Trace], Any], done: Callable[[Any], None]
     ) -> None:
-        """What is being saved gets a worker of its own, which no edit of the pipeline stops."""
-        if not trace.can_grow or job in (Job.OUTPUT, Job.REPORT):
+        if not trace.can_grow:
             self._ask_afresh(job, trace.source, question, done)
             return
         from inspector.view.work.resident import Resident  # only a large chat needs it
@@ -127,6 +128,14 @@ class Tracer:
         self._resident = self._resident or Resident(trace.pipeline)
         # One after the other, since each worker has a copy of the source.
         self._background.start(job, partial(self._resident.ask, trace.source, question), done, after=Job.READ_TURNS)
+
+    def answering(self, question: Callable[[Trace], T]) -> Callable[[Running], T]:
+        """Work for a thread that needs nothing more of this session."""
+        trace, work = self.trace, partial(questions.on_fresh_trace, question, self.trace.source, self.trace.pipeline)
+        if trace.is_quick or (self.ready and trace.is_in_memory):
+            return lambda _: question(trace)
+        where = Running.in_this_process if self.in_process else Running.in_own_worker
+        return lambda running: cast(T, where(running, work))
 
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
         """`done` gets the answer, now or later. A late one may be an InspectorError."""

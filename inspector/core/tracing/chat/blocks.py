@@ -30,7 +30,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.analysis.ledger import Ledger
     from inspector.core.conversation.index import TurnIndex
     from inspector.core.tracing.chat.splitting import Anchor, Splitter
-    from inspector.core.tracing.chat.summary import Summary
+    from inspector.core.tracing.chat.summary import BlockSummary
     from inspector.core.tracing.chat.surveying import Surveyed, Surveyor
 
 T = TypeVar("T")
@@ -103,7 +103,7 @@ class ChatBlocks(Coverage):
         run.sanitizer_room = len(clean(lead, controls_in(lead))[0]) + max(MAX_CONTENT_LENGTH - before, 0)
         return run
 
-    def _run_of(self, summary: Summary, overlap: int = 0) -> Run:
+    def _run_of(self, summary: BlockSummary, overlap: int = 0) -> Run:
         reach = summary.last
         while overlap > 0 and reach is not self.splitter.end:
             overlap -= max(min(reach.trail) - 2, 1)  # the line breaks at its end may be its own

@@ -31,7 +31,7 @@ class Speech(NamedTuple):
 
 
 @dataclass
-class Summary:
+class BlockSummary:
     """Which of its fields are filled depends on what has been needed so far."""
 
     number: int
@@ -89,14 +89,14 @@ class Summariser:
             raise Unsplittable
         return run
 
-    def __call__(self, number: int) -> Summary | None:
+    def __call__(self, number: int) -> BlockSummary | None:
         """None if no block starts there. Raises Unsplittable if its lines change what happens to the others."""
         if not (first := self._splitter.anchor(number)):
             return None
         last, need = self._splitter.following(number), self._need
         run = self._run(first, last)
         start, end = run.own(RAW)
-        summary = Summary(number, first, last, need, run.own_text(run.last_transform), end - start)
+        summary = BlockSummary(number, first, last, need, run.own_text(run.last_transform), end - start)
         if Need.FINDINGS in need:
             self._add_findings(summary, run)
         if Need.FINDINGS in need or Need.COUNTS in need:
@@ -110,7 +110,7 @@ class Summariser:
             self._swaps = [stage for stage in self._swaps if stage not in summary.order_hints]
         return summary
 
-    def _add_findings(self, summary: Summary, run: Run) -> None:
+    def _add_findings(self, summary: BlockSummary, run: Run) -> None:
         collector = self._new_collector(self._collector)
         collector.add(run)
         self._collector.merge(collector.collected)
@@ -129,12 +129,12 @@ class Summariser:
         collector.add_blames(run, blames)
         return Speech(labels_of(stubs), collector.collected, [numbers[place] for place in losing])
 
-    def speech_again(self, summary: Summary, stubs: list[Turn]) -> Speech:
+    def speech_again(self, summary: BlockSummary, stubs: list[Turn]) -> Speech:
         """With the labels that the whole chat gives the block's turns."""
         reading = Reading(self._source, summary.first.start, summary.last.end)
         return self._speech(self._run(summary.first, summary.last), reading, in_order(reading.notes()[0]), stubs)
 
-    def _add_totals(self, summary: Summary, run: Run) -> None:
+    def _add_totals(self, summary: BlockSummary, run: Run) -> None:
         last = run.last_transform
         if Need.COUNTS not in self._need:
             summary.totals[last] = Totals.of(summary.output, controls_in(summary.output))

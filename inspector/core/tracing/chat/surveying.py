@@ -26,7 +26,7 @@ from inspector.core.process.forking import spread
 from inspector.core.process.progress import report_progress
 from inspector.core.runs.run import Place, Run
 from inspector.core.tracing.chat.splitting import Splitter
-from inspector.core.tracing.chat.summary import Summariser, Summary, labels_of
+from inspector.core.tracing.chat.summary import BlockSummary, Summariser, labels_of
 from inspector.core.tracing.coverage import Need, Unsplittable
 from inspector.core.tracing.survey import Totals
 
@@ -70,7 +70,7 @@ class Surveyor:
     def __init__(self, splitter: Splitter) -> None:
         self._splitter = splitter
         self._source, self._plan = splitter.source, splitter.plan
-        self.summaries: list[Summary] = []
+        self.summaries: list[BlockSummary] = []
         self._chunker: GrowingChunker | None = None
         self._fed = 0  # blocks
         self._mined: list[dict[int, Totals]] = []  # of the blocks whose drawers are settled
@@ -173,7 +173,7 @@ class Surveyor:
         results.losing.sort()
         results.findings, results.turns = collector.findings(), TurnIndex(pages, stubs)
 
-    def ledger(self, results: Surveyed, run_of: Callable[[Summary], Run]) -> Ledger:
+    def ledger(self, results: Surveyed, run_of: Callable[[BlockSummary], Run]) -> Ledger:
         entries: Entries = {}
         output_length = 0
         for block, summary in enumerate(self.summaries):

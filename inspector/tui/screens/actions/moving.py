@@ -21,7 +21,7 @@ def _enter_diff(screen: Workbench) -> None:
 def _step(direction: int, screen: Workbench) -> None:
     if screen.lesson_box is not None:
         screen.start_lesson(screen.lesson_box.number + direction)
-    elif screen.reviewer:
+    elif screen.reviewer and (screen.shows_what_is_reviewed or not screen.session.container):
         screen.reviewer.step(direction)
     else:
         perform(screen.session, "step_item", direction)
@@ -30,6 +30,8 @@ def _step(direction: int, screen: Workbench) -> None:
 def _mark(mark: str, screen: Workbench) -> None:
     if not screen.reviewer:
         raise InspectorError("marks belong to a review: open a folder or a palace with `inspector FOLDER`")
+    if not screen.shows_what_is_reviewed:
+        raise InspectorError("this is not the source that is being reviewed: Esc goes back to the list")
     screen.reviewer.mark(mark)
 
 
@@ -48,12 +50,13 @@ def _back_out(screen: Workbench) -> None:
     session = screen.session
     if session.waits_for_user_code:
         session.cancel()
-    elif screen.close_explanation() or (not screen.reviewer and screen.close_results()) or screen.close_welcome():
+    elif screen.close_explanation() or screen.close_results() or screen.close_welcome():
         return
     elif session.state.contrast:
         session.change(contrast=None)
     elif screen.reviewer:
-        screen.dismiss()
+        if screen.is_active:
+            screen.dismiss()
     else:
         session.background.cancel(Job.SEARCH, Job.SEARCH_ELSEWHERE, Job.COUNT, Job.LIST_DRAWERS)
         session.in_view.drop_cursor()

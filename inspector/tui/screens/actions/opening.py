@@ -1,20 +1,22 @@
 """Opening another source."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from inspector.core.errors import InspectorError
 from inspector.core.sources.opening import open_path
-from inspector.core.sources.source import Container, Source, settle
+from inspector.core.sources.source import Container, Item, Source, settle
 from inspector.samples import SAMPLES, sample_path
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.choice import Choice
 from inspector.tui.screens.workbench import Workbench
+from inspector.view.session.browsing import Browser
 
 
 def _show(screen: Workbench, opened: Source | Container) -> None:
     opened = screen.session.request.as_mined(opened)
-    if isinstance(opened, Container) and len(opened.items) > 1:
-        pick_item(screen, opened)
+    if isinstance(opened, Container) and (len(opened.items) > 1 or (opened.items and not opened.whole)):
+        pick_item(screen, Browser(opened))
         return
     source = settle(opened)
     screen.leave_modes()
@@ -22,23 +24,29 @@ def _show(screen: Workbench, opened: Source | Container) -> None:
     screen.session.open(source)
 
 
-def pick_item(screen: Workbench, container: Container | None = None) -> None:
+def _offer(screen: Workbench, browser: Browser, items: list[Item], use: Callable[[str], None]) -> None:
+    choices = [Choice(item.id, item.title, "" if item.id == item.title else item.id) for item in items]
+    screen.pick(f"Items of {browser.container.name}", choices, use)
+
+
+def pick_item(screen: Workbench, browser: Browser | None = None) -> None:
     session = screen.session
-    if not (container := container or session.container):
+    if not (browser := browser or session.browser):
         raise InspectorError("this source has no items: open a database, bundle, ZIP or folder")
 
     def use(item_id: str) -> None:
-        opened = container.open(item_id)
-        if isinstance(opened, Container) and len(opened.items) > 1:
-            pick_item(screen, opened)
-            return
-        if container is not session.container:
+        listed = len(browser.items)
+        if browser is not session.browser:
             screen.leave_modes()
-        session.container = container
+        session.browser = browser
         session.open_item(item_id)
+        if len(browser.items) > listed:  # it holds several, and the first is shown meanwhile
+            _offer(screen, browser, [item for item in browser.items if item.id.startswith(f"{item_id}#")], use)
 
-    choices = [Choice(item.id, item.title, "" if item.id == item.title else item.id) for item in container.items]
-    screen.pick(f"Items of {container.name}", choices, use)
+    if len(browser.items) == 1 and (browser is not session.browser or session.item_id is None):
+        use(browser.items[0].id)
+    else:
+        _offer(screen, browser, browser.items, use)
 
 
 def _open(screen: Workbench) -> None:

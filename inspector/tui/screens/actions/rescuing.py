@@ -6,7 +6,8 @@ from pathlib import Path
 from inspector.core.errors import InspectorError
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.workbench import Workbench
-from inspector.view.work.background import Job
+from inspector.tui.widgets.messages import SaveWanted
+from inspector.view.text.wording import joined
 
 
 def _rescue(screen: Workbench) -> None:
@@ -18,15 +19,17 @@ def _rescue(screen: Workbench) -> None:
     if not source.is_chat:
         raise InspectorError("only a chat can be rescued: this source has no conversation")
 
-    def report(target: Path, rescued: Rescued | InspectorError) -> None:
-        if isinstance(rescued, InspectorError):
-            raise rescued
-        screen.show_text("Rescue", rescue_lines(rescued, target))
+    app = screen.app
+
+    def report(target: Path, rescued: Rescued) -> None:
+        if screen.is_attached:
+            screen.show_text("Rescue", rescue_lines(rescued, target))
+        else:
+            app.notify(joined(rescue_lines(rescued, target)[0]), markup=False)
 
     def write(target: Path) -> None:
         # In a thread, since a worker that is cancelled would be killed in mid-write.
-        work = partial(rescue, [source], target)
-        screen.session.background.submit(Job.RESCUE, work, partial(report, target), in_process=True)
+        app.post_message(SaveWanted(target, lambda _: rescue([source], target), partial(report, target)))
 
     screen.ask_path("Rescue this chat: write its transcript into the folder", "rescued", write)
 

@@ -4,26 +4,41 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from inspector.core.disk.files import to_utf8, write_whole
+from inspector.core.disk.files import to_utf8
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.recipe import recipe_bytes
+from inspector.core.saving import check_target, save
 from inspector.core.sources.source import Source
+from inspector.core.tracing import Trace
 from inspector.tui.screens.action import Action
 from inspector.tui.screens.workbench import Workbench
+from inspector.tui.widgets.messages import SaveWanted
 from inspector.view.text.glyphs import printable
 from inspector.view.text.reproduce import as_python, as_shell
 from inspector.view.text.wording import Said
 from inspector.view.work import questions
-from inspector.view.work.background import Job
+from inspector.view.work.background import Job, Running
 
 _CLIPBOARD_BYTES = 1 << 20
 
 
-def _write(screen: Workbench, path: Path, content: str | bytes) -> None:
-    data = content if isinstance(content, bytes) else to_utf8(content)
-    write_whole(path, data, sources=screen.watcher.files)
-    screen.tell(f"wrote {path}")
+def _save(screen: Workbench, path: Path, question: Callable[[Trace], str]) -> None:
+    inputs, answering = screen.watcher.files, screen.session.tracer.answering(question)
+    check_target(path, inputs)
+
+    def work(running: Running) -> None:
+        answer = answering(running)
+        if not running.cancelled.is_set():
+            save(path, to_utf8(answer), inputs)
+
+    if screen.session.trace.is_quick:
+        work(Running(screen.post_change))
+        screen.tell(f"wrote {path}")
+    else:
+        screen.tell(f"writing {path}…")
+        app = screen.app
+        app.post_message(SaveWanted(path, work, lambda _: app.notify(printable(f"wrote {path}"), markup=False)))
 
 
 def _copy(screen: Workbench, what: str, text: str) -> None:
@@ -33,19 +48,16 @@ def _copy(screen: Workbench, what: str, text: str) -> None:
     screen.tell(f"sent {what} to the clipboard (tmux needs `set-clipboard on`)")
 
 
-def _with_output(screen: Workbench, use: Callable[[str], None]) -> None:
-    screen.session.ask(Job.OUTPUT, partial(questions.output, screen.session.state.step.stage), use)
-
-
 def _save_output(screen: Workbench) -> None:
-    def save(path: Path) -> None:
-        _with_output(screen, partial(_write, screen, path))
+    def use(path: Path) -> None:
+        _save(screen, path, partial(questions.output, screen.session.state.step.stage))
 
-    screen.ask_path("Save this stage's output as", "output.txt", save, writes=True)
+    screen.ask_path("Save this stage's output as", "output.txt", use, writes=True)
 
 
 def _copy_output(screen: Workbench) -> None:
-    _with_output(screen, partial(_copy, screen, "the output"))
+    question = partial(questions.output, screen.session.state.step.stage)
+    screen.session.ask(Job.OUTPUT, question, partial(_copy, screen, "the output"))
 
 
 def _copy_code(render: Callable[[Source, Pipeline], str], what: str, screen: Workbench) -> None:
@@ -56,22 +68,27 @@ def _copy_code(render: Callable[[Source, Pipeline], str], what: str, screen: Wor
 
 
 def _save_recipe(screen: Workbench) -> None:
-    def save(path: Path) -> None:
-        _write(screen, path, recipe_bytes(screen.session.state.pipeline))
+    def use(path: Path) -> None:
+        save(path, recipe_bytes(screen.session.state.pipeline), screen.watcher.files)
+        screen.tell(f"wrote {path}")
 
-    screen.ask_path("Save the pipeline as a recipe", "recipe.json", save, writes=True)
+    screen.ask_path("Save the pipeline as a recipe", "recipe.json", use, writes=True)
 
 
 def _report(screen: Workbench) -> None:
-    from inspector.html.report import report_html  # slow to import
+    # These are slow to import.
+    from inspector.core.verify.subject import Subject
+    from inspector.html.report import report_html
+    from inspector.view.text.regression import report_line
 
     session = screen.session
-    render = partial(report_html, verification=session.verifying.verification if session.verifying else None)
+    verifying, command = session.verifying, None
+    if verifying and isinstance(verifying.subject, Subject):
+        command = report_line(verifying.subject, screen.watcher.loaded_specs)
+    render = partial(report_html, verification=verifying.verification if verifying else None, command=command)
 
-    def save(path: Path) -> None:
-        session.ask(Job.REPORT, render, partial(_write, screen, path))
-
-    screen.ask_path("Write an HTML report, which will contain the source's text", "report.html", save, writes=True)
+    heading = "Write an HTML report, which will contain the source's text"
+    screen.ask_path(heading, "report.html", lambda path: _save(screen, path, render), writes=True)
 
 
 ACTIONS = (

@@ -22,8 +22,8 @@ def show_matches(screen: Workbench, title: str, matches: "Sequence[Match]", *, w
     count = counted(len(matches), "match")
     if len(matches) >= questions.MAX_MATCHES:
         count = f"the first {count}"
-    container = screen.session.container
-    titles = {item.id: item.title for item in container.items} if container and with_items else {}
+    browser = screen.session.browser
+    titles = {item.id: item.title for item in browser.items} if browser and with_items else {}
     leads = []
     for match in matches:
         item = match.item if with_items else None
@@ -64,7 +64,7 @@ def _search(screen: Workbench) -> None:
         if matches:
             show_matches(screen, f"“{query}”", matches)
         container = session.container
-        if container and container.path and len(container.items) > 1:
+        if container and container.path and session.browser and len(session.browser.items) > 1:
             _search_elsewhere(screen, container, query, matches)
         elif not matches:
             screen.tell(f"“{query}” is not in the source or in any stage's output", trouble=True)

@@ -1,0 +1,88 @@
+"""The one rule for everything that the inspector writes: what it may replace, and what never."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from inspector.core.chats.formats.opencode import export_start, is_role_stream
+from inspector.core.chats.provenance import Provenance
+from inspector.core.chats.recognition import HEAD_SIZES, recognise
+from inspector.core.disk.files import as_saved, unwritable, write_whole
+from inspector.core.errors import InspectorError
+from inspector.core.mining.settings import palace_marks
+from inspector.core.sources.opening import is_packed
+
+Inputs = Iterable[Path | None]
+
+_OUR_OWN = re.compile(
+    rb"""
+    \#\ (?:Scan\ of|Audit\ of|From)\ .*\n\n(?:.*\n)*?\|\ source\ \|\ status\ \|     # a summary
+    | <!doctype\ html>.*?<title>(?:Scan\ of|Audit\ of|From|Transform\ report:)\     # or as a page; or a report
+    | \{"source_file":\                                                             # drawers
+    """,
+    re.VERBOSE,
+)
+
+
+def refuse_palace(path: Path) -> None:
+    real = Path(os.path.realpath(path))
+    if palace := next((folder for folder in (real, *real.parents) if folder.is_dir() and palace_marks(folder)), None):
+        raise InspectorError(f"{palace} is a palace, which the inspector never changes: choose a place outside it")
+
+
+def is_our_own(path: Path) -> bool:
+    """Whether it is something that the inspector wrote, and so no source, wherever it lies."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return _OUR_OWN.match(file.read(HEAD_SIZES[-1])) is not None
+    return False
+
+
+def _is_a_chat(name: str, head: bytes) -> bool:
+    text = as_saved(head)
+    provenance: Provenance = "json" if name.lower().endswith((".json", ".jsonl")) else "other"
+    return is_role_stream(text) or export_start(text[: HEAD_SIZES[0]]) is not None or bool(recognise(text, provenance))
+
+
+def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
+    status = target.stat()
+    if not stat.S_ISREG(status.st_mode):
+        return "not a regular file"
+    if any(os.path.samestat(status, one.stat()) for one in inputs):
+        return "an input"
+    with target.open("rb") as file:
+        head = file.read(HEAD_SIZES[-1])
+    if is_packed(head) or target.name.endswith(("-wal", "-shm")):
+        return "a database or an archive"
+    if not status.st_mode & 0o222 or not os.access(target, os.W_OK):
+        return "read-only"
+    if target.suffix == ".py":  # what the user's code imports is an input too
+        return "a program"
+    if is_our_own(target):
+        return None
+    if any(one.is_dir() and target.is_relative_to(os.path.realpath(one)) for one in inputs):
+        return "a file of a folder that is being read"
+    return "a chat" if _is_a_chat(target.name, head) else None
+
+
+def check_target(path: Path, inputs: Inputs = ()) -> None:
+    """Call it before the work, so that none is wasted. `inputs` are the files and folders that are being read."""
+    target = Path(os.path.realpath(path))
+    try:
+        refuse_palace(path)
+        if target.exists() and (what := _what_must_stay(target, [one for one in inputs if one and one.exists()])):
+            raise InspectorError(f"{path} is {what}, which the inspector never replaces: choose another name")
+    except OSError as error:
+        raise unwritable(path, error) from None
+    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        cause = "its folder is read-only" if target.parent.is_dir() else "no such file or directory"
+        raise InspectorError(f"cannot write {path}: {cause}; choose another place")
+
+
+def save(path: Path, data: bytes, inputs: Inputs = ()) -> None:
+    check_target(path, inputs)
+    write_whole(path, data)

@@ -1,0 +1,40 @@
+"""Going through a container's items. One that turns out to be a container is replaced in the list by its own."""
+
+from collections.abc import Callable
+
+from inspector.core.sources.source import Container, Item, Source, settle
+
+Shape = Callable[[Source | Container], Source | Container]
+
+
+class Browser:
+    def __init__(self, container: Container) -> None:
+        self.container = container
+        self.items = list(container.items)
+
+    def _unfold(self, item_id: str, inner: Container) -> list[Item]:
+        at = next((n for n, item in enumerate(self.items) if item.id == item_id), None)
+        title = item_id if at is None else self.items[at].title
+        prefix = "" if len(self.items) == 1 else f"{title} › "
+        unfolded = [Item(f"{item_id}#{item.id}", prefix + item.title) for item in inner.items]
+        if at is not None:
+            self.items[at : at + 1] = unfolded
+        return unfolded
+
+    def open(self, item_id: str, shape: Shape, *, at_end: bool = False) -> tuple[str, Source]:
+        """The item, or the first or last source inside it. `shape` is how a mine sees what is opened."""
+        opened = shape(self.container.open(item_id))
+        if isinstance(opened, Container) and len(opened.items) > 1:
+            return self.open(self._unfold(item_id, opened)[-1 if at_end else 0].id, shape, at_end=at_end)
+        return item_id, settle(opened)
+
+    def index_of(self, item_id: str | None, shape: Shape) -> int:
+        """-1 if it is not listed."""
+        ids = [item.id for item in self.items]
+        if item_id and item_id not in ids:
+            if item_id.isdecimal() and 0 < int(item_id) <= len(self.container.items):
+                return self.index_of(self.container.items[int(item_id) - 1].id, shape)
+            if outer := next((one for one in ids if item_id.startswith(f"{one}#")), None):
+                self.open(outer, shape)
+                ids = [item.id for item in self.items]
+        return ids.index(item_id) if item_id in ids else -1

@@ -1,0 +1,101 @@
+"""A scan or an audit as a document to share: what it covers, and all that it found."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from inspector.core.analysis.secrets import masked
+from inspector.core.pipeline.request import Request
+from inspector.core.review.entry import Entry
+from inspector.core.review.listing import Selection
+from inspector.core.review.marks import Review
+from inspector.view.text.glyphs import printable
+from inspector.view.text.review import drawers_of, overview, status_of
+
+INTERRUPTED = "This run did not finish. Sources that it had not reached are missing here, and may have findings."
+_QUOTES = "This summary quotes the sources. Share it only with people who may read them."
+
+
+class Table(NamedTuple):
+    title: str
+    headings: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+def caveats_of(selection: Selection, request: Request | None = None, wing: str | None = None) -> list[str]:
+    """Each way in which a run is not the whole of what a mine would do."""
+    found = []
+    if selection.sample is not None:
+        found.append(f"Only a random sample of {selection.sample:,} was checked, with the seed {selection.seed}.")
+    for what, globs in (("Only paths that match", selection.include), ("No paths that match", selection.exclude)):
+        found += [f"{what} {', '.join(globs)} were checked."] if globs else []
+    if wing is not None:
+        found.append(f"Only the wing {wing} was checked.")
+    if request and request.pipeline is not None:
+        found.append(
+            f"A custom pipeline replaced MemPalace's reading: {', '.join(request.pipeline.names) or 'no transform'}."
+        )
+    if request and request.encoding:
+        found.append(f"Files were decoded as {request.encoding}, which MemPalace does not do.")
+    return found
+
+
+class Summary(NamedTuple):
+    title: str
+    entries: Sequence[Entry]
+    review: Review | None
+    caveats: Sequence[str]
+    unmined: Mapping[str, str] = {}  # the reason, by path, beyond those that the entries have
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.caveats, _QUOTES]
+
+    @property
+    def overview(self) -> list[str]:
+        return overview(self.entries, self.review)
+
+    def _row(self, entry: Entry) -> tuple[str, ...]:
+        mark = self.review.mark_of(entry) if self.review else None
+        marked = (self.review.status(entry), mark.note) if self.review and mark else ("", "")
+        findings = (
+            f"{one.message} (line {one.line:,})" + ("" if one.severity == "note" else f". {one.advice}")
+            for one in entry.findings
+        )
+        why, _ = masked("; ".join(filter(None, [entry.headline, entry.error, *entry.explanation, *findings])))
+        numbers = drawers_of(entry), f"{entry.lost:,}", f"{entry.removed:,}"
+        return entry.label, status_of(entry).text, *numbers, entry.format, why, *marked
+
+    @property
+    def tables(self) -> list[Table]:
+        """The first is there even if it has no row."""
+        headings = ("source", "status", "drawers", "lost", "removed", "format", "why", "mark", "note")
+        worth, rest = [], []
+        for entry in self.entries:
+            if entry.severity in ("error", "warning") or (self.review and self.review.mark_of(entry)):
+                worth.append(self._row(entry))
+            elif not entry.skipped and not entry.exclusion:
+                rest.append(self._row(entry)[:-2])
+        unmined = {entry.path: entry.exclusion.reason for entry in self.entries if entry.exclusion} | dict(self.unmined)
+        skipped = [
+            (one.label, drawers_of(one), one.skipped) for one in self.entries if one.skipped and not one.exclusion
+        ]
+        others = (
+            Table("Files with no drawer", ("file", "why"), list(unmined.items())),
+            Table("Skipped", ("source", "drawers", "why"), list(skipped)),
+            Table("The other sources", headings[:-2], rest),
+        )
+        return [Table("Worth a look", headings, worth), *(table for table in others if table.rows)]
+
+
+def as_markdown(summary: Summary) -> str:
+    def text(value: str) -> str:
+        return re.sub(r"[\\`*_{}\[\]<>|#$~&!]", r"\\\g<0>", printable(value))
+
+    lines = [f"# {text(summary.title)}", ""]
+    lines += (f"> **{text(warning)}**\n" for warning in summary.warnings)
+    lines += (f"- {text(line)}" for line in summary.overview)
+    for title, headings, rows in summary.tables:
+        lines += ["", f"## {title}", ""]
+        lines += ("| " + " | ".join(map(text, row)) + " |" for row in (headings, ("---",) * len(headings), *rows))
+    return "\n".join([*lines, ""])
