@@ -27,6 +27,10 @@ _OUR_OWN = re.compile(
 )
 
 
+_MARKS = re.compile(rb'\s*\{\s*(?:"version":\s*\d+,\s*)?"marks":\s*\[')
+A_REVIEW = "a review file"
+
+
 def refuse_palace(path: Path) -> None:
     real = Path(os.path.realpath(path))
     if palace := next((folder for folder in (real, *real.parents) if folder.is_dir() and palace_marks(folder)), None):
@@ -62,6 +66,8 @@ def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
         return "read-only"
     if target.suffix == ".py":  # what the user's code imports is an input too
         return "a program"
+    if _MARKS.match(head):
+        return A_REVIEW
     if is_our_own(target):
         return None
     if any(one.is_dir() and target.is_relative_to(os.path.realpath(one)) for one in inputs):
@@ -69,12 +75,13 @@ def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
     return "a chat" if _is_a_chat(target.name, head) else None
 
 
-def check_target(path: Path, inputs: Inputs = ()) -> None:
+def check_target(path: Path, inputs: Inputs = (), *, updates: str | None = None) -> None:
     """Call it before the work, so that none is wasted. `inputs` are the files and folders that are being read."""
     target = Path(os.path.realpath(path))
     try:
         refuse_palace(path)
-        if target.exists() and (what := _what_must_stay(target, [one for one in inputs if one and one.exists()])):
+        what = target.exists() and _what_must_stay(target, [one for one in inputs if one and one.exists()])
+        if what and what != updates:
             raise InspectorError(f"{path} is {what}, which the inspector never replaces: choose another name")
     except OSError as error:
         raise unwritable(path, error) from None
@@ -83,6 +90,14 @@ def check_target(path: Path, inputs: Inputs = ()) -> None:
         raise InspectorError(f"cannot write {path}: {cause}; choose another place")
 
 
-def save(path: Path, data: bytes, inputs: Inputs = ()) -> None:
-    check_target(path, inputs)
+def save(path: Path, data: bytes, inputs: Inputs = (), *, updates: str | None = None) -> None:
+    """`updates` is the kind of file, otherwise protected, that this writer has read and is keeping up to date."""
+    check_target(path, inputs, updates=updates)
     write_whole(path, data)
+
+
+def refuse_stray_glob(target: Path, named: Iterable[Path]) -> None:
+    """`--summary *.md` makes the first match the target, and the rest the inputs."""
+    is_like_them = any((one.parent, one.suffix) == (target.parent, target.suffix) and one.is_file() for one in named)
+    if is_like_them and target.is_file() and target.stat().st_size and not is_our_own(target):
+        raise InspectorError(f"{target} looks like one of the inputs, and is no summary: choose another name")

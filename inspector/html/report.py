@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import chain
 
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.secrets import starred
+from inspector.core.analysis.secrets import masked, starred, unescaped
 from inspector.core.disk.files import as_saved
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Need, StagePair, Trace
@@ -38,7 +38,7 @@ def _as_saved_in_parts(source: Source) -> Iterator[str]:
     data, start = source.data, 0
     while start < len(data):
         end = (source.is_by_line and data.find(b"\n", start + (1 << 20)) + 1) or len(data)
-        yield as_saved(data[start:end])
+        yield unescaped(as_saved(data[start:end]))
         start = end
 
 
@@ -80,7 +80,7 @@ def _finding(finding: Finding, source: Source) -> str:
     links = ", ".join(f'<a href="#{anchor_of(place)}">line {line:,}</a>' for place, line in lines)
     more = f" and {finding.count - len(finding.places):,} more" if finding.count > len(finding.places) else ""
     cause = ", ".join(filter(None, [finding.code, finding.stage]))
-    body = f"<p>{markup.said(Said(f'{finding.severity}: ', finding.severity), Said(finding.message))}</p>"
+    body = f"<p>{markup.said(Said(f'{finding.severity}: ', finding.severity), Said(masked(finding.message)[0]))}</p>"
     if finding.severity != "note":
         body += f"<p><b>What to do:</b> {_with_code(_advice(finding, source))}</p>"
     body += f'<p class="ti-dim">Where: {links}{more} ({markup.text(cause)})</p>'
@@ -91,15 +91,13 @@ def _outcome(trace: Trace, warnings: list[Finding]) -> Said:
     lost = sum(finding.lost for finding in warnings)
     stored = f"It would be stored as {counted(trace.drawer_count or 0, 'drawer')}. " if trace.drawer_count else ""
     if trace.error or trace.exclusion:
-        return Said(
-            f"None of it would be stored: {trace.error or (trace.exclusion and trace.exclusion.reason)}.", "error"
-        )
+        cause, _ = masked(str(trace.error or (trace.exclusion and trace.exclusion.reason)))
+        return Said(f"None of it would be stored: {cause}.", "error")
     if lost:
         return Said(f"{stored}{counted(lost, 'character')} that somebody wrote would be lost.", "error")
     if warnings:
         return Said(f"{stored}No words were found to be lost, but see below.", "warning")
-    removed = trace.ledger.removed
-    return Said(f"{stored}Nothing needs doing. The ledger below explains all {removed:,} removed characters.", "good")
+    return Said(f"{stored}No words would be lost. The ledger below explains each character that is removed.", "good")
 
 
 def _findings(trace: Trace) -> str:
@@ -120,7 +118,7 @@ def _main(trace: Trace, findings: list[Finding]) -> str:
         body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {telling.LEGEND}. {glyphs.LEGEND}") + view.start
     else:
         view = main_view(trace, [diff], places, _MOST_ROWS)
-        body = "<h2>What changes</h2>" + markup.note(f"− is before, and + after. {hover} {glyphs.LEGEND}") + view.start
+        body = "<h2>What changes</h2>" + markup.note(f"- is before, and + after. {hover} {glyphs.LEGEND}") + view.start
     if not view.is_whole:
         body += _command(trace, "To see it all", "read" if conversation.rows.turns else "diff")
     return body + (view.further and f"<h2>The other places that are named above</h2>{view.further}")
@@ -158,11 +156,13 @@ def report_html(
         shown = _without_secrets(trace)
         parts += [
             markup.paragraphs([Said(_MASKED, "warning")]) if shown is not trace else "",
-            "<h2>What is lost, and what to do</h2>" + _findings(trace),
+            f"<h2>{'What its declared pipeline loses' if verification else 'What is lost, and what to do'}</h2>",
+            _findings(trace),
             _main(shown, trace.findings),
             "<h2>In detail</h2>" + _facts(trace.source, trace),
             markup.folded("The ledger: all that is removed and added, by reason", markup.ledger_block(trace.ledger)),
             markup.folded("The stages, one by one", _stages(shown)),
         ]
         reproduce = reproduce or _command(shown, "To write this page again", "report", "-o", "report.html")
-    return markup.document(f"Transform report: {trace.source.name if trace else name}", "".join(parts) + reproduce)
+    title, _ = masked(trace.source.name if trace else name)
+    return markup.document(f"Transform report: {title}", "".join(parts) + reproduce)

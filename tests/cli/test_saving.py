@@ -25,6 +25,8 @@ def home(write, tmp_path):
         write(name, CHAT)
     write("session.tsv", sample_path("opencode.tsv").read_bytes())
     write("d/note.md", NOTE)
+    write("d/other.md", NOTE.upper())
+    write("marks.json", '{"version": 1, "marks": []}')
     write("mine.py", "def shout(text):\n    return text.upper()\n")
     write("recipe.json", '{"version": 1, "steps": []}')
     write("kept.md", NOTE).chmod(0o444)
@@ -45,6 +47,8 @@ def contents(folder):
         ("scan --summary c.jsonl a.jsonl", "is a chat"),
         ("scan --summary session.tsv a.jsonl", "is a chat"),
         ("scan d --summary d/note.md", "a folder that is being read"),
+        ("scan --summary d/note.md d/other.md", "looks like one of the inputs"),
+        ("report a.jsonl -o marks.json", "a review file"),
         ("scan d --summary other.db", "a database"),
         ("scan d --summary palace/chroma.sqlite3", "is a palace"),
         ("scan d --summary palace/index/header.bin", "is a palace"),

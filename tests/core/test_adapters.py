@@ -5,7 +5,6 @@ import os
 import sqlite3
 import subprocess
 import sys
-import textwrap
 from contextlib import closing
 from pathlib import Path
 
@@ -207,7 +206,7 @@ async def test_the_tui_takes_what_verify_takes(database, notes):
 def run_printed_test(done, tmp_path):
     """In another folder, with nothing on the path."""
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    (elsewhere / "test_it.py").write_text(textwrap.dedent(done.out.partition("as a test:")[2]))
+    (elsewhere / "test_it.py").write_text(done.out.partition("as a test:")[2])
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     return subprocess.run(command, cwd=elsewhere, capture_output=True, text=True, env=os.environ).stdout
 

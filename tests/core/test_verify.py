@@ -2,7 +2,6 @@ import json
 import random
 import re
 import signal
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -302,7 +301,7 @@ def test_a_strict_failure_shrinks_to_a_test_that_fails(cli, write, tmp_path, mon
     assert "chunking counts as a violation" in done.out and "was added" not in done.out
     pasted = {}
     monkeypatch.syspath_prepend(ADAPTERS.parent)
-    exec(textwrap.dedent(done.out.partition("as a test:")[2]), pasted)
+    exec(done.out.partition("as a test:")[2], pasted)
     with pytest.raises(AssertionError, match="chunking counts as a violation"):
         pasted["test_declaration"](tmp_path)
 

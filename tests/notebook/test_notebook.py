@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import nbformat
@@ -12,20 +11,9 @@ from inspector.html.report import report_html
 from inspector.samples import sample_path
 from inspector.testing import verify
 from support import adapters
-from support.browsing import CHROMIUM, chromium, evaluate, notebook
+from support.browsing import evaluate, notebook
 
 HOSTILE = '<script>window.ran = 1</script></style><img src="pic.png" onerror="window.ran = 1"> "q" $x$ \r\nend'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(
-            "no Chromium on PATH: install it to run the browser tests"
-        )
-    expect.set_options(timeout=30_000)
-    with chromium() as running:
-        yield running
 
 
 def test_static_displays_are_small_and_hold_no_script(cases):
@@ -47,6 +35,18 @@ def test_python_can_set_and_observe_the_pipeline():
     with pytest.raises(inspector.InspectorError, match="did you mean"):
         widget.pipeline = ["line_trimm"]
     assert widget.pipeline == ["line_trim", str.upper]
+
+
+def test_the_pipeline_can_be_edited_in_place_and_keeps_what_it_does_not_name():
+    widget = inspector.widget(b" caf\xe9 \r\n", encoding="cp1252")
+    widget.pipeline += [str.upper]
+    assert widget.trace.output == "CAFÉ"
+    stages = widget.pipeline
+    stages.remove(str.upper)
+    widget.pipeline = stages
+    assert widget.trace.output == "café"
+    widget.pipeline = ["utf8_replace_invalid", "line_trim"]
+    assert widget.trace.output.startswith("café")
 
 
 def test_only_the_rows_in_view_cross():
@@ -82,8 +82,9 @@ def test_a_chats_report_and_display_show_its_conversation(browser, cases):
     trace, page = inspector.trace(cases / "claude-code-queued-prompt.jsonl"), browser.new_page()
     for html in (report_html(trace), trace._repr_html_()):
         page.set_content(html)
-        expect(page.locator("del")).to_have_text("Keep the backups")
-        assert "conversations_read" in page.locator("del").get_attribute("title")
+        removed = page.locator(".ti-diff").first.locator("del")
+        expect(removed).to_have_text("Keep the backups")
+        assert "conversations_read" in removed.get_attribute("title")
 
 
 def test_the_widget_in_jupyterlab(browser, write, tmp_path):

@@ -1,4 +1,4 @@
-"""A real Chromium, and a real JupyterLab on loopback."""
+"""A real Chromium, and a real JupyterLab or Notebook on loopback."""
 
 import json
 import os
@@ -37,8 +37,8 @@ def _wait_for(url):
 
 
 @contextmanager
-def notebook(browser, folder, cells, theme="JupyterLab Light"):
-    """A page on which these cells have been run."""
+def notebook(browser, folder, cells, theme="JupyterLab Light", program="jupyterlab"):
+    """A page on which these cells have been run. The other `program` is `notebook`."""
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(
         nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel), folder / "n.ipynb"
@@ -51,17 +51,18 @@ def notebook(browser, folder, cells, theme="JupyterLab Light"):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     token = secrets.token_hex(8)
-    options = [f"--port={port}", f"--IdentityProvider.token={token}", "--LabApp.expose_app_in_browser=True"]
+    app, route = ("LabApp", "doc/tree") if program == "jupyterlab" else ("JupyterNotebookApp", "notebooks")
+    options = [f"--port={port}", f"--IdentityProvider.token={token}", f"--{app}.expose_app_in_browser=True"]
     options += ["--ip=127.0.0.1", "--no-browser", "--allow-root", "--LabApp.extension_manager=readonly"]
     homes = {"HOME": str(folder / ".home"), "JUPYTERLAB_SETTINGS_DIR": str(settings.parent.parent)}
     path = {"PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
-    command = [sys.executable, "-m", "jupyterlab", *options]
+    command = [sys.executable, "-m", program, *options]
     with subprocess.Popen(command, cwd=folder, env=os.environ | homes | path, stderr=subprocess.DEVNULL) as server:
         try:
             _wait_for(f"http://127.0.0.1:{port}/api/status?token={token}")
             page = browser.new_page(viewport={"width": 1500, "height": 1700})
             page.set_default_timeout(60_000)
-            page.goto(f"http://127.0.0.1:{port}/doc/tree/n.ipynb?token={token}")
+            page.goto(f"http://127.0.0.1:{port}/{route}/n.ipynb?token={token}")
             page.wait_for_function(
                 "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
             )

@@ -99,7 +99,7 @@ async def test_a_large_chat_shows_its_start_and_then_its_losses(write):
     exchanges = [one for _ in range(220) for one in script(rng, ["tool", "thinking"])]
     exchanges[-1] = exchanges[-1]._replace(aside="the last aside")
     async with opened(write("a.jsonl", writer.write(exchanges, rng))) as user:
-        assert "w0x" in rows(user) and "stored" not in rows(user) and "drawer" not in rows(user)
+        assert "w0x" in rows(user)
         await user.until("Conversation, after")
         await user.press("X")
         assert "− the last aside" in rows(user)

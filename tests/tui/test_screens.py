@@ -178,7 +178,7 @@ async def test_saving_copying_and_recipes(write, tmp_path):
         assert user.app.clipboard == " a \n b "
         await user.answer("s", tmp_path / "out.txt")
         await user.answer("s", source)
-        assert (tmp_path / "out.txt").read_bytes() == b" a \n b " and "never changes" in user.notices
+        assert (tmp_path / "out.txt").read_bytes() == b" a \n b " and "never replaces" in user.notices
         await user.answer("ctrl+s", tmp_path / "recipe.json")
         await user.answer("R", tmp_path / "report.html")
         await user.answer("p", "opencode")

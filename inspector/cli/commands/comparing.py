@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from inspector.cli.commands.launching import start_tui
 from inspector.cli.output import Printer, print_json, progress_bar, remark, until_the_pipe_closes
-from inspector.core.compare.comparing import Comparing, sides_of
+from inspector.core.compare.comparing import Compared, Comparing, sides_of
 from inspector.core.errors import InspectorError
 from inspector.core.review.entry import Entry, ranked
 from inspector.core.review.listing import Selection
@@ -20,6 +20,8 @@ def _print_table(comparing: Comparing, entries: list[Entry], printer: Printer) -
         for line in entry.explanation:
             printer.line(Said(f"{'':9}{line}", "dim"))
     for entry in entries:
+        if isinstance(entry, Compared) and entry.verdict == "same" and (trouble := entry.troubles[1]):
+            printer.line(Said(f"same     {entry.label}: no drawer on either side ({trouble})", "dim"))
         if entry.skipped:
             printer.line(Said(f"skipped  {entry.label}: {entry.skipped}", "dim"))
     compared = counted(sum(not entry.skipped for entry in entries), "file")

@@ -24,7 +24,7 @@ from inspector.core.process.pool import pool_or
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
-from inspector.core.saving import check_target
+from inspector.core.saving import check_target, refuse_stray_glob
 from inspector.html.summary import write_summary
 from inspector.view.text.glyphs import counted
 from inspector.view.text.review import advice_lines, drawers_of, overview, status_of
@@ -129,6 +129,7 @@ def scan_command(arguments: Namespace) -> int:
     remark((f"{path} is a palace: `inspector audit` checks what it holds" for path in palaces), arguments.color)
     if arguments.summary:
         check_target(arguments.summary, inputs_of(arguments))
+        refuse_stray_glob(arguments.summary, arguments.paths)
     request, selection = mining_request_of(arguments), selection_of(arguments)
     review = arguments.review and Review(arguments.review)
     entries, interrupted = _gather(

@@ -78,16 +78,37 @@ def masked(text: str) -> tuple[str, int]:
     return "".join([*parts, text[at:]]), len(secrets)
 
 
+def _as_written(secret: str) -> bytes:
+    """A pattern for it. A character beyond ASCII may be an escape in the source, or a byte that is not UTF-8."""
+    beyond_ascii = rb"(?:\\u[0-9a-fA-F]{4}|[\x80-\xff])+"
+    return beyond_ascii.join(re.escape(part.encode()) for part in re.split(r"[^\0-\x7f]+", secret))
+
+
+def _telling_parts(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each with what must stand before and after it. A password or a key's last line may be a common word."""
+    for start, end, kind, _ in secrets_in(text):
+        if kind == _PASSWORD:
+            yield ":", text[start:end], "@"
+            continue
+        lines = [line for line in re.split(r"\s|\\.", text[start:end]) if line]
+        yield from (("", line, "") for line in lines if len(line) >= 16)
+        if lines and len(lines[-1]) < 16:
+            yield from (("", lines[-1], f"{gap}-----END") for gap in ("\n", "\r\n", "\\n", "\\r\\n", "\\\\n"))
+
+
+def unescaped(text: str) -> str:
+    """JSON without the escapes that would hide a URL's password."""
+    text = text.replace("\\/", "/")
+    return re.sub(r"\\u(?!00[0-7])[0-9a-fA-F]{4}", "\ufffd", text) if "://" in text else text
+
+
 def starred(data: bytes, texts: Iterable[str]) -> bytes:
     """`data` with stars for each secret of `texts`, so that nothing in it moves and JSON stays JSON."""
-    stars = {}
-    for text in texts:
-        for start, end, kind, _ in secrets_in(text):
-            if kind == _PASSWORD:  # it may be a common word, so it goes only where it stands as one
-                stars[f":{text[start:end]}@"] = f":{'*' * (end - start)}@"
-            else:
-                stars |= {line: "*" * len(line) for line in re.split(r"\s|\\.", text[start:end]) if len(line) >= 16}
-    for secret in sorted(stars, key=len, reverse=True):
-        for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
-            data = data.replace(secret.encode(encoding, "replace"), stars[secret].encode(encoding))
+    parts = {part for text in texts for part in _telling_parts(text)}
+    for before, secret, after in sorted(parts, key=lambda part: len(part[1]), reverse=True):
+        pattern = b"(%b)(%b)(?=%b)" % (_as_written(before), _as_written(secret), _as_written(after))
+        data = re.sub(pattern, lambda found: found[1] + b"*" * len(found[2]), data)
+        for encoding in ("utf-16-le", "utf-16-be"):
+            shown, hidden = before + secret + after, before + "*" * len(secret) + after
+            data = data.replace(shown.encode(encoding, "replace"), hidden.encode(encoding))
     return data

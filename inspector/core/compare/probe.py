@@ -33,6 +33,9 @@ def greet(checkout: str | None, spellcheck: bool) -> dict[str, Any]:
         sys.modules["autocorrect"] = None  # type: ignore[assignment]
     for name in ("normalize", "convo_miner", "miner", "config"):
         _module(name)
+    # Two sides that fail on every file would seem to agree.
+    _call(_module("miner").chunk_text, "Some words.", "a.md")
+    _call(_module("convo_miner").chunk_exchanges, "Some words.")
     return {"version": getattr(sys.modules["mempalace"], "__version__", "0"), "has_autocorrect": has_autocorrect}
 
 

@@ -28,7 +28,9 @@ class Pipeline:
     def __post_init__(self) -> None:
         for transform in self.transforms[1:]:
             if transform.decodes:
-                raise InspectorError(f"{transform.name} decodes the bytes, so it can only be first: put it there, once")
+                raise InspectorError(
+                    f"{transform.name} decodes the bytes, so it can only be first, with no step above it"
+                )
 
     @classmethod
     def of(cls, transforms: Iterable[Transform]) -> "Pipeline":

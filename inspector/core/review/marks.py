@@ -11,7 +11,7 @@ from typing import NamedTuple
 from inspector.core.disk.files import read_versioned
 from inspector.core.errors import InspectorError
 from inspector.core.review.entry import Entry
-from inspector.core.saving import check_target, save
+from inspector.core.saving import A_REVIEW, check_target, save
 
 VERSION = 1
 _CURE = "restore it, or name a new file"
@@ -70,7 +70,7 @@ class Review:
 
     def set(self, entry: Entry, mark: str | None, note: str | None = None) -> None:
         """Saves at once. A `mark` of None clears it, and with no `note` the one in the file stays."""
-        check_target(self.path)
+        check_target(self.path, updates=A_REVIEW)
         with _alone_in(self.path.parent):
             self.refresh()  # another window may have saved since
             key = self._key(entry)
@@ -80,5 +80,5 @@ class Review:
             if mark:
                 marks[key] = Mark(*key, mark, note, entry.digest)
             document = {"version": VERSION, "marks": [mark._asdict() for mark in marks.values()]}
-            save(self.path, json.dumps(document, indent=2).encode() + b"\n")
+            save(self.path, json.dumps(document, indent=2).encode() + b"\n", updates=A_REVIEW)
         self._marks = marks

@@ -54,7 +54,7 @@ class Origins:
             try:
                 data = loaded(label) if loaded else None
             except StageError as error:  # no fault of the adapter's
-                raise InspectorError(f"{error}: mend that function", error.detail) from None
+                raise InspectorError(f"{error}, when given {label}: mend that function", error.detail) from None
             if data is not None and not isinstance(data, bytes):
                 raise InspectorError(f"{HOOK} gave text for {label}: return bytes, or None to use the file's")
             return supplied.get(label) if data is None else data

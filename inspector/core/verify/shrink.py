@@ -34,7 +34,7 @@ _LARGEST_FOLDER = 1 << 26
 class Shrunk(NamedTuple):
     files: Files  # by their paths in the folder; or one, by its name
     is_folder: bool
-    minimal: bool  # nothing more can go; false if time ran out first
+    minimal: bool  # nothing more can go; false if time ran out first, or a database or an archive is left
 
 
 def _reduce(units: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
@@ -101,7 +101,7 @@ def _files_of(path: Path) -> Files:
         return {file.relative_to(path).as_posix(): read_bytes(file) for file in files}
     if is_packed(data := read_bytes(path)):
         raise InspectorError(
-            f"--shrink cannot cut down a database or an archive such as {path}: name text, or a folder"
+            f"--shrink cannot cut down a database or an archive such as {path}: leave it out, and use --item"
         )
     return {path.name: data}
 
@@ -186,4 +186,4 @@ def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: 
                 trials.shrink_file(name)
         except OutOfTime:
             return Shrunk(trials.files, trials.is_folder, minimal=False)
-        return Shrunk(trials.files, trials.is_folder, minimal=True)
+        return Shrunk(trials.files, trials.is_folder, minimal=not any(map(is_packed, trials.files.values())))

@@ -83,8 +83,8 @@ class Verification:
     def _headline(self) -> str:
         checked = [item for item in self.items if item.verdict != "unchecked"]
         if self.conforms and len(checked) < len(self.items):
-            rest = f"for {len(checked):,} of {len(self.items):,} sources only" if checked else "not at all"
-            return f"conforms: MemPalace would store it, but the declaration could be checked {rest}"
+            extent = f"checked for only {len(checked):,} of {len(self.items):,} sources" if checked else "not checked"
+            return f"MemPalace would store it, but the declaration is {extent}"
         if self.conforms and not any(item.chunks for item in self.items):
             return "conforms: there is no text to check"
         if self.conforms:

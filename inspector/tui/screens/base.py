@@ -37,6 +37,7 @@ class BaseScreen(Screen[Any]):
 
     palette: Palette
     _footer: dict[str, str] = {}
+    _last_told = ""
 
     def draw(self) -> None:
         """Bring every widget up to date."""
@@ -117,8 +118,9 @@ class BaseScreen(Screen[Any]):
     # Talking to the user
 
     def tell(self, message: object, *, trouble: bool = False) -> None:
-        if not trouble:
+        if not trouble or str(message) == self._last_told:
             self.app.clear_notifications()  # a stack of them would hide the work
+        self._last_told = str(message)
         self.notify(printable(message), severity="warning" if trouble else "information", markup=False)
 
     def tell_caveats(self, modes: Collection[str | None]) -> None:

@@ -61,6 +61,7 @@ class ReviewScreen(BaseScreen):
         self.as_conversation = True
         self.worklist = Worklist(launch.title, launch.root, launch.review)
         self._launch = launch
+        self._has_failed = False
         self._pool = WorkerPool(launch.jobs, quiet=True)
         self._arrivals: deque[Entry | InspectorError | None] = deque()  # None ends it
         self._background = Background(self.post_change)
@@ -117,6 +118,7 @@ class ReviewScreen(BaseScreen):
                 self._timer.stop()
                 self.tell_caveats({entry.mode for entry in self.worklist.entries})
             elif isinstance(arrival, InspectorError):
+                self._has_failed = True
                 self.tell(arrival, trouble=True)
         if arrived:
             self.worklist.add(arrival for arrival in arrived if isinstance(arrival, Entry))
@@ -208,7 +210,7 @@ class ReviewScreen(BaseScreen):
     def export(self) -> None:
         def write(path: Path) -> None:
             work, launch = self.worklist, self._launch
-            caveats = launch.caveats + ([INTERRUPTED] if work.working else [])
+            caveats = launch.caveats + ([INTERRUPTED] if work.working or self._has_failed else [])
             write_summary(path, Summary(work.title, work.entries, work.review, caveats))
             self.tell(f"wrote {path}")
 

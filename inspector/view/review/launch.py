@@ -126,7 +126,7 @@ class ReviewComparison(NamedTuple):
         if not isinstance(entry, Compared) or entry.verdict != "differs":
             raise InspectorError(entry.skipped or "both would store the same drawers of this file")
         before, after = entry.texts
-        source, pipeline = as_one_stage(f"{entry.title} before", before, "after", after)
+        source, pipeline = as_one_stage(f"{entry.title} before", before, self.comparing.after.name, after)
         return Inspect(source, Request(pipeline))
 
 

@@ -90,7 +90,7 @@ class Worklist:
         lines += (Said(joined(finding_line(finding)), finding.severity) for finding in warnings or notes)
         if warnings and notes:
             lines.append(Said(counted(len(notes), "note"), "dim"))
-        return lines or [Said(printable(entry.error or "No findings."), "dim")]
+        return lines or [Said(printable(entry.error or entry.headline or "No findings."), "dim")]
 
     def select(self, index: int) -> None:
         self.index = max(min(index, len(self.rows) - 1), 0)

@@ -12,11 +12,11 @@ class Browser:
         self.container = container
         self.items = list(container.items)
 
-    def _unfold(self, item_id: str, inner: Container) -> list[Item]:
+    def _unfold(self, item_id: str, inner: Container, between: str = "") -> list[Item]:
         at = next((n for n, item in enumerate(self.items) if item.id == item_id), None)
         title = item_id if at is None else self.items[at].title
         prefix = "" if len(self.items) == 1 else f"{title} › "
-        unfolded = [Item(f"{item_id}#{item.id}", prefix + item.title) for item in inner.items]
+        unfolded = [Item(f"{item_id}#{between}{item.id}", prefix + item.title) for item in inner.items]
         if at is not None:
             self.items[at : at + 1] = unfolded
         return unfolded
@@ -24,6 +24,10 @@ class Browser:
     def open(self, item_id: str, shape: Shape, *, at_end: bool = False) -> tuple[str, Source]:
         """The item, or the first or last source inside it. `shape` is how a mine sees what is opened."""
         opened = shape(self.container.open(item_id))
+        if isinstance(opened, Container) and len(opened.items) == 1 and not opened.whole:  # as a ZIP of one bundle
+            only = opened.items[0].id
+            if isinstance(inner := shape(opened.open(only)), Container) and len(inner.items) > 1:
+                return self.open(self._unfold(item_id, inner, f"{only}#")[-1 if at_end else 0].id, shape, at_end=at_end)
         if isinstance(opened, Container) and len(opened.items) > 1:
             return self.open(self._unfold(item_id, opened)[-1 if at_end else 0].id, shape, at_end=at_end)
         return item_id, settle(opened)

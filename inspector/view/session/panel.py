@@ -122,6 +122,9 @@ def _verdict_on_adapter(session: Session) -> list[Said]:
         verdict, *advice = map(printable, judgement)
         return [Said(verdict, "good" if verdict == "conforms" else "warning"), *map(Said, advice)]
     if not found.conforms and not found.breaks_contract and session.comparison and session.comparison.same:
+        if session.state.pipeline.names == found.declared_pipeline.names:
+            failing = sum(item.verdict == "violation" for item in found.items)
+            return [Said(f"violation in {failing:,} of {len(found.items):,} sources, though not in this one", "error")]
         names = printable(", ".join(session.state.pipeline.names))
         return [Said("The pipeline in the panel conforms. Declare it in the adapter:", "good"), Said(names)]
     headline, *rest = map(printable, found.explanation(declaration=False))

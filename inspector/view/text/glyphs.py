@@ -22,7 +22,10 @@ SPACE = "·"
 NO_FINAL_LINE_FEED = " ∅ no final LF"
 CUT = "✂"
 LINE_FEED = "↵"
-LEGEND = "↵ LF, ␍ CR, ⇥ tab, · changed or trailing space, ␀ NUL, ␛ ESC, ‹BOM›, ‹NBSP›, ‹ZWSP›, \\xe9 invalid byte"
+LEGEND = (
+    "↵ line feed, ␍ carriage return, ⇥ tab, · changed or trailing space, ␀ null, ␛ escape, "
+    "‹BOM› ‹NBSP› ‹ZWSP› invisible characters, \\xe9 invalid byte"
+)
 
 
 @lru_cache(maxsize=4096)

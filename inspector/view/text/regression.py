@@ -74,8 +74,9 @@ def regression_test(shrunk: Shrunk, subject: Subject, load: Sequence[str]) -> li
     size = counted(sum(map(len, shrunk.files.values())), "byte")
     return [
         f"{'minimal' if shrunk.minimal else 'best found'} source, {size}, as a test:",
-        *(f"    {line}" for line in imports),
         "",
-        "    def test_declaration(tmp_path):",
-        *(f"        {line}" for line in body),
+        *imports,
+        "",
+        "def test_declaration(tmp_path):",
+        *(f"    {line}" for line in body),
     ]

@@ -66,6 +66,8 @@ def count_line(entries: Sequence[Entry]) -> str:
 
 def overview(entries: Sequence[Entry], review: Review | None = None) -> list[str]:
     lines = [count_line(entries), *_fillers(entries), *_unmined(entries)]
+    if any(entry.format == "opencode" and entry.drawers is None and not entry.skipped for entry in entries):
+        lines.append("OpenCode sources are judged as an adapter would read them: --mode shows what a mine would store")
     marks = Counter(filter(None, map(review.status, entries))) if review else {}
     tallies = summary(entry for entry in entries if not entry.skipped) | {"marks": dict(marks)}
     for name, tally in tallies.items():

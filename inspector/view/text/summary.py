@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from inspector.core.analysis.secrets import masked
+from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.request import Request
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import Selection
@@ -35,6 +36,16 @@ def caveats_of(selection: Selection, request: Request | None = None, wing: str |
         found.append(
             f"A custom pipeline replaced MemPalace's reading: {', '.join(request.pipeline.names) or 'no transform'}."
         )
+    if request and request.mining:
+        mining, default = request.mining, MineOptions().completed()
+        sizes = {"chunk size": "size", "overlap": "overlap", "least size": "least", "most drawers": "max_chunks"}
+        changed = [
+            f"{words} {value:,}"
+            for words, name in sizes.items()
+            if (value := getattr(mining, name)) not in (None, getattr(default, name))
+        ]
+        changed += ["another choice of files"] if mining.picking != default.picking else []
+        found += [f"The mine's settings were changed: {', '.join(changed)}."] if changed else []
     if request and request.encoding:
         found.append(f"Files were decoded as {request.encoding}, which MemPalace does not do.")
     return found

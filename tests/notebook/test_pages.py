@@ -1,0 +1,169 @@
+"""Reports, summaries and static displays, as a browser shows them."""
+
+import html
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+import inspector
+from inspector.html.report import report_html
+from inspector.samples import sample_path
+from support import adapters
+
+FAR_APART = b"plain words \r\n" * 4000 + b"caf\xe9 au lait\n" + b"more words \r\n" * 4000 + b"na\xefve\n"
+
+
+@pytest.fixture
+def report(cli, browser, tmp_path):
+    def open_report(*arguments, width=1200):
+        cli("report", *arguments, "-o", "report.html")
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    return open_report
+
+
+def test_the_first_screen_says_what_is_lost_and_what_to_do(report):
+    page = report(sample_path("claude-code.jsonl"))
+    for words in ("would be lost", "Do not delete the cache", "What to do"):
+        expect(page.get_by_text(words).first).to_be_in_viewport()
+    expect(page.locator("table").first).to_be_hidden()
+
+
+def test_each_link_leads_to_its_place_however_far_down(report, write):
+    page = report(write("long.txt", FAR_APART))
+    links = page.locator(".ti-finding", has_text="invalid_utf8").locator("a")
+    assert links.all_inner_texts() == ["line 4,001", "line 8,002"]
+    for link, words in zip(links.all(), ("au lait", "ve"), strict=True):
+        link.click()
+        expect(page.locator(".ti-row:has(> :target)")).to_contain_text(words)
+        expect(page.locator(".ti-row:has(> :target)")).to_be_in_viewport()
+
+
+def test_every_link_of_every_case_has_a_target(cases):
+    linked = 0
+    for path in sorted([*cases.glob("*.jsonl"), *cases.glob("*.txt"), *cases.glob("slack*")]):
+        page = report_html(inspector.trace(path, mode="convos"))
+        links = set(re.findall('href="#(.*?)"', page))
+        assert links <= set(re.findall('id="(.*?)"', page)), path.name
+        linked += len(links)
+    assert linked > 20
+
+
+def test_it_reads_on_a_phone_and_on_paper(report, write):
+    page = report(write("a.txt", b"one \r\ntwo\0\x1b\xff\n"), width=390)
+    assert {"CR", "NUL", "ESC"} <= set(page.locator(".ti-diff kbd").all_text_contents())
+    assert not re.search("[\u2400-\u2421]", page.locator("body").text_content())
+    page.emulate_media(media="print")
+    assert page.locator("table").first.evaluate("table => table.checkVisibility()")
+    assert page.locator("del").first.evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator('td[data-label="reason"]').first.bounding_box()["width"] > 250
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["my chat.jsonl"],
+        ["bundle.json", "--item", "bread"],
+        ["long.txt", "--load", "mine.py", "-t", "utf8_replace_invalid,shout"],
+    ],
+)
+def test_its_commands_run_as_printed_from_any_folder(arguments, cli, write, tmp_path):
+    write("my chat.jsonl", sample_path("claude-code.jsonl").read_bytes())
+    write("bundle.json", sample_path("chatgpt.json").read_bytes())
+    write("long.txt", FAR_APART)
+    write("mine.py", "def shout(text):\n    return text.replace('w', 'W')\n")
+    cli("report", *arguments, "-o", "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ("SHA-256 of the item" in page) == ("--item" in arguments)
+    commands = re.findall("<(?:pre|code)>(inspector .*?)</(?:pre|code)>", page)
+    elsewhere = write("elsewhere/.keep", "").parent
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for command in commands:
+        line = html.unescape(re.sub("<.*?>", "", command))
+        done = subprocess.run(line, shell=True, cwd=elsewhere, env=os.environ | path, capture_output=True)
+        assert done.returncode == 0, (line, done.stderr)
+    assert (elsewhere / "report.html").read_text(encoding="utf-8") == page
+
+
+@pytest.mark.parametrize("source", ["folder/a.txt", "folder"])
+def test_a_crashed_adapter_is_reported_as_that_and_no_more(source, report, write):
+    write("folder/a.txt", "words!")
+    said = report(source, "--adapter", f"{adapters.__file__}:Crashing").locator("body").text_content()
+    assert "violation" in said and "Traceback" in said and "sanitizer" not in said
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"connect to postgres://bob:Z\xfcrichHunter9@db.internal/x",
+        rb'{"type": "user", "message": {"content": "postgres://bob:Z\u00fcrichHunter9@db.internal/x"}}',
+        rb'{"type": "assistant", "message": {"content": [{"type": "thinking", "thinking": "x:\/\/b:Hunter9@db"}]}}',
+        b"-----BEGIN PRIVATE KEY-----\n" + b"MIIEvQIBADANBgkq" * 4 + b"\nHunter9=\n-----END PRIVATE KEY-----\n",
+    ],
+)
+def test_a_secret_is_masked_however_the_source_spells_it(content):
+    page = report_html(inspector.trace(content))
+    assert "Hunter9" not in page and "*******" in page
+
+
+def test_a_secret_is_masked_in_a_title_and_in_an_error(write):
+    token = "ghp_" + "Hunter9Zed" * 4
+    assert "Hunter9" not in report_html(inspector.trace(write(f"{token}.txt", "words"))).partition("<style>")[0]
+    assert "Hunter9" not in report_html(inspector.trace(token.encode(), [int]))
+
+
+def test_a_static_display_keeps_its_indents_through_nbconvert(browser):
+    trace = inspector.trace(b"def f():\r\n    if x:\r\n        pass\r\n", ["utf8_replace_invalid", "newline_normalize"])
+    output = nbformat.v4.new_output("display_data", {"text/html": trace._repr_html_()})
+    cell = nbformat.v4.new_code_cell("trace", outputs=[output])
+    page = browser.new_context(offline=True).new_page()
+    page.set_content(HTMLExporter().from_notebook_node(nbformat.v4.new_notebook(cells=[cell]))[0])
+    assert re.search("[ ·]{8}pass", page.locator(".ti-diff").text_content())
+
+
+def test_a_static_display_reads_by_its_markup_alone(browser):
+    """A notebook that is not trusted takes out all styles."""
+    shown = inspector.trace(b"one \r\n    two\n", ["utf8_replace_invalid", "newline_normalize"])._repr_html_()
+    page = browser.new_page()
+    page.set_content(re.sub(r'<style>.*?</style>| class=".*?"', "", shown, flags=re.DOTALL))
+    lines = page.locator("pre").inner_text().split("\n")
+    assert [re.search("[-+]", line)[0] for line in lines if "one" in line] == ["-", "+"]
+    assert page.locator("del").all_inner_texts() == ["CR"]
+
+
+def test_a_summary_says_what_its_run_left_out(cli, write, tmp_path):
+    for name in ("a.md", "b.md", "c.md"):
+        write(f"folder/{name}", "enough words for a drawer, and then some more of them to be sure")
+    write("folder/short.md", "few")
+    write("folder/image.png", b"\x89PNG\0\0")
+    for name in ("s.md", "s.html"):
+        cli(
+            "scan",
+            "folder",
+            "--sample",
+            "2",
+            "-t",
+            "line_trim",
+            "--mode=projects",
+            "--chunk-size=60",
+            "--summary",
+            name,
+        )
+        summary = (tmp_path / name).read_text(encoding="utf-8")
+        assert all(
+            words in summary for words in ("sample of 2", "custom pipeline", "chunk size 60", "quotes the sources")
+        )
+        cli("scan", "folder", "--summary", name)
+        summary = (tmp_path / name).read_text(encoding="utf-8")
+        assert all(words in summary for words in ("Files with no drawer", "short.md", "image.png"))
+        assert "sample" not in summary and "custom" not in summary
