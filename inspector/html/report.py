@@ -97,7 +97,7 @@ def _outcome(trace: Trace, warnings: list[Finding]) -> Said:
         return Said(f"{stored}{counted(lost, 'character')} that somebody wrote would be lost.", "error")
     if warnings:
         return Said(f"{stored}No words were found to be lost, but see below.", "warning")
-    return Said(f"{stored}No words would be lost. The ledger below explains each character that is removed.", "good")
+    return Said(f"{stored}No loss needs attention. The ledger below explains each removed character.", "good")
 
 
 def _findings(trace: Trace) -> str:

@@ -37,7 +37,7 @@ async def scene(arguments, size, keys, awaited):
 
 def main(target):
     pictures = {name: asyncio.run(scene(*setting)) for name, setting in SCENES.items()}
-    report = report_html(inspector.trace("notes/opencode.tsv"))
+    report = report_html(inspector.trace("notes/claude-code.jsonl", mode="convos")).replace(f"{Path.cwd()}/", "/")
     with chromium() as browser:
         for name, svg in pictures.items():
             page = browser.new_page(viewport={"width": 1500, "height": 1200})
@@ -46,7 +46,7 @@ def main(target):
             )
             page.locator("svg").screenshot(path=target / f"{name}.png", omit_background=True)
         for theme in ("light", "dark"):
-            page = browser.new_page(viewport={"width": 1200, "height": 1150}, color_scheme=theme)
+            page = browser.new_page(viewport={"width": 1200, "height": 800}, color_scheme=theme)
             page.set_content(report)
             page.screenshot(path=target / f"report-{theme}.png")
             cells = ['import inspector\ninspector.widget("notes/notes.md")']
