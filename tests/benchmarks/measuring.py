@@ -130,10 +130,11 @@ def peak_bytes(*command):
 
 def settle(terminal):
     """Wait until no worker has run for half a second. Gives the most memory seen meanwhile."""
-    peak, idle_since = 0, time.monotonic()
+    peak, now, idle_since = 0, 0, time.monotonic()
     while time.monotonic() - idle_since < 0.5:
         terminal.read(0.01)
-        peak = max(peak, resident_bytes(terminal))
+        earlier, now = now, resident_bytes(terminal)
+        peak = max(peak, min(earlier, now))  # for an instant, a new worker reports its parent's memory as its own
         idle_since = time.monotonic() if is_working(terminal) else idle_since
     return peak
 

@@ -42,6 +42,12 @@ def edited(tmp_path):
     return copy_with
 
 
+def test_two_sides_that_cannot_cut_anything_do_not_agree(cli, corpus, edited):
+    broken = edited("miner.py", "def chunk_text(", "def renamed(")
+    done = cli("compare", corpus, "--with", broken, "--with", broken)
+    assert (done.returncode, done.out) == (2, "") and "chunk_text" in done.err
+
+
 def differing(done):
     return {Path(file["path"]).name: file for file in json.loads(done.out)["files"] if not file["same"]}
 

@@ -179,6 +179,7 @@ def inspector_source_bytes(source_file):
 def test_a_foreign_database_with_and_without_its_bytes(cli, write, database):
     options = ("--adapter", f"{FILE}:Rows", "--option", "trim=yes")
     blind = cli("verify", database, *options)
+    assert "conforms" not in blind.out and "the declaration is not checked" in blind.out
     assert blind.returncode == 0 and "“Buy flour”" in blind.out and "--load" in blind.out
     seen = cli("verify", "--uri", f"rows://{database}", *options, "--load", write("bytes.py", ROW_BYTES))
     assert seen.returncode == 1 and "adding `whitespace_trim`" in seen.out and "1 of 2 sources" in seen.out
@@ -201,6 +202,15 @@ async def test_the_tui_takes_what_verify_takes(database, notes):
     async with opened(notes, "--adapter", f"{FILE}:SharesAnId", "--item", "deep/b #1.md") as user:
         await user.until("✗ violation")
         assert "share the id" in user.screen and "Question 0" in user.screen
+
+
+@synchronous
+async def test_a_source_that_conforms_does_not_hide_one_that_does_not(database, write):
+    options = ("--adapter", f"{FILE}:Rows", "--option", "trim=yes", "--load", write("bytes.py", ROW_BYTES))
+    async with opened(database, *options, size=(160, 40)) as user:
+        await user.until("✗ differs")
+        await user.press("left_square_bracket")
+        await user.until("violation in 1 of 2 sources")
 
 
 def run_printed_test(done, tmp_path):

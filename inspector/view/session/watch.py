@@ -1,5 +1,6 @@
 """Reloading a session when its source, or the user's code, changes on disk."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # slow to import, and most sessions load no code
 
 
 _SMALL_BYTES = 32 * 1024
+_LARGE_BYTES = 1 << 20
 
 
 class Watcher:
@@ -26,6 +28,7 @@ class Watcher:
         self._session = session
         self._loaded = loaded
         self._stamps: dict[Path, Stamp | None] = {}
+        self._last_seen = session.state.source
         self.poll()
 
     def _changed(self, paths: list[Path]) -> bool:
@@ -83,8 +86,17 @@ class Watcher:
         else:
             show(is_traced=False)
 
+    def _free_replaced_source(self) -> None:
+        """Its trace has cycles, and the collector goes by the number of objects, not by their size."""
+        source = self._session.state.source
+        is_due = source is not self._last_seen and len(self._last_seen.data) > _LARGE_BYTES
+        self._last_seen = source
+        if is_due:
+            gc.collect()
+
     def poll(self) -> bool:
         """Whether the screen may have changed."""
+        self._free_replaced_source()
         path = self._session.state.source.path
         if path and not self._session.verifying and self._follow(path):
             source_changed, has_grown = False, True

@@ -1,5 +1,6 @@
 """The questions that a session sends to the background. They live here so that a worker need not import a view."""
 
+import gc
 from collections.abc import Callable
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -31,8 +32,8 @@ def hold(source: Source, pipeline: Pipeline) -> None:
 
 
 def hold_more(added: bytes) -> None:
-    earlier = _held.pop()
-    _held.append(earlier.grown(earlier.source.with_more(added)))
+    _held[0] = _held[0].grown(_held[0].source.with_more(added))
+    gc.collect()  # the earlier trace has cycles, and a copy of the source
 
 
 def on_held_trace(question: Callable[[Trace], T]) -> T:
