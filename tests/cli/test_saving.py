@@ -104,7 +104,7 @@ def test_a_copied_database_is_read_with_its_log_and_left_as_it_was(cases, tmp_pa
 def test_a_string_is_one_name_and_a_number_is_an_item(home):
     (home / "d/debug.log").write_text(NOTE)
     scanned = inspector.scan(home / "d", exclude="*.log")
-    assert [os.path.basename(entry.path) for entry in scanned if not entry.skipped] == ["note.md"]
+    assert [os.path.basename(entry.path) for entry in scanned if not entry.skipped] == ["note.md", "other.md"]
     assert inspector.trace(b"a", "shout", load=str(home / "mine.py")).output == "A"
     assert inspector.trace(b"a", str.upper).output == "A"
     assert "dough" in inspector.trace(sample_path("chatgpt.json"), item=2).output

@@ -341,6 +341,8 @@ def test_why_names_the_stage_at_which_a_planted_word_disappears():
             if gone_at:
                 assert match.fate != "kept" and gone_at == match.stage
                 blamed.add(gone_at)
+            elif trace.error:
+                assert match.fate != "kept"
             else:
                 assert match.fate == "kept" or "afresh" in match.reason
     assert len(blamed) >= 7

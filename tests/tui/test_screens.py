@@ -187,7 +187,7 @@ async def test_saving_copying_and_recipes(write, tmp_path):
         await user.press("c", "escape")
         assert user.app.clipboard.startswith("inspector run")
         await user.press("C", "escape")
-        assert "inspector.trace(" in user.app.clipboard and "Ledger" in (tmp_path / "report.html").read_text()
+        assert "inspector.trace(" in user.app.clipboard and "The ledger" in (tmp_path / "report.html").read_text()
 
 
 @synchronous
