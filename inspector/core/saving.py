@@ -68,7 +68,7 @@ def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
         return "a program"
     if _MARKS.match(head):
         return A_REVIEW
-    if is_our_own(target):
+    if _OUR_OWN.match(head):
         return None
     if any(one.is_dir() and target.is_relative_to(os.path.realpath(one)) for one in inputs):
         return "a file of a folder that is being read"

@@ -27,7 +27,7 @@ from benchmarks.measuring import (
     PAGE_UP,
     SIZES,
     UP,
-    empty_app,
+    first_screens,
     is_working,
     key_seconds,
     medians,
@@ -36,7 +36,6 @@ from benchmarks.measuring import (
     row,
     scaling,
     seconds,
-    seconds_until,
     settle,
     workers_paused,
 )
@@ -52,13 +51,7 @@ def time_scaling(what, rounds, measure_for, sizes=SIZES):
 
 
 def start(folder):
-    for kind in TEXTS:
-        times = {}
-        for mib in SIZES:
-            opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
-            times[mib], empty = medians(15, opening, empty_app)
-            row(f"first diff, {kind}, {mib} MiB", times[mib], empty, 2 if mib == 100 else 1.5)
-        scaling(f"first diff, {kind}", times)
+    first_screens(folder, "first diff", TEXTS, 15, target_at_100=2)
 
 
 def keys(folder):

@@ -14,6 +14,7 @@ from benchmarks.measuring import (
     SIZES,
     UP,
     empty_app,
+    first_screens,
     key_seconds,
     medians,
     peak_bytes,
@@ -30,13 +31,7 @@ _FRAMES = 0.012  # of quiet, that end a repaint
 
 
 def chat_start(folder):
-    for kind in CHATS:
-        times = {}
-        for mib in SIZES:
-            opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
-            times[mib], empty = medians(9, opening, empty_app)
-            row(f"first turn, {kind}, {mib} MiB", times[mib], empty, 1.5)
-        scaling(f"first turn, {kind}", times)
+    first_screens(folder, "first turn", CHATS, 9, target_at_100=1.5)
 
 
 def chat_keys(folder):

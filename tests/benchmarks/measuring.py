@@ -8,10 +8,11 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.inputs import FIRST
+from benchmarks.inputs import FIRST, path_of
 from support.terminal import Terminal
 
 INSPECTOR = [sys.executable, "-m", "inspector"]
@@ -150,3 +151,13 @@ def key_seconds(terminal, key, quiet=_QUIET):
     while terminal.read(quiet):
         last = time.perf_counter()
     return last - start
+
+
+def first_screens(folder, what, kinds, rounds, *, target_at_100):
+    for kind in kinds:
+        times = {}
+        for mib in SIZES:
+            opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
+            times[mib], empty = medians(rounds, opening, empty_app)
+            row(f"{what}, {kind}, {mib} MiB", times[mib], empty, target_at_100 if mib == 100 else 1.5)
+        scaling(f"{what}, {kind}", times)
