@@ -1,5 +1,6 @@
 """The one rule for everything that the inspector writes: what it may replace, and what never."""
 
+import json
 import os
 import re
 import stat
@@ -29,6 +30,8 @@ _OUR_OWN = re.compile(
 
 _MARKS = re.compile(rb'\s*\{\s*(?:"version":\s*\d+,\s*)?"marks":\s*\[')
 A_REVIEW = "a review file"
+A_TRANSCRIPT = "a rescued chat"
+RESCUE_RECORD = ".rescued"  # with no suffix, no mine reads it
 
 
 def refuse_palace(path: Path) -> None:
@@ -52,6 +55,11 @@ def _is_a_chat(name: str, head: bytes) -> bool:
     return is_role_stream(text) or export_start(text[: HEAD_SIZES[0]]) is not None or bool(recognise(text, provenance))
 
 
+def _was_rescued(target: Path) -> bool:
+    record = target.parent / RESCUE_RECORD
+    return record.is_file() and f"{json.dumps(target.name)}:".encode() in record.read_bytes()
+
+
 def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
     status = target.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -70,6 +78,8 @@ def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
         return A_REVIEW
     if _OUR_OWN.match(head):
         return None
+    if _was_rescued(target):  # its chat may be gone by now
+        return A_TRANSCRIPT
     if any(one.is_dir() and target.is_relative_to(os.path.realpath(one)) for one in inputs):
         return "a file of a folder that is being read"
     return "a chat" if _is_a_chat(target.name, head) else None

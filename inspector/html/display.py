@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.core.analysis.secrets import masked, secrets_in
+from inspector.core.analysis.secrets import masked, secrets_to_hide
 from inspector.core.tracing import Stage, StagePair, Trace
 from inspector.core.verify.comparison import of_difference
 from inspector.core.verify.verification import Verification
@@ -11,7 +11,8 @@ from inspector.html.conversation import StaticConversation
 from inspector.html.diff import StaticDiff
 from inspector.view.conversation import telling
 from inspector.view.text import glyphs
-from inspector.view.text.wording import Said, source_line, stage_title, tone_of
+from inspector.view.text.python_words import in_python
+from inspector.view.text.wording import Said, mine_lines, source_line, stage_title, tone_of
 
 _MOST_ROWS = 60
 _CURE = "inspector.widget() shows it all."
@@ -38,7 +39,7 @@ def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str
     headline, *rest = (masked(line)[0] for line in result.explanation())
     body = markup.paragraphs([Said(headline, "good" if result.conforms else "error")])
     body += markup.preformatted(rest) if rest else ""
-    if (found := result.difference) and not (secrets_in(found.expected) or secrets_in(found.actual)):
+    if (found := result.difference) and not (secrets_to_hide(found.expected) or secrets_to_hide(found.actual)):
         trace, _, cuts = of_difference(found)
         body += _diff(trace, trace.end_to_end, cuts, most_rows, "The TUI shows it all.")
     return body
@@ -57,7 +58,7 @@ def trace_html(trace: Trace) -> str:
     trace.prepare()
     blocks = (
         markup.paragraphs([Said(source_line(trace), "strong")]),
-        markup.mine_block(trace),
+        markup.paragraphs(in_python(mine_lines(trace))),
         markup.stage_table(trace),
         _conversation(trace) or _diff(trace, trace.end_to_end),
         markup.sanitizer_block(trace),

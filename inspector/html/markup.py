@@ -7,8 +7,7 @@ from pathlib import Path
 
 from inspector.core.analysis.findings import Finding
 from inspector.core.analysis.ledger import Ledger
-from inspector.core.tracing import Trace, departure
-from inspector.view.text.drawers import mine_line
+from inspector.core.tracing import Trace
 from inspector.view.text.glyphs import printable
 from inspector.view.text.python_words import in_python
 from inspector.view.text.wording import (
@@ -23,7 +22,6 @@ from inspector.view.text.wording import (
     verdict_lines,
 )
 
-_COMPARED_BYTES = 1 << 20
 ROOT_CLASSES = "ti tex2jax_ignore mathjax_ignore"
 
 
@@ -127,11 +125,3 @@ def findings_block(findings: Sequence[Finding]) -> str:
 def ledger_block(ledger: Ledger) -> str:
     rows = (list(map(text, ledger_row(entry))) for entry in ledger.entries)
     return table(LEDGER_COLUMNS, rows, range(2, len(LEDGER_COLUMNS))) + note(ledger_balance(ledger))
-
-
-def mine_block(trace: Trace) -> str:
-    """What the mine would make of it; or, under a preset, whether MemPalace would store something else."""
-    if trace.mode:
-        return paragraphs([Said(mine_line(trace))])
-    differs = departure(trace, most_bytes=_COMPARED_BYTES)
-    return paragraphs([Said(differs, "warning")]) if differs else ""

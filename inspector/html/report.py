@@ -21,7 +21,7 @@ from inspector.view.conversation import telling
 from inspector.view.text import glyphs
 from inspector.view.text.glyphs import counted
 from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
-from inspector.view.text.wording import Said, apart_from_notes, source_facts
+from inspector.view.text.wording import Said, apart_from_notes, mine_lines, source_facts
 
 _MOST_ROWS = 1200
 _ROWS_OF_A_STAGE = 24
@@ -125,7 +125,7 @@ def _main(trace: Trace, findings: list[Finding]) -> str:
 
 
 def _stages(trace: Trace) -> str:
-    parts = [markup.mine_block(trace), markup.stage_table(trace), markup.sanitizer_block(trace)]
+    parts = [markup.paragraphs(mine_lines(trace)), markup.stage_table(trace), markup.sanitizer_block(trace)]
     for stage in (stage for stage in trace.working_stages if stage.changed):
         block, is_whole = StaticDiff(trace, StagePair(stage.reads, stage.number)).start(_ROWS_OF_A_STAGE)
         words = ("diff", "--from", str(stage.reads), "--to", str(stage.number))

@@ -22,7 +22,8 @@ from inspector.view.session import commands
 from inspector.view.session.browsing import Browser
 from inspector.view.session.commands import perform
 from inspector.view.session.session import Session
-from inspector.view.text.wording import Said
+from inspector.view.text.python_words import in_python
+from inspector.view.text.wording import Said, mine_lines
 from inspector.view.work import questions
 from inspector.view.work.background import Job
 
@@ -179,7 +180,7 @@ class InspectorWidget(anywidget.AnyWidget):
     def _mine_line(self) -> str:
         trace = self._session.trace
         if self._mine_said[0] is not trace and self._session.ready:
-            self._mine_said = trace, markup.mine_block(trace)
+            self._mine_said = trace, markup.paragraphs(in_python(mine_lines(trace)))
         return self._mine_said[1] if self._mine_said[0] is trace else ""
 
     def _draw(self) -> None:

@@ -97,6 +97,22 @@ def test_a_folder_search_finds_text_however_it_is_spelled(said, asked, encoding,
     )
 
 
+@pytest.mark.parametrize(("words", "encoding"), [("café", "cp1252"), ("привет", "cp1251"), ("こんにちは", "shift_jis")])
+@pytest.mark.parametrize("source", ["p", "p/a.md"])
+def test_why_finds_words_that_a_code_page_has_garbled(words, encoding, source, cli, write):
+    write("p/a.md", f"{LONG}and then {words}\n".encode(encoding))
+    (match,) = json.loads(cli("why", source, words, "--json").out)["matches"]
+    assert (match["line"], match["drawers"]) == (41, []) and encoding in match["not_stored"]
+
+
+@pytest.mark.parametrize("source", ["p", "p/a.tsv"])
+def test_why_and_scan_say_that_they_read_opencode_as_an_adapter_would(source, cli, write):
+    write("p/a.tsv", sample_path("opencode.tsv").read_bytes())
+    assert "as an adapter would" in cli("scan", source).out
+    assert "as an adapter would" in cli("why", source, "the").err
+    assert "adapter" not in cli("why", source, "the", "--mode", "convos").err
+
+
 def test_why_searches_every_item_of_a_zip_or_a_database(cli, cases, tmp_path):
     with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for name in ("slack.json", "claude-code.jsonl"):

@@ -30,6 +30,8 @@ def home(write, tmp_path):
     write("mine.py", "def shout(text):\n    return text.upper()\n")
     write("recipe.json", '{"version": 1, "steps": []}')
     write("kept.md", NOTE).chmod(0o444)
+    write("rescued/.rescued", '{"version": 1, "files": {"a.md": {}}}')
+    write("rescued/a.md", "> Which port?\n\n[Assistant] Use 8443.\n")
     write("palace/index/header.bin", b"\0")
     for name in ("palace/chroma.sqlite3", "other.db"):
         with closing(sqlite3.connect(tmp_path / name)) as database:
@@ -49,6 +51,7 @@ def contents(folder):
         ("scan d --summary d/note.md", "a folder that is being read"),
         ("scan --summary d/note.md d/other.md", "looks like one of the inputs"),
         ("report a.jsonl -o marks.json", "a review file"),
+        ("scan d --summary rescued/a.md", "a rescued chat"),
         ("scan d --summary other.db", "a database"),
         ("scan d --summary palace/chroma.sqlite3", "is a palace"),
         ("scan d --summary palace/index/header.bin", "is a palace"),

@@ -36,6 +36,17 @@ SECRETS = {
     "private key": "-----BEGIN " + f"RSA PRIVATE KEY-----\n{noise(64)}\n{noise(63)}\n-----END RSA PRIVATE KEY-----",
     "password in a URL": "postgres://app:" + noise(14) + "@db.internal/shop",
 }
+DOUBTFUL_SECRETS = [
+    "ey" + f"J{noise(20)}.ey" + f"J{noise(40)}.{noise(43)}",
+    "AS" + "IA" + noise(16, string.ascii_uppercase),
+    "gsk" + "_" + noise(52),
+    "ghr" + "_" + noise(36),
+    "rk" + "_live_" + noise(24),
+    "sk" + "_test_" + noise(24),
+    f"aws_secret_access_key = {noise(9)}/{noise(30)}",
+    f'export AWS_SECRET_ACCESS_KEY="{noise(40)}"',
+    f'"SecretAccessKey": "{noise(40)}"',
+]
 
 
 def telltale(secret):
@@ -182,6 +193,19 @@ def test_a_secret_is_reported_and_never_shown(kind, as_chat):
     assert trace.problems[0].code == "secret" and kind in trace.problems[0].message
     page = re.sub(r"<[^>]*>|\s", "", report_html(trace))
     assert telltale(secret) not in page + " ".join(finding.message for finding in trace.findings)
+
+
+def test_a_doubtful_secret_is_masked_with_no_warning(cli, write, tmp_path):
+    path = write("a.jsonl", chat("Use these:\n" + "\n".join(DOUBTFUL_SECRETS), "ok"))
+    assert inspector.trace(path).problems == []
+    cli("rescue", path, "-o", "out")
+    shared = re.sub(r"<[^>]*>|\s", "", report_html(inspector.trace(path))) + (tmp_path / "out/a.md").read_text()
+    assert [secret for secret in DOUBTFUL_SECRETS if telltale(secret) in shared] == []
+
+
+def test_a_key_is_masked_where_json_has_escaped_its_slashes():
+    key = SECRETS["private key"].replace("-----\n", f"-----\n{noise(30)}/Hunter9{noise(26)}\n")
+    assert "Hunter9" not in report_html(inspector.trace(chat(key, "ok").replace("/", "\\/").encode()))
 
 
 def test_a_secret_is_found_where_two_blocks_meet():

@@ -11,6 +11,7 @@ from support.browsing import evaluate, notebook
 
 CELLS = "jupyterapp.shell.currentWidget.content.widgets.map(({model}) => [model.type, model.sharedModel.source])"
 KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+BUSY_UNTIL_FREED = "import os, time\nwhile not os.path.exists('free'): time.sleep(0.05)"
 LINES = "".join(f"line {number} with a needle \r\n" for number in range(400))
 
 
@@ -67,8 +68,19 @@ def test_controls_show_only_what_python_has(browser, write, tmp_path):
         assert "\n    return 1 / 0" in widget.get_by_role("alert").inner_text()
         assert steps.count() == count and "off" in steps.nth(2).inner_text()
 
-        page.evaluate(f"void {KERNEL}.requestExecute({{code: 'import time; time.sleep(4)'}})")
+        steps.first.locator("input").click()
+        expect(steps.first).to_contain_text("off")
+        widget.locator(".ti-steps").press("Shift+ArrowDown")
+        expect(steps.nth(1)).to_contain_text("utf8_replace_invalid")
+        steps.nth(1).locator("input").click()
+        expect(widget.get_by_role("alert")).to_contain_text("can only be first")
+        expect(steps.nth(1).locator("input")).not_to_be_checked()
+
+        page.evaluate(f"code => void {KERNEL}.requestExecute({{code}})", BUSY_UNTIL_FREED)
         steps.nth(2).locator("input").click()
+        expect(status).to_contain_text("Waiting for the kernel")
+        expect(steps.nth(2).locator("input")).not_to_be_checked()
+        write("free", "")
         expect(steps.nth(2).locator("input")).to_be_checked()
         expect(status).to_have_text("")
 

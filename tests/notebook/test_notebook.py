@@ -1,3 +1,4 @@
+import html
 from pathlib import Path
 
 import nbformat
@@ -49,6 +50,13 @@ def test_the_pipeline_can_be_edited_in_place_and_keeps_what_it_does_not_name():
     assert widget.trace.output.startswith("café")
 
 
+def test_hints_name_arguments_and_no_flags(write):
+    path = write("a.md", b"    caf\xe9 is indented, and long enough to be worth a drawer of its own\n")
+    for shown in (str(inspector.widget(path).get_state()["_view"]), inspector.trace(path)._repr_html_()):
+        words = html.unescape(shown).rpartition("</style>")[2]
+        assert 'mode="projects" shows it' in words and 'encoding="cp1252"' in words and " --" not in words
+
+
 def test_only_the_rows_in_view_cross():
     widget = inspector.widget(b"some words \r\n" * 800_000)
     assert "some words" in str(widget.get_state()["_view"]) and len(str(widget.get_state()["_view"])) < 30_000
@@ -80,8 +88,8 @@ def test_a_report_runs_nothing_and_loads_nothing(browser, cli, write, tmp_path):
 
 def test_a_chats_report_and_display_show_its_conversation(browser, cases):
     trace, page = inspector.trace(cases / "claude-code-queued-prompt.jsonl"), browser.new_page()
-    for html in (report_html(trace), trace._repr_html_()):
-        page.set_content(html)
+    for shown in (report_html(trace), trace._repr_html_()):
+        page.set_content(shown)
         removed = page.locator(".ti-diff").first.locator("del")
         expect(removed).to_have_text("Keep the backups")
         assert "conversations_read" in removed.get_attribute("title")

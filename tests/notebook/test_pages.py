@@ -16,6 +16,7 @@ import inspector
 from inspector.html.report import report_html
 from inspector.samples import sample_path
 from support import adapters
+from support.browsing import saved_notebook
 
 FAR_APART = b"plain words \r\n" * 4000 + b"caf\xe9 au lait\n" + b"more words \r\n" * 4000 + b"na\xefve\n"
 
@@ -122,23 +123,29 @@ def test_a_secret_is_masked_in_a_title_and_in_an_error(write):
     assert "Hunter9" not in report_html(inspector.trace(token.encode(), [int]))
 
 
+def cell_that_shows(trace):
+    output = nbformat.v4.new_output("display_data", {"text/html": trace._repr_html_()})
+    return nbformat.v4.new_code_cell("trace", outputs=[output])
+
+
 def test_a_static_display_keeps_its_indents_through_nbconvert(browser):
     trace = inspector.trace(b"def f():\r\n    if x:\r\n        pass\r\n", ["utf8_replace_invalid", "newline_normalize"])
-    output = nbformat.v4.new_output("display_data", {"text/html": trace._repr_html_()})
-    cell = nbformat.v4.new_code_cell("trace", outputs=[output])
+    cell = cell_that_shows(trace)
     page = browser.new_context(offline=True).new_page()
     page.set_content(HTMLExporter().from_notebook_node(nbformat.v4.new_notebook(cells=[cell]))[0])
     assert re.search("[ ·]{8}pass", page.locator(".ti-diff").text_content())
 
 
-def test_a_static_display_reads_by_its_markup_alone(browser):
-    """A notebook that is not trusted takes out all styles."""
-    shown = inspector.trace(b"one \r\n    two\n", ["utf8_replace_invalid", "newline_normalize"])._repr_html_()
-    page = browser.new_page()
-    page.set_content(re.sub(r'<style>.*?</style>| class=".*?"', "", shown, flags=re.DOTALL))
-    lines = page.locator("pre").inner_text().split("\n")
-    assert [re.search("[-+]", line)[0] for line in lines if "one" in line] == ["-", "+"]
-    assert page.locator("del").all_inner_texts() == ["CR"]
+def test_a_static_display_reads_in_a_notebook_that_is_not_trusted(browser, tmp_path):
+    trace = inspector.trace(b"one \r\n    two\n", ["utf8_replace_invalid", "newline_normalize"])
+    with saved_notebook(browser, tmp_path, [cell_that_shows(trace)]) as page:
+        diff = page.locator(".jp-RenderedHTML pre")
+        lines = diff.inner_text().split("\n")
+        assert page.locator(".jp-RenderedHTML style").count() == 0
+        assert [re.search("[-+]", line)[0] for line in lines if "one" in line] == ["-", "+"]
+        assert any(re.search("[ ·]{4}two", line) for line in lines)
+        assert diff.locator("del").all_inner_texts() == ["CR"]
+        assert diff.locator("del").evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
 
 
 def test_a_summary_says_what_its_run_left_out(cli, write, tmp_path):

@@ -1,4 +1,4 @@
-"""A real Chromium, and a real JupyterLab or Notebook on loopback."""
+"""A real Chromium or Firefox, and a real JupyterLab or Notebook on loopback."""
 
 import json
 import os
@@ -15,6 +15,7 @@ import nbformat
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FIREFOX = next(filter(None, map(shutil.which, ("firefox-esr", "firefox"))), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -22,6 +23,15 @@ OFFLINE = ["--disable-background-networking", "--disable-component-update", "--d
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def firefox():
+    """The one that is installed, through WebDriver BiDi."""
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
         yield browser
         browser.close()
 
@@ -37,12 +47,10 @@ def _wait_for(url):
 
 
 @contextmanager
-def notebook(browser, folder, cells, theme="JupyterLab Light", program="jupyterlab"):
-    """A page on which these cells have been run. The other `program` is `notebook`."""
+def saved_notebook(browser, folder, cells, theme="JupyterLab Light", program="jupyterlab"):
+    """A page with these cells, not yet run and not trusted. The other `program` is `notebook`."""
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel), folder / "n.ipynb"
-    )
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "n.ipynb")
     settings = folder / ".home/settings/@jupyterlab/apputils-extension"
     settings.mkdir(parents=True, exist_ok=True)
     (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false", "checkForUpdates": false}')
@@ -66,11 +74,19 @@ def notebook(browser, folder, cells, theme="JupyterLab Light", program="jupyterl
             page.wait_for_function(
                 "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
             )
-            page.evaluate("jupyterapp.shell.collapseLeft(); jupyterapp.commands.execute('notebook:run-all-cells')")
+
             yield page
             page.close()
         finally:
             server.terminate()
+
+
+@contextmanager
+def notebook(browser, folder, sources, theme="JupyterLab Light", program="jupyterlab"):
+    """A page on which cells with these sources have been run."""
+    with saved_notebook(browser, folder, list(map(nbformat.v4.new_code_cell, sources)), theme, program) as page:
+        page.evaluate("jupyterapp.shell.collapseLeft(); jupyterapp.commands.execute('notebook:run-all-cells')")
+        yield page
 
 
 def evaluate(page, expression):

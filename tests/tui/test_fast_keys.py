@@ -119,3 +119,20 @@ async def test_each_conversation_of_a_zip_can_be_reached(members, tmp_path):
             seen.append(user.session.item_id)
         expected = [f"{member}#{chat}" for member in members for chat in ("trains", "bread")]
         assert seen == [*expected, expected[-1], expected[-2]]
+
+
+@synchronous
+async def test_a_refusal_that_is_repeated_is_shown_once():
+    async with opened() as user:
+        await user.press("A", "A", "A")
+        assert user.notices.count("no repair") == 1
+
+
+@synchronous
+async def test_a_summary_exported_during_a_scan_says_that_it_is_not_whole(write, tmp_path):
+    write("files/a.md", "enough words for a drawer, and then some more of them to be sure")
+    code = write("slow.py", "import time\ndef hang(text):\n    time.sleep(600)\n")
+    async with opened(tmp_path / "files", "--load", code, "-t", "hang") as user:
+        await user.answer("e", tmp_path / "summary.md")
+        summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
+        assert "did not finish" in summary and "custom pipeline" in summary

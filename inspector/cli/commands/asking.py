@@ -30,7 +30,7 @@ from inspector.core.saving import check_target, save
 from inspector.core.sources.opening import choose, open_as_mined
 from inspector.core.sources.source import Container
 from inspector.core.tracing import Trace
-from inspector.view.text.drawers import drawer_facts, mine_line, modes_line
+from inspector.view.text.drawers import BY_AN_ADAPTER, drawer_facts, mine_line, modes_line
 from inspector.view.text.glyphs import counted, printable_lines
 from inspector.view.text.wording import Said, match_line
 
@@ -65,6 +65,12 @@ def _print_matches(arguments: Namespace, matches: Iterable[Match], error: object
         printer.stream_out(lines())
 
 
+def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], presets: Iterable[str | None]) -> None:
+    if "opencode" in presets and not names_a_pipeline(arguments):
+        remark([BY_AN_ADAPTER], arguments.color)
+    remark_on_mempalace(modes, arguments.color)
+
+
 def _why_of_many(arguments: Namespace, found: Found, where: str) -> int:
     _print_matches(arguments, found.matches, None, in_many=True)
     remark(found.caveats, arguments.color)
@@ -89,7 +95,7 @@ def why_command(arguments: Namespace) -> int:
         with progress_bar():
             found = search(Path(arguments.source), request, query)
         remark(filter(None, [modes_line(found.modes)]), arguments.color)
-        remark_on_mempalace(found.modes, arguments.color)
+        _remark_on_matches(arguments, found.modes, found.presets)
         return _why_of_many(arguments, found, "any of its files")
     source = choose(opened, arguments.item)
     trace = Trace(source, request.pipeline_for(source))
@@ -105,7 +111,7 @@ def why_command(arguments: Namespace) -> int:
     if not arguments.json and not matches:
         complain(f"{arguments.text!r} is not in the source or in any stage's output; try fewer words, or -i")
     if matches:
-        remark_on_mempalace([trace.mode], arguments.color)
+        _remark_on_matches(arguments, [trace.mode], [trace.preset])
     return int(not matches or bool(trace.error))
 
 

@@ -62,7 +62,7 @@ def _trace(arguments: Namespace, need: Need) -> Trace:
 def _remark_on_mine(trace: Trace, arguments: Namespace) -> None:
     remark_on_mempalace([trace.mode], arguments.color)
     if not names_a_pipeline(arguments) and (differs := departure(trace)):
-        remark([differs.replace(" mode ", " --mode ")], arguments.color)
+        remark([differs], arguments.color)
 
 
 def _report(trace: Trace, arguments: Namespace) -> None:

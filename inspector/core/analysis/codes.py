@@ -58,7 +58,7 @@ CODES = {
     "unsafe_character": Code(
         "A NUL, lone surrogate, ANSI escape, BOM or bidi control reaches the output. An ANSI escape in a chat is a "
         "note, since tools print them all the time.",
-        "Remove it from the source; `inspector FILE` shows where it is.",
+        "Remove it from the source.",
     ),
     "invalid_utf8": Code("Bytes that are not UTF-8 were replaced.", "Save the file as UTF-8."),
     "wrong_encoding": Code(

@@ -220,7 +220,7 @@ class Collector:
         encoding, at = wide_encoding(data), 0
         invalid_at = next((f.raw_offset for f in found if f.code == "invalid_utf8"), self._undecodable)
         if not encoding and invalid_at is not None:
-            encoding, at = legacy_encoding(data[max(invalid_at - 8192, 0) : invalid_at + 8192]), invalid_at
+            encoding, at = legacy_encoding(data, invalid_at), invalid_at
         if not encoding:
             return []
         message = f"This looks like {encoding}, which MemPalace reads as UTF-8 and garbles; try --encoding {encoding}"

@@ -24,8 +24,20 @@ _SHAPES = {
     "pypi-AgE": ("PyPI token", r"([\w-]{40,}+)"),
     "://": (_PASSWORD, r"""[^\s:/@"'\\]{0,100}+:([^\s/@"'\\]{3,200}+)@[\w\[]"""),
 }
+# These are often expired, public or made for tests. They are not worth a warning, but hiding them costs little.
+_SHAPES_TO_HIDE = _SHAPES | {
+    "eyJ": ("web token", r"[\w-]{10,2000}+\.(eyJ[\w-]{10,4000}+\.[\w-]{16,}+)"),
+    "ASIA": _SHAPES["AKIA"],
+    "gsk_": ("API key", r"([A-Za-z0-9]{30,}+)"),
+    "ghr_": _SHAPES["ghp_"],
+    **dict.fromkeys(("sk_test_", "rk_live_", "rk_test_"), _SHAPES["sk_live_"]),
+    **dict.fromkeys(
+        ("secret_access_key", "SECRET_ACCESS_KEY", "SecretAccessKey"),
+        ("AWS key", r"""[\\"' ]{0,4}+[=:][\\"' ]{0,4}+([\w/+]{40})(?![\w/+])"""),
+    ),
+}
 # One character is found many times faster than a word, and a clue's smallest is its rarest in prose.
-_RAREST = {clue: min(clue.strip()) for clue in _SHAPES}
+_RAREST = {clue: min(clue.strip()) for clue in _SHAPES_TO_HIDE}
 _PLACEHOLDER = r"(?i)example|x{6}|your[_-]?(?:api|key|token|pass)"
 _PLACEHOLDER_PASSWORD = (
     r"(?i)[$%{<\[*.].*|(?:my|your|db)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|x+)|postgres|changeme|guest"
@@ -58,10 +70,10 @@ def _of_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
             yield Secret(found.start(1), done, kind, found.start())
 
 
-def secrets_in(text: str) -> list[Secret]:
+def _of_shapes(text: str, shapes: dict[str, tuple[str, str]]) -> list[Secret]:
     """In order, and none inside another."""
-    clues = [clue for clue, rarest in _RAREST.items() if rarest in text and clue in text]
-    found = (secret for clue in clues for secret in _of_shape(text, clue, *_SHAPES[clue]))
+    clues = [clue for clue in shapes if _RAREST[clue] in text and clue in text]
+    found = (secret for clue in clues for secret in _of_shape(text, clue, *shapes[clue]))
     apart: list[Secret] = []
     for secret in sorted(found):
         if not apart or apart[-1].end <= secret.start:
@@ -69,9 +81,18 @@ def secrets_in(text: str) -> list[Secret]:
     return apart
 
 
+def secrets_in(text: str) -> list[Secret]:
+    """Those that are worth a warning."""
+    return _of_shapes(text, _SHAPES)
+
+
+def secrets_to_hide(text: str) -> list[Secret]:
+    return _of_shapes(text, _SHAPES_TO_HIDE)
+
+
 def masked(text: str) -> tuple[str, int]:
     """The text with each secret replaced by its kind, and how many there were."""
-    parts, at, secrets = [], 0, secrets_in(text)
+    parts, at, secrets = [], 0, secrets_to_hide(text)
     for start, end, kind, _ in secrets:
         parts += [text[at:start], f"[masked {kind}]"]
         at = end
@@ -79,14 +100,15 @@ def masked(text: str) -> tuple[str, int]:
 
 
 def _as_written(secret: str) -> bytes:
-    """A pattern for it. A character beyond ASCII may be an escape in the source, or a byte that is not UTF-8."""
+    """A pattern for it. JSON may escape a slash or a character beyond ASCII, and that may also be a stray byte."""
     beyond_ascii = rb"(?:\\u[0-9a-fA-F]{4}|[\x80-\xff])+"
-    return beyond_ascii.join(re.escape(part.encode()) for part in re.split(r"[^\0-\x7f]+", secret))
+    pattern = beyond_ascii.join(re.escape(part.encode()) for part in re.split(r"[^\0-\x7f]+", secret))
+    return pattern.replace(b"/", rb"\\*/")
 
 
 def _telling_parts(text: str) -> Iterator[tuple[str, str, str]]:
     """Each with what must stand before and after it. A password or a key's last line may be a common word."""
-    for start, end, kind, _ in secrets_in(text):
+    for start, end, kind, _ in secrets_to_hide(text):
         if kind == _PASSWORD:
             yield ":", text[start:end], "@"
             continue

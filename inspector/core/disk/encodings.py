@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from inspector.core.errors import InspectorError, StageError, Undecodable
+from inspector.core.errors import InspectorError, Undecodable
 
 ESCAPED_BYTES = re.compile("[\udc80-\udcff]+")
 BYTE_ORDER_MARKS = (
@@ -13,9 +13,19 @@ BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16", "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8-sig", "utf-8"),
 )
+_SAMPLED_BYTES = 8192
+# Each code page's letters, and the share of a text's characters beyond ASCII that they must make up.
+_SCRIPTS = {
+    "shift_jis": ("[ぁ-ヿ]", 0.2),
+    "euc_kr": ("[가-힣]", 0.95),
+    "gbk": ("[一-鿿、。，]", 0.95),
+    "cp1251": ("[А-яЁё]", 0.8),
+}
+_WESTERN = "cp1252"
+CODE_PAGES = (*_SCRIPTS, _WESTERN)
 
 
-def strict_failure(raw: bytes) -> StageError | None:
+def strict_failure(raw: bytes) -> Undecodable | None:
     """Why `raw` is not UTF-8, if it is not. Works in slices, to spare memory."""
     at = 0
     while at < len(raw):
@@ -57,8 +67,9 @@ def wide_encoding(head: bytes) -> str | None:
     return None
 
 
-def legacy_encoding(sample: bytes) -> str | None:
-    """The code page that text with invalid UTF-8 most resembles; None for binary or merely damaged UTF-8."""
+def legacy_encoding(data: bytes, invalid_at: int) -> str | None:
+    """The code page that the text around an invalid byte most resembles; None for binary or merely damaged UTF-8."""
+    sample = data[max(invalid_at - _SAMPLED_BYTES, 0) : invalid_at + _SAMPLED_BYTES]
     text = sample.decode("utf-8", "surrogateescape")
     invalid = sum(map(len, ESCAPED_BYTES.findall(text)))
     valid = len(text) - invalid - len(text.encode("ascii", "ignore"))
@@ -66,10 +77,17 @@ def legacy_encoding(sample: bytes) -> str | None:
     if valid * 2 >= invalid or controls * 50 > len(sample):
         return None
     runs = re.findall(rb"[\x80-\xff]+", sample)
-    scripts = (("shift_jis", "[ぁ-ヿ]", 0.2), ("euc_kr", "[가-힣]", 0.95), ("gbk", "[一-鿿、。，]", 0.95))
-    for encoding, script, share in (*scripts, ("cp1251", "[А-яЁё]", 0.8)):
+    for encoding, (script, share) in _SCRIPTS.items():
         foreign = re.sub(r"[\0-\x7f]", "", sample.decode(encoding, "replace"))
         clustered = encoding == "shift_jis" or sum(map(len, runs)) > 2.5 * len(runs)
         if clustered and len(foreign) > 2 and len(re.findall(script, foreign)) > share * len(foreign):
             return encoding
-    return "cp1252"
+    return _WESTERN
+
+
+def garbled_encoding(data: bytes) -> str | None:
+    """What these bytes seem to be in, if that is not UTF-8."""
+    if wide := wide_encoding(data):
+        return wide
+    failure = strict_failure(data)
+    return legacy_encoding(data, failure.offset) if failure else None

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from inspector.core.disk.files import read_bytes, read_versioned
 from inspector.core.errors import InspectorError
-from inspector.core.saving import refuse_palace, save
+from inspector.core.saving import A_TRANSCRIPT, RESCUE_RECORD, refuse_palace, save
 
-RECORD = ".rescued"  # with no suffix, no mine reads it
 _VERSION = 1
 _LONGEST_NAME = 60
 
@@ -24,8 +23,8 @@ class RescueFolder:
         if real.exists() and not real.is_dir():
             raise InspectorError(f"{path} is not a folder: name a folder for the transcripts, new or old")
         self._files: dict[str, dict[str, str]] = {}  # by name: its `source` and `sha256`
-        if (path / RECORD).exists():
-            files = read_versioned(path / RECORD, "rescue record", _VERSION, "move it away").get("files")
+        if (path / RESCUE_RECORD).exists():
+            files = read_versioned(path / RESCUE_RECORD, "rescue record", _VERSION, "move it away").get("files")
             listed = files.items() if isinstance(files, dict) else ()
             self._files = {name: entry for name, entry in listed if isinstance(entry, dict)}
 
@@ -53,10 +52,10 @@ class RescueFolder:
         except OSError as error:
             cause = (error.strerror or str(error)).lower()
             raise InspectorError(f"cannot make {self.path}: {cause}; choose another place") from None
-        save(self.path / name, data)
+        save(self.path / name, data, updates=A_TRANSCRIPT)
         self._files[name] = {"source": source, "sha256": sha256(data).hexdigest()}
         return self.path / name
 
     def save_record(self) -> None:
         if self._files:
-            save(self.path / RECORD, json.dumps({"version": _VERSION, "files": self._files}, indent=1).encode())
+            save(self.path / RESCUE_RECORD, json.dumps({"version": _VERSION, "files": self._files}, indent=1).encode())

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.analysis.why import Match
-from inspector.core.disk.encodings import wide_encoding
+from inspector.core.disk.encodings import garbled_encoding
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import Mode
 from inspector.core.mining.standing import Standing
@@ -38,16 +38,17 @@ class Found:
     matches: list[Match] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # what could not be searched or checked
     modes: set[Mode | None] = field(default_factory=set)  # of the sources with matches
+    presets: set[str | None] = field(default_factory=set)  # of the same
     standings: dict[str, Standing | None] = field(default_factory=dict)
 
 
 def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
-    """A file in UTF-16 is also read as its author meant it, since that is the text which they will look for."""
+    """A file that is not UTF-8 is also read as its author meant it, since that is the text which they will look for."""
     (text, ignore_case, limit), source = query, trace.source
     matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
     if first := next(matches, None):
         yield from chain([first], matches)
-    elif encoding := None if source.encoding or not trace.mode else wide_encoding(source.data):
+    elif encoding := None if source.encoding or not trace.mode else garbled_encoding(source.data):
         meant = replace(source, encoding=encoding)
         garbled = f"the file is in {encoding}, which MemPalace reads as UTF-8 and garbles; save it as UTF-8"
         unmined = Trace(meant, replace(request.pipeline_for(meant), mine=None))
@@ -65,10 +66,11 @@ class _Hit(NamedTuple):
     matches: list[Match]
     trouble: list[str]
     modes: set[Mode | None]
+    presets: set[str | None]
 
 
 def _search_file(request: Request, query: Query, sieve: Sieve | None, by_item: bool, listed: Listed) -> Outcome[_Hit]:
-    hit, footprint = _Hit(listed, [], [], set()), Footprint()
+    hit, footprint = _Hit(listed, [], [], set(), set()), Footprint()
     for source in sources_in(open_listed(listed, request), whole=not by_item):
         if isinstance(source, BrokenItem):
             hit.trouble.append(f"{listed.path} › {source.id} was not searched: {source.error}")
@@ -77,6 +79,7 @@ def _search_file(request: Request, query: Query, sieve: Sieve | None, by_item: b
             hit.matches.extend(replace(match, path=listed.path) for match in matches)
             if matches:
                 hit.modes.add(trace.mode)
+                hit.presets.add(trace.preset)
             footprint = footprint.with_trace(trace)
         elif (mine := request.mine_for(source)) and mine.mode == "convos" and not source.standing_in(mine).convos:
             footprint = footprint.with_trace(Trace(source, request.pipeline_for(source)))
@@ -123,12 +126,14 @@ def search(root: Path, request: Request, query: Query, *, by_item: bool = False)
         files, is_exact = _worth_tracing(files, request, set(paths))
         for result in follow(files, partial(_search_file, request, query, sieve, by_item), executor):
             if isinstance(result, Unread):
-                result = _Hit(result.listed, [], [f"{result.listed.path} was not searched: {result.error}"], set())
+                trouble = f"{result.listed.path} was not searched: {result.error}"
+                result = _Hit(result.listed, [], [trouble], set(), set())
             hits[result.listed.path] = result
     for hit in (hits[listed.path] for listed in files):
         found.matches += hit.matches
         found.caveats += hit.trouble
         found.modes |= hit.modes
+        found.presets |= hit.presets
         found.standings[hit.listed.path] = hit.listed.standing
     if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
         found.caveats.append("the chats without a match were not traced: `inspector scan` says if one stops the mine")

@@ -2,8 +2,9 @@
 
 import json
 import re
+from contextlib import suppress
 
-from inspector.core.disk.encodings import wide_encoding
+from inspector.core.disk.encodings import CODE_PAGES, wide_encoding
 from inspector.core.sources.opening import is_packed
 
 _READ_BYTES = 1 << 18  # small enough to stay in the processor's cache
@@ -20,7 +21,11 @@ def _spellings(words: str, ignore_case: bool) -> list[bytes]:
         return [plainest.lower().encode() if ignore_case else plainest.encode()]
     escaped = json.dumps(words)[1:-1]
     in_capitals = re.sub(r"(?<=\\u)....", lambda digits: digits[0].upper(), escaped)
-    return [spelling.encode() for spelling in {words, escaped, in_capitals}]
+    spellings = {spelling.encode() for spelling in (words, escaped, in_capitals)}
+    for code_page in CODE_PAGES:
+        with suppress(UnicodeError):
+            spellings.add(words.encode(code_page))
+    return list(spellings)
 
 
 class Sieve:

@@ -16,7 +16,7 @@ def departure(trace: Trace, most_bytes: int | None = None) -> str | None:
         return None
     mine = MineOptions().completed().mine(mode)
     if exclusion := source.standing_in(mine).exclusion(mode):
-        return f"MemPalace would store none of this in mode {mode}: {exclusion.reason}"
+        return f"MemPalace would store none of this with --mode {mode}: {exclusion.reason}"
     if mode == "convos":  # its reading is the preset
         return None
     if most_bytes is not None and len(source.data) > most_bytes:
@@ -26,7 +26,7 @@ def departure(trace: Trace, most_bytes: int | None = None) -> str | None:
     for name in names_on(READINGS[mode])[1:]:
         text = BUILT_IN[name](text)
     if 0 < len(text) < mine.sizes.least:
-        return f"MemPalace would store none of this in mode {mode}: it is under {mine.sizes.least} characters"
+        return f"MemPalace would store none of this with --mode {mode}: it is under {mine.sizes.least} characters"
     if storage(mine.backend)(text) != trace.output:
-        return f"MemPalace would store other text than this preset gives: mode {mode} shows it"
+        return f"MemPalace would store other text than this preset gives: --mode {mode} shows it"
     return None

@@ -6,6 +6,8 @@ from inspector.core.mining.settings import MODES, Mine, Mode
 from inspector.core.tracing import Drawer, Trace, name_drawers
 from inspector.view.text.glyphs import counted, printable
 
+BY_AN_ADAPTER = "OpenCode sources are judged as an adapter would read them: --mode shows what a mine would store"
+
 
 def sizes_line(mine: Mine) -> str:
     size, overlap, least = mine.sizes

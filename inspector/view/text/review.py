@@ -7,6 +7,7 @@ from pathlib import Path
 
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.marks import Review
+from inspector.view.text.drawers import BY_AN_ADAPTER
 from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import Said
 
@@ -67,7 +68,7 @@ def count_line(entries: Sequence[Entry]) -> str:
 def overview(entries: Sequence[Entry], review: Review | None = None) -> list[str]:
     lines = [count_line(entries), *_fillers(entries), *_unmined(entries)]
     if any(entry.format == "opencode" and entry.drawers is None and not entry.skipped for entry in entries):
-        lines.append("OpenCode sources are judged as an adapter would read them: --mode shows what a mine would store")
+        lines.append(BY_AN_ADAPTER)
     marks = Counter(filter(None, map(review.status, entries))) if review else {}
     tallies = summary(entry for entry in entries if not entry.skipped) | {"marks": dict(marks)}
     for name, tally in tallies.items():

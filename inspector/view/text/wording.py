@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.analysis.findings import Finding
 from inspector.core.pipeline.catalogue import READINGS
-from inspector.core.tracing import Place, Stage, StageKind, Trace
+from inspector.core.tracing import Place, Stage, StageKind, Trace, departure
 from inspector.core.write_sanitizer import SanitizerVerdict
-from inspector.view.text.drawers import whereabouts_line
+from inspector.view.text.drawers import mine_line, whereabouts_line
 from inspector.view.text.glyphs import byte_size, printable
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.verify.verification import Verification
 
 
+_COMPARED_BYTES = 1 << 20
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
 _STAGE_TITLES = {
     StageKind.RAW: "raw bytes",
@@ -65,6 +66,14 @@ def source_facts(trace: Trace, *, brief: bool = False) -> str:
 
 def source_line(trace: Trace) -> str:
     return f"{source_name(trace)} · {source_facts(trace)}"
+
+
+def mine_lines(trace: Trace) -> list[Said]:
+    """What the mine would make of it; or, under a preset, whether MemPalace would store something else."""
+    if trace.mode:
+        return [Said(mine_line(trace))]
+    differs = departure(trace, most_bytes=_COMPARED_BYTES)
+    return [Said(printable(differs), "warning")] if differs else []
 
 
 def stage_title(trace: Trace, number: int) -> str:
