@@ -28,7 +28,6 @@ from benchmarks.measuring import (
     SIZES,
     UP,
     first_screens,
-    is_working,
     key_seconds,
     medians,
     process_seconds,
@@ -37,6 +36,7 @@ from benchmarks.measuring import (
     scaling,
     seconds,
     settle,
+    starts_working,
     workers_paused,
 )
 from inspector.samples import sample_path
@@ -74,13 +74,12 @@ def busy(folder):
             ours.wait_for(FIRST)
             key_seconds(ours, "Vz" + UP * 11 if kind in CHATS else UP * 2)
             samples = []
-            while not is_working(ours):
-                ours.read(0.01)
-            while is_working(ours) and len(samples) < 30:
+            while len(samples) < 30 and starts_working(ours):
                 key = (PAGE_DOWN, PAGE_UP)[len(samples) % 2]
                 working = key_seconds(ours, key, ONE_FRAME)
                 with workers_paused(ours):
                     samples.append((working, key_seconds(ours, key, ONE_FRAME)))
+            assert len(samples) >= 10, "the work ended too soon to be measured"
             row(f"key while working, {kind}, {mib} MiB", *map(median, zip(*samples, strict=True)), 1.25)
 
 

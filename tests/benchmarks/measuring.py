@@ -89,6 +89,16 @@ def is_working(terminal):
     return any(map(_is_running, list(_tree(terminal.process.pid))[1:]))
 
 
+def starts_working(terminal):
+    """Within a second. A worker sleeps now and then, as it waits for the source or for its turn."""
+    deadline = time.monotonic() + 1
+    while not is_working(terminal):
+        if time.monotonic() > deadline:
+            return False
+        terminal.read(0.01)
+    return True
+
+
 @contextmanager
 def workers_paused(terminal):
     """Makes the app idle for a moment, so that idle and busy keys can take turns."""

@@ -141,7 +141,8 @@ class Collector:
         exclusion = self._exclusion
         if not exclusion:
             return found
-        if exclusion.by_design or is_binary(self._source) or not self._source.data.strip():
+        is_blank = not self._source.data or self._source.data.isspace()  # stripping would copy it
+        if exclusion.by_design or is_binary(self._source) or is_blank:
             return [not_mined(exclusion, matters=False)]
         # These speak of drawers, and there are none. A secret stays, or mending the cause would store it unannounced.
         unstored = ("wrong_speaker", "chrome_survives")
