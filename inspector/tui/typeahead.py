@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.timer import Timer
 
 _LAPS = 2  # a key's action can post a message in turn, as Enter does in a box
-_LONGEST_WAIT = 0.5  # the widget that holds the marker may be removed
+_LONGEST_WAIT = 0.5  # then another is sent, since the widget that holds the marker may have been removed
 
 
 class Marker(Message):
@@ -47,21 +47,28 @@ class Typeahead:
 
     def delivered(self) -> None:
         self._turn += 1
-        self._timer = self._app.set_timer(_LONGEST_WAIT, self._release)
-        self._send(_LAPS)
+        self._timer = self._app.set_interval(_LONGEST_WAIT, self._send_once_shown)
+        self._send(self._turn, _LAPS)
 
-    def _send(self, laps: int) -> None:
-        if not (self._app.focused or self._app.screen).post_message(Marker(self._turn, laps)):
-            self._app.post_message(Marker(self._turn, laps))
+    def _send(self, turn: int, laps: int) -> None:
+        if not (self._app.focused or self._app.screen).post_message(Marker(turn, laps)):
+            self._app.post_message(Marker(turn, laps))
+
+    def _send_once_shown(self) -> None:
+        """A new screen has no focus until then, so any marker that is still on its way would come too soon."""
+        if not self._timer or not self._app.screen_stack:
+            return
+        if self._app.screen is not self._screen:
+            self._screen, self._turn = self._app.screen, self._turn + 1
+        self._app.screen.call_after_refresh(self._send, self._turn, _LAPS)
 
     def returned(self, marker: Marker) -> None:
         if marker.turn != self._turn or not self._timer:
             return
-        if self._app.screen is not self._screen:  # the new one has no focus until it is shown
-            self._screen = self._app.screen
-            self._app.screen.call_after_refresh(self._send, _LAPS)
+        if self._app.screen is not self._screen:
+            self._send_once_shown()
         elif marker.laps > 1:
-            self._send(marker.laps - 1)
+            self._send(marker.turn, marker.laps - 1)
         else:
             self._release()
 

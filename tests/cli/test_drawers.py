@@ -127,7 +127,7 @@ def test_released_commands_keep_their_preset_and_say_when_mempalace_differs(cli,
     assert done.out.startswith("line 0") and "\nline 1" in done.out and "--mode projects" in done.err
     assert "\n    line 1" in cli("run", project / "code.py", "--mode", "projects").out
     assert "--mode" not in cli("run", write("plain.md", "plain words\n" * 9)).err
-    assert "mode projects" in inspector.trace(project / "code.py")._repr_html_()
+    assert "would store other text" in inspector.trace(project / "code.py")._repr_html_()
     assert cli("run", project / "code.py", "--chunk-size", "9").returncode == 2
 
 

@@ -51,7 +51,7 @@ def test_the_pipeline_can_be_edited_in_place_and_keeps_what_it_does_not_name():
 
 
 def test_hints_name_arguments_and_no_flags(write):
-    path = write("a.md", b"    caf\xe9 is indented, and long enough to be worth a drawer of its own\n")
+    path = write("a.md", b"first\n    caf\xe9 is indented, and long enough to be worth a drawer of its own\n")
     for shown in (str(inspector.widget(path).get_state()["_view"]), inspector.trace(path)._repr_html_()):
         words = html.unescape(shown).rpartition("</style>")[2]
         assert 'mode="projects" shows it' in words and 'encoding="cp1252"' in words and " --" not in words

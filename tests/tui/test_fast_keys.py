@@ -48,6 +48,18 @@ async def test_what_is_typed_ahead_goes_where_it_was_meant_to():
         assert len(user.app.screen_stack) == 1 and not user.app._exit
 
 
+@pytest.mark.parametrize("patience", [0.0002, 0.003])
+def test_a_slow_machine_neither_loses_keys_nor_swaps_them(patience, write, tmp_path):
+    """Less patience has the effect of keys that take longer."""
+    source, target = write("a.txt", "Zebrafirst"), tmp_path / "out.txt"
+    code = f"import inspector.tui.typeahead as t, inspector.cli.main as m; t._LONGEST_WAIT = {patience}; m.main()"
+    with Terminal([sys.executable, "-c", code, source, "--preset", "text"]) as terminal:
+        terminal.wait_for("Zebrafirst")
+        terminal.send(f"s{target}\rq")
+        assert terminal.wait_for_exit() == 0
+    assert target.read_text() == "Zebrafirst"
+
+
 def test_quitting_waits_for_what_is_being_saved(write, tmp_path):
     source, target = write("chat.jsonl", content("transcript", 2 * MIB)), tmp_path / "out.txt"
     with Terminal([sys.executable, "-m", "inspector", source]) as terminal:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 
 from inspector.core.errors import InspectorError, Undecodable
 
@@ -22,7 +23,6 @@ _SCRIPTS = {
     "cp1251": ("[А-яЁё]", 0.8),
 }
 _WESTERN = "cp1252"
-CODE_PAGES = (*_SCRIPTS, _WESTERN)
 
 
 def strict_failure(raw: bytes) -> Undecodable | None:
@@ -85,9 +85,20 @@ def legacy_encoding(data: bytes, invalid_at: int) -> str | None:
     return _WESTERN
 
 
-def garbled_encoding(data: bytes) -> str | None:
-    """What these bytes seem to be in, if that is not UTF-8."""
+def encoding_with(text: str, data: bytes) -> str | None:
+    """The encoding other than UTF-8 in which these bytes may hold the text."""
     if wide := wide_encoding(data):
         return wide
-    failure = strict_failure(data)
-    return legacy_encoding(data, failure.offset) if failure else None
+    if text.isascii() or not (failure := strict_failure(data)):
+        return None
+    spelled = (page for page, spelling in in_code_pages(text).items() if spelling in data)
+    return next(spelled, None) or legacy_encoding(data, failure.offset)
+
+
+def in_code_pages(text: str) -> dict[str, bytes]:
+    """Its spelling in each that has one."""
+    spellings = {}
+    for page in (_WESTERN, *_SCRIPTS):
+        with suppress(UnicodeError):
+            spellings[page] = text.encode(page)
+    return spellings

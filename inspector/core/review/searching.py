@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.analysis.why import Match
-from inspector.core.disk.encodings import garbled_encoding
+from inspector.core.disk.encodings import encoding_with
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import Mode
 from inspector.core.mining.standing import Standing
@@ -48,7 +48,7 @@ def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
     matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
     if first := next(matches, None):
         yield from chain([first], matches)
-    elif encoding := None if source.encoding or not trace.mode else garbled_encoding(source.data):
+    elif encoding := None if source.encoding or not trace.mode else encoding_with(text, source.data):
         meant = replace(source, encoding=encoding)
         garbled = f"the file is in {encoding}, which MemPalace reads as UTF-8 and garbles; save it as UTF-8"
         unmined = Trace(meant, replace(request.pipeline_for(meant), mine=None))

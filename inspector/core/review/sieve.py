@@ -2,9 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
 
-from inspector.core.disk.encodings import CODE_PAGES, wide_encoding
+from inspector.core.disk.encodings import in_code_pages, wide_encoding
 from inspector.core.sources.opening import is_packed
 
 _READ_BYTES = 1 << 18  # small enough to stay in the processor's cache
@@ -21,11 +20,7 @@ def _spellings(words: str, ignore_case: bool) -> list[bytes]:
         return [plainest.lower().encode() if ignore_case else plainest.encode()]
     escaped = json.dumps(words)[1:-1]
     in_capitals = re.sub(r"(?<=\\u)....", lambda digits: digits[0].upper(), escaped)
-    spellings = {spelling.encode() for spelling in (words, escaped, in_capitals)}
-    for code_page in CODE_PAGES:
-        with suppress(UnicodeError):
-            spellings.add(words.encode(code_page))
-    return list(spellings)
+    return list({words.encode(), escaped.encode(), in_capitals.encode(), *in_code_pages(words).values()})
 
 
 class Sieve:
