@@ -74,7 +74,7 @@ function stepRow(row, index, selected) {
   const box = make("input", { type: "checkbox", checked: row.enabled, tabIndex: -1, disabled: row.fixed });
   const name = `${row.number.padStart(2)} ${row.short_name}${row.loaded ? "*" : ""}`;
   const element = make(
-    "div", { className: "ti-step", draggable: !row.fixed, title: row.name }, box,
+    "div", { className: "ti-step", title: row.name }, box,
     make("span", { className: `ti-step-name ${row.enabled ? "" : "ti-dim"}` }, name),
     make("span", { title: row.order_matters ? "Swapping it with the next stage changes the output" : "" }, row.order_matters ? "⇅" : ""),
     make("span", { innerHTML: row.status }),
@@ -180,19 +180,20 @@ function listenToSteps(steps, send, orderShown) {
     steps.focus();
   });
   let dragged = null;
-  steps.addEventListener("dragstart", (event) => { dragged = indexOf(event); event.stopPropagation(); });
-  steps.addEventListener("dragend", () => {
+  const markTarget = (index) => [...steps.children].forEach((row, n) => row.classList.toggle("ti-over", n === index));
+  const isOverAnother = (event) => dragged !== null && indexOf(event) >= 0 && indexOf(event) !== dragged;
+  steps.addEventListener("pointerdown", (event) => {
+    dragged = event.button === 0 && event.target.closest(".ti-step:has(input:enabled)") ? indexOf(event) : null;
+  });
+  steps.addEventListener("pointermove", (event) => {
+    if (!event.buttons) dragged = null; // it was let go outside the list
+    markTarget(isOverAnother(event) ? indexOf(event) : -1);
+  });
+  steps.addEventListener("pointerleave", () => markTarget(-1));
+  steps.addEventListener("pointerup", (event) => {
+    if (isOverAnother(event)) sendForStep("move", dragged, indexOf(event));
     dragged = null;
-    for (const row of steps.children) row.classList.remove("ti-over");
-  });
-  steps.addEventListener("dragover", (event) => {
-    if (dragged === null) return;
-    event.preventDefault();
-    for (const row of steps.children) row.classList.toggle("ti-over", row.contains(event.target));
-  });
-  steps.addEventListener("drop", (event) => {
-    event.preventDefault();
-    if (dragged !== null && indexOf(event) >= 0) sendForStep("move", dragged, indexOf(event));
+    markTarget(-1);
   });
 }
 

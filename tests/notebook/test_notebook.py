@@ -80,7 +80,8 @@ def test_a_report_runs_nothing_and_loads_nothing(browser, cli, write, tmp_path):
     page, requests = browser.new_context(bypass_csp=True).new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
-    assert (len(requests), page.evaluate("window.ran"), page.locator("script, img").count()) == (1, None, 0)
+    assert set(requests) <= {page.url}
+    assert (page.evaluate("window.ran"), page.locator("script, img").count()) == (None, 0)
     for shown in (source.name, "<script>window.ran", "violation", "contains the source's text", "inspector report"):
         expect(page.locator("body")).to_contain_text(shown)
     assert page.locator('[title="1 line_trim: whitespace at the end of a line"]').count()

@@ -59,15 +59,23 @@ def test_every_link_of_every_case_has_a_target(cases):
     assert linked > 20
 
 
-def test_it_reads_on_a_phone_and_on_paper(report, write):
+def test_it_reads_on_a_phone(report, write):
     page = report(write("a.txt", b"one \r\ntwo\0\x1b\xff\n"), width=390)
     assert {"CR", "NUL", "ESC"} <= set(page.locator(".ti-diff kbd").all_text_contents())
     assert not re.search("[\u2400-\u2421]", page.locator("body").text_content())
+    for summary in page.locator("summary").all():
+        summary.click()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator('td[data-label="reason"]').first.bounding_box()["width"] > 250
+
+
+def test_it_reads_on_paper(report, write, browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Firefox cannot be told to lay out a page for print")
+    page = report(write("a.txt", b"one \r\ntwo\0\x1b\xff\n"))
     page.emulate_media(media="print")
     assert page.locator("table").first.evaluate("table => table.checkVisibility()")
     assert page.locator("del").first.evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert page.locator('td[data-label="reason"]').first.bounding_box()["width"] > 250
 
 
 @pytest.mark.parametrize(
