@@ -53,7 +53,7 @@ def folded(title: str, body: str) -> str:
 
 
 def said(*parts: Said) -> str:
-    return "".join(f'<span class="ti-{part.tone}">{text(part.text)}</span>' for part in parts)
+    return "".join(f'<span class="ti-{part.tone}">{text(part.text)}</span>' for part in parts if part.text)
 
 
 def paragraphs(lines: Iterable[Said]) -> str:

@@ -100,3 +100,4 @@ async def test_a_file_opens_as_a_diff_from_the_review(corpus, edited):
             await user.until("5 sources checked, 1 worth a look")
             await user.press("enter")
             assert any("+CURRENT TIME: is when I bake" in row for row in user.diff_rows())
+            assert "format text" not in user.screen

@@ -66,6 +66,7 @@ def test_it_reads_on_a_phone(report, write):
     for summary in page.locator("summary").all():
         summary.click()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert "" not in page.locator("td:visible").all_inner_texts()  # it would show a heading with no value
     assert page.locator('td[data-label="reason"]').first.bounding_box()["width"] > 250
 
 

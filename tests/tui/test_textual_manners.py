@@ -94,3 +94,10 @@ async def test_the_footer_keeps_help_in_view_and_follows_the_moment():
         await user.press("n")
         await user.until("its stage")
         assert "? help" in user.screen
+
+
+@synchronous
+async def test_a_narrow_title_bar_keeps_the_name_and_what_was_found():
+    async with opened(sample_path("claude-code.jsonl"), size=(44, 24)) as user:
+        title = user.screen.partition("\n")[0]
+        assert "claude-code.jsonl" in title and "warning" in title

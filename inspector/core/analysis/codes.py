@@ -23,7 +23,7 @@ CODES = {
     ),
     "speech_dropped": Code(
         "Words that a person typed or the assistant visibly answered are not in the output, whichever stage took them.",
-        f"Write them out with {_RESCUE}, and mine DIR in place of this file.",
+        f"Write them out with {_RESCUE}, and mine that folder in place of this file.",
     ),
     "wrong_speaker": Code(
         "Text that the user did not say is stored as theirs, or an abandoned branch as the conversation. It is a note "

@@ -11,6 +11,7 @@ from inspector.view.session.session import Session
 from inspector.view.text.wording import Said, source_facts, source_name
 
 _WIDE = 100
+_LEAST_OF_A_NAME = 8
 
 
 class TitleBar(Static):
@@ -19,7 +20,9 @@ class TitleBar(Static):
     def draw(self, session: Session, palette: Palette) -> None:
         width, status = self.app.size.width - 2, panel.status_line(session)
         name, facts = source_name(session.trace), f" · {source_facts(session.trace, brief=width <= _WIDE)}  "
-        room = max(width - len(facts) - cell_len(status.text), 8)
+        if width - len(facts) - cell_len(status.text) < _LEAST_OF_A_NAME:
+            facts = "  "
+        room = max(width - len(facts) - cell_len(status.text), _LEAST_OF_A_NAME)
         title = palette.line(Said(name, "strong")).truncate(room, ellipsis=True)
         content = title + palette.line(Said(facts + " " * (room - title.cell_length)), status)
         if not content.is_same(self._content_shown):

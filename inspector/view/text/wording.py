@@ -56,6 +56,8 @@ def _pipeline_name(trace: Trace) -> str:
 
 def source_facts(trace: Trace, *, brief: bool = False) -> str:
     source = trace.source
+    if not source.is_bytes:  # one output against another
+        return byte_size(len(source.data))
     facts = [
         source.format if brief else f"format {source.format}",
         _pipeline_name(trace),
