@@ -1,6 +1,5 @@
 """One source's report: a self-contained page for someone who has never seen the inspector."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
@@ -16,12 +15,12 @@ from inspector.html import markup
 from inspector.html.conversation import StaticConversation
 from inspector.html.diff import StaticDiff
 from inspector.html.display import verification_block
-from inspector.html.places import anchor_of, main_view
+from inspector.html.findings import findings_html
+from inspector.html.places import main_view
 from inspector.view.conversation import telling
 from inspector.view.text import glyphs
-from inspector.view.text.glyphs import counted
-from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
-from inspector.view.text.wording import Said, apart_from_notes, mine_lines, source_facts
+from inspector.view.text.reproduce import as_shell, can_be_named
+from inspector.view.text.wording import Said, mine_lines, source_facts, unlike_a_mine
 
 _MOST_ROWS = 1200
 _ROWS_OF_A_STAGE = 24
@@ -52,60 +51,6 @@ def _command(trace: Trace, purpose: str, *words: str) -> str:
     if not can_be_named(trace.source):
         purpose += ", pipe the same input into"
     return markup.note(f"{purpose}:") + markup.preformatted([as_shell(trace.source, trace.pipeline, *words)])
-
-
-def _advice(finding: Finding, source: Source) -> str:
-    """With its commands filled in."""
-    advice = finding.advice
-    if not source.path:
-        return f"Save the input as a FILE. {advice}" if "FILE" in advice else advice
-    file = shell_line([str(source.path.absolute())])
-    item = f" {shell_line([f'--item={source.item}'])}" if source.item else ""
-    filled = {
-        "FILE": file + item,
-        "DIR": "rescued",
-        "utf-8`": f"utf-8 {file}`",
-        "rescue`": f"rescue {file}{item} -o rescued`",
-    }
-    return re.sub("|".join(filled), lambda found: filled[found[0]], advice)
-
-
-def _with_code(sentence: str) -> str:
-    parts = re.split(r"`((?:inspector|iconv) (?:'[^']*'|[^`'])*)`", sentence)
-    return "".join(f"<code>{markup.text(part)}</code>" if n % 2 else markup.text(part) for n, part in enumerate(parts))
-
-
-def _finding(finding: Finding, source: Source) -> str:
-    lines = ((place, source.line_at(place.raw_offset)) for place in finding.places)
-    links = ", ".join(f'<a href="#{anchor_of(place)}">line {line:,}</a>' for place, line in lines)
-    more = f" and {finding.count - len(finding.places):,} more" if finding.count > len(finding.places) else ""
-    cause = ", ".join(filter(None, [finding.code, finding.stage]))
-    body = f"<p>{markup.said(Said(f'{finding.severity}: ', finding.severity), Said(masked(finding.message)[0]))}</p>"
-    if finding.severity != "note":
-        body += f"<p><b>What to do:</b> {_with_code(_advice(finding, source))}</p>"
-    body += f'<p class="ti-dim">Where: {links}{more} ({markup.text(cause)})</p>'
-    return f'<div class="ti-finding ti-of-{finding.severity}">{body}</div>'
-
-
-def _outcome(trace: Trace, warnings: list[Finding]) -> Said:
-    lost = sum(finding.lost for finding in warnings)
-    stored = f"It would be stored as {counted(trace.drawer_count or 0, 'drawer')}. " if trace.drawer_count else ""
-    if trace.error or trace.exclusion:
-        cause, _ = masked(str(trace.error or (trace.exclusion and trace.exclusion.reason)))
-        return Said(f"None of it would be stored: {cause}.", "error")
-    if lost:
-        return Said(f"{stored}{counted(lost, 'character')} that somebody wrote would be lost.", "error")
-    if warnings:
-        return Said(f"{stored}No words were found to be lost, but see below.", "warning")
-    return Said(f"{stored}No loss needs attention. The ledger below explains each removed character.", "good")
-
-
-def _findings(trace: Trace) -> str:
-    warnings, notes = apart_from_notes(trace.findings)
-    body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings))}</p>'
-    body += "".join(_finding(finding, trace.source) for finding in warnings)
-    listed = "".join(_finding(finding, trace.source) for finding in notes)
-    return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, which need no action", listed))
 
 
 def _main(trace: Trace, findings: list[Finding]) -> str:
@@ -153,11 +98,12 @@ def report_html(
     reproduce = markup.note("To write this page again:") + markup.preformatted([command]) if command else ""
     if trace:
         trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER | Need.ORDER)
-        shown = _without_secrets(trace)
+        shown, caveat = _without_secrets(trace), None if verification else unlike_a_mine(trace)
         parts += [
             markup.paragraphs([Said(_MASKED, "warning")]) if shown is not trace else "",
             f"<h2>{'What its declared pipeline loses' if verification else 'What is lost, and what to do'}</h2>",
-            _findings(trace),
+            markup.paragraphs([Said(caveat, "warning")]) if caveat else "",
+            findings_html(trace),
             _main(shown, trace.findings),
             "<h2>In detail</h2>" + _facts(trace.source, trace),
             markup.folded("The ledger: all that is removed and added, by reason", markup.ledger_block(trace.ledger)),

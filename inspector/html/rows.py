@@ -15,7 +15,10 @@ def segment_html(segment: Segment, reason: str = "") -> str:
     if not classes:
         return text(segment.text)
     tag, hover = _TAGS.get(segment.role, "span"), f' title="{escape(printable(reason))}"' if reason else ""
-    return f'<{tag} class="{classes}"{hover}>{text(segment.text)}</{tag}>'
+    content = text(segment.text)
+    if tag == "del":  # a notebook's own style for `kbd` stops the line from going through it
+        content = content.replace("<kbd>", "<kbd><s>").replace("</kbd>", "</s></kbd>")
+    return f'<{tag} class="{classes}"{hover}>{content}</{tag}>'
 
 
 def half_html(gutter: str, content: str) -> str:

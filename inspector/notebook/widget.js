@@ -1,4 +1,4 @@
-// Draws what Python sends and reports what the user does. All HTML arrives already escaped.
+// Draws what Python sends. All HTML arrives already escaped.
 
 const SKELETON = `
   <div class="ti-header"></div>
@@ -45,25 +45,6 @@ const SKELETON = `
   <div class="ti-list ti-findings"></div>
   <div class="ti-legend"></div>`;
 
-// The browser's names for keys, as Python's table of commands spells them.
-const KEY_NAMES = { " ": "space", "=": "equals_sign", "<": "less_than_sign", ">": "greater_than_sign" };
-const ROW_PIXELS = 18;
-const PATIENCE_MS = 1000;
-const WAITING = "Waiting for the kernel. If it is busy, this goes on when it is free; if it was restarted, run the cell again.";
-const DISCONNECTED = "Disconnected from the kernel: run the cell again.";
-
-function keyName({ key, shiftKey, ctrlKey }) {
-  const name = key.length === 1 ? (KEY_NAMES[key] ?? key) : (shiftKey ? "shift+" : "") + key.replace("Arrow", "").toLowerCase();
-  return (ctrlKey ? "ctrl+" : "") + name;
-}
-
-// Some keys mean something to the control that has the focus.
-function isTheControlsOwn({ target, key }) {
-  if (target.type === "search") return key !== "Escape";
-  if (target.matches("select, .ti-seek") && key.startsWith("Arrow")) return true;
-  return target.matches("button, select, summary") && [" ", "Enter"].includes(key);
-}
-
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
@@ -99,138 +80,6 @@ function findingsOf([entries, warnings]) {
   const buttons = listOf("finding", entries);
   const notes = buttons.splice(warnings);
   return notes.length ? [...buttons, make("details", {}, make("summary", {}, "Notes"), ...notes)] : buttons;
-}
-
-// The text of a row before a click. Python measures it: the two languages count emoji differently.
-function textBefore(holder, { clientX, clientY }) {
-  const walker = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
-  const range = document.createRange();
-  const isPast = ({ right, top, bottom }) => top > clientY + ROW_PIXELS / 3 || (right > clientX && bottom > clientY - ROW_PIXELS / 3);
-  let before = "";
-  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-    const isControl = node.parentNode.tagName === "KBD"; // its name stands for one character
-    let offset = 0;
-    for (const character of isControl ? [node.data] : node.data) {
-      range.setStart(node, offset);
-      range.setEnd(node, (offset += character.length));
-      if (isPast(range.getBoundingClientRect())) return before;
-      before += isControl ? "." : character;
-    }
-  }
-  return before;
-}
-
-// Python answers each message. While an answer is overdue the widget says so, and takes no more.
-function connect(model, root) {
-  const client = Math.random();
-  let [sent, timer, wasCutOff] = [0, null, false];
-
-  function say(text) {
-    root.querySelector(".ti-kernel").textContent = text;
-    root.classList.toggle("ti-waiting", Boolean(text));
-  }
-  function post(command, values) {
-    timer ??= setTimeout(() => say(wasCutOff ? DISCONNECTED : WAITING), PATIENCE_MS);
-    try {
-      model.send({ do: command, arguments: values, ticket: [client, ++sent] });
-    } catch {
-      say(DISCONNECTED);
-    }
-  }
-  model.on("msg:custom", ({ answered }) => {
-    if (answered?.[0] !== client) return;
-    clearTimeout(timer);
-    [timer, wasCutOff] = [null, false];
-    say("");
-    if (answered[1] < sent) timer = setTimeout(() => say(WAITING), PATIENCE_MS);
-  });
-  model.on("comm_live_update comm:close", () => {
-    clearTimeout(timer);
-    [timer, wasCutOff] = [null, true];
-    post("ping", []);
-  });
-  return (command, ...values) => {
-    if (command === "fit" || !root.classList.contains("ti-waiting")) post(command, values);
-  };
-}
-
-function listenToKeys(root, find, send, keyTables) {
-  // JupyterLab takes a key unless the very element that has the focus says not to.
-  root.addEventListener("focusin", ({ target }) => { target.dataset.lmSuppressShortcuts = "true"; });
-  root.addEventListener("keydown", (event) => {
-    event.stopPropagation();
-    if (isTheControlsOwn(event) || event.metaKey || event.altKey) return;
-    const command = keyTables[event.target.closest(".ti-main") ? "diff" : "steps"][keyName(event)];
-    if (!command && event.key !== "/") return;
-    event.preventDefault();
-    if (event.target.type === "search") find(".ti-diff").focus();
-    if (command) send(command);
-    else find(".ti-search").focus();
-  });
-}
-
-function listenToSteps(steps, send, orderShown) {
-  const indexOf = (event) => Number(event.target.closest(".ti-step")?.dataset.index);
-  const sendForStep = (command, ...indexes) => send("on_steps", orderShown(), command, ...indexes);
-  steps.addEventListener("click", (event) => {
-    const command = { INPUT: "toggle_at", BUTTON: "remove_at" }[event.target.tagName] ?? "select";
-    event.preventDefault(); // a box changes only when Python says so
-    // The second click of a double click would fall on the next step.
-    if (indexOf(event) >= 0 && !(command === "remove_at" && event.detail > 1)) sendForStep(command, indexOf(event));
-    steps.focus();
-  });
-  let dragged = null;
-  const markTarget = (index) => [...steps.children].forEach((row, n) => row.classList.toggle("ti-over", n === index));
-  const isOverAnother = (event) => dragged !== null && indexOf(event) >= 0 && indexOf(event) !== dragged;
-  steps.addEventListener("pointerdown", (event) => {
-    dragged = event.button === 0 && event.target.closest(".ti-step:has(input:enabled)") ? indexOf(event) : null;
-  });
-  steps.addEventListener("pointermove", (event) => {
-    if (!event.buttons) dragged = null; // it was let go outside the list
-    markTarget(isOverAnother(event) ? indexOf(event) : -1);
-  });
-  steps.addEventListener("pointerleave", () => markTarget(-1));
-  steps.addEventListener("pointerup", (event) => {
-    if (isOverAnother(event)) sendForStep("move", dragged, indexOf(event));
-    dragged = null;
-    markTarget(-1);
-  });
-}
-
-function listenToRows(diff, rows, send) {
-  rows.addEventListener("click", (event) => {
-    const [row, half] = [".ti-row", ".ti-half"].map((selector) => event.target.closest(selector));
-    if (!row || !document.getSelection().isCollapsed) return;
-    const before = half ? textBefore(half.querySelector(".ti-text"), event) : "";
-    send("click", [...rows.children].indexOf(row), half?.previousSibling ? 1 : 0, before);
-  });
-  let pending = 0; // a trackpad sends many small steps
-  rows.addEventListener("wheel", (event) => {
-    if (!diff.contains(document.activeElement)) return; // until it is clicked, the notebook scrolls
-    event.preventDefault();
-    pending += event.deltaY * [1 / ROW_PIXELS, 1, rows.children.length][event.deltaMode];
-    const whole = Math.trunc(pending);
-    pending -= whole;
-    if (whole) send("scroll", whole);
-  }, { passive: false });
-}
-
-function listenToControls(root, find, send, draw) {
-  root.addEventListener("click", ({ target, detail }) => {
-    const button = target.closest("[data-do]");
-    if (!button) return;
-    send(button.dataset.do, ...(button.dataset.value ? [Number(button.dataset.value)] : []));
-    // After a click with the mouse, Space and Enter are the widget's keys again.
-    if (detail) find(button.closest(".ti-side") ? ".ti-steps" : ".ti-diff").focus({ preventScroll: true });
-  });
-  root.addEventListener("change", ({ target }) => {
-    if (target.dataset.choose && target.value) send(target.dataset.choose, target.value);
-    if (target.matches("select, .ti-seek")) draw(); // back to what Python has
-  });
-  find(".ti-search").addEventListener("keydown", ({ key, target }) => key === "Enter" && send("search", target.value));
-  find(".ti-search").addEventListener("input", ({ target }) => target.value || send("search", ""));
-  find(".ti-filter").addEventListener("input", ({ target }) => send("filter", target.value));
-  find(".ti-seek").addEventListener("input", ({ target }) => send("scroll_to_fraction", Number(target.value)));
 }
 
 function render({ model, el }) {

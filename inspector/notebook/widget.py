@@ -57,7 +57,7 @@ class _Copied(traitlets.Any):
 class InspectorWidget(anywidget.AnyWidget):
     """`pipeline` lists the transforms that are on, as names or functions. Read it, set it, or `observe` it."""
 
-    _esm = _asset("widget.js")
+    _esm = _asset("listening.js") + _asset("widget.js")
     _css = markup.style_sheet() + _asset("widget.css")
     _view = traitlets.Dict().tag(sync=True)
     _keys = traitlets.Dict({"steps": _key_table(in_diff=False), "diff": _key_table(in_diff=True)}).tag(sync=True)

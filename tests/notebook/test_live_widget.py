@@ -48,6 +48,17 @@ def test_keys_work_wherever_the_focus_is_and_never_reach_the_notebook(program, b
         expect(hex_button).to_have_attribute("aria-pressed", "true")
         page.keyboard.press("x")
         expect(hex_button).to_have_attribute("aria-pressed", "false")
+        page.keyboard.press("p")
+        expect(widget.get_by_label("Preset")).to_be_focused()
+
+
+def test_a_stopped_kernel_is_noticed_before_any_click(browser, tmp_path):
+    with notebook(browser, tmp_path, ["import inspector\ninspector.widget(b'words ')"], program="notebook") as page:
+        widget = page.locator(".ti-live")
+        expect(widget).to_contain_text("words")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        widget.hover()
+        expect(widget.get_by_role("status")).to_contain_text("run the cell again")
 
 
 def test_controls_show_only_what_python_has(browser, write, tmp_path):
@@ -80,7 +91,9 @@ def test_controls_show_only_what_python_has(browser, write, tmp_path):
         steps.nth(2).locator("input").click()
         expect(status).to_contain_text("Waiting for the kernel")
         expect(steps.nth(2).locator("input")).not_to_be_checked()
+        search(widget, "absent")
         write("free", "")
+        expect(widget.locator(".ti-match-count")).to_contain_text("no match")
         expect(steps.nth(2).locator("input")).to_be_checked()
         expect(status).to_have_text("")
 

@@ -57,6 +57,10 @@ def test_hints_name_arguments_and_no_flags(write):
         assert 'mode="projects" shows it' in words and 'encoding="cp1252"' in words and " --" not in words
 
 
+def test_a_widget_on_opencode_says_that_no_mine_reads_it_so(cases):
+    assert "as an adapter would" in inspector.widget(cases / "opencode-v2.db").get_state()["_view"]["parts"]["mine"]
+
+
 def test_only_the_rows_in_view_cross():
     widget = inspector.widget(b"some words \r\n" * 800_000)
     assert "some words" in str(widget.get_state()["_view"]) and len(str(widget.get_state()["_view"])) < 30_000

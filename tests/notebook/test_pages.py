@@ -1,6 +1,7 @@
 """Reports, summaries and static displays, as a browser shows them."""
 
 import html
+import json
 import os
 import re
 import subprocess
@@ -19,6 +20,10 @@ from support import adapters
 from support.browsing import saved_notebook
 
 FAR_APART = b"plain words \r\n" * 4000 + b"caf\xe9 au lait\n" + b"more words \r\n" * 4000 + b"na\xefve\n"
+MANY_LOSSES = "".join(
+    json.dumps({"type": role, "message": {"content": f"Turn {number} says this\nCURRENT TIME: is lost"}}) + "\n"
+    for number, role in enumerate(["user", "assistant"] * 30)
+)
 
 
 @pytest.fixture
@@ -47,6 +52,28 @@ def test_each_link_leads_to_its_place_however_far_down(report, write):
         link.click()
         expect(page.locator(".ti-row:has(> :target)")).to_contain_text(words)
         expect(page.locator(".ti-row:has(> :target)")).to_be_in_viewport()
+
+
+def test_it_says_how_to_see_the_places_past_its_limit(report, write):
+    expect(report(write("a.jsonl", MANY_LOSSES)).get_by_text("and 10 more").first).to_contain_text("--losses")
+
+
+def test_places_on_one_line_are_told_apart(report, write):
+    page = report(write("a.txt", b"plain words, and a token " + b" and ".join([b"ghp" + b"_" + b"a1" * 18] * 2)))
+    assert page.locator(".ti-finding a").all_inner_texts() == ["place 1", "place 2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "said"),
+    [
+        ("opencode-v2.db", {}, "as an adapter would"),
+        ("claude-code-queued-prompt.jsonl", {"preset": "text"}, "The preset text replaced"),
+        ("cp1252.txt", {"transforms": ["line_trim", str.upper], "encoding": "cp1252"}, "A custom pipeline replaced"),
+    ],
+)
+def test_no_all_clear_is_given_for_a_pipeline_that_is_not_mempalaces(name, options, said, cases):
+    first_screen = html.unescape(report_html(inspector.trace(cases / name, **options))).partition("<details>")[0]
+    assert said in first_screen and "No loss needs attention" not in first_screen
 
 
 def test_every_link_of_every_case_has_a_target(cases):
@@ -84,6 +111,8 @@ def test_it_reads_on_paper(report, write, browser):
     [
         ["my chat.jsonl"],
         ["bundle.json", "--item", "bread"],
+        ["it's $big.txt"],
+        ["many.jsonl"],
         ["long.txt", "--load", "mine.py", "-t", "utf8_replace_invalid,shout"],
     ],
 )
@@ -91,10 +120,13 @@ def test_its_commands_run_as_printed_from_any_folder(arguments, cli, write, tmp_
     write("my chat.jsonl", sample_path("claude-code.jsonl").read_bytes())
     write("bundle.json", sample_path("chatgpt.json").read_bytes())
     write("long.txt", FAR_APART)
+    write("it's $big.txt", FAR_APART)
+    write("many.jsonl", MANY_LOSSES)
     write("mine.py", "def shout(text):\n    return text.replace('w', 'W')\n")
     cli("report", *arguments, "-o", "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert ("SHA-256 of the item" in page) == ("--item" in arguments)
+    assert not re.search("`(inspector|iconv)", page)
     commands = re.findall("<(?:pre|code)>(inspector .*?)</(?:pre|code)>", page)
     elsewhere = write("elsewhere/.keep", "").parent
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -154,7 +186,19 @@ def test_a_static_display_reads_in_a_notebook_that_is_not_trusted(browser, tmp_p
         assert [re.search("[-+]", line)[0] for line in lines if "one" in line] == ["-", "+"]
         assert any(re.search("[ ·]{4}two", line) for line in lines)
         assert diff.locator("del").all_inner_texts() == ["CR"]
-        assert diff.locator("del").evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
+        assert diff.get_by_text("CR").evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
+
+
+def test_a_summary_says_each_thing_once_and_fits_a_small_window(browser, cli, write, cases, tmp_path):
+    write("folder/damaged.db", b"SQLite format 3\0" + b"x" * 200)
+    write("folder/a-chat-with-a-name-as-long-as-real-ones-are.jsonl", (cases / "claude-code-rewind.jsonl").read_bytes())
+    cli("scan", "folder", "--summary", "s.html")
+    page = browser.new_page(viewport={"width": 800, "height": 800})
+    page.goto((tmp_path / "s.html").as_uri())
+    reasons = [cell.split("; ") for cell in page.locator('td[data-label="why"]').all_inner_texts()]
+    assert len(reasons) >= 2 and all(len(set(parts)) == len(parts) for parts in reasons)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 800
+    assert page.locator('td[data-label="why"]').first.bounding_box()["width"] > 250
 
 
 def test_a_summary_says_what_its_run_left_out(cli, write, tmp_path):

@@ -71,3 +71,9 @@ async def test_one_search_covers_a_folder(write, tmp_path):
         assert "1 match, 1 in a drawer" in user.screen and "a.md" not in user.screen
         await user.press("down", "enter")
         await user.until("in no drawer: MemPalace skips build")
+
+
+@synchronous
+async def test_an_opencode_session_says_that_no_mine_reads_it_so(cases):
+    async with opened(cases / "opencode-v2.db", "--item", "1") as user:
+        assert "as an adapter would read them" in user.screen

@@ -82,4 +82,5 @@ class Catalogue:
             return transform
         if name.startswith(decoding.DECODER_PREFIX):
             return decoding.decoder(name.removeprefix(decoding.DECODER_PREFIX))
-        raise unknown_name("transform", name, self._by_name, "see `inspector list`, or add your own with --load")
+        cure = "see `inspector list`, or add your own with --load (in Python, give the function itself)"
+        raise unknown_name("transform", name, self._by_name, cure)

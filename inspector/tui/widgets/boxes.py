@@ -8,6 +8,7 @@ from inspector.tui.palette import Palette
 from inspector.tui.widgets.text_box import TextBox
 from inspector.view.session import panel
 from inspector.view.session.session import Session
+from inspector.view.text.drawers import BY_AN_ADAPTER, assumes_an_adapter
 from inspector.view.text.wording import Said, source_facts, source_name
 
 _WIDE = 100
@@ -52,7 +53,10 @@ class DetailBox(TextBox):
     def draw(self, session: Session, palette: Palette) -> None:
         trouble, cursor = panel.trouble(session), session.in_view.cursor
         if cursor or not trouble:
-            self.show("Why" if cursor else "About", palette.lines(panel.detail_lines(session)))
+            lines = panel.detail_lines(session)
+            if not cursor and not session.verifying and assumes_an_adapter(session.trace):
+                lines.append(Said(BY_AN_ADAPTER, "dim"))
+            self.show("Why" if cursor else "About", palette.lines(lines))
             return
         is_new = self.show("Verdict" if session.state.on_adapter else "Problem", palette.lines(trouble))
         if is_new and any("Traceback" in line.text for line in trouble):  # its end matters most

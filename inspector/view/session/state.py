@@ -174,7 +174,7 @@ class State:
     @property
     def sizes(self) -> Sizes:
         if not self.pipeline.mine:
-            raise InspectorError("nothing is cut into drawers here: choose a mode first")
+            raise InspectorError("nothing is cut into drawers here: choose a mode first, as with --mode projects")
         return self.pipeline.mine.sizes
 
     def undo(self) -> "State":

@@ -6,7 +6,16 @@ from inspector.core.mining.settings import MODES, Mine, Mode
 from inspector.core.tracing import Drawer, Trace, name_drawers
 from inspector.view.text.glyphs import counted, printable
 
-BY_AN_ADAPTER = "OpenCode sources are judged as an adapter would read them: --mode shows what a mine would store"
+BY_AN_ADAPTER = (
+    "OpenCode sources are judged as an adapter would read them. MemPalace has no such adapter of its own: "
+    "--mode convos shows what it would store"
+)
+
+
+def assumes_an_adapter(trace: Trace) -> bool:
+    """Of a file of the user's."""
+    source = trace.source
+    return trace.preset == "opencode" and not trace.mode and source.path is not None and not source.is_sample
 
 
 def sizes_line(mine: Mine) -> str:

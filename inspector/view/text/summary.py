@@ -73,20 +73,22 @@ class Summary(NamedTuple):
             f"{one.message} (line {one.line:,})" + ("" if one.severity == "note" else f". {one.advice}")
             for one in entry.findings
         )
-        why, _ = masked("; ".join(filter(None, [entry.headline, entry.error, *entry.explanation, *findings])))
+        said = list(dict.fromkeys(filter(None, [entry.headline, entry.error, *entry.explanation, *findings])))
+        once = (one for one in said if not any(one != other and one in other for other in said))
+        why, _ = masked("; ".join(one.removesuffix(".") for one in once))
         numbers = drawers_of(entry), f"{entry.lost:,}", f"{entry.removed:,}"
-        return entry.label, status_of(entry).text, *numbers, entry.format, why, *marked
+        return entry.label, status_of(entry).text, *numbers, entry.format, why, *(marked if self.review else ())
 
     @property
     def tables(self) -> list[Table]:
         """The first is there even if it has no row."""
-        headings = ("source", "status", "drawers", "lost", "removed", "format", "why", "mark", "note")
+        headings = ("source", "status", "drawers", "lost", "removed", "format", "why")
         worth, rest = [], []
         for entry in self.entries:
             if entry.severity in ("error", "warning") or (self.review and self.review.mark_of(entry)):
                 worth.append(self._row(entry))
             elif not entry.skipped and not entry.exclusion:
-                rest.append(self._row(entry)[:-2])
+                rest.append(self._row(entry)[: len(headings)])
         unmined = {entry.path: entry.exclusion.reason for entry in self.entries if entry.exclusion} | dict(self.unmined)
         skipped = [
             (one.label, drawers_of(one), one.skipped) for one in self.entries if one.skipped and not one.exclusion
@@ -94,9 +96,10 @@ class Summary(NamedTuple):
         others = (
             Table("Files with no drawer", ("file", "why"), list(unmined.items())),
             Table("Skipped", ("source", "drawers", "why"), list(skipped)),
-            Table("The other sources", headings[:-2], rest),
+            Table("The other sources", headings, rest),
         )
-        return [Table("Worth a look", headings, worth), *(table for table in others if table.rows)]
+        with_marks = (*headings, "mark", "note") if self.review else headings
+        return [Table("Worth a look", with_marks, worth), *(table for table in others if table.rows)]
 
 
 def as_markdown(summary: Summary) -> str:

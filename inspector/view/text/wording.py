@@ -7,7 +7,7 @@ from inspector.core.analysis.findings import Finding
 from inspector.core.pipeline.catalogue import READINGS
 from inspector.core.tracing import Place, Stage, StageKind, Trace, departure
 from inspector.core.write_sanitizer import SanitizerVerdict
-from inspector.view.text.drawers import mine_line, whereabouts_line
+from inspector.view.text.drawers import BY_AN_ADAPTER, assumes_an_adapter, mine_line, whereabouts_line
 from inspector.view.text.glyphs import byte_size, printable
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
@@ -74,8 +74,22 @@ def mine_lines(trace: Trace) -> list[Said]:
     """What the mine would make of it; or, under a preset, whether MemPalace would store something else."""
     if trace.mode:
         return [Said(mine_line(trace))]
-    differs = departure(trace, most_bytes=_COMPARED_BYTES)
+    differs = BY_AN_ADAPTER if assumes_an_adapter(trace) else departure(trace, most_bytes=_COMPARED_BYTES)
     return [Said(printable(differs), "warning")] if differs else []
+
+
+def unlike_a_mine(trace: Trace) -> str | None:
+    """How this pipeline is not MemPalace's own reading of the source, if it is not."""
+    source = trace.source
+    mode = trace.mode or ("convos" if source.is_chat else "projects")
+    if trace.preset == "opencode" and not trace.mode:
+        return f"{BY_AN_ADAPTER}."
+    if trace.preset != READINGS[mode]:
+        name = f"The preset {trace.preset}" if trace.preset else "A custom pipeline"
+        return f"{name} replaced MemPalace's reading. --mode {mode}, with no pipeline, shows what a mine would store."
+    if source.encoding:
+        return printable(f"The file was decoded as {source.encoding}, which MemPalace does not do.")
+    return None
 
 
 def stage_title(trace: Trace, number: int) -> str:
