@@ -123,5 +123,5 @@ def findings_block(findings: Sequence[Finding]) -> str:
 
 
 def ledger_block(ledger: Ledger) -> str:
-    rows = (list(map(text, ledger_row(entry))) for entry in ledger.entries)
+    rows = ([text(cell).replace("_", "_<wbr>") for cell in ledger_row(entry)] for entry in ledger.entries)
     return table(LEDGER_COLUMNS, rows, range(2, len(LEDGER_COLUMNS))) + note(ledger_balance(ledger))

@@ -1,5 +1,7 @@
 """A review's summary as a page, and the choice between that and Markdown."""
 
+from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 
 from inspector.core.disk.files import to_utf8
@@ -8,13 +10,29 @@ from inspector.html import markup
 from inspector.view.text.summary import Summary, as_markdown
 from inspector.view.text.wording import Said
 
+_MOST_COLUMNS = 3  # with more, the reasons would get a strip too narrow to read
+
+
+def _block(headings: Sequence[str], row: Sequence[str]) -> str:
+    cells = dict(zip(headings, row, strict=True))
+    source, why = cells.pop("source"), cells.pop("why")
+    facts = " · ".join(f"{heading} {value}" for heading, value in cells.items() if value)
+    lines = [Said(source, "strong"), Said(facts, "dim"), *map(Said, why.split("\n"))]
+    return f'<div class="ti-finding ti-of-{escape(cells["status"])}">{markup.paragraphs(lines)}</div>'
+
+
+def _listing(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    if not rows:
+        return "<p>None.</p>"
+    if len(headings) > _MOST_COLUMNS:
+        return "".join(_block(headings, row) for row in rows)
+    return markup.table(headings, (list(map(markup.text, row)) for row in rows))
+
 
 def _as_page(summary: Summary) -> str:
     parts = [markup.paragraphs(Said(warning, "warning") for warning in summary.warnings)]
     parts.append(markup.paragraphs(map(Said, summary.overview)))
-    for title, headings, rows in summary.tables:
-        cells = (list(map(markup.text, row)) for row in rows)
-        parts.append(f"<h2>{title}</h2>" + (markup.table(headings, cells) if rows else "<p>None.</p>"))
+    parts += (f"<h2>{title}</h2>{_listing(headings, rows)}" for title, headings, rows in summary.tables)
     return markup.document(summary.title, "".join(parts))
 
 

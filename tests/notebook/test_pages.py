@@ -195,10 +195,9 @@ def test_a_summary_says_each_thing_once_and_fits_a_small_window(browser, cli, wr
     cli("scan", "folder", "--summary", "s.html")
     page = browser.new_page(viewport={"width": 800, "height": 800})
     page.goto((tmp_path / "s.html").as_uri())
-    reasons = [cell.split("; ") for cell in page.locator('td[data-label="why"]').all_inner_texts()]
-    assert len(reasons) >= 2 and all(len(set(parts)) == len(parts) for parts in reasons)
+    assert page.locator(".ti-finding", has_text="damaged.db").inner_text().count("is corrupt") == 1
     assert page.evaluate("document.documentElement.scrollWidth") <= 800
-    assert page.locator('td[data-label="why"]').first.bounding_box()["width"] > 250
+    assert page.locator("p", has_text="An abandoned branch").bounding_box()["width"] > 700
 
 
 def test_a_summary_says_what_its_run_left_out(cli, write, tmp_path):

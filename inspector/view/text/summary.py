@@ -18,6 +18,8 @@ _QUOTES = "This summary quotes the sources. Share it only with people who may re
 
 
 class Table(NamedTuple):
+    """A cell under `why` may have several lines."""
+
     title: str
     headings: tuple[str, ...]
     rows: list[tuple[str, ...]]
@@ -70,12 +72,13 @@ class Summary(NamedTuple):
         mark = self.review.mark_of(entry) if self.review else None
         marked = (self.review.status(entry), mark.note) if self.review and mark else ("", "")
         findings = (
-            f"{one.message} (line {one.line:,})" + ("" if one.severity == "note" else f". {one.advice}")
+            f"{one.severity}: {one.message} ({one.code}, line {one.line:,})"
+            + ("" if one.severity == "note" else f". {one.advice}")
             for one in entry.findings
         )
         said = list(dict.fromkeys(filter(None, [entry.headline, entry.error, *entry.explanation, *findings])))
         once = (one for one in said if not any(one != other and one in other for other in said))
-        why, _ = masked("; ".join(one.removesuffix(".") for one in once))
+        why = "\n".join(printable(masked(one.removesuffix("."))[0]) for one in once)
         numbers = drawers_of(entry), f"{entry.lost:,}", f"{entry.removed:,}"
         return entry.label, status_of(entry).text, *numbers, entry.format, why, *(marked if self.review else ())
 
@@ -106,10 +109,14 @@ def as_markdown(summary: Summary) -> str:
     def text(value: str) -> str:
         return re.sub(r"[\\`*_{}\[\]<>|#$~&!]", r"\\\g<0>", printable(value))
 
+    def cell(heading: str, value: str) -> str:
+        return text(value.replace("\n", "; ") if heading == "why" else value)
+
     lines = [f"# {text(summary.title)}", ""]
     lines += (f"> **{text(warning)}**\n" for warning in summary.warnings)
     lines += (f"- {text(line)}" for line in summary.overview)
     for title, headings, rows in summary.tables:
         lines += ["", f"## {title}", ""]
-        lines += ("| " + " | ".join(map(text, row)) + " |" for row in (headings, ("---",) * len(headings), *rows))
+        for row in (headings, ("---",) * len(headings), *rows):
+            lines.append("| " + " | ".join(map(cell, headings, row)) + " |")
     return "\n".join([*lines, ""])
