@@ -1,4 +1,4 @@
-"""Prints one row for each ratio. Arguments choose groups; with none, all run (about 25 minutes)."""
+"""Prints one row for each ratio. Arguments choose groups; with none, all run (about half an hour)."""
 
 import compileall
 import json
