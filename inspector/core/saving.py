@@ -60,7 +60,7 @@ def _was_rescued(target: Path) -> bool:
     return record.is_file() and f"{json.dumps(target.name)}:".encode() in record.read_bytes()
 
 
-def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
+def _what_must_stay(target: Path, inputs: list[Path], updates: str | None) -> str | None:
     status = target.stat()
     if not stat.S_ISREG(status.st_mode):
         return "not a regular file"
@@ -78,7 +78,8 @@ def _what_must_stay(target: Path, inputs: list[Path]) -> str | None:
         return A_REVIEW
     if _OUR_OWN.match(head):
         return None
-    if _was_rescued(target):  # its chat may be gone by now
+    # Its chat may be gone by now. A rescue has read the record already, and need not again for each file.
+    if updates == A_TRANSCRIPT or _was_rescued(target):
         return A_TRANSCRIPT
     if any(one.is_dir() and target.is_relative_to(os.path.realpath(one)) for one in inputs):
         return "a file of a folder that is being read"
@@ -90,7 +91,7 @@ def check_target(path: Path, inputs: Inputs = (), *, updates: str | None = None)
     target = Path(os.path.realpath(path))
     try:
         refuse_palace(path)
-        what = target.exists() and _what_must_stay(target, [one for one in inputs if one and one.exists()])
+        what = target.exists() and _what_must_stay(target, [one for one in inputs if one and one.exists()], updates)
         if what and what != updates:
             raise InspectorError(f"{path} is {what}, which the inspector never replaces: choose another name")
     except OSError as error:
