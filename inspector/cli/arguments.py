@@ -151,7 +151,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         return _tui({}).parse_args(argv)  # plainly a path: building the commands would only delay the first screen
     commands = _commands()
     if argv and argv[0] in commands:
-        return commands[argv[0]].parse_args(argv[1:], argparse.Namespace(words=argv))
+        return commands[argv[0]].parse_args(argv[1:])
     if sorted(argv) == ["--json", "--version"]:
         return argparse.Namespace(handler=("teaching", "version_command"))
     if len(argv) > 1 and argv[0].isalpha() and not argv[1].startswith("-"):

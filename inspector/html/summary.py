@@ -10,8 +10,6 @@ from inspector.html import markup
 from inspector.view.text.summary import Summary, as_markdown
 from inspector.view.text.wording import Said
 
-_MOST_COLUMNS = 3  # with more, the reasons would get a strip too narrow to read
-
 
 def _block(headings: Sequence[str], row: Sequence[str]) -> str:
     cells = dict(zip(headings, row, strict=True))
@@ -24,7 +22,7 @@ def _block(headings: Sequence[str], row: Sequence[str]) -> str:
 def _listing(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     if not rows:
         return "<p>None.</p>"
-    if len(headings) > _MOST_COLUMNS:
+    if "status" in headings:  # beside so many columns, the reasons would get a strip too narrow to read
         return "".join(_block(headings, row) for row in rows)
     return markup.table(headings, (list(map(markup.text, row)) for row in rows))
 

@@ -74,6 +74,11 @@ function connect(model, root) {
   };
 }
 
+function enter(control) {
+  control.focus();
+  if (control.matches("select")) control.showPicker?.();
+}
+
 function listenToKeys(root, find, send, keyTables) {
   // JupyterLab takes a key unless the very element that has the focus says not to.
   root.addEventListener("focusin", ({ target }) => { target.dataset.lmSuppressShortcuts = "true"; });
@@ -86,8 +91,7 @@ function listenToKeys(root, find, send, keyTables) {
     event.preventDefault();
     if (event.target.type === "search") find(".ti-diff").focus();
     if (command) send(command);
-    else find(control).focus();
-    if (!command && find(control).matches("select")) find(control).showPicker?.();
+    else enter(find(control));
   });
 }
 

@@ -63,27 +63,24 @@ def matches_in(source: Source, request: Request, query: Query) -> tuple[list[Mat
 
 class _Hit(NamedTuple):
     listed: Listed
-    matches: list[Match]
-    trouble: list[str]
-    modes: set[Mode | None]
-    presets: set[str | None]
+    found: Found
 
 
 def _search_file(request: Request, query: Query, sieve: Sieve | None, by_item: bool, listed: Listed) -> Outcome[_Hit]:
-    hit, footprint = _Hit(listed, [], [], set(), set()), Footprint()
+    found, footprint = Found(), Footprint()
     for source in sources_in(open_listed(listed, request), whole=not by_item):
         if isinstance(source, BrokenItem):
-            hit.trouble.append(f"{listed.path} › {source.id} was not searched: {source.error}")
+            found.caveats.append(f"{listed.path} › {source.id} was not searched: {source.error}")
         elif not sieve or sieve.passes(source.data):
             matches, trace = matches_in(source, request, query)
-            hit.matches.extend(replace(match, path=listed.path) for match in matches)
+            found.matches.extend(replace(match, path=listed.path) for match in matches)
             if matches:
-                hit.modes.add(trace.mode)
-                hit.presets.add(trace.preset)
+                found.modes.add(trace.mode)
+                found.presets.add(trace.preset)
             footprint = footprint.with_trace(trace)
         elif (mine := request.mine_for(source)) and mine.mode == "convos" and not source.standing_in(mine).convos:
             footprint = footprint.with_trace(Trace(source, request.pipeline_for(source)))
-    return Outcome([hit], footprint)
+    return Outcome([_Hit(listed, found)], footprint)
 
 
 def _size(files: Iterable[Listed]) -> int:
@@ -126,14 +123,13 @@ def search(root: Path, request: Request, query: Query, *, by_item: bool = False)
         files, is_exact = _worth_tracing(files, request, set(paths))
         for result in follow(files, partial(_search_file, request, query, sieve, by_item), executor):
             if isinstance(result, Unread):
-                trouble = f"{result.listed.path} was not searched: {result.error}"
-                result = _Hit(result.listed, [], [trouble], set(), set())
+                result = _Hit(result.listed, Found(caveats=[f"{result.listed.path} was not searched: {result.error}"]))
             hits[result.listed.path] = result
     for hit in (hits[listed.path] for listed in files):
-        found.matches += hit.matches
-        found.caveats += hit.trouble
-        found.modes |= hit.modes
-        found.presets |= hit.presets
+        found.matches += hit.found.matches
+        found.caveats += hit.found.caveats
+        found.modes |= hit.found.modes
+        found.presets |= hit.found.presets
         found.standings[hit.listed.path] = hit.listed.standing
     if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
         found.caveats.append("the chats without a match were not traced: `inspector scan` says if one stops the mine")

@@ -68,9 +68,13 @@ class Summary(NamedTuple):
     def overview(self) -> list[str]:
         return overview(self.entries, self.review)
 
+    def _mark_cells(self, entry: Entry) -> tuple[str, ...]:
+        if not self.review:
+            return ()
+        mark = self.review.mark_of(entry)
+        return (self.review.status(entry), mark.note) if mark else ("", "")
+
     def _row(self, entry: Entry) -> tuple[str, ...]:
-        mark = self.review.mark_of(entry) if self.review else None
-        marked = (self.review.status(entry), mark.note) if self.review and mark else ("", "")
         findings = (
             f"{one.severity}: {one.message} ({one.code}, line {one.line:,})"
             + ("" if one.severity == "note" else f". {one.advice}")
@@ -80,7 +84,7 @@ class Summary(NamedTuple):
         once = (one for one in said if not any(one != other and one in other for other in said))
         why = "\n".join(printable(masked(one.removesuffix("."))[0]) for one in once)
         numbers = drawers_of(entry), f"{entry.lost:,}", f"{entry.removed:,}"
-        return entry.label, status_of(entry).text, *numbers, entry.format, why, *(marked if self.review else ())
+        return entry.label, status_of(entry).text, *numbers, entry.format, why
 
     @property
     def tables(self) -> list[Table]:
@@ -89,9 +93,9 @@ class Summary(NamedTuple):
         worth, rest = [], []
         for entry in self.entries:
             if entry.severity in ("error", "warning") or (self.review and self.review.mark_of(entry)):
-                worth.append(self._row(entry))
+                worth.append(self._row(entry) + self._mark_cells(entry))
             elif not entry.skipped and not entry.exclusion:
-                rest.append(self._row(entry)[: len(headings)])
+                rest.append(self._row(entry))
         unmined = {entry.path: entry.exclusion.reason for entry in self.entries if entry.exclusion} | dict(self.unmined)
         skipped = [
             (one.label, drawers_of(one), one.skipped) for one in self.entries if one.skipped and not one.exclusion
