@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,7 +55,7 @@ def trace(
     """
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
-    chosen = choose(request.as_mined(_open(source, encoding)), item_id(item))
+    chosen = choose(request.as_mined(partial(_open, source, encoding)), item_id(item))
     return displayed.Trace(chosen, request.pipeline_for(chosen))
 
 
@@ -82,7 +83,7 @@ def widget(
 
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
-    return InspectorWidget(request.as_mined(_open(source, encoding)), item_id(item), request)
+    return InspectorWidget(request.as_mined(partial(_open, source, encoding)), item_id(item), request)
 
 
 def scan(

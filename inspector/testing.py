@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, StageError
 from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.pipeline.request import item_id, load_catalogue, split_names
 from inspector.core.plugins.loaded import from_function
@@ -66,8 +66,11 @@ def verify(
         if transforms is not None:
             names = split_names(transforms) if isinstance(transforms, str) else transforms
             subject = subject._replace(declared=tuple(names), ordered=not isinstance(names, set | frozenset))
-        claim = claim_in_process(adapter, subject.source_parts, item_id(item), catalogue, subject.declared or ())
-        claim = subject.with_declaration(claim)
+        try:
+            claim = claim_in_process(adapter, subject.source_parts, item_id(item), catalogue, subject.declared or ())
+            claim = subject.with_declaration(claim)
+        except StageError as error:
+            return Verification(**vars(verification.crashed(error, subject.path)))
         return Verification(**vars(add_findings(judging.verify(claim, Rules(strict), budget), claim)))
 
 

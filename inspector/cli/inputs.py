@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from inspector.core.disk.encodings import encoding_name
@@ -65,7 +66,7 @@ def opened_of(arguments: Namespace) -> Source | Container:
 
 
 def trace_of(arguments: Namespace, request: Request) -> Trace:
-    source = choose(request.as_mined(opened_of(arguments)), arguments.item)
+    source = choose(request.as_mined(partial(opened_of, arguments)), arguments.item)
     return Trace(source, request.pipeline_for(source))
 
 

@@ -36,7 +36,7 @@ class Undecodable(_PlacedError):
 OUT_OF_MEMORY = "out of memory: close other programs, or inspect a part of the source (head -c)"
 
 
-def unexpected(error: Exception) -> StageError:
+def unexpected(error: BaseException) -> StageError:
     """For an error that is being handled, and is none of ours."""
     import traceback  # slow to import, and needed only after a fault
 

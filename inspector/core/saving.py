@@ -11,7 +11,7 @@ from pathlib import Path
 from inspector.core.chats.formats.opencode import export_start, is_role_stream
 from inspector.core.chats.provenance import Provenance
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
-from inspector.core.disk.files import as_saved, unwritable, write_whole
+from inspector.core.disk.files import as_saved, is_same_file, unwritable, write_whole
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import palace_marks
 from inspector.core.sources.opening import is_packed
@@ -57,7 +57,7 @@ def _is_a_chat(name: str, head: bytes) -> bool:
 
 def _was_rescued(target: Path) -> bool:
     record = target.parent / RESCUE_RECORD
-    return record.is_file() and f"{json.dumps(target.name)}:".encode() in record.read_bytes()
+    return record.is_file() and f"{json.dumps(target.name)}:".encode().lower() in record.read_bytes().lower()
 
 
 def _what_must_stay(target: Path, inputs: list[Path], updates: str | None) -> str | None:
@@ -68,11 +68,11 @@ def _what_must_stay(target: Path, inputs: list[Path], updates: str | None) -> st
         return "an input"
     with target.open("rb") as file:
         head = file.read(HEAD_SIZES[-1])
-    if is_packed(head) or target.name.endswith(("-wal", "-shm")):
+    if is_packed(head) or target.name.lower().endswith(("-wal", "-shm", "-journal")):
         return "a database or an archive"
     if not status.st_mode & 0o222 or not os.access(target, os.W_OK):
         return "read-only"
-    if target.suffix == ".py":  # what the user's code imports is an input too
+    if target.suffix.lower() == ".py":  # what the user's code imports is an input too
         return "a program"
     if _MARKS.match(head):
         return A_REVIEW
@@ -81,7 +81,7 @@ def _what_must_stay(target: Path, inputs: list[Path], updates: str | None) -> st
     # Its chat may be gone by now. A rescue has read the record already, and need not again for each file.
     if updates == A_TRANSCRIPT or _was_rescued(target):
         return A_TRANSCRIPT
-    if any(one.is_dir() and target.is_relative_to(os.path.realpath(one)) for one in inputs):
+    if any(is_same_file(folder, one) for one in inputs if one.is_dir() for folder in target.parents):
         return "a file of a folder that is being read"
     return "a chat" if _is_a_chat(target.name, head) else None
 
@@ -107,8 +107,12 @@ def save(path: Path, data: bytes, inputs: Inputs = (), *, updates: str | None = 
     write_whole(path, data)
 
 
-def refuse_stray_glob(target: Path, named: Iterable[Path]) -> None:
-    """`--summary *.md` makes the first match the target, and the rest the inputs."""
-    is_like_them = any((one.parent, one.suffix) == (target.parent, target.suffix) and one.is_file() for one in named)
-    if is_like_them and target.is_file() and target.stat().st_size and not is_our_own(target):
-        raise InspectorError(f"{target} looks like one of the inputs, and is no summary: choose another name")
+def check_named_target(path: Path, inputs: Inputs) -> None:
+    """Check a target from the command line, where `-o *.md` makes the first match the target and the rest inputs."""
+    named = [one for one in inputs if one]
+    check_target(path, named)
+    is_like_an_input = any(one.suffix.lower() == path.suffix.lower() and one.is_file() for one in named)
+    if is_like_an_input and path.is_file() and path.stat().st_size and not is_our_own(path):
+        raise InspectorError(
+            f"{path} looks like one of the inputs, and the inspector did not write it: choose another name"
+        )

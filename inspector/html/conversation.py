@@ -11,7 +11,9 @@ from inspector.view.conversation.rows import Options, Position, Row, Rows
 from inspector.view.conversation.telling import empty_note, reason_at, title_of
 from inspector.view.conversation.viewport import ConversationViewport
 from inspector.view.diff.paint import Segment
+from inspector.view.text.wording import clipped
 
+_LONGEST_PREVIEW = 70  # of a folded turn
 _LONGEST_ROW = 600  # the browser wraps them, to suit its own width
 
 
@@ -33,15 +35,20 @@ def rows_in_view(viewport: ConversationViewport) -> str:
 class StaticConversation:
     """The start of a conversation, and any of its places."""
 
-    def __init__(self, trace: Trace) -> None:
-        conversation = Conversation(trace.source, trace.turn_index)
-        self.rows = Rows(conversation, trace, trace.last.number, Options(_LONGEST_ROW))
+    def __init__(self, trace: Trace, conversation: Conversation | None = None, *, fold: bool = True) -> None:
+        conversation = conversation or Conversation(trace.source, trace.turn_index)
+        self.rows = Rows(conversation, trace, trace.last.number, Options(_LONGEST_ROW, fold))
         self.shown: set[Position] = set()
+        self._trace = trace
+
+    def unfolded(self) -> "StaticConversation":
+        """Give the same conversation with every turn open, since a fold on a page cannot be opened."""
+        return StaticConversation(self._trace, self.rows.conversation, fold=False)
 
     def position_of(self, place: Place) -> Position | None:
-        """None if it is in no turn."""
+        """Find the row that shows a place. There is none if it is in no turn, or in a folded one."""
         spot = self.rows.conversation.spot_at(place.raw_offset)
-        return spot and self.rows.position_of(spot)
+        return self.rows.position_of(spot) if spot and self.rows.is_open(spot.turn) else None
 
     def _row(self, position: Position, anchors: Sequence[str] = ()) -> str:
         row = self.rows.at(position)
@@ -50,6 +57,7 @@ class StaticConversation:
             return row_html(half_html(row.sign.text, _content(row, self.rows, parts)), anchors=anchors)
         # A heading is padded to the width, so that its status stands at the right.
         label, preview, *status = (part._replace(text=part.text.rstrip(" ")) for part in parts)
+        preview = preview._replace(text=clipped(preview.text, _LONGEST_PREVIEW))
         left = half_html(row.sign.text, _content(row, self.rows, [label, preview]))
         return row_html(f"{left}  {_content(row, self.rows, status)}", "turn", anchors)
 

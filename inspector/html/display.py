@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.core.analysis.secrets import masked, secrets_to_hide
+from inspector.core.secrets import masked
 from inspector.core.tracing import Stage, StagePair, Trace
 from inspector.core.verify.comparison import of_difference
 from inspector.core.verify.verification import Verification
@@ -35,12 +35,12 @@ def _conversation(trace: Trace) -> str:
 
 
 def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str:
-    """What looks like a secret is masked, and a diff that would show one is left out."""
+    """Show the verdict, and the diff around each real difference. The verification has its secrets starred already."""
     headline, *rest = (masked(line)[0] for line in result.explanation())
     body = markup.paragraphs([Said(headline, "good" if result.conforms else "error")])
     body += markup.preformatted(rest) if rest else ""
-    if (found := result.difference) and not (secrets_to_hide(found.expected) or secrets_to_hide(found.actual)):
-        trace, _, cuts = of_difference(found)
+    if found := result.difference:
+        trace, _, cuts = of_difference(found.without_chunking() if found.changes() else found)
         body += _diff(trace, trace.end_to_end, cuts, most_rows, "The TUI shows it all.")
     return body
 

@@ -10,12 +10,13 @@ from inspector.core.sources.source import Source
 class Stage(tracing.Stage):
     """One transform's part in a trace. If it failed or never ran, `output` is None and its counts are 0."""
 
-    trace: "Trace"
+    pipeline: Pipeline  # and not the trace, which would make a cycle
 
     def _repr_html_(self) -> str:
         from inspector.html.display import stage_html  # slow to import, and only a notebook asks
 
-        return stage_html(self.trace, self)
+        coverage = self._covered(tracing.Need.OUTPUT)
+        return stage_html(tracing.Trace(coverage.source, self.pipeline, lambda *_: coverage), self)
 
 
 class Trace(tracing.Trace):
@@ -26,7 +27,7 @@ class Trace(tracing.Trace):
     def __init__(self, source: Source, pipeline: Pipeline) -> None:
         super().__init__(source, pipeline)
         for stage in cast(list[Stage], self.all_stages):
-            stage.trace = self
+            stage.pipeline = pipeline
 
     def _repr_html_(self) -> str:
         from inspector.html.display import trace_html  # slow to import, and only a notebook asks

@@ -3,7 +3,7 @@
 import re
 
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.secrets import masked
+from inspector.core.secrets import KnownSecrets
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Trace
 from inspector.html import markup
@@ -51,34 +51,39 @@ def _where(finding: Finding, trace: Trace) -> str:
     return where
 
 
-def _finding(finding: Finding, trace: Trace) -> str:
+def _finding(finding: Finding, trace: Trace, known: KnownSecrets) -> str:
     cause = ", ".join(filter(None, [finding.code, finding.stage]))
-    body = f"<p>{markup.said(Said(f'{finding.severity}: ', finding.severity), Said(masked(finding.message)[0]))}</p>"
+    body = f"<p>{markup.said(Said(f'{finding.severity}: ', finding.severity), Said(known.hide(finding.message)))}</p>"
     if finding.severity != "note":
         body += f"<p><b>What to do:</b> {_advice(finding, trace.source)}</p>"
     body += f'<p class="ti-dim">Where: {_where(finding, trace)} ({markup.text(cause)})</p>'
     return f'<div class="ti-finding ti-of-{finding.severity}">{body}</div>'
 
 
-def _outcome(trace: Trace, warnings: list[Finding]) -> Said:
+def _outcome(trace: Trace, warnings: list[Finding], known: KnownSecrets, losing: int) -> Said:
     lost = sum(finding.lost for finding in warnings)
     stored = f"It would be stored as {counted(trace.drawer_count or 0, 'drawer')}. " if trace.drawer_count else ""
     if trace.error or trace.exclusion:
-        cause, _ = masked(str(trace.error or (trace.exclusion and trace.exclusion.reason)))
+        cause = known.hide(str(trace.error or (trace.exclusion and trace.exclusion.reason)))
         return Said(f"None of it would be stored: {cause}.", "error")
     if lost:
         return Said(f"{stored}{counted(lost, 'character')} that somebody wrote would be lost.", "error")
+    if losing:
+        return Said(f"{stored}Words in {counted(losing, 'spoken turn')} would be garbled, changed or lost.", "error")
     if unlike_a_mine(trace):  # nothing judges what such a pipeline removes, so there is no all-clear
-        share = f"{trace.ledger.removed:,} of {counted(trace.ledger.input_length, 'character')}"
-        return Said(f"{stored}This pipeline removes {share}. The ledger below explains each.")
+        sizes = f"{counted(trace.ledger.input_length, 'character')} into {trace.ledger.output_length:,}"
+        return Said(f"{stored}This pipeline turns {sizes}. The ledger below explains each change.")
+    if any(finding.code in ("wrong_encoding", "invalid_utf8") for finding in warnings):
+        return Said(f"{stored}Some of its text would be garbled.", "error")
     if warnings:
         return Said(f"{stored}No words were found to be lost, but see below.", "warning")
     return Said(f"{stored}No loss needs attention. The ledger below explains each removed character.", "good")
 
 
-def findings_html(trace: Trace) -> str:
+def findings_html(trace: Trace, known: KnownSecrets, losing: int) -> str:
+    """Write the outcome and the findings. `losing` is how many turns lose speech, which the page also says below."""
     warnings, notes = apart_from_notes(trace.findings)
-    body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings))}</p>'
-    body += "".join(_finding(finding, trace) for finding in warnings)
-    listed = "".join(_finding(finding, trace) for finding in notes)
+    body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings, known, losing))}</p>'
+    body += "".join(_finding(finding, trace, known) for finding in warnings)
+    listed = "".join(_finding(finding, trace, known) for finding in notes)
     return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, which need no action", listed))

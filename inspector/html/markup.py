@@ -1,5 +1,6 @@
 """The one HTML renderer. Every piece of text passes through `text`, so none is ever run or typeset."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape
@@ -23,6 +24,8 @@ from inspector.view.text.wording import (
 )
 
 ROOT_CLASSES = "ti tex2jax_ignore mathjax_ignore"
+_PLAIN_TAGS = {"p": "div", "th": "td", "thead": "", "tbody": "", "details": "div", "summary": "div"}
+_TAG = re.compile(rf"<(/?)({'|'.join(_PLAIN_TAGS)})\b([^>]*)>")
 
 
 @cache
@@ -76,8 +79,25 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Seque
     return f'<table class="ti-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 
+def _plain_tag(found: re.Match[str]) -> str:
+    closing, name, attributes = found.groups()
+    if not (plain := _PLAIN_TAGS[name]):
+        return ""
+    if closing:
+        return f"</{plain}>"
+    has_class = 'class="' in attributes
+    attributes = attributes.replace('class="', f'class="ti-{name} ') if has_class else f'{attributes} class="ti-{name}"'
+    return f"<{plain}{attributes}>"
+
+
 def fragment(body: str) -> str:
-    return f'<div class="{ROOT_CLASSES}"><style>{style_sheet()}</style>{body}</div>'
+    """Wrap what a notebook's cell displays. It may reach a page through `nbconvert --sanitize-html`.
+
+    That prints each tag that it does not allow as text, and keeps only classes. So the style sheet stands in an
+    element that nbconvert's own pages hide, and plain tags are used wherever they serve.
+    """
+    style = f'<div class="lm-Widget lm-mod-hidden hidden"><style>{style_sheet()}</style></div>'
+    return f'<div class="{ROOT_CLASSES}">{style}{_TAG.sub(_plain_tag, body)}</div>'
 
 
 def document(title: str, body: str) -> str:
@@ -88,7 +108,7 @@ def document(title: str, body: str) -> str:
         '<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">'
         f"<title>{escape(printable(title))}</title></head>"
         f'<body style="max-width:1180px;margin:1em auto;padding:0 1em">'
-        f"{fragment(f'<h1>{text(title)}</h1>{body}')}</body></html>\n"
+        f'<div class="{ROOT_CLASSES}"><style>{style_sheet()}</style><h1>{text(title)}</h1>{body}</div></body></html>\n'
     )
 
 

@@ -1,13 +1,10 @@
 """One source's report: a self-contained page for someone who has never seen the inspector."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from hashlib import sha256
-from itertools import chain
 
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.secrets import masked, starred, unescaped
-from inspector.core.disk.files import as_saved
+from inspector.core.analysis.quoting import secrets_of, without_secrets
+from inspector.core.secrets import KnownSecrets, masked
 from inspector.core.sources.source import Source
 from inspector.core.tracing import Need, StagePair, Trace
 from inspector.core.verify.verification import Verification
@@ -32,19 +29,10 @@ _SHARING = "This page contains the source's text. Share it only with people who 
 _MASKED = "What looks like a secret is shown as stars. This is no full scanner."
 
 
-def _as_saved_in_parts(source: Source) -> Iterator[str]:
-    """In a chat of one record to a line, no secret runs over two."""
-    data, start = source.data, 0
-    while start < len(data):
-        end = (source.is_by_line and data.find(b"\n", start + (1 << 20)) + 1) or len(data)
-        yield unescaped(as_saved(data[start:end]))
-        start = end
-
-
-def _without_secrets(trace: Trace) -> Trace:
-    """The same trace of a source that has stars in their place, even those that no drawer would get."""
-    data = starred(trace.source.data, chain(_as_saved_in_parts(trace.source), trace.output_pieces()))
-    return trace if data == trace.source.data else Trace(replace(trace.source, data=data, export=None), trace.pipeline)
+def _without_secrets(trace: Trace, known: KnownSecrets) -> Trace:
+    """Trace the source again with stars in place of its secrets, even those that no drawer would get."""
+    source = without_secrets(trace.source, known)
+    return trace if source is trace.source else Trace(source, trace.pipeline)
 
 
 def _command(trace: Trace, purpose: str, *words: str) -> str:
@@ -53,12 +41,12 @@ def _command(trace: Trace, purpose: str, *words: str) -> str:
     return markup.note(f"{purpose}:") + markup.preformatted([as_shell(trace.source, trace.pipeline, *words)])
 
 
-def _main(trace: Trace, findings: list[Finding]) -> str:
-    conversation, diff = StaticConversation(trace), StaticDiff(trace, trace.end_to_end)
+def _main(trace: Trace, conversation: StaticConversation, findings: list[Finding]) -> str:
+    diff = StaticDiff(trace, trace.end_to_end)
     places = (place for finding in findings for place in finding.places)
     hover = "Hover over a change for its reason; the small number is its stage."
     if conversation.rows.turns:
-        view = main_view(trace, [conversation, diff], places, _MOST_ROWS)
+        view = main_view(trace, [conversation, conversation.unfolded(), diff], places, _MOST_ROWS)
         summary = telling.summary_of(conversation.rows)
         body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {telling.LEGEND}. {glyphs.LEGEND}") + view.start
     else:
@@ -98,13 +86,16 @@ def report_html(
     reproduce = markup.note("To write this page again:") + markup.preformatted([command]) if command else ""
     if trace:
         trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER | Need.ORDER)
-        shown, caveat = _without_secrets(trace), None if verification else unlike_a_mine(trace)
+        known = secrets_of([trace.source], trace.output_pieces())
+        shown, caveat = _without_secrets(trace, known), None if verification else unlike_a_mine(trace)
+        conversation = StaticConversation(shown)
+        losing = telling.turns_losing_speech(conversation.rows)
         parts += [
             markup.paragraphs([Said(_MASKED, "warning")]) if shown is not trace else "",
             f"<h2>{'What its declared pipeline loses' if verification else 'What is lost, and what to do'}</h2>",
             markup.paragraphs([Said(caveat, "warning")]) if caveat else "",
-            findings_html(trace),
-            _main(shown, trace.findings),
+            findings_html(trace, known, losing),
+            _main(shown, conversation, trace.findings),
             "<h2>In detail</h2>" + _facts(trace.source, trace),
             markup.folded("The ledger: all that is removed and added, by reason", markup.ledger_block(trace.ledger)),
             markup.folded("The stages, one by one", _stages(shown)),

@@ -14,11 +14,13 @@ def segment_html(segment: Segment, reason: str = "") -> str:
     classes = " ".join(f"ti-{name}" for name in (segment.role, segment.ink, segment.light) if name not in ("", "same"))
     if not classes:
         return text(segment.text)
-    tag, hover = _TAGS.get(segment.role, "span"), f' title="{escape(printable(reason))}"' if reason else ""
+    tag, hover = _TAGS.get(segment.role), f' title="{escape(printable(reason))}"' if reason else ""
     content = text(segment.text)
     if tag == "del":  # a notebook's own style for `kbd` stops the line from going through it
         content = content.replace("<kbd>", "<kbd><s>").replace("</kbd>", "</s></kbd>")
-    return f'<{tag} class="{classes}"{hover}>{content}</{tag}>'
+    if tag:  # bare, so that it still reads well where a sanitizer prints it as text
+        content = f"<{tag}>{content}</{tag}>"
+    return f'<span class="{classes}"{hover}>{content}</span>'
 
 
 def half_html(gutter: str, content: str) -> str:

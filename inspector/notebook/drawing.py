@@ -76,7 +76,7 @@ def _items(session: Session, wanted: str) -> dict[str, Any]:
     if not (browser := session.browser):
         return {"items": None, "item": "", "count": ""}
     chosen = browser.index_of(session.item_id, session.request.as_mined)
-    found = [n for n, item in enumerate(browser.items) if wanted in f"{item.title} {item.id}".lower()]
+    found = [n for n, item in enumerate(browser.items) if wanted.lower() in f"{item.title} {item.id}".lower()]
     listed = sorted({*found[:_ITEMS_LISTED], chosen} - {-1})
     count = counted(len(found), "item")
     return {
@@ -105,6 +105,7 @@ def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
             "legend": markup.note(telling.LEGEND if session.turns_view else glyphs.LEGEND),
         },
         "steps": list(map(_step, panel.step_lines(session))),
+        "typed": {".ti-search": extras.query, ".ti-filter": extras.item_filter},
         "order": order_of(session),
         "selected": state.selected,
         "fraction": session.in_view.fraction,

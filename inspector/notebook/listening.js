@@ -17,8 +17,9 @@ function keyName({ key, shiftKey, ctrlKey }) {
 // Some keys mean something to the control that has the focus.
 function isTheControlsOwn({ target, key }) {
   if (target.type === "search") return key !== "Escape";
-  if (target.matches("select, .ti-seek") && key.startsWith("Arrow")) return true;
-  return target.matches("button, select, summary") && [" ", "Enter"].includes(key);
+  if (target.matches("select")) return key !== "Escape";
+  if (target.matches(".ti-seek") && key.startsWith("Arrow")) return true;
+  return target.matches("button, summary") && [" ", "Enter"].includes(key);
 }
 
 // The text of a row before a click. Python measures it: the two languages count emoji differently.
@@ -41,7 +42,7 @@ function textBefore(holder, { clientX, clientY }) {
 }
 
 // Python answers each message. While an answer is overdue the widget says so, and takes no more.
-function connect(model, root) {
+function connect(model, root, whenRemoved) {
   const client = Math.random();
   let [sent, timer, wasCutOff] = [0, null, false];
 
@@ -69,6 +70,12 @@ function connect(model, root) {
     [timer, wasCutOff] = [null, true];
     post("ping", []);
   });
+  // A kernel that is shut down closes nothing. Jupyter's own front ends drop it from their manager.
+  const manager = model.widget_manager;
+  const watch = setInterval(() => {
+    if (manager && "kernel" in manager && (!manager.kernel || manager.kernel.status === "dead")) say(DISCONNECTED);
+  }, PATIENCE_MS);
+  whenRemoved.push(() => clearInterval(watch));
   return (command, ...values) => {
     if (NEVER_STALE.includes(command) || !root.classList.contains("ti-waiting")) post(command, values);
   };
@@ -79,11 +86,29 @@ function enter(control) {
   if (control.matches("select")) control.showPicker?.();
 }
 
+// On a closed menu, an arrow or a letter picks an entry at once. In Add and Preset, that would change the pipeline.
+function isPickOnClosedMenu({ target, key }) {
+  const isPick = key.length === 1 || /^(Arrow|Page|Home|End)/.test(key);
+  return isPick && target.matches(".ti-side select") && !(CSS.supports("selector(:open)") && target.matches(":open"));
+}
+
+// The notebook ignores a key from inside the widget, so it gets a copy from just outside.
+function passToNotebook(event, root) {
+  const { key, code, keyCode, ctrlKey, metaKey, shiftKey, altKey } = event;
+  const copy = new KeyboardEvent("keydown", { key, code, keyCode, ctrlKey, metaKey, shiftKey, altKey, bubbles: true, cancelable: true });
+  if (!root.parentElement.dispatchEvent(copy)) event.preventDefault();
+}
+
 function listenToKeys(root, find, send, keyTables) {
   // JupyterLab takes a key unless the very element that has the focus says not to.
   root.addEventListener("focusin", ({ target }) => { target.dataset.lmSuppressShortcuts = "true"; });
   root.addEventListener("keydown", (event) => {
     event.stopPropagation();
+    if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s") return passToNotebook(event, root);
+    if (isPickOnClosedMenu(event)) {
+      event.preventDefault();
+      return enter(event.target);
+    }
     if (isTheControlsOwn(event) || event.metaKey || event.altKey) return;
     const command = keyTables[event.target.closest(".ti-main") ? "diff" : "steps"][keyName(event)];
     const control = CONTROL_OF_KEY[keyName(event)];
@@ -152,6 +177,7 @@ function listenToControls(root, find, send, draw) {
   root.addEventListener("change", ({ target }) => {
     if (target.dataset.choose && target.value) send(target.dataset.choose, target.value);
     if (target.matches("select, .ti-seek")) draw(); // back to what Python has
+    if (target.matches(".ti-side select")) find(".ti-steps").focus({ preventScroll: true });
   });
   root.addEventListener("pointerenter", () => send("ping")); // not every notebook says when its kernel is gone
   find(".ti-search").addEventListener("keydown", ({ key, target }) => key === "Enter" && send("search", target.value));

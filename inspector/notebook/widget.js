@@ -86,7 +86,8 @@ function render({ model, el }) {
   const root = make("div", { className: "ti ti-live tex2jax_ignore mathjax_ignore", tabIndex: -1, innerHTML: SKELETON });
   el.append(root);
   const find = (selector) => root.querySelector(selector);
-  const send = connect(model, root);
+  const whenRemoved = [];
+  const send = connect(model, root, whenRemoved);
   const drawn = {};
 
   // Replacing only what changed keeps the focus and open menus where they are.
@@ -113,6 +114,11 @@ function render({ model, el }) {
       ...items.map(([index, title]) => new Option(title, index)),
     ]);
     for (const select of root.querySelectorAll("select")) select.value = select.dataset.choose === "item" ? view.item : "";
+    // After a reload, or in a second view, Python still applies what was typed here.
+    for (const [selector, typed] of Object.entries(view.typed)) {
+      if (drawn[selector] !== typed && !find(selector).matches(":focus")) find(selector).value = typed;
+      drawn[selector] = typed;
+    }
     find(".ti-items").hidden = !view.items;
     for (const [name, isOffered] of Object.entries(view.offered)) find(`[data-do="${name}"]`).hidden = !isOffered;
     if (!find(".ti-seek").matches(":active")) find(".ti-seek").value = view.fraction;
@@ -139,6 +145,7 @@ function render({ model, el }) {
   draw();
   observer.observe(find(".ti-rows"));
   return () => {
+    whenRemoved.forEach((stop) => stop());
     observer.disconnect();
     model.off("change:_view", draw);
   };

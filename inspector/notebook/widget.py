@@ -1,5 +1,6 @@
 """The live inspector for notebooks. The browser gets the rows in view as HTML, and sends back commands."""
 
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -90,6 +91,8 @@ class InspectorWidget(anywidget.AnyWidget):
         return f"<InspectorWidget {self._session.state.source.name!r}>"
 
     def close(self) -> None:
+        if sys.is_finalizing():  # no thread can start or end any more, and the workers die with us
+            return
         if hasattr(self, "_session"):
             self._session.close()
         super().close()
@@ -97,12 +100,16 @@ class InspectorWidget(anywidget.AnyWidget):
     @traitlets.validate("pipeline")
     def _use_pipeline(self, proposal: Any) -> Any:
         with self._lock:
-            if proposal["value"] != self._published:
+            if proposal["value"] is not self._published:
                 pipeline = self._session.state.pipeline
                 known = {id(step.transform.function): step.transform for step in pipeline.steps}
                 transforms = resolve_transforms(proposal["value"], self._session.request.catalogue)
                 transforms = [known.get(id(one.function), one) if one.function else one for one in transforms]
-                perform(self._session, "use_pipeline", pipeline.with_only(transforms))
+                earlier = self._session.trace
+                if proposal["value"] != self._published:
+                    perform(self._session, "use_pipeline", pipeline.with_only(transforms))
+                if self._session.trace is earlier and any(one.function for one in transforms):
+                    self._session.retrace()  # what such a function calls may have been mended since
                 self._draw()
             return self._published
 
@@ -131,7 +138,7 @@ class InspectorWidget(anywidget.AnyWidget):
             "search": self._search,
             "match": self._show_match,
             "finding": self._show_finding,
-            "filter": lambda text: setattr(self._extras, "item_filter", text.lower()),
+            "filter": lambda text: setattr(self._extras, "item_filter", text),
             "item": self._open_item,
             "next_item": partial(perform, session, "step_item", 1),
             "previous_item": partial(perform, session, "step_item", -1),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 from textual import events
 from textual.app import App, SystemCommand
+from textual.binding import Binding
 from textual.screen import Screen
 
 from inspector.core.disk.files import to_utf8
@@ -32,6 +33,7 @@ _SECONDS_TO_LEAVE = 3
 class InspectorApp(App[None]):
     TITLE = "Transform inspector"
     CSS_PATH = "app.tcss"
+    BINDINGS = [Binding("ctrl+c", "copy_or_quit", show=False, priority=True)]  # or a dialog or a box would swallow it
 
     def __init__(self, launch: "Inspect | Learn | ReviewLaunch") -> None:
         super().__init__()
@@ -107,9 +109,15 @@ class InspectorApp(App[None]):
     def copy_to_clipboard(self, text: str) -> None:
         super().copy_to_clipboard(to_utf8(text).decode())  # it would raise on a lone surrogate
 
-    def action_help_quit(self) -> None:
-        """With no text selected, Ctrl+C quits, as it does everywhere else."""
-        self.on_quit_wanted()
+    def action_copy_or_quit(self) -> None:
+        """Copy what the user has selected. With no selection, Ctrl+C quits, as it does everywhere else."""
+        in_a_box = getattr(self.focused, "selected_text", None)
+        if in_a_box == getattr(self.focused, "value", None):  # a box opens with all of its text selected
+            in_a_box = None
+        if selected := self.screen.get_selected_text() or in_a_box:
+            self.copy_to_clipboard(selected)
+        else:
+            self.on_quit_wanted()
 
 
 def run_app(launch: "Inspect | Learn | ReviewLaunch") -> int:

@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -114,7 +117,7 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
     assert [Path(path).name for path in result["without_drawers"]] == ["guide.rst", "new.md", "tiny.md"]
     assert (
         ".rst" in reasons["guide.rst"]
-        and "mine the folder again" in reasons["new.md"]
+        and "would store it now" in reasons["new.md"]
         and "under 50" in reasons["tiny.md"]
     )
     assert done.returncode == 1 and contents() == before
@@ -123,7 +126,14 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
         assert cli("audit", mined / "palace", "--source", "no-such", *options).returncode == 1
 
 
-def test_following_the_advice_mends_the_palace(cli, mined, tmp_path):
+def test_nothing_is_advised_that_could_destroy_a_drawer(cli, mined):
+    said = cli("audit", mined / "palace", "--folder", mined / "project", "--all").out
+    said += "".join(cli("why", mined / "palace", text).out for text in ("Something else", "Then right"))
+    assert "only copy" in said and "corrections to them are erased" in said
+    assert not re.search(r"delete_by_source|remove its|`touch`|mine (it|that|the \w+) again", said)
+
+
+def test_mining_again_does_what_the_warning_says(cli, mined, tmp_path):
     palace = Path(shutil.copytree(mined / "palace", tmp_path / "palace"))
     tampered = mined / "project/tampered.md"
     date = tampered.stat().st_mtime_ns
@@ -135,14 +145,28 @@ def test_following_the_advice_mends_the_palace(cli, mined, tmp_path):
         os.utime(tampered, ns=(date, date))
     wrong = {name for name, (verdict, _) in remaining.items() if verdict != "conforms"}
     assert wrong == {"crlf.md", "nul.md", "shrunk.md", "deleted.md"}
-    paths = [str(mined / "project" / name) for name in ("shrunk.md", "deleted.md")]
-    in_mempalace(
-        palace, f"from mempalace import mcp_server\nfor path in {paths}: mcp_server.tool_delete_by_source(path, False)"
-    )
-    assert verdicts(json.loads(cli("audit", palace, "--json").out)).keys() == remaining.keys() - {
-        "shrunk.md",
-        "deleted.md",
-    }
+    for gone in ("30 of a forged", "Sentence 3 of the edited"):
+        assert [cli("why", one, gone).returncode for one in (mined / "palace", palace)] == [0, 1]
+
+
+DIES_WHILE_WRITING = """
+import os, sqlite3, sys
+database = sqlite3.connect(sys.argv[1])
+database.execute("PRAGMA cache_size = 1")
+database.execute("UPDATE embedding_metadata SET string_value = 'half written' || string_value")
+os._exit(0)
+"""
+
+
+def test_a_palace_whose_writer_died_is_read_and_left_as_it_is(cli, mined, tmp_path):
+    palace = Path(shutil.copytree(mined / "palace", tmp_path / "palace"))
+    subprocess.run([sys.executable, "-c", DIES_WHILE_WRITING, palace / "chroma.sqlite3"], check=True)
+    before = {path: path.read_bytes() for path in palace.glob("chroma*")}
+    assert palace / "chroma.sqlite3-journal" in before
+    (scratch := tmp_path / "scratch").mkdir()
+    audits = [cli("audit", one, "--json", env={"TMPDIR": str(scratch)}).out for one in (palace, mined / "palace")]
+    assert verdicts(json.loads(audits[0])) == verdicts(json.loads(audits[1]))
+    assert before == {path: path.read_bytes() for path in palace.glob("chroma*")} and not list(scratch.iterdir())
 
 
 def test_audit_filters_and_remaps(cli, mined, tmp_path):

@@ -3,6 +3,11 @@ import json
 import random
 import re
 import shlex
+import subprocess
+import sys
+import time
+
+import pytest
 
 from support.palaces import mine, stored_drawers
 from support.scripts import WRITERS, script
@@ -88,3 +93,92 @@ def test_read_shows_controls_as_signs_and_refuses_what_is_no_chat(cli, write):
     assert "␛[2J" in cli("read", write("a.jsonl", chat("\x1b[2J", "ok"))).out
     done = cli("read", write("a.txt", "plain"))
     assert done.returncode == 2 and "not a chat" in done.err
+
+
+def many_chats(write, folder, count):
+    for number in range(count):
+        write(f"{folder}/{number}/chat.jsonl", chat(f"{folder} asks {number}", "ok"))
+
+
+def start_rescue(folder, tmp_path):
+    command = [sys.executable, "-m", "inspector", "rescue", folder, "-o", "out"]
+    return subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL)
+
+
+def transcripts(tmp_path):
+    return sorted(file.read_text() for file in tmp_path.glob("out/*.md"))
+
+
+def test_rescues_at_the_same_time_write_each_chat_once(write, tmp_path):
+    many_chats(write, "one", 60)
+    many_chats(write, "two", 60)
+    running = [start_rescue(folder, tmp_path) for folder in ("one", "two", "one")]
+    assert [process.wait() for process in running] == [0, 0, 0]
+    assert len(transcripts(tmp_path)) == len(set(transcripts(tmp_path))) == 120
+    assert len(json.loads((tmp_path / "out/.rescued").read_text())["files"]) == 120
+
+
+def test_a_rescue_that_is_killed_knows_its_files_next_time(cli, write, tmp_path):
+    many_chats(write, "chats", 150)
+    with start_rescue("chats", tmp_path) as process:
+        while len(list(tmp_path.glob("out/*.md"))) < 10 and process.poll() is None:
+            time.sleep(0.002)
+        process.kill()
+    for path in tmp_path.glob("chats/*/chat.jsonl"):
+        path.write_text(path.read_text() + "\n" + chat("and more"))
+    cli("rescue", "chats", "-o", "out")
+    assert len(transcripts(tmp_path)) == 150 and all("and more" in text for text in transcripts(tmp_path))
+
+
+def test_equal_titles_cost_no_more_looks_than_different_ones(cli, write, tmp_path):
+    many_chats(write, "chats", 80)
+    counting = (
+        "import os; from inspector.cli.main import main; looks, lstat = [], os.lstat\n"
+        "os.lstat = lambda path, **more: looks.append(str(path)) or lstat(path, **more)\n"
+        "main(['rescue', 'chats', '-o', 'out']); print(sum(look.endswith('/chat.md') for look in looks))"
+    )
+    done = subprocess.run([sys.executable, "-c", counting], cwd=tmp_path, capture_output=True, text=True)
+    assert 0 < int(done.stdout.splitlines()[-1]) < 20
+
+
+def test_a_title_of_four_byte_letters(cli, write, tmp_path):
+    messages = [{"sender": "human", "text": "Hello"}, {"sender": "assistant", "text": "Yes"}]
+    path = write("export.json", json.dumps([{"name": "𐐀" * 60, "chat_messages": messages}] * 2))
+    assert cli("rescue", path, "-o", "out").returncode == 0 and len(transcripts(tmp_path)) == 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"), [("cp1251", "Привет, это письмо"), ("shift_jis", "これをみてください、表")]
+)
+def test_a_chat_in_a_code_page_is_not_written_garbled(encoding, words, cli, write, tmp_path):
+    records = ({"role": role, "content": words} for role in ("user", "assistant"))
+    write("chats/a.json", json.dumps(list(records), ensure_ascii=False).encode(encoding))
+    for path in ("chats", "chats/a.json"):
+        done = cli("rescue", path, "-o", "out")
+        assert done.returncode == 1 and f"--encoding {encoding}" in done.out and transcripts(tmp_path) == []
+    assert "warning" not in cli("rescue", "chats", "-o", "out", "--encoding", encoding).out
+    assert transcripts(tmp_path)[0].count(words) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "said"),
+    [
+        ("claude-code-torn-line.jsonl", [], "line 3 is not valid JSON"),
+        ("claude-code-lone-surrogate.jsonl", [], "U+FFFD"),
+        ("claude-code-cp1251.jsonl", ["--encoding", "ascii"], "U+FFFD"),
+    ],
+)
+def test_it_warns_of_whatever_affects_a_transcript(name, options, said, cli, cases):
+    (written,) = json.loads(cli("rescue", cases / name, "-o", "out", "--json", *options).out)["written"]
+    assert said in " ".join(written["warnings"]) and not written["restored"]
+    assert said in cli("rescue", cases / name, "-o", "out", *options).out
+
+
+def test_it_warns_of_what_a_mine_of_the_transcript_would_store(cli, write):
+    assert "warning: in the transcript: A NUL" in cli("rescue", write("a.jsonl", chat("a\0b", "ok")), "-o", "out").out
+
+
+def test_a_torn_record_is_told_of_in_a_format_that_mempalace_does_not_read(cli, cases, write):
+    path = write("a.jsonl", (cases / "cursor.jsonl").read_bytes() + b'{"role": "user", "message": {"content": "and')
+    assert "line 4 is not valid JSON" in cli("rescue", path, "-o", "out").out
+    assert "warning" not in cli("rescue", cases / "cursor.jsonl", "-o", "out").out

@@ -30,7 +30,10 @@ def home(write, tmp_path):
     write("mine.py", "def shout(text):\n    return text.upper()\n")
     write("recipe.json", '{"version": 1, "steps": []}')
     write("kept.md", NOTE).chmod(0o444)
-    write("rescued/.rescued", '{"version": 1, "files": {"a.md": {}}}')
+    write("rescued/.rescued", '{"version": 1, "files": {"a.md": {}, "b.md": {}}}')
+    write("rescued/B.md", "> Which host?\n")
+    write("elsewhere/note.md", NOTE)
+    write("SETUP.PY", "pass\n")
     write("rescued/a.md", "> Which port?\n\n[Assistant] Use 8443.\n")
     write("palace/index/header.bin", b"\0")
     for name in ("palace/chroma.sqlite3", "other.db"):
@@ -50,6 +53,11 @@ def contents(folder):
         ("scan --summary session.tsv a.jsonl", "is a chat"),
         ("scan d --summary d/note.md", "a folder that is being read"),
         ("scan --summary d/note.md d/other.md", "looks like one of the inputs"),
+        ("report -o d/note.md d/other.md", "looks like one of the inputs"),
+        ("drawers -o d/note.md d/other.md", "looks like one of the inputs"),
+        ("report -o elsewhere/note.md d/other.md", "looks like one of the inputs"),
+        ("report a.jsonl -o SETUP.PY", "a program"),
+        ("scan d --summary rescued/B.md", "a rescued chat"),  # where case is ignored, that is b.md
         ("report a.jsonl -o marks.json", "a review file"),
         ("scan d --summary rescued/a.md", "a rescued chat"),
         ("scan d --summary other.db", "a database"),
@@ -149,3 +157,7 @@ def test_nothing_is_kept_by_a_pipeline_that_fails(cases, cli):
         (match, *_) = inspector.trace(cases / "slack-null-text.json", mode=mode).why("message")
         assert (match.fate, match.stage) == ("removed", "conversations_read") and "would crash" in match.reason
     assert "kept" not in cli("why", "-", "caf", "-t", "", stdin=b"caf\xe9").out
+
+
+def test_a_name_can_be_as_long_as_the_system_allows(home, cli):
+    assert cli("report", "a.jsonl", "-o", "𐐀" * 62 + ".html").returncode == 0

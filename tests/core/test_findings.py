@@ -268,3 +268,29 @@ def test_notes_are_folded_until_asked_for_and_each_code_has_a_page(cli, cases):
     path = cases / "claude-code-routine-noise.jsonl"
     assert "Caveat" not in cli("run", path).err and "Caveat" in cli("run", path, "--notes").err
     assert all(CODES[code].advice == json.loads(cli("explain", code, "--json").out)["advice"] for code in CODES)
+
+
+def test_a_lost_message_of_no_letters_is_lost_speech():
+    queued = json.dumps({"type": "queue-operation", "content": "👎"})
+    assert "speech_dropped" in codes(inspector.trace(f"{chat('Shall I?', 'Going on')}\n{queued}".encode()))
+
+
+def test_a_reports_counts_agree_with_each_other(cases):
+    for path in [*cases.glob("claude-code*"), *cases.glob("codex*")]:
+        page = report_html(inspector.trace(path, mode="convos"))
+        is_cleared = "No words were found to be lost" in page or "No loss needs attention" in page
+        assert not (is_cleared and "speech is lost in" in page), path.name
+        assert not ("would be lost" in page and "no speech is lost" in page), path.name
+    page = report_html(inspector.trace(cases / "claude-code-utf16.jsonl", encoding="utf-16"))
+    assert "turns 306 characters into 24" in page
+
+
+def test_a_commands_arguments_are_a_prompt_whose_instructions_are_routine():
+    typed = "<command-name>/review</command-name>\n<command-args>the schema</command-args>"
+    records = [
+        {"type": "user", "uuid": "1", "message": {"content": typed}},
+        {"type": "user", "uuid": "2", "parentUuid": "1", "isMeta": True, "message": {"content": "Review it well."}},
+        {"type": "assistant", "uuid": "3", "parentUuid": "2", "message": {"content": "Done."}},
+    ]
+    trace = inspector.trace("\n".join(map(json.dumps, records)).encode())
+    assert "wrong_speaker" in codes(trace, ["note"]) and codes(trace) == []

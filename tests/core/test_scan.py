@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -158,3 +159,61 @@ def test_a_version_1_review_file_opens(write, tmp_path):
     assert statuses == ["suspect", "suspect (outdated)"]
     with pytest.raises(inspector.InspectorError, match="not a review file"):
         Review(write("recipe.json", '{"version": 1, "steps": []}'))
+
+
+@pytest.mark.parametrize("mode", ["projects", "convos"])
+def test_only_text_is_advised_into_a_mine(mode, cli, write, tmp_path):
+    write("d/guide.rst", "A guide that is long enough to be given a drawer of its own.")
+    write("d/paper.pdf", "%PDF-1.4\n1 0 obj << /Type /Catalog >> endobj, and all of it in ASCII\n")
+    write("d/photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    write("d/photo.jpg", b"\xff\xd8" + bytes(range(128, 256)))
+    with zipfile.ZipFile(tmp_path / "d/letter.docx", "w") as document:
+        document.writestr("word/document.xml", "<w:t>Dear reader, here are enough words for a drawer.</w:t>")
+    harmful = "--include-ignored|rename it|must end in|unpack it"
+    for command in ("scan", "drawers"):
+        printed = json.loads(cli(command, "d", "--mode", mode, "--json").out)
+        advised = [
+            one["path"] for one in printed["not_mined"] + printed.get("files", []) if re.search(harmful, str(one))
+        ]
+        assert set(advised) == {"d/guide.rst"} and len(printed["not_mined"]) == 5
+    assert not re.search(harmful, cli("run", "d/letter.docx", "--mode", mode).err)
+
+
+def test_what_is_listed_is_what_is_counted(cli, write):
+    path = write("a.md", "A note that is long enough for a drawer.\n\n\n\nThe sanitizer would close that gap.")
+    assert "a.md  ⚑" in (listed := cli("scan", path, "--sanitize").out) and "1 worth a look" in listed
+    assert "a.md  ⚑" not in (plain := cli("scan", path).out) and "0 worth a look" in plain
+
+
+def test_a_muted_finding_no_longer_counts_as_lost(cli, cases):
+    def lost(*options):
+        return json.loads(cli("scan", cases / "claude-code-queued-prompt.jsonl", "--json", *options).out)["files"][0][
+            "lost"
+        ]
+
+    assert (lost(), lost("--ignore", "speech_dropped"), lost("--ignore", "secret")) == (14, 0, 14)
+
+
+def test_a_search_finds_text_wherever_a_read_of_the_file_ends(cli, write):
+    for power in range(16, 21):
+        write(f"d/{power}.md", ("words " * 2**power)[: 2**power - 4] + " needle and more")
+    assert len(json.loads(cli("why", "d", "needle", "--json").out)["matches"]) == 5
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_a_stray_byte_in_a_bundle_is_only_its_own_conversations(is_read, cli, cases, write):
+    data = (cases / "bundle-bad-byte.json").read_bytes()
+    path = write("bundle.json", data if is_read else re.sub(b'"children"', b'"unlinked"', data))
+    first, *others = sorted(inspector.scan(path, mode="convos"), key=lambda entry: entry.item)
+    assert "invalid_utf8" in [one.code for one in first.findings]
+    assert not {one.code for entry in others for one in entry.findings} & {"invalid_utf8", "not_mined", "not_ingested"}
+    assert sum(entry.drawers for entry in (first, *others)) == len(inspector.trace(path, mode="convos").drawers) > 0
+
+
+def test_a_cut_off_export_is_stored_raw_by_a_mine(cli, cases, write):
+    text = (cases / "opencode-export-status-line.json").read_text()[:-20]
+    path = write("export.json", text)
+    done = cli("run", path, "--mode", "convos")
+    assert (done.returncode, done.out) == (0, text) and "raw_fallthrough" in done.err
+    assert inspector.scan(path, mode="convos")[0].drawers == len(inspector.trace(path, mode="convos").drawers) == 1
+    assert cli("run", path).returncode == 2

@@ -317,3 +317,24 @@ def test_no_budget_is_spent_on_a_known_cause(check, cases):
     stored = inspector.trace(source).output.replace("\0", "\ufffd")
     result = check(source, stored, "--preset", "conversations", "--budget", "0.0001")
     assert not result["gave_up"] and "NUL became U+FFFD" in result["items"][0]["differences"][0]
+
+
+@pytest.mark.parametrize("line", ["line {} of the log says hello", "This is line number {} of the file."])
+@pytest.mark.parametrize(("size", "overlap"), [(800, 0), (500, 0), (800, 100)])
+def test_one_lost_word_among_similar_lines_is_all_that_is_blamed(line, size, overlap):
+    class Forgetting(adapters.Honest):
+        def chunks(self, path):
+            before, _, after = path.read_text().rpartition(" the")
+            text = before + after
+            return [text[at : at + size] for at in range(0, len(text) - overlap, size - overlap)]
+
+    result = verify(Forgetting, "\n".join(map(line.format, range(3000))).encode(), budget=0.1)
+    assert result.items[0].differences == ["“the” is missing (line 3,000)"]
+    assert re.search(r"<del> ?the ?</del>", result._repr_html_())
+
+
+def test_a_crashing_adapter_is_a_violation_in_python_too():
+    result = verify(adapters.Crashing, b"words!")
+    assert (result.verdict, result.problems[0].code) == ("violation", "crashed")
+    with pytest.raises(AssertionError, match="no shouting"):
+        assert_conforms(adapters.Crashing, b"words!")

@@ -57,7 +57,6 @@ def test_a_stopped_kernel_is_noticed_before_any_click(browser, tmp_path):
         widget = page.locator(".ti-live")
         expect(widget).to_contain_text("words")
         page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
-        widget.hover()
         expect(widget.get_by_role("status")).to_contain_text("run the cell again")
 
 
@@ -156,3 +155,37 @@ def test_searching_scrolling_picking_and_narrow_screens(browser, write, cases, t
             names = widget.locator(".ti-step-name")
             assert not any(names.evaluate_all("all => all.map(one => one.scrollWidth > one.clientWidth)"))
             assert rows.bounding_box()["width"] > width / 2
+
+
+def test_menus_take_no_keys_by_surprise_and_a_reload_keeps_what_was_typed(browser, write, tmp_path):
+    for name in ("a.txt", "d.txt"):
+        write(f"folder/{name}", f"a needle in {name} \r\n")
+    with notebook(browser, tmp_path, ["import inspector\nw = inspector.widget('folder'); w"]) as page:
+        widget = page.locator(".ti-live")
+        steps, picker = widget.locator(".ti-step"), widget.get_by_label("Item", exact=True)
+        for menu, choice in (("Preset", "filesystem"), ("Add a transform", "line_trim")):
+            widget.get_by_label(menu).focus()
+            widget.get_by_label(menu).select_option(choice)
+            expect(widget.locator(".ti-steps")).to_be_focused()
+            page.keyboard.press("ArrowDown")
+        expect(steps).to_have_count(4)
+        picker.press("d")
+        expect(widget.locator(".ti-header")).to_contain_text("d.txt")
+        assert evaluate(page, "w.pipeline") == "['utf8_replace_invalid', 'whitespace_trim', 'line_trim']"
+
+        search(widget, "needle")
+        widget.get_by_label("Filter items").fill("D.t")
+        expect(widget.locator(".ti-item-count")).to_have_text("1 item")
+        assert "widget-view" not in (tmp_path / "n.ipynb").read_text()
+        widget.locator(".ti-steps").press("Control+s")
+        page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+        assert "widget-view" in (tmp_path / "n.ipynb").read_text()
+
+        page.reload()
+        expect(widget.get_by_label("Search every stage")).to_have_value("needle")
+        expect(widget.get_by_label("Filter items")).to_have_value("D.t")
+        expect(widget.get_by_role("status")).to_have_text("")
+
+        page.mouse.move(0, 0)
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        expect(widget.get_by_role("status")).to_contain_text("Disconnected")

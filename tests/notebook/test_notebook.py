@@ -1,4 +1,7 @@
 import html
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import nbformat
@@ -8,6 +11,7 @@ from nbconvert.preprocessors import ExecutePreprocessor
 from playwright.sync_api import expect
 
 import inspector
+from benchmarks.inputs import MIB, content
 from inspector.html.report import report_html
 from inspector.samples import sample_path
 from inspector.testing import verify
@@ -95,7 +99,7 @@ def test_a_chats_report_and_display_show_its_conversation(browser, cases):
     trace, page = inspector.trace(cases / "claude-code-queued-prompt.jsonl"), browser.new_page()
     for shown in (report_html(trace), trace._repr_html_()):
         page.set_content(shown)
-        removed = page.locator(".ti-diff").first.locator("del")
+        removed = page.locator(".ti-diff").first.locator(".ti-removed:has(del)")
         expect(removed).to_have_text("Keep the backups")
         assert "conversations_read" in removed.get_attribute("title")
 
@@ -148,3 +152,45 @@ def test_the_widget_in_jupyterlab(browser, write, tmp_path):
         expect(first.get_by_role("button", name="Conversation", exact=True)).to_be_hidden()
         assert evaluate(page, "len(other.pipeline), len(w.pipeline)") == "(13, 1)"
         assert page.evaluate("window.ran") is None and page.locator(".ti mjx-container, .ti img").count() == 0
+
+
+def shown(widget, words):
+    """Whether the widget comes to show some words, once its background work is done."""
+    for _ in range(1200):
+        if words in html.unescape(str(widget.get_state()["_view"]["parts"])):
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def test_a_large_chats_trace_is_whole_once_the_background_is_done(write):
+    path = write("a.jsonl", content("transcript", MIB + MIB // 8))
+    widget, direct = inspector.widget(path, mode="convos"), inspector.trace(path, mode="convos")
+    assert shown(widget, f"{len(direct.drawers):,} drawers")
+    assert widget.trace.output == direct.output and widget.trace.drawers == direct.drawers
+    assert widget.trace.why("cache the", limit=3) == direct.why("cache the", limit=3) != []
+    assert widget.trace.ledger == direct.ledger and widget.trace.findings == direct.findings
+    widget.close()
+
+
+def test_a_script_that_makes_a_widget_of_a_large_chat_ends(write):
+    path = write("a.jsonl", content("transcript", 2 * MIB))
+    script = "import inspector, sys, time; w = inspector.widget(sys.argv[1]); time.sleep(0.5)"
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=30)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
+def test_setting_the_same_pipeline_runs_a_mended_function_again(error):
+    def helper(text):
+        raise error
+
+    widget = inspector.widget(b"words", [lambda text: helper(text)])
+    assert shown(widget, error.__name__)
+    helper = str.upper  # noqa: F811
+    widget.pipeline = widget.pipeline
+    assert shown(widget, "WORDS")
+
+
+def test_a_widget_on_a_chat_in_which_nobody_speaks(cases):
+    assert shown(inspector.widget(cases / "claude-code-no-turns.jsonl"), "Nobody speaks")

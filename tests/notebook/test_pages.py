@@ -226,3 +226,43 @@ def test_a_summary_says_what_its_run_left_out(cli, write, tmp_path):
         summary = (tmp_path / name).read_text(encoding="utf-8")
         assert all(words in summary for words in ("Files with no drawer", "short.md", "image.png"))
         assert "sample" not in summary and "custom" not in summary
+
+
+def chat_with_a_tool(result):
+    call = {
+        "type": "tool_use",
+        "id": "1",
+        "name": "mcp__warehouse__query_the_orders_table",
+        "input": {"sql": "all " * 30},
+    }
+    answer = {"type": "tool_result", "tool_use_id": "1", "content": result}
+    turns = [("user", "Look it up"), ("assistant", [call]), ("user", [answer]), ("assistant", "There it is.")]
+    return "\n".join(json.dumps({"type": role, "message": {"content": said}}) for role, said in turns)
+
+
+CLIPPED = """() => [...document.querySelectorAll('.ti-diff *')]
+    .filter((one) => one.textContent.trim() && (one.getBoundingClientRect().right > innerWidth
+        || (getComputedStyle(one).display !== 'inline' && one.scrollWidth > one.clientWidth + 1)))
+    .map((one) => one.textContent)"""
+
+
+def test_no_text_of_a_chat_is_clipped_on_a_phone(report, write):
+    page = report(write("a.jsonl", chat_with_a_tool("row " * 900)), width=375)
+    assert page.evaluate(CLIPPED) == []
+    assert min(one.bounding_box()["width"] for one in page.locator(".ti-turn .ti-half").all()) > 250
+
+
+def test_a_link_into_a_tools_result_shows_the_place(report, write):
+    page = report(write("a.jsonl", chat_with_a_tool("row\n" * 90 + "the spoiled \0 row\n" + "row\n" * 9)))
+    page.locator(".ti-finding", has_text="unsafe_character").locator("a").click()
+    expect(page.locator(".ti-row:has(> :target)")).to_contain_text("the spoiled")
+
+
+@pytest.mark.parametrize("template", ["lab", "classic"])
+def test_a_static_display_reads_after_nbconverts_sanitizer(template, browser, cases):
+    cells = [cell_that_shows(inspector.trace(cases / "claude-code-slash-command.jsonl"))]
+    exporter = HTMLExporter(template_name=template, sanitize_html=True)
+    page = browser.new_context(offline=True).new_page()
+    page.set_content(exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0])
+    shown = page.locator(".ti").inner_text()
+    assert "conversations_read" in shown and not re.search(r"color-mix|</?(style|p|th|thead|details)\b|class=", shown)

@@ -1,6 +1,8 @@
 import json
 import random
 
+import pytest
+
 from inspector.samples import sample_path
 from support.driving import opened, synchronous
 from support.scripts import WRITERS, script
@@ -129,3 +131,30 @@ async def test_notes_wait_for_a_second_f(write, cases):
         assert "inspector rescue" in user.screen and "press f again" in user.screen and "note:" not in user.screen
         await user.press("f")
         await user.until("note: Routine text")
+
+
+@synchronous
+async def test_a_chat_in_which_nobody_speaks_opens(cases, write):
+    bundle = write("export.json", '[{"name": "Empty", "chat_messages": []}, {"name": "Too", "chat_messages": []}]')
+    for arguments in ([cases / "claude-code-no-turns.jsonl"], [bundle, "--item", "1"]):
+        async with opened(*arguments) as user:
+            await user.until("Nobody speaks")
+            await user.press("n", "G", "V", "X", "right", "pagedown")
+            assert user.app.is_running
+
+
+@pytest.mark.parametrize("key", ["question_mark", "a", "slash", "t", "s"])
+@synchronous
+async def test_ctrl_c_quits_from_every_view(key, cases):
+    async with opened(cases / "chatgpt-clean.json") as user:
+        await user.press(key, "ctrl+c")
+        await user.until(lambda: user.app._exit)
+
+
+@synchronous
+async def test_an_edit_ends_what_could_be_redone(write):
+    async with opened(write("a.txt", " words "), "--preset", "text") as user:
+        await user.press("space", "u", "up", "space")
+        edited = user.session.state.pipeline
+        await user.press("U")
+        assert user.session.state.pipeline == edited and "nothing to redo" in user.notices

@@ -1,4 +1,6 @@
+import gc
 import random
+import weakref
 
 import pytest
 from rich.cells import cell_len
@@ -7,8 +9,10 @@ import inspector
 from inspector.core.pipeline.catalogue import CONCRETE_NAMES, Catalogue
 from inspector.core.tracing import StagePair
 from inspector.core.tracing.trace import Trace
-from inspector.view.diff.diff import Diff, Fold, Shown, whole_diff
+from inspector.samples import sample_path
+from inspector.view.diff.diff import Cursor, Diff, Fold, Shown, whole_diff
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
+from inspector.view.diff.paint import Painter
 from inspector.view.learn.explanations import explain, explained_names
 from inspector.view.learn.lessons import LESSONS
 from support.generators import Chats, messy_bytes
@@ -73,3 +77,45 @@ def test_a_fold_cuts_no_line_in_two(layout):
     shown = "".join(item.sheet.texts[RIGHT][item.row[RIGHT].start : item.row[RIGHT].end] for item in rows).splitlines()
     assert "line 150 of a text with few changes" in shown and len(shown) < 20
     assert all(line.startswith("line") and line.endswith("changes") for line in shown)
+
+
+def test_the_rows_that_are_drawn_hold_every_character_at_any_width():
+    rng = random.Random(3)
+    letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789é日本"
+    for _ in range(400):
+        text = "".join(
+            rng.choices(letters + " " * rng.choice([0, 12]) + "\n" * rng.choice([0, 1]), k=rng.randint(1, 200))
+        )
+        cuts = sorted(rng.sample(range(len(text)), min(rng.randint(1, 4), len(text))))
+        layout = Layout(rng.randint(12, 70), inline=rng.random() < 0.8)
+        if rng.random() < 0.5:
+            diff = Diff(
+                inspector.trace(text.encode(), ["newline_normalize"]), StagePair(0, 1), layout, fold=False, cuts=cuts
+            )
+        else:
+            trace = inspector.trace(
+                text.encode(), ["line_trim"], mode="projects", chunk_size=rng.randint(20, 90), min_chunk_size=0
+            )
+            diff = Diff(trace, StagePair(0, 1), layout, fold=False)
+        cursor = rng.choice([None, Cursor(0, LEFT, rng.randrange(len(text)))])
+        halves = [
+            half for item in diff.items(diff.first()) for half in Painter(diff, cursor, syntax=False).halves(item)
+        ]
+        for other_sign, side in (("+", LEFT), ("-", RIGHT)):
+            own = [half for half in halves if (half.sign != other_sign if layout.inline else half.side == side)]
+            drawn = "".join(segment.text for half in own for segment in half.segments if segment.role != "label")
+            assert [one for one in drawn if one in letters] == [one for one in text if one in letters]
+        assert all(cell_len("".join(segment.text for segment in half.segments)) <= layout.width for half in halves)
+
+
+def test_a_trace_is_freed_as_soon_as_it_is_dropped():
+    """A cycle would keep its copy of the source until the collector ran, and that goes by counts, not by size."""
+    gc.disable()
+    try:
+        trace = inspector.trace(sample_path("chatgpt.json"), item=1, mode="convos")
+        assert trace.findings and trace.drawers
+        watched = weakref.ref(trace), weakref.ref(trace.window(0).run)
+        del trace
+        assert [alive() for alive in watched] == [None, None]
+    finally:
+        gc.enable()

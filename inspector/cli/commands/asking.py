@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby, islice
 from operator import attrgetter
 from pathlib import Path
@@ -26,7 +27,7 @@ from inspector.core.mining.settings import palace_marks
 from inspector.core.process.pool import pool_or
 from inspector.core.review.predicting import Predicted, predict, predicted
 from inspector.core.review.searching import Found, Query, each_match, search
-from inspector.core.saving import check_target, save
+from inspector.core.saving import check_named_target, save
 from inspector.core.sources.opening import choose, open_as_mined
 from inspector.core.sources.source import Container
 from inspector.core.tracing import Trace
@@ -90,7 +91,7 @@ def why_command(arguments: Namespace) -> int:
             arguments, found, "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
         )
     request = mining_request_of(arguments)
-    opened = request.as_mined(opened_of(arguments))
+    opened = request.as_mined(partial(opened_of, arguments))
     if isinstance(opened, Container) and not opened.whole and arguments.item is None and arguments.source != "-":
         with progress_bar():
             found = search(Path(arguments.source), request, query)
@@ -142,7 +143,7 @@ def _predicted_drawers(arguments: Namespace) -> list[Predicted]:
             raise InspectorError("drawers have no ids until they are stored: name a palace, or one file and a number")
         with pool_or(None) as pool:
             return predict(path, request, pool)
-    opened = request.as_mined(opened_of(arguments))
+    opened = request.as_mined(partial(opened_of, arguments))
     if isinstance(opened, Container) and not opened.whole and arguments.item is None and arguments.source != "-":
         opened = open_as_mined(path)  # a ZIP or a database, which a mine passes over
     source = choose(opened, arguments.item)
@@ -166,7 +167,7 @@ def _print_drawers(files: list[Predicted], printer: Printer) -> None:
 
 def drawers_command(arguments: Namespace) -> int:
     if arguments.target:
-        check_target(arguments.target, inputs_of(arguments))
+        check_named_target(arguments.target, inputs_of(arguments))
     with progress_bar():
         files = _stored_drawers(arguments) if _is_palace(arguments) else _predicted_drawers(arguments)
     drawers = [drawer._asdict() for file in files for drawer in file.drawers]

@@ -5,6 +5,7 @@ import sys
 import threading
 from argparse import Namespace
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -93,7 +94,7 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
     if not subject and arguments.item is None and (os.path.isdir(path) or palace_marks(path)):
         return _review_of(arguments, request)
     opened = request.as_mined(
-        open_path(path, arguments.encoding, is_sample=True) if is_sample else opened_of(arguments)
+        partial(open_path, path, arguments.encoding, is_sample=True) if is_sample else partial(opened_of, arguments)
     )
     container, item = opened if isinstance(opened, Container) and opened.items else None, arguments.item
     if container and item is None and (subject or len(container.items) == 1) and not container.whole:

@@ -1,11 +1,11 @@
 """The commands for a reviewer: scan and audit."""
 
-import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from inspector.cli.checking import audit_of, selection_of
@@ -19,12 +19,13 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
+from inspector.core.disk.files import is_same_file
 from inspector.core.mining.settings import palace_marks
 from inspector.core.process.pool import pool_or
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
-from inspector.core.saving import check_target, refuse_stray_glob
+from inspector.core.saving import check_named_target, check_target
 from inspector.html.summary import write_summary
 from inspector.view.text.glyphs import counted
 from inspector.view.text.review import advice_lines, drawers_of, overview, status_of
@@ -45,7 +46,7 @@ def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]
     except KeyboardInterrupt:
         interrupted = True
     if arguments.summary:  # an earlier one may lie in the folder
-        entries = [entry for entry in entries if os.path.realpath(entry.path) != os.path.realpath(arguments.summary)]
+        entries = [entry for entry in entries if not is_same_file(Path(entry.path), arguments.summary)]
     return ranked(entry.mute(arguments.ignore) for entry in entries), interrupted
 
 
@@ -55,9 +56,7 @@ def _why_skipped(entry: Entry) -> str | None:
 
 def _print_table(entries: list[Entry], everything: bool, review: Review | None, printer: Printer) -> None:
     checked = [entry for entry in entries if not entry.skipped]
-    listed = [
-        e for e in checked if everything or e.severity in ("error", "warning") or (e.sanitized and e.sanitizer_flags)
-    ]
+    listed = [entry for entry in checked if everything or entry.is_worth_a_look]
     if listed:
         printer.line(
             Said(f"{'status':9} {'drawers':>7} {'lost':>7} {'removed':>9}  {'format':11}  source, and why", "strong")
@@ -128,8 +127,7 @@ def scan_command(arguments: Namespace) -> int:
     palaces = filter(palace_marks, arguments.paths)
     remark((f"{path} is a palace: `inspector audit` checks what it holds" for path in palaces), arguments.color)
     if arguments.summary:
-        check_target(arguments.summary, inputs_of(arguments))
-        refuse_stray_glob(arguments.summary, arguments.paths)
+        check_named_target(arguments.summary, inputs_of(arguments))
     request, selection = mining_request_of(arguments), selection_of(arguments)
     review = arguments.review and Review(arguments.review)
     entries, interrupted = _gather(

@@ -9,7 +9,7 @@ from inspector.cli.output import Printer, print_json, progress_bar, remark_on_me
 from inspector.core.disk.files import to_utf8, unreadable
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.saving import check_target, save
+from inspector.core.saving import check_named_target, save
 from inspector.core.tracing import Trace
 from inspector.core.verify.shrink import Shrunk, shrink
 from inspector.core.verify.subject import Checked, Subject, check
@@ -73,7 +73,7 @@ def _with_verdict(arguments: Namespace) -> tuple[Trace | None, Verification, str
 
 
 def report_command(arguments: Namespace) -> int:
-    check_target(arguments.target, inputs_of(arguments))
+    check_named_target(arguments.target, inputs_of(arguments))
     trace: Trace | None
     if arguments.adapter or arguments.output or arguments.uri:
         trace, result, command = _with_verdict(arguments)

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from inspector.core.accounts.account import Account
 from inspector.core.accounts.align import LABEL, Copy, Explained, align
 from inspector.core.accounts.draft import Draft, Part
-from inspector.core.accounts.effect import Effect, Remark
+from inspector.core.accounts.effect import Effect, Quote, Remark
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.accounts.span import Nature, Range, Reason, Span
 
@@ -34,9 +34,9 @@ class Assembly:
         """Give a reason for whatever is not kept of `place`. An inner place's reason beats an outer one's."""
         self._left_out.append((place, Reason(reason, Nature.JSON)))
 
-    def skip_broken(self, place: Range, reason: str, quote: str) -> None:
+    def skip_broken(self, place: Range, reason: str) -> None:
         self.leave_out(place, reason)
-        self.remarks.append(Remark("broken_record", f"Dropped {reason}", *place, quote))
+        self.remarks.append(Remark("broken_record", f"Dropped {reason}", *place, Quote(*place)))
 
     def effect(self) -> Effect:
         return Effect("".join([part.text for part in self.parts]), self._account, remarks=self.remarks)

@@ -9,6 +9,14 @@ from inspector.core.accounts.edits import Edit, apply_edits
 Severity = Literal["error", "warning", "note"]
 
 
+class Quote(NamedTuple):
+    """A stretch of the text that a remark is about. It is cut out later, once the secrets around it are hidden."""
+
+    start: int
+    end: int
+    spells_out: bool = False  # invisible characters are the point, and are written as escapes
+
+
 class Remark(NamedTuple):
     """A finding in the making: something to say about input[start:end] of one stage."""
 
@@ -16,7 +24,7 @@ class Remark(NamedTuple):
     message: str
     start: int
     end: int
-    quote: str = ""
+    quote: Quote | str = ""  # a string must be a whole text, or have its secrets starred
     severity: Severity = "warning"
     times: int = 1
     advice: str = ""  # if the usual advice for its code does not fit

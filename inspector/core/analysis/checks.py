@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from inspector.core.accounts.effect import Remark, Severity
-from inspector.core.analysis.secrets import masked, secrets_in
+from inspector.core.accounts.effect import Quote, Remark, Severity
 from inspector.core.runs.run import Run
+from inspector.core.secrets import secrets_in
 
 _UNSAFE = {
     "\0": "A NUL",
@@ -31,12 +31,8 @@ _CHROME: tuple[tuple[re.Pattern[str], str, Severity], ...] = (
 
 
 def _unsafe(run: Run, at: int, what: str, times: int) -> Remark:
-    last = run.last_transform
-    text, end = run.text(last), run.length(last)
-    before, after = (masked(part)[0] for part in (text[max(at - 300, 0) : at], text[at : min(at + 300, end)]))
-    quote = before[-15:] + after[:15]
-    shown = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in quote)
-    return Remark("unsafe_character", f"{what} reaches the output", at, at + 1, shown, times=times)
+    quote = Quote(max(at - 15, 0), min(at + 15, run.length(run.last_transform)), spells_out=True)
+    return Remark("unsafe_character", f"{what} reaches the output", at, at + 1, quote, times=times)
 
 
 def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
@@ -59,7 +55,8 @@ def surviving_chrome(text: str) -> Iterator[Remark]:
     for pattern, what, severity in _CHROME:
         for match in pattern.finditer(text):
             if text[match.start() - 1 : match.start()] != "`":  # a tag in backticks is being talked about
-                quote = text[match.start() : match.start() + 200].partition("\n")[0]
+                line = text[match.start() : match.start() + 200].partition("\n")[0]
+                quote = Quote(match.start(), match.start() + len(line))
                 yield Remark("chrome_survives", f"{what} reaches the output", *match.span(), quote, severity)
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from inspector.core.accounts.effect import Remark, Severity
+from inspector.core.accounts.effect import Quote, Remark, Severity
 from inspector.core.accounts.span import visible_length
 from inspector.core.analysis.checks import secrets, surviving_chrome, unsafe_characters
 from inspector.core.analysis.codes import CODES
-from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, excerpt, not_mined
+from inspector.core.analysis.findings import MAX_PLACES, SEVERITIES, Finding, not_mined
+from inspector.core.analysis.quoting import excerpt, quoted
 from inspector.core.disk.encodings import legacy_encoding, wide_encoding
 from inspector.core.errors import NotIngested, Undecodable
 from inspector.core.mining.standing import Exclusion
@@ -126,7 +127,10 @@ class Collector:
                 message = f"Some text is in no drawer: {exclusion.reason}"
                 at = end - base - len(lost.lstrip())
                 self._note(
-                    run, Remark("not_mined", message, at, at + 1, lost, severity), by=self._plan.mining[0], seen_at=last
+                    run,
+                    Remark("not_mined", message, at, at + 1, Quote(at, end - base), severity),
+                    by=self._plan.mining[0],
+                    seen_at=last,
                 )
 
     def fully_placed(self) -> set[_Cause]:
@@ -158,14 +162,20 @@ class Collector:
         cause = _Cause(remark.severity, remark.code, name, remark.message, remark.advice)
         group = self.groups.setdefault(cause, _Group())
         group.count += remark.times
+        quote = remark.quote
+        words = quote if isinstance(quote, str) else run.text(seen_at)[quote.start : quote.end]
         if remark.code in _LOSSES and remark.severity != "note":
-            group.lost += visible_length(remark.quote)
+            group.lost += visible_length(words)
         elif remark.severity != "note":
             harms = {"raw_fallthrough": len(self._source.data), "secret": _HARM_OF_A_SECRET}
-            group.spoiled += len(remark.quote) if remark.code == "wrong_speaker" else harms.get(remark.code, 0)
+            group.spoiled += len(words) if remark.code == "wrong_speaker" else harms.get(remark.code, 0)
         if len(group.places) < MAX_PLACES and cause not in self._placed:
-            group.places.append(run.place(seen_at, remark.start))
-            group.quotes.append(excerpt(remark.quote))
+            group.places.append(place := run.place(seen_at, remark.start))
+            group.quotes.append(
+                quoted(quote, run, seen_at, self._source, place.raw_offset)
+                if isinstance(quote, Quote)
+                else excerpt(quote)
+            )
 
     def _check_source(self, run: Run) -> None:
         reads_chats = any(transform.needs_provenance for transform in self._plan.transforms)

@@ -5,13 +5,11 @@ from typing import Any
 
 from inspector.core.accounts.effect import Severity
 from inspector.core.analysis.codes import CODES, ROUTINE
-from inspector.core.analysis.secrets import masked
 from inspector.core.mining.standing import Exclusion
 from inspector.core.runs.run import Place
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 MAX_PLACES = 20
-_SEARCHED_FOR_SECRETS = 2000  # enough to know one that starts within a quote
 
 
 @dataclass(frozen=True)
@@ -37,13 +35,6 @@ class Finding:
     def as_json(self) -> dict[str, Any]:
         keys = ("code", "severity", "message", "stage", "raw_offset", "line", "count", "advice")
         return {key: getattr(self, key) for key in keys} | {"raw_offsets": [p.raw_offset for p in self.places]}
-
-
-def excerpt(text: str, length: int = 60) -> str:
-    """Fit to quote: short, on one line, and with no secret."""
-    shown, _ = masked(text[:_SEARCHED_FOR_SECRETS])
-    flat = " ".join(shown[: length * 8].split())
-    return flat if len(flat) <= length and len(text) <= length * 8 else flat[: length - 1] + "…"
 
 
 def not_mined(exclusion: Exclusion, *, matters: bool = True, lost: int = 0) -> Finding:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark, Severity
 from inspector.core.accounts.span import Range, trimmed
-from inspector.core.builtin.conversations.chrome import is_only_noise
 from inspector.core.builtin.conversations.records import records
 from inspector.core.builtin.conversations.spellcheck import conversations_spellcheck_user
 from inspector.core.builtin.conversations.turns import conversations_format_transcript
@@ -24,6 +23,7 @@ from inspector.core.pipeline.plan import RAW
 from inspector.core.runs.fate import whole_words
 from inspector.core.runs.following_turns import fate_of
 from inspector.core.runs.run import Run
+from inspector.core.secrets import starred
 from inspector.core.sources.source import Source
 
 _MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the quicker way
@@ -88,11 +88,12 @@ class _Subtraction:
         for index, turn in enumerate(conversation.turns):
             text, by_cause = turn.text, dict[tuple[int, str], list[Range]]()
             fate = fate_of(lambda *share: [(run, share)], conversation, turn, run.last_transform)
-            if fate.visible_lost:
+            if fate.loses_speech:
                 self.losing.append(in_doubt[index])
-            for start, end, stage, reason in fate.losses:
-                if not self._only_respells(stage) and not is_only_noise(text[start:end]):
+            for start, end, stage, reason in fate.lost_speech:
+                if not self._only_respells(stage):
                     by_cause.setdefault((stage, reason), []).append((start, end))
+            text = starred(text) if by_cause else text
             for (stage, reason), ranges in by_cause.items():
                 first, _ = trimmed(text, *ranges[0])
                 at = run.character_offset(conversation.raw_offset(Spot(index, first)) or 0)

@@ -11,7 +11,7 @@ from functools import cache, partial
 
 from inspector.core.accounts.account import Account
 from inspector.core.accounts.edits import Edit
-from inspector.core.accounts.effect import Effect, Remark
+from inspector.core.accounts.effect import Effect, Quote, Remark
 from inspector.core.accounts.span import Nature, Reason
 from inspector.core.builtin.transform import Description, Transform, built_in
 from inspector.core.disk.encodings import BYTE_ORDER_MARKS, ESCAPED_BYTES, encoding_name
@@ -44,7 +44,7 @@ def utf8_replace_invalid(raw: bytes) -> Effect:
         first, bad = len(raw[: error.start].decode("utf-8")), raw[error.start : error.end]
     output = raw.decode("utf-8", "replace")
     replaced = output.count("\ufffd") - raw.count("\ufffd".encode())
-    quote = (output[max(first - 20, 0) : first].rpartition("\n")[2]) + bad.decode("ascii", "backslashreplace")
+    quote = Quote(max(first - 20, output.rfind("\n", 0, first) + 1), first + len(bad), spells_out=True)
     message = "Bytes that are not UTF-8 became U+FFFD"
     remark = Remark("invalid_utf8", message, first, first + len(bad), quote, times=replaced)
     return Effect(output, lambda: Account.of(_invalid_edits(raw)), added=replaced, remarks=[remark])

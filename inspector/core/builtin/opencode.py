@@ -74,14 +74,14 @@ def _extract_line(out: Assembly, line: str, at: int) -> None:
     except NotIngested:
         value = INVALID
     if not isinstance(value, dict):
-        out.skip_broken(whole, "a line that is not a role, a tab and a JSON object", line)
+        out.skip_broken(whole, "a line that is not a role, a tab and a JSON object")
         return
     part = Node.root(value, out.text, (start, start + len(payload.strip())))
     words = part["text"]
     if part.get("type") != "text":
         out.leave_out(whole, f"{str(part.get('type', 'untyped'))[:40]} part")
     elif words.value and not words.holds(str):
-        out.skip_broken(whole, "a text part whose text is not a string", payload)
+        out.skip_broken(whole, "a text part whose text is not a string")
     elif not words.value or words.value.isspace():
         out.leave_out(whole, "blank text part")
     else:

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.analysis.findings import excerpt
+from inspector.core.analysis.quoting import excerpt
 from inspector.core.compare.sides import Mined, Prediction, RealSide, Side
 from inspector.core.conversation.conversation import Conversation
 from inspector.core.conversation.turn import Turn
@@ -19,6 +18,7 @@ from inspector.core.pipeline.request import Request
 from inspector.core.process.progress import report_progress
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import Listed, Selection, list_files
+from inspector.core.secrets import starred
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Source
 from inspector.core.verify.chunks import Rules, fit_somehow, stitch
@@ -72,9 +72,11 @@ def _speech_only_in(turns: Sequence[Turn], text: str, other: str, words: Counter
     has, lacks = "".join(text.split()), "".join(other.split())
     quotes: list[str] = []
     for turn in turns if words else ():
-        lines = (line for line in turn.text.split("\n") if turn.is_spoken and not words.keys().isdisjoint(line.split()))
-        only = (line for line in lines if (bare := "".join(line.split())) in has and bare not in lacks)
-        quotes += map(excerpt, islice(only, 1))
+        for number, line in enumerate(turn.text.split("\n") if turn.is_spoken else ()):
+            bare = "".join(line.split())
+            if not words.keys().isdisjoint(line.split()) and bare in has and bare not in lacks:
+                quotes.append(excerpt(starred(turn.text).split("\n")[number]))
+                break
     return quotes
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.conversation.index import IndexedTurns, TurnIndex, index_turns
-from inspector.core.conversation.reading import Codec, read_turns
+from inspector.core.conversation.reading import read_turns
 from inspector.core.conversation.turn import Excerpt, Spelling, Turn
 from inspector.core.sources.source import Source
 
@@ -37,7 +37,7 @@ class Conversation:
             turns = find_turns(source)
         self.source = source
         self.turns: Sequence[Turn] = IndexedTurns(source, turns) if isinstance(turns, TurnIndex) else turns
-        self._codec = Codec.of(source)
+        self._codec = source.codec
         self._sorted: dict[int, _Placed] = {}
 
     @property

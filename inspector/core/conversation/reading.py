@@ -1,39 +1,21 @@
 """Reading a source's turns, or those of some of its lines, and finding where their words stand."""
 
-import codecs
-from typing import NamedTuple, cast
+from typing import cast
 
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.conversation.messages import MessageReader
 from inspector.core.conversation.notes import LineReader, Note
 from inspector.core.conversation.readers import READERS
 from inspector.core.conversation.turn import Excerpt, Spelling, Turn
-from inspector.core.disk.encodings import BYTE_ORDER_MARKS, wide_encoding
 from inspector.core.errors import NotIngested
 from inspector.core.sources.source import Source
-
-
-class Codec(NamedTuple):
-    name: str
-    errors: str
-
-    @classmethod
-    def of(cls, source: Source) -> "Codec":
-        """One that writes no byte order mark of its own, so that parts of a text can be measured."""
-        name = codecs.lookup(source.encoding or wide_encoding(source.data) or "utf-8").name
-        marked = [(mark, exact) for mark, general, exact in BYTE_ORDER_MARKS if general == name]
-        name = next((exact for mark, exact in marked if source.data.startswith(mark)), marked[0][1] if marked else name)
-        return cls(name, "surrogateescape" if name == "utf-8" else "replace")
-
-    def size(self, text: str) -> int:
-        return len(text.encode(*self))
 
 
 class Reading:
     """Some bytes of a source as text. Turns come from it without their places, which are slow to find."""
 
     def __init__(self, source: Source, start: int = 0, end: int | None = None) -> None:
-        self._source, self._codec, self._start = source, Codec.of(source), start
+        self._source, self._codec, self._start = source, source.codec, start
         data = source.data[start:end] if source.format in READERS else b""
         self._text, self._size = data.decode(*self._codec), len(data)
         self._spelled: tuple[Node, Spelling] | None = None  # the last string, since its excerpts come together

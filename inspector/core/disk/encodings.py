@@ -3,6 +3,7 @@
 import codecs
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from inspector.core.errors import InspectorError, Undecodable
 
@@ -102,3 +103,21 @@ def in_code_pages(text: str) -> dict[str, bytes]:
         with suppress(UnicodeError):
             spellings[page] = text.encode(page)
     return spellings
+
+
+class Codec(NamedTuple):
+    """An encoding and its error handler. It writes no byte order mark, so that parts of a text can be measured."""
+
+    name: str
+    errors: str
+
+    @classmethod
+    def of(cls, data: bytes, encoding: str | None) -> "Codec":
+        """Choose the named encoding, or else UTF-8 unless the bytes are plainly UTF-16 or UTF-32."""
+        name = codecs.lookup(encoding or wide_encoding(data) or "utf-8").name
+        marked = [(mark, exact) for mark, general, exact in BYTE_ORDER_MARKS if general == name]
+        name = next((exact for mark, exact in marked if data.startswith(mark)), marked[0][1] if marked else name)
+        return cls(name, "surrogateescape" if name == "utf-8" else "replace")
+
+    def size(self, text: str) -> int:
+        return len(text.encode(*self))

@@ -3,6 +3,8 @@
 import json
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -109,7 +111,7 @@ def unwritable(path: object, error: OSError) -> InspectorError:
 def write_whole(path: Path, data: bytes) -> None:
     """Write beside the target, then rename. Only `core.saving` calls it, which decides what may be replaced."""
     target = Path(os.path.realpath(path))
-    scratch = target.parent / f".{target.name[:64]}.{os.urandom(4).hex()}.tmp"
+    scratch = target.parent / f".inspector-{os.urandom(6).hex()}.tmp"  # the name may be as long as names can be
     try:
         file = scratch.open("xb")
         try:
@@ -124,3 +126,24 @@ def write_whole(path: Path, data: bytes) -> None:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise unwritable(path, error) from None
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Ask the file system, since two spellings of a path may differ in case or go through a link."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Wait until no other inspector is writing in a folder. A file cannot hold the lock, since each is replaced."""
+    import fcntl  # only writers need it
+
+    with ExitStack() as stack:
+        with suppress(OSError):  # not every file system has locks
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

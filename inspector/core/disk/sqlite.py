@@ -1,5 +1,6 @@
 """Reading SQLite without leaving a trace."""
 
+import atexit
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,6 +10,10 @@ from inspector.core.disk.files import stamp, unreadable
 from inspector.core.errors import InspectorError
 
 _WITHOUT_INDEX = "&vfs=unix-none"
+
+
+class UnfinishedWrite(InspectorError):
+    """A writer died and left its journal. The database is healthy, but only a writer can roll the journal back."""
 
 
 def _way_to_read(database: Path) -> str:
@@ -40,11 +45,16 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
             connection.execute("BEGIN")
             yield connection
     except sqlite3.Error as error:
-        if "locked" in str(error):
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code == sqlite3.SQLITE_READONLY_ROLLBACK:
+            raise UnfinishedWrite(
+                f"a write to {path} was interrupted, which does no harm: open it once with the program that owns it"
+            ) from None
+        if code & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise InspectorError(
                 f"{path} is locked: close the program that is writing to it, or inspect a copy"
             ) from None
-        if "no such" in str(error):
+        if code == sqlite3.SQLITE_ERROR:  # our query names a table or a column that it lacks
             raise InspectorError(
                 f"{path} has a schema that this inspector does not know ({error}): upgrade the inspector"
             ) from None
@@ -55,3 +65,24 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
 
 def tables(connection: sqlite3.Connection) -> set[str]:
     return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def rolled_back_copy(path: Path) -> Path:
+    """Copy a database with its journal, and undo the unfinished write in the copy. It lasts until the program ends."""
+    import shutil  # slow to import, and seldom needed
+    import tempfile
+
+    real, folder = path.resolve(), tempfile.mkdtemp(prefix="inspector-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = Path(folder, real.name)
+    try:
+        for suffix in ("-journal", ""):
+            shutil.copyfile(f"{real}{suffix}", f"{copy}{suffix}")
+        with closing(sqlite3.connect(copy)) as connection:
+            tables(connection)  # the first read rolls back
+    except (OSError, sqlite3.Error) as error:
+        raise InspectorError(
+            f"a write to {path} was interrupted, which does no harm, but a copy to read could not be made ({error}): "
+            "free some space, or open it once with the program that owns it"
+        ) from None
+    return copy

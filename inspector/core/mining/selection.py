@@ -112,6 +112,8 @@ _PROJECT_SUFFIXES = frozenset(
     ]
 )
 _CHAT_SUFFIXES = frozenset(("txt", "md", "json", "jsonl"))
+_DOCUMENT_SUFFIXES = frozenset(("pdf", "docx", "pptx", "xlsx", "rtf", "epub"))
+_SNIFFED_BYTES = 4096
 _NOBODYS_WORDS = frozenset(("lock", "svg", "map"))  # text, but made by a tool
 _LINK_TO_FOLDER = Exclusion("a link to a folder", by_design=True)
 
@@ -128,12 +130,32 @@ def _suffix(name: str) -> str:
     return PurePath(name).suffix.lower().removeprefix(".")
 
 
-def _unread_suffix(name: str, cure: str) -> Exclusion:
-    suffix = _suffix(name)
+def is_document(name: str) -> bool:
+    """Tell whether a file of this name is one that only `mempalace mine --mode extract` can turn into text."""
+    return _suffix(name) in _DOCUMENT_SUFFIXES
+
+
+def _holds_plain_text(file: Path) -> bool:
+    """Tell whether the start of a file is text as a mine would decode it."""
+    try:
+        if not file.is_file():  # opening a FIFO would block
+            return False
+        with file.open("rb") as opened:
+            head = opened.read(_SNIFFED_BYTES)
+    except OSError:
+        return False
+    return b"\0" not in head and head.decode("utf-8", "replace").count("\ufffd") * 20 <= len(head)
+
+
+def _unread_suffix(file: Path, cure: str) -> Exclusion:
+    """Explain that a mine skips this suffix. The cure is offered only for text: a mine stores any bytes as text."""
+    suffix = _suffix(file.name)
     cause = f"MemPalace does not read .{suffix} files" if suffix else "MemPalace does not read files with no suffix"
-    if suffix in _NOBODYS_WORDS or name.startswith("."):
+    if suffix in _NOBODYS_WORDS or file.name.startswith("."):
         return Exclusion(cause, by_design=True)
-    return Exclusion(cause, by_design=False, cure=cure)
+    if is_document(file.name):
+        return Exclusion(cause, by_design=False, cure="only `mempalace mine --mode extract` reads such documents")
+    return Exclusion(cause, by_design=False, cure=cure if _holds_plain_text(file) else "")
 
 
 def _unreadable(path: Path) -> Exclusion | None:
@@ -203,21 +225,24 @@ class Selector:
         if not included and (ignored := self._ignored(path, is_folder=False)):
             return ignored
         if _suffix(name) not in _PROJECT_SUFFIXES and path not in self._included:
-            return _unread_suffix(name, f"mine with --include-ignored {'/'.join(path)}, or rename it to .txt")
+            return _unread_suffix(
+                self._root.joinpath(*path), f"mine with --include-ignored {'/'.join(path)}, or rename it to .txt"
+            )
         return None
 
-    def _chat_file(self, name: str) -> Exclusion | None:
+    def _chat_file(self, path: Parts) -> Exclusion | None:
+        name = path[-1]
         if name.endswith(".meta.json"):
             return Exclusion("MemPalace skips .meta.json files", by_design=True)
         if _suffix(name) not in _CHAT_SUFFIXES:
-            return _unread_suffix(name, "as a chat it must end in .jsonl, .json, .md or .txt")
+            return _unread_suffix(self._root.joinpath(*path), "as a chat it must end in .jsonl, .json, .md or .txt")
         return None
 
     def _of_folder(self, path: Parts, above: Standing) -> Standing:
         return Standing(above.projects or self._project_folder(path), above.convos or self._chat_folder(path[-1]))
 
     def _of_file(self, path: Parts, above: Standing) -> Standing:
-        projects, convos = above.projects or self._project_file(path), above.convos or self._chat_file(path[-1])
+        projects, convos = above.projects or self._project_file(path), above.convos or self._chat_file(path)
         unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
         return Standing(projects or unreadable, convos or unreadable)
 

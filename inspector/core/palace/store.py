@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspector.core.accounts.jsondoc import parse
-from inspector.core.disk.sqlite import read_only, tables
+from inspector.core.disk.sqlite import UnfinishedWrite, read_only, rolled_back_copy, tables
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import BACKEND_MARKS, DEFAULT_COLLECTION, palace_marks, read_config
 
@@ -35,7 +35,8 @@ class Row(NamedTuple):
 
 
 class Palace(NamedTuple):
-    file: Path
+    folder: Path
+    file: Path  # the database to read, which is a copy if the palace's own has an unfinished write
     backend: str
     collection: str
 
@@ -110,4 +111,10 @@ def open_palace(path: Path, collection: str | None = None) -> Palace:
             f"{path} uses the back end {backend}, and only chroma and sqlite_exact can be read: "
             "`inspector scan` of the mined folder predicts what it holds"
         )
-    return Palace(marks[0], backend, _collection(marks[0], backend, collection))
+    file = marks[0]
+    try:
+        name = _collection(file, backend, collection)
+    except UnfinishedWrite:
+        file = rolled_back_copy(file)
+        name = _collection(file, backend, collection)
+    return Palace(marks[0].parent, file, backend, name)

@@ -12,7 +12,7 @@ from inspector.core.mining.settings import Mine, MineOptions, Mode
 from inspector.core.pipeline.catalogue import READINGS, Catalogue
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.pipeline.recipe import load_recipe
-from inspector.core.sources.source import Container, Source
+from inspector.core.sources.source import Container, DamagedExport, Source
 
 TransformSpec = str | Callable[[Any], str]
 
@@ -121,8 +121,14 @@ class Request:
         chosen = self.pipeline or Pipeline.from_preset(preset, self.catalogue)
         return replace(chosen, mine=mine).decoding(source.encoding)
 
-    def as_mined(self, opened: Source | Container) -> Source | Container:
-        """Project mode parses no JSON, so to it a bundle has no items."""
+    def as_mined(self, open_it: Callable[[], Source | Container]) -> Source | Container:
+        """Open something as the mine that is followed would see it."""
+        try:
+            opened = open_it()
+        except DamagedExport as damage:
+            if damage.as_mined and (self.mode or self.mines_anything):
+                return damage.as_mined
+            raise
         if self.mode == "projects" and isinstance(opened, Container) and opened.whole:
-            return opened.whole
+            return opened.whole  # project mode parses no JSON, so to it a bundle has no items
         return opened

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from inspector.core.accounts.effect import Effect, Remark
+from inspector.core.accounts.effect import Effect, Quote, Remark
 from inspector.core.accounts.infer import infer
 from inspector.core.builtin.decoding import DECODE
 from inspector.core.builtin.transform import BUILT_IN, DEFAULT_TIMEOUT, IN_PROCESS, Description, Transform
@@ -17,6 +17,7 @@ from inspector.core.disk.files import stamp
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.plugins.calling import call_freely, call_transform, import_code, is_file, takes_one_argument
 from inspector.core.process.worker import Worker
+from inspector.core.secrets import starred
 
 T = TypeVar("T")
 _WORD = re.compile(r"\w+")
@@ -64,10 +65,10 @@ def dropped_speech(name: str, text: str, effect: Effect) -> list[Remark]:
         for span in ours.account.spans(change.old_start, change.old_end, last=False):
             words = text[span.old_start : span.old_end]
             if span.reason is None and missing.intersection(_WORD.findall(words)):
-                remarks.append(
-                    Remark("speech_dropped", message, span.old_end - len(words.lstrip()), span.old_end, words)
-                )
-    return remarks or [Remark("speech_dropped", message, 0, 0, " ".join(word for word in lost if word in missing))]
+                place = span.old_end - len(words.lstrip()), span.old_end
+                remarks.append(Remark("speech_dropped", message, *place, Quote(*place)))
+    shown = dict.fromkeys(word for word in _WORD.findall(starred(ours.output)) if word in missing)
+    return remarks or [Remark("speech_dropped", message, 0, 0, " ".join(shown))]
 
 
 def _inferred(name: str, function: Callable[[Any], str], data: str | bytes) -> Effect:

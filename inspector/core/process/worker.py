@@ -148,7 +148,7 @@ def serve(lifeline: int) -> None:
                 reply: tuple[str, Any] = ("done", function(*arguments))
         except InspectorError as error:
             reply = ("error", error)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:  # no Ctrl+C reaches a worker, so the called code raised it
             reply = ("error", unexpected(error))
         with contextlib.suppress(OSError, ValueError):
             sys.__stdout__.flush()  # type: ignore[union-attr]

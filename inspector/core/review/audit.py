@@ -81,12 +81,8 @@ class Audit(NamedTuple):
         if trace.exclusion:
             return trace.exclusion.reason
         if noted and not noted.has_changed:
-            return (
-                "it was a duplicate of a file that has changed since, so it is nowhere: `touch` it, and mine it again"
-            )
-        return (
-            "a mine would store it now: it is new or has changed, or the mine stopped before it; mine the folder again"
-        )
+            return "MemPalace noted it and stored nothing, though a first mine would store it now"
+        return "a mine would store it now: it is new or has changed, or the mine stopped before it"
 
     def unmined(self, folder: Path) -> dict[str, str]:
         """The files under `folder` that have no drawer, each with its reason."""

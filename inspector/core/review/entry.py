@@ -62,6 +62,11 @@ class Entry:
         return next((severity for severity in SEVERITIES if severity in present), None)
 
     @property
+    def is_worth_a_look(self) -> bool:
+        """Whether a review lists and counts it: it has a warning or worse, or a sanitizer flag that was asked about."""
+        return self.severity in ("error", "warning") or (self.sanitized and bool(self.sanitizer_flags))
+
+    @property
     def rank(self) -> tuple[Any, ...]:
         """Sorts the worst first."""
         severity = (*SEVERITIES, None).index(self.severity)

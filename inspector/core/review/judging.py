@@ -5,20 +5,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.secrets import secrets_in
 from inspector.core.palace.filings import REGISTRY
 from inspector.core.pipeline.catalogue import SPELLCHECK, Catalogue
 from inspector.core.pipeline.pipeline import Pipeline
 from inspector.core.review.entry import Entry
-from inspector.core.review.stored import DECLARATIONS, Stored
+from inspector.core.review.stored import DECLARATIONS, REFILING, Stored
 from inspector.core.runs.run import Place
+from inspector.core.secrets import secrets_in
 from inspector.core.tracing.trace import Trace
 from inspector.core.verify.chunks import fit
 from inspector.core.verify.claim import Claim
 from inspector.core.verify.judging import verify
 
 Cause = Literal["known_habit", "older_chunker", "left_behind", "edited"]
-_REMOVE = "remove its drawers with MemPalace's MCP tool mempalace_delete_by_source, and dry_run=false"
+_ONLY_COPY = "these drawers may be the only copy of its text, so keep them"
 
 
 @dataclass
@@ -87,11 +87,11 @@ def _explain_staleness(entry: Audited, trace: Trace) -> None:
         entry.cause = "left_behind"
         entry.explanation = [
             f"these drawers were left behind: the file would now get none ({trace.exclusion.cause})",
-            f"mining it again does not remove them: {_REMOVE}",
+            _ONLY_COPY,
         ]
     else:
         entry.cause = "edited"
-        entry.explanation = ["its text differs from the drawers, and its date from when it was mined: mine it again"]
+        entry.explanation = ["the file has changed since it was mined, and no longer matches its drawers", REFILING]
 
 
 def _explain_violation(entry: Audited, claim: Claim, stored: Stored) -> None:
@@ -107,12 +107,12 @@ def _explain_violation(entry: Audited, claim: Claim, stored: Stored) -> None:
             0, "this is a known habit of MemPalace: it autocorrects chats if `autocorrect` is installed"
         )
     elif not result.conforms:
-        entry.explanation.append("a mine skips a file whose date is unchanged: `touch` it, and mine it again")
+        entry.explanation.append("the file has not changed, so somebody may have corrected a drawer on purpose")
 
 
 def _note_stored_secrets(entry: Audited, texts: Sequence[str]) -> None:
     """The palace may have one that the source no longer has."""
-    advice = f"Change the secret. Then take it out of the file and mine that again, or {_REMOVE}."
+    advice = "Revoke or change the secret, so that the stored copy is of no use to anyone."
     in_source = [finding for finding in entry.findings if finding.code == "secret"]
     entry.findings = [finding for finding in entry.findings if finding.code != "secret"]
     if kinds := sorted({secret.kind for text in (*texts, "".join(texts)) for secret in secrets_in(text)}):
@@ -125,7 +125,7 @@ def judge(stored: Stored, sanitize: bool = False) -> Audited:
     entry = Audited.of(stored, sanitize=sanitize)
     if not stored.path.is_file():
         entry.verdict = "missing"
-        entry.explanation = [f"the source is gone: if its folder moved, use --remap OLD=NEW; if not, {_REMOVE}"]
+        entry.explanation = [f"the file is gone: {_ONLY_COPY}", "if its folder has only moved, give --remap OLD=NEW"]
         _note_stored_secrets(entry, stored.texts())
         return entry
     trace = stored.trace()
@@ -156,6 +156,7 @@ def judge(stored: Stored, sanitize: bool = False) -> Audited:
         entry.cause = "older_chunker"
         entry.explanation.append(
             "an older chunker, of MemPalace 3.10 or earlier, cut these drawers, and it dropped short exchanges and "
-            "replies from `---` on: mine it again with 3.11, which replaces them"
+            "replies from `---` on"
         )
+        entry.explanation.append(REFILING)
     return entry

@@ -3,18 +3,20 @@
 import os
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from inspector.core.disk.files import unreadable
 from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError
-from inspector.core.mining.selection import Selector
+from inspector.core.mining.selection import Selector, is_document
 from inspector.core.mining.settings import MineOptions
 from inspector.core.mining.standing import Exclusion, Standing
 from inspector.core.pipeline.request import Request
-from inspector.core.sources.opening import open_path
+from inspector.core.sources.opening import open_as_mined, open_path
 from inspector.core.sources.source import Container, Source
 
 T = TypeVar("T")
@@ -106,7 +108,9 @@ def open_listed(listed: Listed, request: Request) -> Source | Container:
     path = Path(listed.path)
     if not path.is_file():  # it may have changed since it was listed, and a FIFO would block
         raise InspectorError("not a regular file" if path.exists() else "it vanished during the scan")
-    return request.as_mined(open_path(path, request.encoding, standing=listed.standing))
+    if request.mining and is_document(path.name):  # some are ZIPs inside, whose parts are no sources of their own
+        return replace(open_as_mined(path), standing=listed.standing)
+    return request.as_mined(partial(open_path, path, request.encoding, standing=listed.standing))
 
 
 class BrokenItem(NamedTuple):

@@ -1,14 +1,11 @@
 """A reviewer's marks, kept in a versioned file that is rewritten whole at each change."""
 
-import fcntl
 import json
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.disk.files import read_versioned
+from inspector.core.disk.files import alone_in, read_versioned
 from inspector.core.errors import InspectorError
 from inspector.core.review.entry import Entry
 from inspector.core.saving import A_REVIEW, check_target, save
@@ -23,17 +20,6 @@ class Mark(NamedTuple):
     mark: str  # "fine" or "suspect"
     note: str
     sha256: str
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """The lock is the folder's, since the file is replaced at each change."""
-    with ExitStack() as stack:
-        with suppress(OSError):  # not every file system has locks
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
 
 
 class Review:
@@ -71,7 +57,7 @@ class Review:
     def set(self, entry: Entry, mark: str | None, note: str | None = None) -> None:
         """Saves at once. A `mark` of None clears it, and with no `note` the one in the file stays."""
         check_target(self.path, updates=A_REVIEW)
-        with _alone_in(self.path.parent):
+        with alone_in(self.path.parent):
             self.refresh()  # another window may have saved since
             key = self._key(entry)
             marks = {other: kept for other, kept in self._marks.items() if other != key}

@@ -47,11 +47,11 @@ def _absence(match: Match, stored: Stored) -> str:
     if match.not_stored and (match.fate == "removed" or not stored.has_changed):
         return match.not_stored
     if stored.has_changed:
-        return "the file has changed since it was mined; mine it again"
+        return "the file has changed since it was mined"
     if stored.filing.by_older_chunker:
-        return "an older chunker dropped or split it; mine the file again with MemPalace 3.11"
+        return "an older chunker dropped or split it"
     if stored.filing.writer == REGISTRY:
-        return "the file was a duplicate of one that has changed since; `touch` it, and mine it again"
+        return "MemPalace noted the file and stored nothing of it, though a first mine would store it now"
     return "a mine would store it, but no stored drawer has all of it; `inspector audit` says why"
 
 

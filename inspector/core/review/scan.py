@@ -55,7 +55,9 @@ def _fingerprints(entry: Entry, trace: Trace) -> frozenset[int]:
 
 def _scan_file(request: Request, sanitize: bool, listed: Listed) -> Outcome[Entry]:
     if listed.items:
-        opened = request.as_mined(_container(listed._replace(items=()), request.encoding, stamp(Path(listed.path))))
+        opened = request.as_mined(
+            partial(_container, listed._replace(items=()), request.encoding, stamp(Path(listed.path)))
+        )
     else:
         opened = open_listed(listed, request)
     if isinstance(opened, Container) and not opened.whole and not listed.items:

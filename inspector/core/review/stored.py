@@ -27,6 +27,13 @@ DECLARATIONS = {"projects": "filesystem", "convos": "conversations"}
 """The preset that each miner declares. The project miner does more than it declares."""
 
 
+REFILING = (
+    "the next mine replaces its drawers: corrections to them are erased, and so is text that has left the file, "
+    "and they change form or wing unless --mode and --wing are as before"
+)
+"""The warning for a source that a mine would file afresh. We never advise that mine, since it can destroy text."""
+
+
 class Stored(NamedTuple):
     """It can be verified like an adapter's output."""
 

@@ -16,6 +16,11 @@ class Fate(NamedTuple):
     cuts: dict[int, int]  # the drawer that starts at each offset
     visible: int  # its characters, other than whitespace
     visible_lost: int
+    lost_speech: list[Loss]  # the losses of visible text, other than a hook's noise
+
+    @property
+    def loses_speech(self) -> bool:
+        return bool(self.lost_speech)
 
     def visible_losses(self, text: str) -> list[Loss]:
         return [loss for loss in self.losses if not text[loss.start : loss.end].isspace()]
@@ -26,7 +31,7 @@ class Fate(NamedTuple):
 
 
 def whole_words(text: str, start: int, end: int) -> str:
-    """A stretch of text, widened so that it splits no word. Half a secret would no longer be known for one."""
+    """A stretch of text, widened so that it splits no word."""
     while start and not (text[start - 1].isspace() or text[start].isspace()):
         start -= 1
     while end < len(text) and not (text[end].isspace() or text[end - 1].isspace()):

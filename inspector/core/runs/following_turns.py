@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from inspector.core.accounts.span import Range, visible_length
+from inspector.core.builtin.conversations.chrome import is_only_noise
 from inspector.core.chats.content import COMPACTED
 from inspector.core.conversation.conversation import Conversation
 from inspector.core.conversation.turn import Excerpt, Turn
@@ -116,6 +117,6 @@ def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: 
         cuts.update(zip(offsets(at, excerpt, list(opening)), opening.values(), strict=True))
     losses, text = _merged(losses), turn.text
     visible = sum(visible_length(excerpt.text) for excerpt in turn.excerpts)
-    return Fate(
-        losses, sorted(drawers), cuts, visible, sum(visible_length(text[one.start : one.end]) for one in losses)
-    )
+    lost = [(loss, text[loss.start : loss.end]) for loss in losses]
+    speech = [loss for loss, words in lost if words.strip() and not is_only_noise(words, loss.reason)]
+    return Fate(losses, sorted(drawers), cuts, visible, sum(visible_length(words) for _, words in lost), speech)

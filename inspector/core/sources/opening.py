@@ -12,7 +12,7 @@ from inspector.core.disk.walk import walk
 from inspector.core.errors import InspectorError
 from inspector.core.mining.standing import Standing, unopened
 from inspector.core.sources.bundles import open_bundle
-from inspector.core.sources.source import Container, Item, Refusal, Source, settle
+from inspector.core.sources.source import Container, DamagedExport, Item, Refusal, Source, settle
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _MEMPALACE_LIMIT = 500 * 1024 * 1024
@@ -40,7 +40,10 @@ def open_bytes(source: Source) -> Source | Container:
     if is_role_stream(head):
         return replace(source, format="opencode")
     if (start := export_start(head)) is not None:
-        lines = export_bytes(_decoded(data, encoding)[start:], name)
+        try:
+            lines = export_bytes(_decoded(data, encoding)[start:], name)
+        except InspectorError as error:
+            raise DamagedExport(str(error), replace(source, as_mined=True)) from None
         return replace(source, data=lines, format="opencode", encoding=None, export=data)
     chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.provenance)
     if not chat:
@@ -57,12 +60,17 @@ def _named(name: str, data: bytes, path: Path | None, encoding: str | None, item
 
 
 def _open_archive(outer: Source, content: Path | bytes) -> Container:
+    from inspector.core.mining.selection import is_document  # slow to import
     from inspector.core.sources.archives import open_archive  # zipfile is slow to import
+
+    standing = unopened("ZIP files", "unpack it, and mine the folder")
+    if is_document(outer.name):  # unpacked, it is markup
+        standing = unopened("documents in this mode", "only `mempalace mine --mode extract` reads them")
 
     def open_member(member: str, data: bytes) -> Source | Container:
         item = f"{outer.item}#{member}" if outer.item else member
         source = _named(f"{outer.name} › {member}", data, outer.path, outer.encoding, item)
-        return open_bytes(replace(source, standing=unopened("ZIP files", "unpack it, and mine the folder")))
+        return open_bytes(replace(source, standing=standing))
 
     return open_archive(outer.name, content, open_member)
 

@@ -3,12 +3,15 @@
 from bisect import bisect_left
 from typing import NamedTuple
 
+from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range
 from inspector.core.builtin.conversations.reading import conversations_read
 from inspector.core.builtin.conversations.records import OPENING
 from inspector.core.builtin.conversations.turns import conversations_format_transcript
 from inspector.core.builtin.conversations.writing import STAGES
+from inspector.core.builtin.decoding import utf8_replace_invalid
 from inspector.core.builtin.whitespace import newline_normalize
+from inspector.core.disk.encodings import ESCAPED_BYTES
 from inspector.core.errors import NotIngested
 from inspector.core.mining.chunking import Chunking, Placed
 from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut
@@ -22,6 +25,13 @@ class MinedText(NamedTuple):
     text: str
     conversations: list[Range]
     items: dict[Range, Range]  # from each item's place in the file to its place here
+
+
+def _decoded(text: str) -> Effect:
+    """Replace the stray bytes that a text holds as escapes, as MemPalace does when it reads the file."""
+    if text.isascii() or not ESCAPED_BYTES.search(text):
+        return Effect(text)
+    return utf8_replace_invalid.apply(text.encode("utf-8", "surrogateescape"))
 
 
 def _transcript(records: str) -> str:
@@ -47,14 +57,14 @@ class Siblings:
         if self.is_large:
             return any(OPENING.match(self._records(start, end)) for start, end in self._places)
         try:
-            return bool(OPENING.match(conversations_read(self._file_text)))
+            return bool(OPENING.match(conversations_read(_decoded(self._file_text).output)))
         except NotIngested as error:
             self._failure = type(error)(str(error))
             return False
 
     def _records(self, start: int, end: int) -> str:
         try:
-            return conversations_read.apply(f"[{self._file_text[start:end]}]", "bundle").output
+            return conversations_read.apply(_decoded(f"[{self._file_text[start:end]}]").output, "bundle").output
         except NotIngested as error:
             self._failure = self._failure or type(error)(str(error))
             return ""
@@ -67,8 +77,12 @@ class Siblings:
         return self._failure
 
     def _as_raw_json(self) -> MinedText:
-        normalized = newline_normalize.apply(self._file_text)
-        at = normalized.account.position
+        decoded = _decoded(self._file_text)
+        normalized = newline_normalize.apply(decoded.output)
+
+        def at(offset: int) -> int:
+            return normalized.account.position(decoded.account.position(offset))
+
         # An item's own bytes have brackets around them, which stand for the characters on either side.
         items = {(start, end): (at(start) - 1, at(end) + 1) for start, end in self._places}
         return MinedText(normalized.output, [], items)

@@ -13,7 +13,7 @@ from inspector.core.accounts.sequences import LineIndex
 from inspector.core.accounts.span import Range
 from inspector.core.chats.formats import FORMAT_NAMED
 from inspector.core.chats.provenance import Provenance
-from inspector.core.disk.encodings import strict_failure, wide_encoding
+from inspector.core.disk.encodings import Codec, strict_failure, wide_encoding
 from inspector.core.errors import InspectorError, StageError, unknown_name
 from inspector.core.mining.cutting import exclusion_for
 from inspector.core.mining.settings import Mine, Mode
@@ -60,6 +60,11 @@ class Source:
     @property
     def errors(self) -> str:
         return "surrogateescape" if self.is_bytes else "surrogatepass"
+
+    @cached_property
+    def codec(self) -> Codec:
+        """How its author meant its bytes to be read, which may not be how a pipeline reads them."""
+        return Codec.of(self.data, self.encoding)
 
     @property
     def is_chat(self) -> bool:
@@ -128,6 +133,14 @@ class Source:
 
     def __repr__(self) -> str:
         return f"<Source {self.name!r}: {self.format}, {len(self.data):,} bytes>"
+
+
+class DamagedExport(InspectorError):
+    """An export is too damaged for an adapter to read. A mine still stores its bytes, which `as_mined` has."""
+
+    def __init__(self, message: str, as_mined: Source | None = None) -> None:
+        super().__init__(message)
+        self.as_mined = as_mined
 
 
 class Item(NamedTuple):

@@ -35,6 +35,23 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.conversation.turn import Turn
 
 
+class _Covering:
+    """Holds a trace's coverage, which gives way to a whole one if the source turns out not to split.
+
+    The stages share this and not the trace, so that no cycle keeps a large source in memory after its trace is gone.
+    """
+
+    def __init__(self, coverage: Coverage) -> None:
+        self.coverage = coverage
+
+    def __call__(self, need: Need = Need.OUTPUT) -> Coverage:
+        try:
+            self.coverage.learn(need)
+        except Unsplittable:
+            self.coverage = WholeText(self.coverage.source, self.coverage.plan)
+        return self.coverage
+
+
 class Results:
     """What a program asks of a trace."""
 
@@ -46,7 +63,7 @@ class Results:
         self.source = source
         self.pipeline = pipeline
         self._plan = plan = pipeline.plan
-        self._coverage = cover(source, plan)
+        self._covered = _Covering(cover(source, plan))
         self.all_stages = [self.stage_type(self._covered, planned) for planned in plan.stages]
         self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
         self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]
@@ -55,12 +72,9 @@ class Results:
         self.sanitizer_stage = self.all_stages[plan.sanitizer]
         self.window_count = self._coverage.window_count
 
-    def _covered(self, need: Need = Need.OUTPUT) -> Coverage:
-        try:
-            self._coverage.learn(need)
-        except Unsplittable:
-            self._coverage = WholeText(self.source, self._plan)
-        return self._coverage
+    @property
+    def _coverage(self) -> Coverage:
+        return self._covered.coverage
 
     # Results
 

@@ -91,5 +91,5 @@ class Trace(Results):
         try:
             self._coverage.adopt(exported)
         except Unsplittable:
-            self._coverage = WholeText(self.source, self._plan)
+            self._covered.coverage = WholeText(self.source, self._plan)
             self._coverage.adopt(exported)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple, Protocol
 
+from inspector.core.accounts.infer import infer
 from inspector.core.builtin.transform import Transform
 
 _SPACE = re.compile(r"\s*")
@@ -156,14 +157,28 @@ def _guess_overlaps(text: str, chunks: Sequence[str]) -> Iterator[int]:
         yield shared
 
 
+def _without_overlaps(chunks: Sequence[str], overlaps: Iterable[int]) -> tuple[str, list[int]]:
+    parts = [*chunks[:1], *(chunk[shared:] for chunk, shared in zip(chunks[1:], overlaps, strict=False))]
+    return "".join(parts), list(accumulate(map(len, parts[:-1])))
+
+
+def _distance(text: str, other: str) -> int:
+    """Count the visible characters that one text has and the other lacks, both ways."""
+    changes = infer("".join(text.split()), "".join(other.split()))
+    return sum(change.old_length + change.new_length for change in changes)
+
+
 def stitch(text: str, chunks: Sequence[str], placed: Fit | None, rules: Rules) -> tuple[str, list[int]]:
-    """The chunks as one text without their overlaps, and the offset of each cut in it."""
+    """Join the chunks into one text without their overlaps, and give the offset of each cut in it."""
     chunks = [chunk for chunk in chunks if chunk]
-    overlaps: Iterable[int] = repeat(0)
     if placed and placed.overlap:
         neighbours = zip(chunks, pairwise(placed.starts), strict=False)
-        overlaps = (max(start + len(chunk) - following, 0) for chunk, (start, following) in neighbours)
-    elif not placed and not rules.strict and not rules.rejoins:
-        overlaps = _guess_overlaps(text, chunks)
-    parts = chunks[:1] + [chunk[shared:] for chunk, shared in zip(chunks[1:], overlaps, strict=False)]
-    return "".join(parts), list(accumulate(map(len, parts[:-1])))
+        return _without_overlaps(chunks, (max(at + len(chunk) - later, 0) for chunk, (at, later) in neighbours))
+    end_to_end = _without_overlaps(chunks, repeat(0))
+    if placed or rules.strict or rules.rejoins:
+        return end_to_end
+    guessed = _without_overlaps(chunks, _guess_overlaps(text, chunks))
+    # In repetitive text, a chunk can start as the one before it ends by chance.
+    if guessed == end_to_end or _distance(text, guessed[0]) < _distance(text, end_to_end[0]):
+        return guessed
+    return end_to_end

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from inspector.core.accounts.effect import Severity
 from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.analysis.quoting import secrets_of
 from inspector.core.builtin.transform import Transform
 from inspector.core.disk.encodings import wide_encoding
 from inspector.core.disk.files import as_saved, read_bytes
 from inspector.core.errors import InspectorError
 from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.secrets import KnownSecrets
 from inspector.core.sources.source import Source
 from inspector.core.verify.chunks import Chunker, Rules
 
@@ -35,6 +37,12 @@ class Case(NamedTuple):
     source: Source
     chunks: tuple[str, ...]
     has_bytes: bool = True
+    file: Source | None = None  # the whole file that it is some part of, where its own bytes are not known
+
+    @property
+    def secrets(self) -> KnownSecrets:
+        """Those of its source and of its drawers, which no explanation may quote."""
+        return secrets_of(filter(None, [self.source, self.file]), ["".join(self.chunks)])
 
 
 class Problem(NamedTuple):

@@ -8,9 +8,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from inspector.core.accounts.account import Account
+from inspector.core.accounts.edits import Edit, apply_edits
 from inspector.core.accounts.infer import infer
-from inspector.core.accounts.span import Reason, Span, visible_length
-from inspector.core.analysis.findings import excerpt
+from inspector.core.accounts.span import Range, Reason, Span, visible_length
+from inspector.core.analysis.quoting import excerpt
+from inspector.core.secrets import KnownSecrets, with_stars
 from inspector.core.verify.chunks import Fit, Rules, fit, stitch
 
 _DIFFERS = Reason("the adapter's output differs from the pipeline's here")
@@ -44,11 +46,36 @@ def _word_length(text: str) -> int:
     return len(list(takewhile(str.isalnum, text)))
 
 
+def _counterparts(ranges: list[Range], account: Account) -> list[Range]:
+    """Find what some ranges of an account's input became, with all of each change that reaches into one."""
+    found = []
+    for start, end in ranges:
+        carried = account.carry(start, end)
+        found += carried.survivors
+        found += ((account.new_starts[index], account.new_ends[index]) for index in carried.changes_met)
+    return found
+
+
 class Difference(NamedTuple):
     expected: str
     actual: str
     cuts: list[int]
     account: Account
+
+    def without_secrets(self, known: KnownSecrets) -> "Difference":
+        """Put stars over each secret on both sides, and over whatever stands in its place on the other side."""
+        old, new = known.ranges_in(self.expected), known.ranges_in(self.actual)
+        return self._replace(
+            expected=with_stars(self.expected, old + _counterparts(new, self.account.reversed())),
+            actual=with_stars(self.actual, new + _counterparts(old, self.account)),
+        )
+
+    def without_chunking(self) -> "Difference":
+        """Put back the whitespace that was trimmed at cuts, so that only the real differences are left."""
+        edits = [Edit(change.old_start, change.old_end, self._texts(change)[1], _DIFFERS) for change in self.changes()]
+        account, back = Account.of(edits), self.account.reversed()
+        cuts = [account.position(back.position(cut)) for cut in self.cuts]
+        return Difference(self.expected, apply_edits(self.expected, edits), cuts, account)
 
     def changes(self) -> list[Span]:
         return [change for change in self.account if change.reason is _DIFFERS]
@@ -80,7 +107,7 @@ class Difference(NamedTuple):
         first_at: dict[tuple[str, str], int] = {}
         for change in self._in_whole_words():
             old, new = self._texts(change)
-            repeats = len(old) if len(old) == len(new) and len(set(old)) == len(set(new)) == 1 else 1
+            repeats = len(old) if old != new and len(old) == len(new) and len(set(old)) == len(set(new)) == 1 else 1
             kind = (old[0], new[0]) if repeats > 1 else (old, new)
             kinds[kind] += repeats
             first_at.setdefault(kind, change.old_start)
@@ -88,7 +115,9 @@ class Difference(NamedTuple):
         for (old, new), times in kinds.most_common(most):
             one_sided = f"{_name(old)} is missing" if old else f"{_name(new)} was added"
             what = f"{_name(old)} became {_name(new)}" if old and new else one_sided
-            if new and len(old) > len(new) + _LONGEST_WORD and (old.startswith(new) or old.endswith(new)):
+            if "*" in old and old == new:
+                what = "something shaped like a secret is changed"
+            elif new and len(old) > len(new) + _LONGEST_WORD and (old.startswith(new) or old.endswith(new)):
                 what = f"{_name(old)} is missing, but for {_name(new)}"
             line = self.expected.count("\n", 0, first_at[old, new]) + 1
             sentences.append(

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from itertools import zip_longest
 
-from inspector.core.analysis.findings import SEVERITIES, Finding, excerpt
+from inspector.core.analysis.findings import SEVERITIES, Finding
+from inspector.core.analysis.quoting import excerpt
 from inspector.core.builtin.transform import Transform
 from inspector.core.errors import InspectorError, StageError
 from inspector.core.pipeline.pipeline import Pipeline
@@ -36,7 +37,8 @@ def _in_words(declared: Order, order: Order, names: dict[Transform, str], ordere
 
 def _warn_of_dropped_text(result: Verification, case: Case, found: Difference, chunker: Chunker) -> None:
     if found.missing and case.chunks:
-        message = f"`{chunker.name}` leaves text of {case.label} out of every drawer: {'; '.join(found.describe(2))}"
+        dropped = "; ".join(found.without_secrets(case.secrets).describe(2))
+        message = f"`{chunker.name}` leaves text of {case.label} out of every drawer: {dropped}"
         result.problems.append(Problem("dropped_by_chunker", "warning", message))
 
 
@@ -44,7 +46,7 @@ def _first_other_cut(text: str, case: Case, chunker: Chunker) -> str:
     try:
         theirs = chunker.cut(text)
     except StageError as error:
-        return f"the declared chunker fails: {error}"
+        return case.secrets.hide(f"the declared chunker fails: {error}")
     pairs = enumerate(zip_longest(case.chunks, theirs, fillvalue=""))
     index, (given, declared) = next((number, pair) for number, pair in pairs if pair[0] != pair[1])
     return (
@@ -55,7 +57,8 @@ def _first_other_cut(text: str, case: Case, chunker: Chunker) -> str:
 
 def _item(search: Search, case: Case, declared: Order, best: Order, result: Verification) -> ItemResult:
     if not case.has_bytes:
-        starts = [excerpt(chunk, 100) for chunk in case.chunks[:_DRAWERS_SHOWN]]
+        known = case.secrets
+        starts = [excerpt(known.hide(chunk), 100) for chunk in case.chunks[:_DRAWERS_SHOWN]]
         return ItemResult(case.label, "unchecked", len(case.chunks), drawers=starts)
     conforms = search.fits(case, declared)
     item = ItemResult(case.label, "conforms" if conforms else "violation", len(case.chunks))
@@ -77,9 +80,10 @@ def _item(search: Search, case: Case, declared: Order, best: Order, result: Veri
     if not conforms and sum(bool(earlier.differences) for earlier in result.items) < 20:
         found = search.difference(case, declared if result.repair else best, None if search.rules.strict else placed)
         if isinstance(found, StageError):
-            result.error = str(found)
-            item.differences += [f"the declared pipeline fails: {found}", *found.detail.splitlines()]
+            result.error, detail = map(case.secrets.hide, (str(found), found.detail))
+            item.differences += [f"the declared pipeline fails: {result.error}", *detail.splitlines()]
         else:
+            found = found.without_secrets(case.secrets)
             result.difference, item.missing = result.difference or found, found.missing
             if not item.differences:  # or else the chunking is all that is wrong
                 item.differences += found.describe(5 if case.chunks else 1)

@@ -76,9 +76,15 @@ def _chosen(item: str, sources: dict[str, Source], labels: Iterable[str], origin
     return named
 
 
-def _unchecked(label: str, chunks: list[str]) -> Case:
+def _unchecked(label: str, chunks: list[str], origins: Origins) -> Case:
     shown = Source(f"{label} (its drawers)", to_utf8("".join(chunks)), item=label)
-    return Case(label, shown, tuple(chunks), has_bytes=False)
+    return Case(
+        label,
+        shown,
+        tuple(chunks),
+        has_bytes=False,
+        file=origins.opened if isinstance(origins.opened, Source) else None,
+    )
 
 
 def pair_with_sources(
@@ -119,7 +125,7 @@ def pair_with_sources(
     cases = [
         Case(label or sources[label].name, sources[label], tuple(groups[label]))
         if label in sources
-        else _unchecked(label, groups[label])
+        else _unchecked(label, groups[label], origins)
         for label in labels
     ]
     return Paired(cases, tuple(notes), tuple(problems))

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from inspector.core.analysis.findings import excerpt
+from inspector.core.analysis.quoting import excerpt
 from inspector.core.builtin.transform import BUILT_IN, Transform
 from inspector.core.errors import StageError
 from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.secrets import starred
 from inspector.core.verify.chunkers import as_chunker
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, Problem
@@ -35,7 +36,8 @@ def _dropped_lines(ours: str, theirs: str) -> list[str]:
     lost = Counter(_WORD.findall(ours)) - Counter(_WORD.findall(theirs))
     missing = lost.keys() - {"user", "assistant"}  # labels, not speech
     kept = set(theirs.split("\n"))
-    return [line for line in ours.split("\n") if line not in kept and not missing.isdisjoint(_WORD.findall(line))]
+    lines = zip(ours.split("\n"), starred(ours).split("\n"), strict=True)
+    return [shown for line, shown in lines if line not in kept and not missing.isdisjoint(_WORD.findall(line))]
 
 
 def _disagreements(claim: Claim, rivals: list[Transform]) -> Iterator[tuple[Transform, list[str]]]:

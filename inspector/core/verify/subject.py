@@ -71,6 +71,9 @@ class Checkable(Protocol):
     def budget(self) -> float: ...
     @property
     def files(self) -> tuple[Path, ...]: ...
+    @property
+    def path(self) -> Path | None: ...
+
     def claim(self, catalogue: Catalogue) -> Claim: ...
 
 
@@ -83,5 +86,5 @@ def check(subject: Checkable, catalogue: Catalogue) -> Checked:
     try:
         claim = subject.claim(catalogue)
     except StageError as error:
-        return Checked(None, crashed(error))
+        return Checked(None, crashed(error, subject.path))
     return Checked(claim, add_findings(verify(claim, subject.rules, subject.budget), claim))

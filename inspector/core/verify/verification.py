@@ -1,13 +1,18 @@
 """The verdict on a claim, with its explanation."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from inspector.core.analysis.findings import Finding
-from inspector.core.errors import StageError
+from inspector.core.analysis.quoting import secrets_of
+from inspector.core.disk.files import read_bytes
+from inspector.core.errors import InspectorError, StageError
 from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.sources.source import Source
 from inspector.core.verify.claim import Problem
 from inspector.core.verify.difference import Difference
 from inspector.core.verify.search import MAX_CHANGES
@@ -157,7 +162,11 @@ class Verification:
         return f"<Verification {self.verdict}{': reproduced by ' + self.repair if self.repair else ''}>"
 
 
-def crashed(error: StageError) -> Verification:
-    """The verdict on an adapter that never gave an output."""
-    problems = [Problem("crashed", "error", str(error))]
-    return Verification([], True, error=str(error), problems=problems, notes=error.detail.splitlines())
+def crashed(error: StageError, source: Path | None = None) -> Verification:
+    """Give the verdict on an adapter that never gave an output. Its error may quote a secret of the source."""
+    files = []
+    with suppress(InspectorError):
+        files = [Source(source.name, read_bytes(source))] if source and source.is_file() else []
+    message, detail = map(secrets_of(files).hide, (str(error), error.detail))
+    problems = [Problem("crashed", "error", message)]
+    return Verification([], True, error=message, problems=problems, notes=detail.splitlines())

@@ -42,7 +42,8 @@ def status_of(turn: Turn, fate: Fate, *, is_mined: bool, brief: bool) -> Said:
     drawers = name_drawers(fate.drawers) if fate.drawers else ""
     if fate.visible_lost:
         return Said(
-            f"✗ {share}" + (f" in {drawers}" if drawers and not brief else ""), "dim" if turn.abandoned else "error"
+            f"✗ {share}" + (f" in {drawers}" if drawers and not brief else ""),
+            "error" if fate.loses_speech and not turn.abandoned else "dim",
         )
     opens_a_drawer = fate.cuts and not turn.text[: min(fate.cuts)].strip()
     return Said((f"{CUT} " if opens_a_drawer else "") + (drawers or share), "warning" if turn.abandoned else "dim")

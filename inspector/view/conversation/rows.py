@@ -92,7 +92,7 @@ class Rows:
 
     def loses_speech(self, index: int) -> bool:
         fate = self.fate(index) if self.conversation.label(index).is_spoken else None
-        return bool(fate and fate.visible_lost)
+        return bool(fate and fate.loses_speech)
 
     def is_shown(self, index: int) -> bool:
         return not self.options.only_losses or index in self.toggled or self.loses_speech(index)
@@ -150,7 +150,8 @@ class Rows:
 
     def shown_turns(self, start: int, direction: int) -> Iterator[int]:
         if not self.options.only_losses:
-            return iter(range(start, len(self.turns) if direction > 0 else -1, direction))
+            count = len(self.turns)
+            return iter(range(start, count) if direction > 0 else range(min(start, count - 1), -1, -1))
 
         def onwards(indexes: Sequence[int]) -> Iterator[int]:
             if direction > 0:

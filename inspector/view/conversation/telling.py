@@ -36,7 +36,10 @@ def title_of(rows: Rows) -> str:
 
 
 def empty_note(rows: Rows) -> str:
-    return "No turn loses speech." if rows.trace and not rows.trace.is_provisional else "working…"
+    if not rows.trace or rows.trace.is_provisional:
+        return "working…"
+    broken = _unreadable_records(rows)
+    return f"These turns lose nothing, but {broken}." if broken else "No turn loses speech."
 
 
 def reason_at(rows: Rows, spot: Spot) -> str:
@@ -73,14 +76,28 @@ def story_at(rows: Rows, spot: Spot) -> Story:
     return told or _of_turn(rows, spot.turn)
 
 
-def summary_of(rows: Rows) -> str:
-    spoken = sum(rows.conversation.label(index).is_spoken for index in range(len(rows.turns)))
+def _spoken_turns(rows: Rows) -> int:
+    return sum(rows.conversation.label(index).is_spoken for index in range(len(rows.turns)))
+
+
+def turns_losing_speech(rows: Rows) -> int:
     if rows.trace and rows.trace.exclusion:
-        losing = spoken
-    else:
-        is_known = rows.trace and rows.trace.losing_turns is not None
-        losing = len(rows.may_lose_speech) if is_known else sum(map(rows.loses_speech, rows.may_lose_speech))
-    return f"{counted(spoken, 'spoken turn')}; " + (f"speech is lost in {losing:,}" if losing else "no speech is lost")
+        return _spoken_turns(rows)
+    is_known = rows.trace and rows.trace.losing_turns is not None
+    return len(rows.may_lose_speech) if is_known else sum(map(rows.loses_speech, rows.may_lose_speech))
+
+
+def _unreadable_records(rows: Rows) -> str:
+    """Tell of the records that are too broken to be shown as turns, if there are any."""
+    findings = rows.trace.problems if rows.trace else ()
+    broken = sum(finding.count for finding in findings if finding.code == "broken_record")
+    return f"whatever was said in {counted(broken, 'broken record')} is lost" if broken else ""
+
+
+def summary_of(rows: Rows) -> str:
+    losing = turns_losing_speech(rows)
+    losses = "; ".join(filter(None, [f"speech is lost in {losing:,}" if losing else "", _unreadable_records(rows)]))
+    return f"{counted(_spoken_turns(rows), 'spoken turn')}; {losses or 'no speech is lost'}"
 
 
 def turn_as_json(rows: Rows, index: int) -> dict[str, Any]:

@@ -65,6 +65,7 @@ class Diff:
         fold: bool = True,
         cuts: Sequence[int] = (),
         speech_in: SpeechIn | None = None,
+        shows_every_cut: bool = True,
     ) -> None:
         self.trace = trace
         self.stages = stages
@@ -73,6 +74,7 @@ class Diff:
         self.opened: set[int] = set()  # sheets shown in full
         self.sheet_count = trace.window_count
         self._cuts = cuts
+        self._shows_every_cut = bool(cuts) and shows_every_cut
         self._speech_in = speech_in
         self._sheets: dict[int, Sheet] = {}
         self._sought: dict[tuple[Position, int], Position | None] = {}
@@ -83,7 +85,9 @@ class Diff:
                 raise Pending
             if len(self._sheets) >= _SHEETS_KEPT:
                 del self._sheets[next(iter(self._sheets))]
-            self._sheets[number] = Sheet(self.trace, number, self.stages, self.layout, self._cuts, self._speech_in)
+            self._sheets[number] = Sheet(
+                self.trace, number, self.stages, self.layout, self._cuts, self._speech_in, self._shows_every_cut
+            )
         return self._sheets[number]
 
     @property
@@ -123,7 +127,7 @@ class Diff:
     def changed_sheets(self, number: int, direction: int) -> Iterator[int]:
         """The sheets from `number` on that have a change, or that the user opened."""
         while 0 <= number < self.sheet_count:
-            at_hand = number in self._sheets or number in self.opened or self._cuts
+            at_hand = number in self._sheets or number in self.opened or self._shows_every_cut
             nearest = number if at_hand else self.trace.next_touched(number, direction, self.stages)
             if nearest is None:
                 raise Pending
@@ -242,4 +246,4 @@ class Diff:
 def whole_diff(trace: Trace, stages: StagePair, layout: Layout, cuts: Sequence[int] = ()) -> Diff:
     """A folded diff for output that has no background: it does the slow work first, if it needs any."""
     trace.prepare()
-    return Diff(trace, stages, layout, cuts=cuts)
+    return Diff(trace, stages, layout, cuts=cuts, shows_every_cut=False)

@@ -101,6 +101,10 @@ class Writer:
         if self.line:
             self.line.has_cut = True
 
+    def leave_room(self, width: int, at: int) -> None:
+        """Skip the room of a mark that only the other side has, so that the two sides wrap at the same characters."""
+        self._put("", width, "label", at, 0)
+
     def end_line(self) -> None:
         self.line, self.at_line_start = None, True
         self._number += 1

@@ -55,7 +55,9 @@ def _one_column(rows: list[Row], level_rows: list[int], always_both: bool) -> li
     for start, end in pairwise([*sorted({0, *level_rows}), len(rows)]):
         group = rows[start:end]
         if always_both or any(map(row_changed, group)):
-            column += [(left, None) for left, _ in group if left] + [(None, right) for _, right in group if right]
+            column += [(left, None) for left, _ in group if left and any(cell.text for cell in left.cells)] + [
+                (None, right) for _, right in group if right
+            ]
         else:
             column += group
     return column
@@ -120,14 +122,19 @@ class RowWriter:
 
     def rows(self, spans: list[Span], cuts: Sequence[CutMark]) -> list[Row]:
         left, right = self._left, self._right
+        written_to = 0  # in the left text
         for item, following in pairwise([*_with_cuts(spans, cuts), None]):
             if isinstance(item, CutMark):
                 self._level()
                 right.mark_cut(item.text, item.offset)
-            elif item and item.reason:
-                self._changed(item, item.reason, following)
+                if self._layout.inline and not self._layout.hex:  # there, one side is drawn for both
+                    left.leave_room(len(item.text), written_to)
             elif item:
-                self._kept(item)
+                if item.reason:
+                    self._changed(item, item.reason, following)
+                else:
+                    self._kept(item)
+                written_to = item.old_end
         for stage, writer in zip(self._stages, (left, right), strict=True):
             if self._window.ends_without_line_feed(stage):
                 writer.label(NO_FINAL_LINE_FEED if self._layout.width > 14 else "∅", len(writer.text))

@@ -35,12 +35,14 @@ class Sheet:
         layout: Layout,
         cuts: Sequence[int] = (),
         speech_in: SpeechIn | None = None,
+        shows_every_cut: bool = False,
     ) -> None:
         self.window = trace.window(number)
         self.stages = stages
         self.layout = layout
         self._trace = trace
         self._all_cuts = cuts
+        self._shows_every_cut = shows_every_cut
         self._speech_in = speech_in if layout.folds_removals and stages.since == RAW else None
         self._first_lines: dict[int, int | None] = {}
 
@@ -80,7 +82,7 @@ class Sheet:
     @property
     def _is_about_cuts(self) -> bool:
         """Then they stay in view and `n` stops at them. Before the chunker, they are only drawn where they fall."""
-        return bool(self._all_cuts) or self._trace.all_stages[self.stages.until].kind is not StageKind.TRANSFORM
+        return self._shows_every_cut or self._trace.all_stages[self.stages.until].kind is not StageKind.TRANSFORM
 
     @cached_property
     def touched(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,8 +60,8 @@ class ReviewFolder(NamedTuple):
 
     def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
         _check_present(entry)
-        opened = open_path(Path(entry.path), self.request.encoding, root=self.root, standing=entry.standing)
-        return Inspect(choose(self.request.as_mined(opened), entry.item), self.request, matches=matches)
+        open_it = partial(open_path, Path(entry.path), self.request.encoding, root=self.root, standing=entry.standing)
+        return Inspect(choose(self.request.as_mined(open_it), entry.item), self.request, matches=matches)
 
 
 class ReviewPalace(NamedTuple):
@@ -70,7 +71,7 @@ class ReviewPalace(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"Audit of {self.audit.palace.file.parent}"
+        return f"Audit of {self.audit.palace.folder}"
 
     @property
     def caveats(self) -> list[str]:

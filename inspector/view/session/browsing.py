@@ -1,10 +1,11 @@
 """Going through a container's items. One that turns out to be a container is replaced in the list by its own."""
 
 from collections.abc import Callable
+from functools import partial
 
 from inspector.core.sources.source import Container, Item, Source, settle
 
-Shape = Callable[[Source | Container], Source | Container]
+Shape = Callable[[Callable[[], Source | Container]], Source | Container]
 
 
 class Browser:
@@ -23,10 +24,10 @@ class Browser:
 
     def open(self, item_id: str, shape: Shape, *, at_end: bool = False) -> tuple[str, Source]:
         """The item, or the first or last source inside it. `shape` is how a mine sees what is opened."""
-        opened = shape(self.container.open(item_id))
+        opened = shape(partial(self.container.open, item_id))
         if isinstance(opened, Container) and len(opened.items) == 1 and not opened.whole:  # as a ZIP of one bundle
             only = opened.items[0].id
-            if isinstance(inner := shape(opened.open(only)), Container) and len(inner.items) > 1:
+            if isinstance(inner := shape(partial(opened.open, only)), Container) and len(inner.items) > 1:
                 return self.open(self._unfold(item_id, inner, f"{only}#")[-1 if at_end else 0].id, shape, at_end=at_end)
         if isinstance(opened, Container) and len(opened.items) > 1:
             return self.open(self._unfold(item_id, opened)[-1 if at_end else 0].id, shape, at_end=at_end)

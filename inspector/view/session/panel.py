@@ -177,6 +177,10 @@ def detail_lines(session: Session) -> list[Said]:
         lines.insert(0, Said(f"Drawers of {sizes_line(mine)}.", "strong"))
     if session.ready and (exclusion := session.trace.exclusion):
         lines.insert(0, Said(printable(f"No drawer: {exclusion.reason}"), "warning"))
+    if session.conversing and not session.conversing.has_turns:
+        lines.insert(
+            0, Said("Nobody speaks in this chat, as far as it can be read: only the diff is shown.", "warning")
+        )
     if step.transform.identity:
         lines.insert(0, Said("identity: no adapter supplies this", "warning"))
     if step.transform.origin:

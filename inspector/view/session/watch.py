@@ -1,6 +1,5 @@
 """Reloading a session when its source, or the user's code, changes on disk."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,7 +19,6 @@ if TYPE_CHECKING:  # slow to import, and most sessions load no code
 
 
 _SMALL_BYTES = 32 * 1024
-_LARGE_BYTES = 1 << 20
 
 
 class Watcher:
@@ -28,7 +26,6 @@ class Watcher:
         self._session = session
         self._loaded = loaded
         self._stamps: dict[Path, Stamp | None] = {}
-        self._last_seen = session.state.source
         self.poll()
 
     def _changed(self, paths: list[Path]) -> bool:
@@ -86,17 +83,8 @@ class Watcher:
         else:
             show(is_traced=False)
 
-    def _free_replaced_source(self) -> None:
-        """Its trace has cycles, and the collector goes by the number of objects, not by their size."""
-        source = self._session.state.source
-        is_due = source is not self._last_seen and len(self._last_seen.data) > _LARGE_BYTES
-        self._last_seen = source
-        if is_due:
-            gc.collect()
-
     def poll(self) -> bool:
         """Whether the screen may have changed."""
-        self._free_replaced_source()
         path = self._session.state.source.path
         if path and not self._session.verifying and self._follow(path):
             source_changed, has_grown = False, True
@@ -113,12 +101,10 @@ class Watcher:
             try:
                 if not current.path.is_file():
                     raise InspectorError(f"{current.path} is gone")
-                opened = (
-                    open_as_mined(current.path)
-                    if current.as_mined
-                    else open_path(current.path, session.request.encoding)
-                )
-                opened = session.request.as_mined(opened)
+                if current.as_mined:
+                    opened: Source | Container = open_as_mined(current.path)
+                else:
+                    opened = session.request.as_mined(partial(open_path, current.path, session.request.encoding))
                 if session.container:
                     session.container.forget()
                 fresh = choose(opened, current.item)

@@ -31,6 +31,7 @@ def _lines_of(written: Written) -> list[list[Said]]:
     lines = [
         [Said("wrote ", "good"), Said(printable(written.path), "strong"), Said(": " + ", ".join(filter(None, facts)))]
     ]
+    lines += ([Said("  warning: ", "warning"), Said(printable(warning))] for warning in written.warnings)
     if written.unread:
         lines.append([Said(printable(f"  without it, {written.unread}"), "dim")])
     lines += (
@@ -44,7 +45,7 @@ def _lines_of(written: Written) -> list[list[Said]]:
 def rescue_lines(rescued: Rescued, target: Path) -> list[list[Said]]:
     lines = [line for written in rescued.written for line in _lines_of(written)]
     for path, item, reason in rescued.skipped:
-        lines.append([Said(printable(f"skipped {path}{f' › {item}' if item else ''}: {reason}"), "dim")])
+        lines.append([Said(printable(f"skipped {path}{f' › {item}' if item else ''}: {reason}"), "warning")])
     left_out = sum((Counter(written.left_out) for written in rescued.written), Counter[str]())
     if left_out:
         kinds = ", ".join(f"{name} {left_out[kind]:,}" for kind, name in _LEFT_OUT.items() if left_out[kind])

@@ -61,7 +61,7 @@ def _unmined(entries: Sequence[Entry]) -> list[str]:
 
 def count_line(entries: Sequence[Entry]) -> str:
     checked = [entry for entry in entries if not entry.skipped]
-    worth = sum(entry.severity in ("error", "warning") for entry in checked)
+    worth = sum(entry.is_worth_a_look for entry in checked)
     return f"{counted(len(checked), 'source')} checked, {worth:,} worth a look, {len(entries) - len(checked):,} skipped"
 
 

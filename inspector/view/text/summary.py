@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from inspector.core.analysis.secrets import masked
 from inspector.core.mining.settings import MineOptions
 from inspector.core.pipeline.request import Request
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import Selection
 from inspector.core.review.marks import Review
+from inspector.core.secrets import masked
 from inspector.view.text.glyphs import printable
 from inspector.view.text.review import drawers_of, overview, status_of
 
@@ -92,7 +92,7 @@ class Summary(NamedTuple):
         headings = ("source", "status", "drawers", "lost", "removed", "format", "why")
         worth, rest = [], []
         for entry in self.entries:
-            if entry.severity in ("error", "warning") or (self.review and self.review.mark_of(entry)):
+            if entry.is_worth_a_look or (self.review and self.review.mark_of(entry)):
                 worth.append(self._row(entry) + self._mark_cells(entry))
             elif not entry.skipped and not entry.exclusion:
                 rest.append(self._row(entry))

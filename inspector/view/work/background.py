@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from contextvars import copy_context
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.errors import InspectorError, unexpected
+from inspector.core.errors import InspectorError, StageError, unexpected
 from inspector.core.process.progress import listening
 
 if TYPE_CHECKING:
@@ -87,14 +86,16 @@ class Running:
 
     def in_this_process(self, work: Callable[[], Any]) -> Any:
         """For a function from a notebook's cell. Cancelling interrupts it as Ctrl+C would, once it runs Python code."""
-        with suppress(KeyboardInterrupt), listening(self.listen):
-            self._thread = threading.get_ident()
-            try:
-                return None if self.cancelled.is_set() else work()
-            finally:
-                with self._interrupting:
-                    self._thread = None
-        return None
+        try:
+            with listening(self.listen):
+                self._thread = threading.get_ident()
+                try:
+                    return None if self.cancelled.is_set() else work()
+                finally:
+                    with self._interrupting:
+                        self._thread = None
+        except KeyboardInterrupt:  # nobody reads this if we raised it ourselves, to cancel
+            raise StageError("your code raised KeyboardInterrupt") from None
 
     def in_own_worker(self, work: Callable[[], Any]) -> Any:
         from inspector.core.process.worker import Worker  # slow to import, and the first screen needs none

@@ -1,6 +1,5 @@
 """The questions that a session sends to the background. They live here so that a worker need not import a view."""
 
-import gc
 from collections.abc import Callable
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -33,7 +32,6 @@ def hold(source: Source, pipeline: Pipeline) -> None:
 
 def hold_more(added: bytes) -> None:
     _held[0] = _held[0].grown(_held[0].source.with_more(added))
-    gc.collect()  # the earlier trace has cycles, and a copy of the source
 
 
 def on_held_trace(question: Callable[[Trace], T]) -> T:

@@ -53,6 +53,7 @@ _CLUES = (*TAGS, *_HOOK_OPENINGS, " hook", "…", "(ctrl+o", "\n\n\n\n")
 
 _HOOK = Reason("line that starts like hook output")
 _FOLD = Reason("line that starts like a collapsed-output note")
+_TOKEN_COUNT = Reason("token-count note")
 _LEFT_OVER = Reason("whitespace left around a message")
 
 
@@ -89,12 +90,14 @@ def _tag_edits(text: str, tag: str) -> Iterator[Edit]:
 def _token_note_edits(text: str) -> Iterator[Edit]:
     done = 0
     for note in _TOKEN_NOTE.finditer(text):
-        yield Edit(done + len(text[done : note.start()].rstrip()), note.end(), "", Reason("token-count note"))
+        yield Edit(done + len(text[done : note.start()].rstrip()), note.end(), "", _TOKEN_COUNT)
         done = note.end()
 
 
-def is_only_noise(text: str) -> bool:
-    """A line that goes on after the known words may be somebody's own sentence."""
+def is_only_noise(text: str, reason: str) -> bool:
+    """Tell whether removed text is a program's. A line that goes on after the known words may be a person's."""
+    if reason not in (_HOOK.text, _FOLD.text, _TOKEN_COUNT.text):
+        return False
     for line in filter(None, map(str.strip, text.split("\n"))):
         noise = _HOOK_LINE.match(line) or _FOLD_LINE.match(line)
         if re.search(r"\w", noise["rest"] if noise else _TOKEN_NOTE.sub("", line)):

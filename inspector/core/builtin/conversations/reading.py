@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from inspector.core.accounts.align import LABEL
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.accounts.edits import Edit
-from inspector.core.accounts.effect import Effect, Remark
+from inspector.core.accounts.effect import Effect, Quote, Remark
 from inspector.core.accounts.jsondoc import INVALID, parse
 from inspector.core.accounts.span import Nature, Reason
 from inspector.core.builtin.conversations.records import EXAMPLE, OPENING, choose_mark
@@ -68,7 +68,7 @@ def _written(chat: Format, document: Document, out: Assembly, conversations: lis
     if chat.by_line:
         for start, end in document.strays:
             if parse(text[start:end]) is INVALID:
-                out.skip_broken((start, end), "a line that is not valid JSON", text[start:end])
+                out.skip_broken((start, end), "a line that is not valid JSON")
     write(out, chat.name, conversations, mark)
     return out.effect()
 
@@ -124,7 +124,7 @@ def _unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
         remarks.append(Remark("raw_fallthrough", message, at, at + 1))
         if isinstance(cause, Document) and chat.by_line and at:
             for start, end in cause.strays:
-                remarks.append(Remark("broken_record", "A line is not valid JSON", start, end, text[start:end]))
+                remarks.append(Remark("broken_record", "A line is not valid JSON", start, end, Quote(start, end)))
     elif export_start(text[: HEAD_SIZES[0]]) is not None:
         message = "MemPalace would store this OpenCode export as raw JSON: only an OpenCode adapter can read it"
         remarks.append(Remark("raw_fallthrough", message, 0, 1))

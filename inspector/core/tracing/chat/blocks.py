@@ -66,7 +66,7 @@ class ChatBlocks(Coverage):
 
     def learn(self, need: Need) -> None:
         if not self.is_provisional and (self._known is None or need not in self._known.has):
-            self._known = self._surveyor.survey(need)
+            self._known = self._surveyor.survey(need | self._known.has if self._known else need)
 
     def grown(self, source: Source) -> ChatBlocks | None:
         if not self._known:
@@ -80,6 +80,13 @@ class ChatBlocks(Coverage):
     def _results(self) -> Surveyed:
         assert self._known
         return self._known
+
+    @property
+    def _summaries(self) -> list[BlockSummary]:
+        """Results that were adopted from a worker hold no text, so the blocks are gone through when that is wanted."""
+        if not self._surveyor.summaries:
+            self._surveyor.survey(Need.OUTPUT)
+        return self._surveyor.summaries
 
     @property
     def failure(self) -> None:
@@ -111,10 +118,10 @@ class ChatBlocks(Coverage):
         return self._run(summary.first, summary.last, reach)
 
     def runs(self, overlap: int = 0) -> Iterator[Run]:
-        return (self._run_of(summary, overlap) for summary in self._surveyor.summaries)
+        return (self._run_of(summary, overlap) for summary in self._summaries)
 
     def each_run(self, work: Callable[[Run], T], overlap: int = 0) -> Iterator[T]:
-        summaries = self._surveyor.summaries
+        summaries = self._summaries
         for done, result in enumerate(spread(lambda summary: work(self._run_of(summary, overlap)), summaries)):
             report_progress(done / len(summaries))
             yield result
@@ -196,7 +203,7 @@ class ChatBlocks(Coverage):
 
     def pieces(self, stage: int) -> Iterator[str]:
         if stage == self.plan.last_transform:
-            return (summary.output for summary in self._surveyor.summaries)
+            return (summary.output for summary in self._summaries)
         if stage == self.plan.sanitizer:
             return iter([sanitize(self.output(self.plan.last_transform))["cleaned"]])
         return self.each_run(lambda run: run.own_text(stage))

@@ -1,6 +1,6 @@
 """The mine: its mode, its sizes and its drawers."""
 
-from inspector.core.analysis.findings import excerpt
+from inspector.core.analysis.quoting import excerpt
 from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import Sizes
 from inspector.core.tracing import RAW, Drawer, Place

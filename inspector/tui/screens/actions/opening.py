@@ -1,6 +1,7 @@
 """Opening another source."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from inspector.core.errors import InspectorError
@@ -13,8 +14,8 @@ from inspector.tui.screens.workbench import Workbench
 from inspector.view.session.browsing import Browser
 
 
-def _show(screen: Workbench, opened: Source | Container) -> None:
-    opened = screen.session.request.as_mined(opened)
+def _show(screen: Workbench, open_it: Callable[[], Source | Container]) -> None:
+    opened = screen.session.request.as_mined(open_it)
     if isinstance(opened, Container) and (len(opened.items) > 1 or (opened.items and not opened.whole)):
         pick_item(screen, Browser(opened))
         return
@@ -51,14 +52,16 @@ def pick_item(screen: Workbench, browser: Browser | None = None) -> None:
 
 def _open(screen: Workbench) -> None:
     def use(path: Path) -> None:
-        _show(screen, open_path(path, screen.session.request.encoding))
+        _show(screen, partial(open_path, path, screen.session.request.encoding))
 
     screen.ask_path("Open a file, database, ZIP or folder", "", use)
 
 
 def _sample(screen: Workbench) -> None:
     choices = [Choice(name, name, about) for name, about in SAMPLES.items()]
-    screen.pick("Open a sample", choices, lambda name: _show(screen, open_path(sample_path(name), is_sample=True)))
+    screen.pick(
+        "Open a sample", choices, lambda name: _show(screen, partial(open_path, sample_path(name), is_sample=True))
+    )
 
 
 ACTIONS = (
