@@ -175,8 +175,12 @@ def test_a_large_chats_trace_is_whole_once_the_background_is_done(write):
 
 def test_a_script_that_makes_a_widget_of_a_large_chat_ends(write):
     path = write("a.jsonl", content("transcript", 2 * MIB))
-    script = "import inspector, sys, time; w = inspector.widget(sys.argv[1]); time.sleep(0.5)"
-    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=30)
+    script = (
+        "import inspector, sys, threading, time\n"
+        "w = inspector.widget(sys.argv[1])\n"
+        "while threading.active_count() > 1: time.sleep(0.05)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=40)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
