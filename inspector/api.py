@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.core.disk.encodings import encoding_name
-from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import MineOptions, Mode
-from inspector.core.pipeline.request import Request, TransformSpec, item_id, load_catalogue, one_or_more
+from inspector.core.runs.request import Request, TransformSpec, item_id, load_catalogue, one_or_more
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
-from inspector.html import displayed
+from inspector.core.system.encodings import encoding_name
+from inspector.core.system.errors import InspectorError
+from inspector.core.trace import Trace
 
 if TYPE_CHECKING:  # the command line imports this module too, so it must be quick to import
     from concurrent.futures import Executor
@@ -45,7 +45,7 @@ def trace(
     chunk_size: int | None = None,
     chunk_overlap: int | None = None,
     min_chunk_size: int | None = None,
-) -> displayed.Trace:
+) -> Trace:
     """Trace a source through a pipeline. Bytes are content; a str or Path is a path.
 
     `transforms` holds names and plain functions. With no pipeline given, the source's format chooses a preset.
@@ -56,7 +56,7 @@ def trace(
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
     request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
     chosen = choose(request.as_mined(partial(_open, source, encoding)), item_id(item))
-    return displayed.Trace(chosen, request.pipeline_for(chosen))
+    return Trace(chosen, request.pipeline_for(chosen))
 
 
 def widget(
@@ -106,14 +106,14 @@ def scan(
     # These are slow to import, and only a scan needs them.
     from concurrent.futures import ThreadPoolExecutor
 
-    from inspector.core.process.pool import pool_or
     from inspector.core.review.entry import ranked
-    from inspector.core.review.listing import Selection
+    from inspector.core.review.listing import PathFilter
     from inspector.core.review.scan import scan_entries
+    from inspector.core.system.pool import pool_or
 
     request = Request.of(transforms, preset).following(MineOptions(mode), by_default=True)
     roots = [Path(path).expanduser() for path in one_or_more(paths)]
-    selection = Selection(one_or_more(include), one_or_more(exclude), sample, seed)
+    selection = PathFilter(one_or_more(include), one_or_more(exclude), sample, seed)
     # A function defined in this session cannot be sent to another process.
     local = request.pipeline and any(transform.origin for transform in request.pipeline.transforms)
     with ThreadPoolExecutor(1) as thread, pool_or(executor or (thread if local else None)) as pool:

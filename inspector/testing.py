@@ -7,28 +7,21 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.errors import InspectorError, StageError
-from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.pipeline.request import item_id, load_catalogue, split_names
-from inspector.core.plugins.loaded import from_function
-from inspector.core.verify import judging, verification
-from inspector.core.verify.adapters.claiming import claim_in_process
+from inspector.core.runs.request import item_id, load_catalogue, split_names
+from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.core.transforms.user_code import from_function
+from inspector.core.verify import verifier
+from inspector.core.verify.adapter_run import claim_in_process
 from inspector.core.verify.chunks import Rules
-from inspector.core.verify.judging import DEFAULT_BUDGET, add_findings
 from inspector.core.verify.subject import Subject
-from inspector.html.display import verification_html
+from inspector.core.verify.verification import Verification, crashed
+from inspector.core.verify.verifier import DEFAULT_BUDGET, add_findings
 
 if TYPE_CHECKING:
     from mempalace.sources import SourceRef
 
 __all__ = ["Verification", "assert_conforms", "verify"]
-
-
-class Verification(verification.Verification):
-    """The verdict on an adapter. It shows itself in a notebook."""
-
-    def _repr_html_(self) -> str:
-        return verification_html(self)
 
 
 def _subject(source: Any, folder: str) -> Subject:
@@ -70,8 +63,8 @@ def verify(
             claim = claim_in_process(adapter, subject.source_parts, item_id(item), catalogue, subject.declared or ())
             claim = subject.with_declaration(claim)
         except StageError as error:
-            return Verification(**vars(verification.crashed(error, subject.path)))
-        return Verification(**vars(add_findings(judging.verify(claim, Rules(strict), budget), claim)))
+            return crashed(error, subject.path)
+        return add_findings(verifier.verify(claim, Rules(strict), budget), claim)
 
 
 def assert_conforms(adapter: Any, source: "bytes | str | os.PathLike[str] | SourceRef", **options: Any) -> Verification:

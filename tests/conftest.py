@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import inspector
+
+# Importing MemPalace drops PYTHONPATH, so a copy of the tree could silently test an installed package.
+assert Path(inspector.__file__).parents[1].samefile(Path(__file__).parents[1]), f"testing {inspector.__file__}"
 for variable in ("NO_COLOR", "TEXTUAL_THEME"):  # they would change what the screen tests see
     os.environ.pop(variable, None)
 

@@ -1,31 +1,153 @@
 """The commands and their options."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from inspector import __version__
-from inspector.cli.options import (
-    Parser,
-    add_budget,
-    add_checking,
-    add_code,
-    add_counting_sanitizer,
-    add_mining,
-    add_mode,
-    add_palace,
-    add_pipeline,
-    add_printing,
-    add_reviewing,
-    add_sanitize,
-    add_source,
-    add_subject,
-)
-from inspector.core.errors import InspectorError, unknown_name
-from inspector.core.mining.settings import MODES
+from inspector.core.finding_kinds import CODES
+from inspector.core.mining.settings import BACKENDS, MODES
+from inspector.core.system.errors import InspectorError, unknown_name
+
+Parser = argparse.ArgumentParser
 
 
-class _Parser(Parser):
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < kind(text) < 1e6:
+            raise argparse.ArgumentTypeError("must be more than 0 and less than a million")
+        return kind(text)
+
+    return number
+
+
+def add_code(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "--load",
+        action="append",
+        default=[],
+        metavar="FILE_OR_MODULE",
+        help="add your own transforms; repeatable",
+    )
+    add("--adapter-name", metavar="NAME", help="look each transform up as NAME_transform first")
+    add(
+        "--timeout",
+        type=_positive(float),
+        default=30,
+        metavar="SECONDS",
+        help="for each call into your code (default 30)",
+    )
+
+
+def add_pipeline(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-t", "--transforms", metavar="A,B,C", help='the pipeline; "" is the empty one')
+    add("--preset", metavar="NAME", help="text, filesystem, projects, opencode or conversations (default: by format)")
+    add("--recipe", metavar="FILE", help="a saved pipeline")
+    add("--encoding", metavar="NAME", help="decode with this in place of UTF-8")
+    add_code(parser)
+
+
+def add_source(parser: Parser, nargs: str | None = None) -> None:
+    parser.add_argument("source", metavar="SOURCE", nargs=nargs, help="a file, database, ZIP or folder; - reads a pipe")
+    parser.add_argument("--item", metavar="ID", help="one item of it, by id or number")
+    add_pipeline(parser)
+
+
+def add_printing(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
+
+
+def add_sanitize(parser: Parser) -> None:
+    parser.add_argument("--sanitize", action="store_true", help="end with the write sanitizer's cleaned text")
+
+
+def add_subject(parser: Parser, *, required: bool = False) -> None:
+    either = parser.add_mutually_exclusive_group(required=required)
+    either.add_argument(
+        "--adapter", metavar="SPEC", help="run an adapter: an entry point, module:Class or file.py:Class"
+    )
+    either.add_argument(
+        "--output", type=Path, metavar="FILE", help="an adapter's output: text, or JSON or JSON Lines drawers"
+    )
+    add = parser.add_argument
+    add("--uri", help="give the adapter this URI, with or without a SOURCE")
+    add("--option", action="append", default=[], metavar="KEY=VALUE", help="for the adapter's SourceRef; repeatable")
+    add("--any-order", action="store_true", help="take -t as a set, like declared_transformations")
+    add("--strict", action="store_true", help="overlap and whitespace trimmed at cuts are violations")
+    add_budget(parser, 10)
+
+
+def add_budget(parser: Parser, default: float) -> None:
+    about = f"for each search for a repair (default {default})"
+    parser.add_argument("--budget", type=_positive(float), default=default, metavar="SECONDS", help=about)
+
+
+def add_selection(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--sample", type=_positive(int), metavar="N", help="check N sources, chosen at random")
+    add("--seed", type=int, default=0, metavar="S", help="the same seed gives the same sample (default 0)")
+    add("--exclude", action="append", default=[], metavar="GLOB", help="leave out matching paths; repeatable")
+    add("--jobs", type=_positive(int), metavar="N", help="processes (default: one for each core)")
+
+
+def add_palace(parser: Parser) -> None:
+    parser.add_argument("--collection", metavar="NAME", help="the palace's collection, if it has several")
+    parser.add_argument("--wing", help="only this wing of a palace")
+    parser.add_argument(
+        "--remap", action="append", default=[], metavar="OLD=NEW", help="a mined folder has moved; repeatable"
+    )
+
+
+def add_reviewing(parser: Parser, include: str) -> None:
+    add = parser.add_argument
+    add(
+        include,
+        dest="include",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="only matching paths; repeatable",
+    )
+    add("--review", type=Path, metavar="FILE", help="the file that holds a reviewer's marks")
+    add_selection(parser)
+
+
+def add_checking(parser: Parser) -> None:
+    add_counting_sanitizer(parser)
+    parser.add_argument("--fail-on", choices=("warning", "error"), help="exit 1 if anything is this bad")
+    parser.add_argument(
+        "--ignore", action="append", default=[], choices=CODES, metavar="CODE", help="mute a finding; repeatable"
+    )
+    parser.add_argument("--all", action="store_true", help="list clean and skipped files too")
+    parser.add_argument("--summary", type=Path, metavar="FILE", help="also write a summary, as .md or .html")
+
+
+def add_counting_sanitizer(parser: Parser) -> None:
+    parser.add_argument("--sanitize", action="store_true", help="count what the write sanitizer would cut as lost")
+
+
+def add_mining(parser: Parser) -> None:
+    add = parser.add_argument_group("the mine (sizes default to MemPalace's settings on this machine)").add_argument
+    add("--chunk-size", type=int, metavar="N", help="the most characters in a drawer")
+    add("--chunk-overlap", type=int, metavar="N", help="how many a project's drawers share")
+    add("--min-chunk-size", type=int, metavar="N", help="under this, a project's piece is dropped")
+    add("--max-chunks-per-file", type=int, metavar="N", help="a project's file with more is dropped; 0 lifts it")
+    add("--no-gitignore", action="store_true", help="take files that a .gitignore matches")
+    add("--include-ignored", action="append", default=[], metavar="A,B", help="take these paths in any case")
+    add("--include-subagents", action="store_true", help="take subagents' chats")
+
+
+def add_mode(parser: Parser) -> None:
+    parser.add_argument("--mode", choices=MODES, help="do what `mempalace mine --mode` does")
+    parser.add_argument("--backend", choices=BACKENDS, help="the palace's back end (default: MemPalace's setting)")
+    add_mining(parser)
+
+
+class _RaisingParser(Parser):
     def error(self, message: str) -> NoReturn:
         raise InspectorError(f"{message}; see `{self.prog} --help`")
 
@@ -52,7 +174,7 @@ def _add_comparing(parser: Parser) -> None:
 
 
 def _commands() -> dict[str, Parser]:
-    root = _Parser(prog="inspector", allow_abbrev=False)
+    root = _RaisingParser(prog="inspector", allow_abbrev=False)
     commands = root.add_subparsers(metavar="COMMAND")
 
     def command(name: str, module: str, about: str) -> Parser:
@@ -62,19 +184,19 @@ def _commands() -> dict[str, Parser]:
             add_printing(parser)
         return parser
 
-    run = command("run", "tracing", "write the final text to stdout, and findings to stderr")
-    diff = command("diff", "tracing", "print the diff between two stages")
-    read = command("read", "conversing", "print a chat turn by turn, with what is lost marked")
-    rescue = command("rescue", "conversing", "write chats as transcripts that MemPalace mines whole")
-    why = command("why", "asking", "say what became of some text, in a file, a folder or a palace")
-    drawers = command("drawers", "asking", "print the drawers that a mine would store, or that a palace holds")
-    ledger = command("ledger", "tracing", "total what each stage removed and added, by reason")
-    items = command("items", "tracing", "list the items of a database, bundle, ZIP or folder")
-    verify = command("verify", "verifying", "check an adapter's output against its declaration")
-    report = command("report", "verifying", "write one self-contained HTML page")
-    scan = command("scan", "reviewing", "run over many files and rank them for review")
-    audit = command("audit", "reviewing", "check a palace's drawers against their sources")
-    _add_comparing(command("compare", "comparing", "list what another MemPalace would store differently"))
+    run = command("run", "trace", "write the final text to stdout, and findings to stderr")
+    diff = command("diff", "trace", "print the diff between two stages")
+    read = command("read", "chat", "print a chat turn by turn, with what is lost marked")
+    rescue = command("rescue", "chat", "write chats as transcripts that MemPalace mines whole")
+    why = command("why", "locate", "say what became of some text, in a file, a folder or a palace")
+    drawers = command("drawers", "locate", "print the drawers that a mine would store, or that a palace holds")
+    ledger = command("ledger", "trace", "total what each stage removed and added, by reason")
+    items = command("items", "trace", "list the items of a database, bundle, ZIP or folder")
+    verify = command("verify", "verify", "check an adapter's output against its declaration")
+    report = command("report", "verify", "write one self-contained HTML page")
+    scan = command("scan", "review", "run over many files and rank them for review")
+    audit = command("audit", "review", "check a palace's drawers against their sources")
+    _add_comparing(command("compare", "compare", "list what another MemPalace would store differently"))
     for parser in (run, diff, read, why, drawers, ledger, items):
         add_source(parser)
     for parser in (verify, report):
@@ -116,18 +238,18 @@ def _commands() -> dict[str, Parser]:
     add_palace(audit)
     add_reviewing(audit, "--source")
     add_checking(audit)
-    add_code(command("list", "teaching", "list the transforms, presets and sanitizer flags"))
-    explain = command("explain", "teaching", "explain a transform, a sanitizer flag or a finding's code")
+    add_code(command("list", "explain", "list the transforms, presets and sanitizer flags"))
+    explain = command("explain", "explain", "explain a transform, a sanitizer flag or a finding's code")
     explain.add_argument("name", metavar="NAME")
     add_code(explain)
-    learn = command("learn", "launching", "take the lessons")
+    learn = command("learn", "launch", "take the lessons")
     learn.add_argument("lesson", nargs="?", type=int, default=1, metavar="NUMBER")
     return dict(commands.choices)
 
 
 def _tui(commands: dict[str, Parser]) -> Parser:
     listing = "\n".join(f"  {name:9}{parser.get_default('about')}" for name, parser in commands.items())
-    parser = _Parser(
+    parser = _RaisingParser(
         prog="inspector",
         usage="inspector [SOURCE] [options]\n       inspector COMMAND ...",
         description="See exactly what happens to a file on its way into MemPalace.\n"
@@ -135,7 +257,7 @@ def _tui(commands: dict[str, Parser]) -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.set_defaults(handler=("launching", "open_command"))
+    parser.set_defaults(handler=("launch", "open_command"))
     parser.add_argument("--version", action="version", version=f"inspector {__version__}")
     add_source(parser, "?")
     add_subject(parser)
@@ -153,7 +275,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if argv and argv[0] in commands:
         return commands[argv[0]].parse_args(argv[1:])
     if sorted(argv) == ["--json", "--version"]:
-        return argparse.Namespace(handler=("teaching", "version_command"))
+        return argparse.Namespace(handler=("explain", "version_command"))
     if len(argv) > 1 and argv[0].isalpha() and not argv[1].startswith("-"):
         raise unknown_name("command", argv[0], commands, "see `inspector --help`")
     return _tui(commands).parse_args(argv)

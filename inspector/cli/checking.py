@@ -5,14 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from inspector.cli.inputs import mine_options_of, piped_source, request_of
-from inspector.core.builtin.decoding import DECODE
-from inspector.core.disk.encodings import encoding_name
-from inspector.core.errors import InspectorError
+from inspector.core.palace.audit import Audit
 from inspector.core.palace.store import open_palace
-from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.pipeline.request import Request, split_names
-from inspector.core.review.audit import Audit
-from inspector.core.review.listing import Selection
+from inspector.core.review.listing import PathFilter
+from inspector.core.runs.request import Request, split_names
+from inspector.core.system.encodings import encoding_name
+from inspector.core.system.errors import InspectorError
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.core.transforms.decoding import DECODE
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.subject import Subject
 
@@ -57,9 +57,9 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
     )
 
 
-def selection_of(arguments: Namespace) -> Selection:
+def selection_of(arguments: Namespace) -> PathFilter:
 
-    return Selection(arguments.include, arguments.exclude, arguments.sample, arguments.seed)
+    return PathFilter(arguments.include, arguments.exclude, arguments.sample, arguments.seed)
 
 
 def audit_of(arguments: Namespace, palace: Path) -> Audit:

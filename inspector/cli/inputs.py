@@ -5,15 +5,15 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-from inspector.core.disk.encodings import encoding_name
-from inspector.core.disk.files import read_stream
-from inspector.core.errors import InspectorError
-from inspector.core.mining.settings import MineOptions, Picking
-from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.pipeline.request import Request, load_catalogue
+from inspector.core.mining.settings import FileOptions, MineOptions
+from inspector.core.runs.request import Request, load_catalogue
 from inspector.core.sources.opening import choose, open_bytes, open_path
 from inspector.core.sources.source import Container, Source
-from inspector.core.tracing import Trace
+from inspector.core.system.encodings import encoding_name
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import read_stream
+from inspector.core.trace import Trace
+from inspector.core.transforms.catalogue import Catalogue
 
 
 def catalogue_of(arguments: Namespace) -> Catalogue:
@@ -29,7 +29,7 @@ def mine_options_of(arguments: Namespace) -> MineOptions:
         least=arguments.min_chunk_size,
         max_chunks=arguments.max_chunks_per_file,
         backend=getattr(arguments, "backend", None),
-        picking=Picking(not arguments.no_gitignore, included, arguments.include_subagents),
+        file_options=FileOptions(not arguments.no_gitignore, included, arguments.include_subagents),
     )
 
 

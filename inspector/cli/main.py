@@ -8,8 +8,8 @@ from importlib import import_module
 
 from inspector.cli.arguments import parse
 from inspector.cli.output import complain
-from inspector.core.errors import OUT_OF_MEMORY, InspectorError, StageError
-from inspector.core.process.forking import forks_allowed
+from inspector.core.system.errors import OUT_OF_MEMORY, InspectorError, StageError
+from inspector.core.system.forking import forks_allowed
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from inspector.core.disk.files import to_utf8
-from inspector.core.mining.installed import caveats
-from inspector.core.process.progress import listening
+from inspector.core.mining.settings import caveats
+from inspector.core.system.files import to_utf8
+from inspector.core.system.progress import listening
 from inspector.view.text.glyphs import printable, printable_lines
-from inspector.view.text.wording import Said
+from inspector.view.text.wording import StyledText
 
 _CODES = {
     "strong": "1", "dim": "2", "good": "32", "note": "34", "warning": "33", "error": "31",
@@ -57,12 +57,12 @@ class Printer:
                 waiting, size, due = [], 0, time.monotonic() + _LONGEST_WAIT
         self.write("".join(waiting))
 
-    def as_line(self, *parts: Said | str) -> str:
+    def as_line(self, *parts: StyledText | str) -> str:
         """Whatever the parts hold is made safe to show."""
-        said = (part if isinstance(part, Said) else Said(part) for part in parts)
+        said = (part if isinstance(part, StyledText) else StyledText(part) for part in parts)
         return "".join(self.styled(printable(part.text), part.tone) for part in said) + "\n"
 
-    def line(self, *parts: Said | str) -> None:
+    def line(self, *parts: StyledText | str) -> None:
         self.write(self.as_line(*parts))
 
 
@@ -94,7 +94,7 @@ def complain(error: object) -> None:
 def remark(texts: Iterable[str], color: str = "auto") -> None:
     """On stderr, apart from the results and the findings."""
     for text in texts:
-        Printer(color, sys.stderr).line(Said(f"note: {text}", "dim"))
+        Printer(color, sys.stderr).line(StyledText(f"note: {text}", "dim"))
 
 
 def remark_on_mempalace(modes: Iterable[str | None], color: str = "auto") -> None:

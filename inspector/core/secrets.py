@@ -158,7 +158,7 @@ def with_stars(text: str, ranges: Iterable[Range], stars_for: Callable[[str], in
 
 def starred(text: str) -> str:
     """Put stars over each secret of a whole text. No character moves, so any piece of the result is safe to quote."""
-    return with_stars(text, (secret[:2] for secret in secrets_to_hide(text)))
+    return with_stars(text, (Range(secret.start, secret.end) for secret in secrets_to_hide(text)))
 
 
 class KnownSecrets:
@@ -173,12 +173,12 @@ class KnownSecrets:
 
     def ranges_in(self, text: str) -> list[Range]:
         """Find each secret by its shape, and each stretch that is a piece of a known one."""
-        ranges = [secret[:2] for secret in secrets_to_hide(text)]
+        ranges = [Range(secret.start, secret.end) for secret in secrets_to_hide(text)]
         telling: dict[str, list[int]] = {}  # by word: where a known piece starts
         for found in _LONG_WORD.finditer(text) if self._pieces else ():
             if (word := found[0]) not in telling:
                 telling[word] = [at for at in range(len(word)) if word[at : at + _PIECE].lower() in self._pieces]
-            ranges += ((found.start() + at, found.start() + at + _PIECE) for at in telling[word])
+            ranges += (Range(found.start() + at, found.start() + at + _PIECE) for at in telling[word])
         return ranges
 
     def hide(self, text: str) -> str:

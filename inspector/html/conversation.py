@@ -3,30 +3,29 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from inspector.core.conversation.conversation import Conversation, Spot
-from inspector.core.tracing import Place, Trace
-from inspector.html.rows import block_html, gap_html, half_html, row_html, segment_html, title_html
-from inspector.view.conversation.paint import segments
-from inspector.view.conversation.rows import Options, Position, Row, Rows
-from inspector.view.conversation.telling import empty_note, reason_at, title_of
-from inspector.view.conversation.viewport import ConversationViewport
+from inspector.core.sources.conversation import Conversation, Spot
+from inspector.core.trace import Place, Trace
+from inspector.html.markup import block_html, gap_html, half_html, row_html, segment_html, title_html
+from inspector.view.conversation.pane import ConversationPane
+from inspector.view.conversation.rows import ConversationOptions, ConversationRows, TurnPosition, TurnRow, segments
+from inspector.view.conversation.story import empty_note, reason_at, title_of
 from inspector.view.diff.paint import Segment
-from inspector.view.text.wording import clipped
+from inspector.view.text.glyphs import clipped
 
 _LONGEST_PREVIEW = 70  # of a folded turn
 _LONGEST_ROW = 600  # the browser wraps them, to suit its own width
 
 
-def _content(row: Row, rows: Rows, parts: Iterable[Segment]) -> str:
+def _content(row: TurnRow, rows: ConversationRows, parts: Iterable[Segment]) -> str:
     reasons = ((one, reason_at(rows, Spot(row.turn, one.start)) if one.role == "removed" else "") for one in parts)
     return "".join(segment_html(*pair) for pair in reasons)
 
 
-def title_row(rows: Rows) -> str:
+def title_row(rows: ConversationRows) -> str:
     return title_html(title_of(rows))
 
 
-def rows_in_view(viewport: ConversationViewport) -> str:
+def rows_in_view(viewport: ConversationPane) -> str:
     rows, lights = viewport.rows, (viewport.cursor, viewport.selection)
     shown = (row_html(half_html("", _content(row, rows, segments(row, *lights)))) for row in viewport.screen())
     return "".join(shown) or gap_html(empty_note(rows))
@@ -37,20 +36,20 @@ class StaticConversation:
 
     def __init__(self, trace: Trace, conversation: Conversation | None = None, *, fold: bool = True) -> None:
         conversation = conversation or Conversation(trace.source, trace.turn_index)
-        self.rows = Rows(conversation, trace, trace.last.number, Options(_LONGEST_ROW, fold))
-        self.shown: set[Position] = set()
+        self.rows = ConversationRows(conversation, trace, trace.last.number, ConversationOptions(_LONGEST_ROW, fold))
+        self.shown: set[TurnPosition] = set()
         self._trace = trace
 
     def unfolded(self) -> "StaticConversation":
         """Give the same conversation with every turn open, since a fold on a page cannot be opened."""
         return StaticConversation(self._trace, self.rows.conversation, fold=False)
 
-    def position_of(self, place: Place) -> Position | None:
+    def position_of(self, place: Place) -> TurnPosition | None:
         """Find the row that shows a place. There is none if it is in no turn, or in a folded one."""
         spot = self.rows.conversation.spot_at(place.raw_offset)
         return self.rows.position_of(spot) if spot and self.rows.is_open(spot.turn) else None
 
-    def _row(self, position: Position, anchors: Sequence[str] = ()) -> str:
+    def _row(self, position: TurnPosition, anchors: Sequence[str] = ()) -> str:
         row = self.rows.at(position)
         parts = segments(row)[bool(row.sign.text) :]
         if not row.is_heading:
@@ -61,9 +60,9 @@ class StaticConversation:
         left = half_html(row.sign.text, _content(row, self.rows, [label, preview]))
         return row_html(f"{left}  {_content(row, self.rows, status)}", "turn", anchors)
 
-    def start(self, most_rows: int, anchors: Mapping[Position, Sequence[str]] | None = None) -> tuple[str, bool]:
+    def start(self, most_rows: int, anchors: Mapping[TurnPosition, Sequence[str]] | None = None) -> tuple[str, bool]:
         """The block, and whether it is all there is."""
-        positions = list(islice(self.rows.walk(Position(0, 0), 1), most_rows + 1))
+        positions = list(islice(self.rows.walk(TurnPosition(0, 0), 1), most_rows + 1))
         self.shown = set(positions[:most_rows])
         rows = [self._row(position, (anchors or {}).get(position, ())) for position in positions[:most_rows]]
         if len(positions) > most_rows:
@@ -71,8 +70,8 @@ class StaticConversation:
             rows.append(gap_html(f"The last {count - positions[-1].turn:,} of {count:,} turns are left out."))
         return block_html([title_row(self.rows), *rows]), len(positions) <= most_rows
 
-    def around(self, position: Position, anchors: Sequence[str]) -> list[str]:
+    def around(self, position: TurnPosition, anchors: Sequence[str]) -> list[str]:
         """Under its turn's heading."""
         rows = self.rows.of(position.turn)
         wanted = (n for n, row in enumerate(rows) if row.is_heading or (abs(n - position.row) <= 1 and row.line.cells))
-        return [self._row(Position(position.turn, n), anchors if n == position.row else ()) for n in wanted]
+        return [self._row(TurnPosition(position.turn, n), anchors if n == position.row else ()) for n in wanted]

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from inspector.core.tracing import Place, StagePair, Trace
-from inspector.html.rows import block_html, gap_html, half_html, row_html, segment_html, title_html
-from inspector.view.diff.diff import Diff, Fold, Position, Shown, whole_diff
-from inspector.view.diff.layout import Layout
+from inspector.core.trace import Place, StagePair, Trace
+from inspector.html.markup import block_html, gap_html, half_html, row_html, segment_html, title_html
+from inspector.view.diff.diff import Diff, DiffPosition, Fold, ShownRow, whole_diff
+from inspector.view.diff.layout import Geometry, Layout
 from inspector.view.diff.paint import Half, Painter, Segment
 from inspector.view.text.wording import stage_title
 
@@ -14,17 +14,19 @@ LAYOUT = Layout(112, inline=True)
 """For a page, which may be narrow, printed or without its style sheet. Two sides would suit none of those."""
 
 
-def _reason(segment: Segment, item: Shown, half: Half, diff: Diff) -> str:
+def _reason(segment: Segment, item: ShownRow, half: Half, diff: Diff) -> str:
     span = item.sheet.span_at(half.side, segment.start) if segment.role not in ("same", "label") else None
     return f"{stage_title(diff.trace, span.stage)}: {span.reason.text}" if span and span.reason else ""
 
 
-def diff_row(item: Shown | Fold, painter: Painter, diff: Diff, digits: int, anchors: Sequence[str] = ()) -> str:
+def diff_row(
+    item: ShownRow | Fold, painter: Painter, diff: Diff, geometry: Geometry, anchors: Sequence[str] = ()
+) -> str:
     if isinstance(item, Fold):
         return gap_html(f"⋯ {item.label} ⋯")
     halves = []
     for half in painter.halves(item):
-        gutter = " ".join(number.rjust(digits) for number in half.numbers) + " " + half.sign
+        gutter = geometry.gutter(half.side, half.numbers) + half.sign
         halves.append(
             half_html(gutter, "".join(segment_html(one, _reason(one, item, half, diff)) for one in half.segments))
         )
@@ -42,24 +44,29 @@ class StaticDiff:
     def __init__(self, trace: Trace, stages: StagePair, cuts: Sequence[int] = ()) -> None:
         self._diff = whole_diff(trace, stages, LAYOUT, cuts)
         self._painter = Painter(self._diff)
-        self._digits = max(len(str(trace.source.line_at(len(trace.source.data)))), 2)
-        self.shown: set[Position] = set()
+        since, until = (len(str(trace.all_stages[stage].line_count)) for stage in stages)
+        self._geometry = Geometry(LAYOUT, (since, until))
+        self.shown: set[DiffPosition] = set()
 
-    def position_of(self, place: Place) -> Position | None:
+    def position_of(self, place: Place) -> DiffPosition | None:
         cursor = self._diff.locate(place)
         sheet = self._diff.sheet(cursor.sheet)
-        return Position(cursor.sheet, sheet.row_of(cursor.side, cursor.offset)) if sheet.rows else self._diff.first()
+        return (
+            DiffPosition(cursor.sheet, sheet.row_of(cursor.side, cursor.offset)) if sheet.rows else self._diff.first()
+        )
 
-    def _rows(self, items: Iterable[Shown | Fold], anchors: Mapping[Position, Sequence[str]]) -> list[str]:
-        return [diff_row(one, self._painter, self._diff, self._digits, anchors.get(one.position, ())) for one in items]
+    def _rows(self, items: Iterable[ShownRow | Fold], anchors: Mapping[DiffPosition, Sequence[str]]) -> list[str]:
+        return [
+            diff_row(one, self._painter, self._diff, self._geometry, anchors.get(one.position, ())) for one in items
+        ]
 
-    def start(self, most_rows: int, anchors: Mapping[Position, Sequence[str]] | None = None) -> tuple[str, bool]:
+    def start(self, most_rows: int, anchors: Mapping[DiffPosition, Sequence[str]] | None = None) -> tuple[str, bool]:
         """The block, and whether it is all there is."""
         diff = self._diff
         diff.fold = diff.has_changes()
         items = list(islice(diff.items(diff.first()), most_rows + 1))
         rows = self._rows(items[:most_rows], anchors or {})
-        self.shown = {item.position for item in items[:most_rows] if isinstance(item, Shown)}
+        self.shown = {item.position for item in items[:most_rows] if isinstance(item, ShownRow)}
         if len(items) > most_rows:
             size = len(diff.trace.source.data)
             rest = size - diff.trace.window_start(items[-1].position.sheet)
@@ -68,6 +75,6 @@ class StaticDiff:
             )
         return block_html([diff_titles(diff), *rows]), len(items) <= most_rows
 
-    def around(self, position: Position, anchors: Sequence[str]) -> list[str]:
+    def around(self, position: DiffPosition, anchors: Sequence[str]) -> list[str]:
         near = filter(None, (self._diff.step(position, -1), position, self._diff.step(position, 1)))
-        return self._rows((Shown(one, self._diff.sheet(one.sheet)) for one in near), {position: anchors})
+        return self._rows((ShownRow(one, self._diff.sheet(one.sheet)) for one in near), {position: anchors})

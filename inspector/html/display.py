@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 from inspector.core.secrets import masked
-from inspector.core.tracing import Stage, StagePair, Trace
+from inspector.core.trace import Stage, StagePair, Trace
 from inspector.core.verify.comparison import of_difference
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
 from inspector.html.conversation import StaticConversation
 from inspector.html.diff import StaticDiff
-from inspector.view.conversation import telling
+from inspector.view.conversation import story
 from inspector.view.text import glyphs
-from inspector.view.text.python_words import in_python
-from inspector.view.text.wording import Said, mine_lines, source_line, stage_title, tone_of
+from inspector.view.text.wording import StyledText, in_python, mine_lines, source_line, stage_title, tone_of
 
 _MOST_ROWS = 60
 _CURE = "inspector.widget() shows it all."
@@ -31,13 +30,13 @@ def _conversation(trace: Trace) -> str:
     if not conversation.rows.turns:
         return ""
     block, is_whole = conversation.start(_MOST_ROWS)
-    return block + markup.note(f"{telling.summary_of(conversation.rows)}. {'' if is_whole else _CURE} {telling.LEGEND}")
+    return block + markup.note(f"{story.summary_of(conversation.rows)}. {'' if is_whole else _CURE} {story.LEGEND}")
 
 
 def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str:
     """Show the verdict, and the diff around each real difference. The verification has its secrets starred already."""
     headline, *rest = (masked(line)[0] for line in result.explanation())
-    body = markup.paragraphs([Said(headline, "good" if result.conforms else "error")])
+    body = markup.paragraphs([StyledText(headline, "good" if result.conforms else "error")])
     body += markup.preformatted(rest) if rest else ""
     if found := result.difference:
         trace, _, cuts = of_difference(found.without_chunking() if found.changes() else found)
@@ -46,10 +45,10 @@ def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str
 
 
 def stage_html(trace: Trace, stage: Stage) -> str:
-    title = Said(stage_title(trace, stage.number) + " ", "strong")
-    body = f"<p>{markup.said(title, Said(str(stage.error or stage.summary), tone_of(stage)))}</p>"
+    title = StyledText(stage_title(trace, stage.number) + " ", "strong")
+    body = f"<p>{markup.said(title, StyledText(str(stage.error or stage.summary), tone_of(stage)))}</p>"
     if stage.ran:
-        body += markup.paragraphs(Said(f"⚑ {flag}", "warning") for flag in stage.sanitizer_flags)
+        body += markup.paragraphs(StyledText(f"⚑ {flag}", "warning") for flag in stage.sanitizer_flags)
         body += _diff(trace, StagePair(stage.reads, stage.number))
     return markup.fragment(body)
 
@@ -57,7 +56,7 @@ def stage_html(trace: Trace, stage: Stage) -> str:
 def trace_html(trace: Trace) -> str:
     trace.prepare()
     blocks = (
-        markup.paragraphs([Said(source_line(trace), "strong")]),
+        markup.paragraphs([StyledText(source_line(trace), "strong")]),
         markup.paragraphs(in_python(mine_lines(trace))),
         markup.stage_table(trace),
         _conversation(trace) or _diff(trace, trace.end_to_end),
@@ -67,5 +66,11 @@ def trace_html(trace: Trace) -> str:
     return markup.fragment("".join(blocks))
 
 
-def verification_html(result: Verification) -> str:
-    return markup.fragment(verification_block(result))
+def value_html(value: object) -> str:
+    """Draw a trace, a stage or a verification as the value of a notebook's cell."""
+    if isinstance(value, Stage):
+        return stage_html(value.trace, value)
+    if isinstance(value, Verification):
+        return markup.fragment(verification_block(value))
+    assert isinstance(value, Trace)
+    return trace_html(value)

@@ -6,16 +6,18 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
-from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.ledger import Ledger
-from inspector.core.tracing import Trace
+from inspector.core.findings.finding import Finding
+from inspector.core.findings.ledger import Ledger
+from inspector.core.trace import Trace
+from inspector.view.diff.paint import Segment
+from inspector.view.pane import TonedText
 from inspector.view.text.glyphs import printable
-from inspector.view.text.python_words import in_python
 from inspector.view.text.wording import (
     LEDGER_COLUMNS,
-    Said,
+    StyledText,
     apart_from_notes,
     finding_line,
+    in_python,
     ledger_balance,
     ledger_row,
     stage_title,
@@ -55,11 +57,11 @@ def folded(title: str, body: str) -> str:
     return f"<details><summary>{title}</summary>{body}</details>"
 
 
-def said(*parts: Said) -> str:
+def said(*parts: StyledText) -> str:
     return "".join(f'<span class="ti-{part.tone}">{text(part.text)}</span>' for part in parts if part.text)
 
 
-def paragraphs(lines: Iterable[Said]) -> str:
+def paragraphs(lines: Iterable[StyledText]) -> str:
     return "".join(f"<p>{said(line)}</p>" for line in lines)
 
 
@@ -115,9 +117,13 @@ def document(title: str, body: str) -> str:
 def stage_table(trace: Trace) -> str:
     rows = [
         (
-            text(stage_title(trace, stage.number)) + ("" if stage.exact else said(Said(" (inferred)", "dim"))),
-            said(Said(stage.summary, tone_of(stage))),
-            said(Said(str(stage.error), "error") if stage.error else Said(", ".join(stage.sanitizer_flags), "warning")),
+            text(stage_title(trace, stage.number)) + ("" if stage.exact else said(StyledText(" (inferred)", "dim"))),
+            said(StyledText(stage.summary, tone_of(stage))),
+            said(
+                StyledText(str(stage.error), "error")
+                if stage.error
+                else StyledText(", ".join(stage.sanitizer_flags), "warning")
+            ),
         )
         for stage in trace.working_stages
     ]
@@ -127,7 +133,7 @@ def stage_table(trace: Trace) -> str:
 def sanitizer_block(trace: Trace) -> str:
     verdict = trace.sanitizer_stage.verdict
     if not verdict:
-        return paragraphs([Said(f"No output: {trace.error}", "error")])
+        return paragraphs([StyledText(f"No output: {trace.error}", "error")])
     return (
         "<p>The write sanitizer, which no miner of 3.11.0 calls, would say: "
         + " · ".join(map(said, verdict_lines(verdict)))
@@ -145,3 +151,48 @@ def findings_block(findings: Sequence[Finding]) -> str:
 def ledger_block(ledger: Ledger) -> str:
     rows = ([text(cell).replace("_", "_<wbr>") for cell in ledger_row(entry)] for entry in ledger.entries)
     return table(LEDGER_COLUMNS, rows, range(2, len(LEDGER_COLUMNS))) + note(ledger_balance(ledger))
+
+
+_TAGS = {"removed": "del", "added": "ins"}
+
+
+def segment_html(segment: Segment, reason: str = "") -> str:
+    classes = " ".join(f"ti-{name}" for name in (segment.role, segment.ink, segment.light) if name not in ("", "same"))
+    if not classes:
+        return text(segment.text)
+    tag, hover = _TAGS.get(segment.role), f' title="{escape(printable(reason))}"' if reason else ""
+    content = text(segment.text)
+    if tag == "del":  # a notebook's own style for `kbd` stops the line from going through it
+        content = content.replace("<kbd>", "<kbd><s>").replace("</kbd>", "</s></kbd>")
+    if tag:  # bare, so that it still reads well where a sanitizer prints it as text
+        content = f"<{tag}>{content}</{tag}>"
+    return f'<span class="{classes}"{hover}>{content}</span>'
+
+
+def half_html(gutter: str, content: str) -> str:
+    cells = f'<span class="ti-gutter">{text(gutter)}</span><span class="ti-text">{content}</span>'
+    return f'<span class="ti-half">{cells}</span>'
+
+
+def row_html(content: str, kind: str = "", anchors: Sequence[str] = ()) -> str:
+    """A link to one of the `anchors` lights the row up."""
+    targets = "".join(f'<a id="{anchor}"></a>' for anchor in anchors)
+    return f'<span class="ti-row{f" ti-{kind}" if kind else ""}">{targets}{content}</span>'
+
+
+def title_html(*titles: str) -> str:
+    return row_html("".join(f'<b class="ti-half">{text(title)}</b>' for title in titles), "titles")
+
+
+def gap_html(words: str) -> str:
+    return row_html(text(words), "fold")
+
+
+def block_html(rows: Iterable[str]) -> str:
+    return '<pre class="ti-diff">' + "\n".join(rows) + "</pre>"
+
+
+def toned_html(row: Iterable[TonedText]) -> str:
+    """Write a row of a pane or of an explanation, with a class for each of its tones."""
+    classes = ((" ".join(f"ti-{tone}" for tone in tones if tone), piece) for piece, tones in row)
+    return "".join(f'<span class="{names}">{text(piece)}</span>' for names, piece in classes)

@@ -1,23 +1,133 @@
 """One source's report: a self-contained page for someone who has never seen the inspector."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from typing import Any, NamedTuple
 
-from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.quoting import secrets_of, without_secrets
+from inspector.core.finding_kinds import FindingKind, Harm
+from inspector.core.findings.finding import Finding
+from inspector.core.findings.quoting import secrets_of, without_secrets
 from inspector.core.secrets import KnownSecrets, masked
 from inspector.core.sources.source import Source
-from inspector.core.tracing import Need, StagePair, Trace
+from inspector.core.trace import Need, Place, StagePair, Trace
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
 from inspector.html.conversation import StaticConversation
 from inspector.html.diff import StaticDiff
 from inspector.html.display import verification_block
-from inspector.html.findings import findings_html
-from inspector.html.places import main_view
-from inspector.view.conversation import telling
+from inspector.html.markup import block_html, gap_html
+from inspector.view.conversation import story
 from inspector.view.text import glyphs
-from inspector.view.text.reproduce import as_shell, can_be_named
-from inspector.view.text.wording import Said, mine_lines, source_facts, unlike_a_mine
+from inspector.view.text.glyphs import counted
+from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
+from inspector.view.text.wording import StyledText, apart_from_notes, mine_lines, source_facts, unlike_a_mine
+
+
+def anchor_of(place: Place) -> str:
+    return "at-" + "-".join(map(str, place))
+
+
+class MainView(NamedTuple):
+    start: str
+    is_whole: bool
+    further: str  # the places that the start does not show
+
+
+def main_view(
+    trace: Trace, views: Sequence[StaticConversation | StaticDiff], places: Iterable[Place], most_rows: int
+) -> MainView:
+    """The start of the first of `views`. Each place is shown by the first that has it."""
+    anchors: list[dict[Any, list[str]]] = [defaultdict(list) for _ in views]
+    first_places: dict[tuple[int, Any], Place] = {}
+    nowhere = []
+    for place in sorted(set(places)):
+        found = ((number, position) for number, view in enumerate(views) if (position := view.position_of(place)))
+        if where := next(found, None):
+            anchors[where[0]][where[1]].append(anchor_of(place))
+            first_places.setdefault(where, place)
+        else:  # the source is empty
+            nowhere.append(f'<a id="{anchor_of(place)}"></a>')
+    start, is_whole = views[0].start(most_rows, anchors[0])
+    rows = []
+    for (number, position), place in first_places.items():
+        if number or position not in views[0].shown:
+            rows.append(gap_html(f"line {trace.source.line_at(place.raw_offset):,}"))
+            rows += views[number].around(position, anchors[number][position])
+    return MainView("".join(nowhere) + start, is_whole, block_html(rows) if rows else "")
+
+
+def _code(command: str) -> str:
+    return f"<code>{markup.text(command)}</code>"
+
+
+def _advice(finding: Finding, source: Source) -> str:
+    """Write a finding's advice, with its command ready to run."""
+    command = finding.command_for(source)
+    if not command:
+        return markup.text(finding.advice)
+    quoted, arguments = command
+    before, _, after = finding.advice.partition(quoted)
+    if not source.path:
+        before = f"Save the input as a FILE. {before}"
+    return markup.text(before) + _code(shell_line(arguments)) + markup.text(after)
+
+
+def _where(finding: Finding, trace: Trace) -> str:
+    """Places are numbered where their lines would not tell them apart, as in JSON on one line."""
+    lines = [trace.source.line_at(place.raw_offset) for place in finding.places]
+    labels = [f"line {line:,}" for line in lines]
+    if len(set(lines)) < len(lines):
+        labels = [f"place {number}" for number in range(1, len(lines) + 1)]
+    links = (f'<a href="#{anchor_of(place)}">{label}</a>' for place, label in zip(finding.places, labels, strict=True))
+    where, unlinked = ", ".join(links), finding.count - len(finding.places)
+    if unlinked > 0:
+        where += f" and {unlinked:,} more"
+        if finding.kind is FindingKind.SPEECH_DROPPED and trace.source.path:
+            where += f", which {_code(as_shell(trace.source, trace.pipeline, 'read', '--losses'))} prints"
+    return where
+
+
+def _finding(finding: Finding, trace: Trace, known: KnownSecrets) -> str:
+    cause = ", ".join(filter(None, [finding.code, finding.stage]))
+    severity = StyledText(f"{finding.severity}: ", finding.severity)
+    body = f"<p>{markup.said(severity, StyledText(known.hide(finding.message)))}</p>"
+    if finding.is_worth_a_look:
+        body += f"<p><b>What to do:</b> {_advice(finding, trace.source)}</p>"
+    body += f'<p class="ti-dim">Where: {_where(finding, trace)} ({markup.text(cause)})</p>'
+    return f'<div class="ti-finding ti-of-{finding.severity}">{body}</div>'
+
+
+def _outcome(trace: Trace, warnings: list[Finding], known: KnownSecrets, losing: int) -> StyledText:
+    lost = sum(finding.lost for finding in warnings)
+    stored = f"It would be stored as {counted(trace.drawer_count or 0, 'drawer')}. " if trace.drawer_count else ""
+    if trace.error or trace.exclusion:
+        cause = known.hide(str(trace.error or (trace.exclusion and trace.exclusion.reason)))
+        return StyledText(f"None of it would be stored: {cause}.", "error")
+    if lost:
+        return StyledText(f"{stored}{counted(lost, 'character')} that somebody wrote would be lost.", "error")
+    if losing:
+        return StyledText(
+            f"{stored}Words in {counted(losing, 'spoken turn')} would be garbled, changed or lost.", "error"
+        )
+    if unlike_a_mine(trace):  # nothing judges what such a pipeline removes, so there is no all-clear
+        sizes = f"{counted(trace.ledger.input_length, 'character')} into {trace.ledger.output_length:,}"
+        return StyledText(f"{stored}This pipeline turns {sizes}. The ledger below explains each change.")
+    if any(finding.kind.harm is Harm.GARBLES for finding in warnings):
+        return StyledText(f"{stored}Some of its text would be garbled.", "error")
+    if warnings:
+        return StyledText(f"{stored}No words were found to be lost, but see below.", "warning")
+    return StyledText(f"{stored}No loss needs attention. The ledger below explains each removed character.", "good")
+
+
+def findings_html(trace: Trace, known: KnownSecrets, losing: int) -> str:
+    """Write the outcome and the findings. `losing` is how many turns lose speech, which the page also says below."""
+    warnings, notes = apart_from_notes(trace.findings)
+    body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings, known, losing))}</p>'
+    body += "".join(_finding(finding, trace, known) for finding in warnings)
+    listed = "".join(_finding(finding, trace, known) for finding in notes)
+    return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, which need no action", listed))
+
 
 _MOST_ROWS = 1200
 _ROWS_OF_A_STAGE = 24
@@ -47,8 +157,8 @@ def _main(trace: Trace, conversation: StaticConversation, findings: list[Finding
     hover = "Hover over a change for its reason; the small number is its stage."
     if conversation.rows.turns:
         view = main_view(trace, [conversation, conversation.unfolded(), diff], places, _MOST_ROWS)
-        summary = telling.summary_of(conversation.rows)
-        body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {telling.LEGEND}. {glyphs.LEGEND}") + view.start
+        summary = story.summary_of(conversation.rows)
+        body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {story.LEGEND}. {glyphs.LEGEND}") + view.start
     else:
         view = main_view(trace, [diff], places, _MOST_ROWS)
         body = "<h2>What changes</h2>" + markup.note(f"- is before, and + after. {hover} {glyphs.LEGEND}") + view.start
@@ -80,7 +190,7 @@ def report_html(
     trace: Trace | None, verification: Verification | None = None, command: str | None = None, name: str = ""
 ) -> str:
     """With no trace, as when an adapter has crashed, there is only its verdict. `command` gives that again."""
-    parts = [markup.note(_ABOUT), markup.paragraphs([Said(_SHARING, "warning")])]
+    parts = [markup.note(_ABOUT), markup.paragraphs([StyledText(_SHARING, "warning")])]
     if verification:
         parts.append("<h2>Does the adapter do what it declares?</h2>" + verification_block(verification, 200))
     reproduce = markup.note("To write this page again:") + markup.preformatted([command]) if command else ""
@@ -89,11 +199,11 @@ def report_html(
         known = secrets_of([trace.source], trace.output_pieces())
         shown, caveat = _without_secrets(trace, known), None if verification else unlike_a_mine(trace)
         conversation = StaticConversation(shown)
-        losing = telling.turns_losing_speech(conversation.rows)
+        losing = story.turns_losing_speech(conversation.rows)
         parts += [
-            markup.paragraphs([Said(_MASKED, "warning")]) if shown is not trace else "",
+            markup.paragraphs([StyledText(_MASKED, "warning")]) if shown is not trace else "",
             f"<h2>{'What its declared pipeline loses' if verification else 'What is lost, and what to do'}</h2>",
-            markup.paragraphs([Said(caveat, "warning")]) if caveat else "",
+            markup.paragraphs([StyledText(caveat, "warning")]) if caveat else "",
             findings_html(trace, known, losing),
             _main(shown, conversation, trace.findings),
             "<h2>In detail</h2>" + _facts(trace.source, trace),

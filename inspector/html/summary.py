@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-from inspector.core.disk.files import to_utf8
-from inspector.core.saving import is_our_own, save
+from inspector.core.sources.saving import is_our_own, save
+from inspector.core.system.files import to_utf8
 from inspector.html import markup
-from inspector.view.text.summary import Summary, as_markdown
-from inspector.view.text.wording import Said
+from inspector.view.text.review import Summary, as_markdown
+from inspector.view.text.wording import StyledText
 
 
 def _block(headings: Sequence[str], row: Sequence[str]) -> str:
     cells = dict(zip(headings, row, strict=True))
     source, why = cells.pop("source"), cells.pop("why")
     facts = " · ".join(f"{heading} {value}" for heading, value in cells.items() if value)
-    lines = [Said(source, "strong"), Said(facts, "dim"), *map(Said, why.split("\n"))]
+    lines = [StyledText(source, "strong"), StyledText(facts, "dim"), *map(StyledText, why.split("\n"))]
     return f'<div class="ti-finding ti-of-{escape(cells["status"])}">{markup.paragraphs(lines)}</div>'
 
 
@@ -28,8 +28,8 @@ def _listing(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _as_page(summary: Summary) -> str:
-    parts = [markup.paragraphs(Said(warning, "warning") for warning in summary.warnings)]
-    parts.append(markup.paragraphs(map(Said, summary.overview)))
+    parts = [markup.paragraphs(StyledText(warning, "warning") for warning in summary.warnings)]
+    parts.append(markup.paragraphs(map(StyledText, summary.overview)))
     parts += (f"<h2>{title}</h2>{_listing(headings, rows)}" for title, headings, rows in summary.tables)
     return markup.document(summary.title, "".join(parts))
 

@@ -1,67 +1,54 @@
 """What the widget shows of a session, as the data that `widget.js` draws."""
 
-import re
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from inspector.core.analysis.why import Match
-from inspector.core.pipeline.catalogue import PRESETS
+from inspector.core.findings.why import Match
+from inspector.core.mining.settings import MODES
+from inspector.core.transforms.catalogue import PRESETS
 from inspector.html import markup
 from inspector.html.conversation import rows_in_view, title_row
 from inspector.html.diff import diff_row, diff_titles
-from inspector.view.conversation import telling
-from inspector.view.diff.diff import Pending
-from inspector.view.diff.paint import Painter
-from inspector.view.diff.selection import Selected
-from inspector.view.session import panel
+from inspector.view.conversation import story
+from inspector.view.learn.explanations import explanation_page
+from inspector.view.pane import View
+from inspector.view.session import dock_pages, panel
+from inspector.view.session.dock import DockTab
 from inspector.view.session.session import Session
 from inspector.view.text import glyphs
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.python_words import in_python
-from inspector.view.text.wording import Said, finding_line, match_line, source_line
+from inspector.view.text.wording import PlaceLink, StyledText, in_python, source_line
 from inspector.view.work.questions import MAX_MATCHES
 
+NO_MODE = "none"
 _ITEMS_LISTED = 200
 
 
 @dataclass
 class Extras:
-    """What the widget holds beside its session."""
+    """What the widget holds beside its session: the search, the filter on the items, and passing messages."""
 
     query: str = ""
     matches: list[Match] | None = None  # None until they are known
     lit: Match | None = None
     item_filter: str = ""
-    said: list[Said] = field(default_factory=list)  # until the user's next command
+    said: list[StyledText] = field(default_factory=list)  # until the user's next command
 
 
 def order_of(session: Session) -> str:
-    """It changes whenever a step's index does."""
+    """Give a text that changes whenever a step's index does, so that a click on an outdated list can be ignored."""
     return " ".join(printable(step.transform.name) for step in session.state.steps)
 
 
-def _step(line: panel.StepLine) -> dict[str, Any]:
-    short_name = re.sub("^(conversations|opencode)_", "…", line.name)
-    return line._asdict() | {"status": markup.said(line.status), "short_name": short_name}
-
-
-def _title_and_rows(session: Session, lit: Match | None) -> tuple[str, str]:
-    ends = (lit.place, lit.last) if lit and lit.last else None
-    if turns := session.turns_view:
-        first, last = (turns.rows.conversation.spot_at(place.raw_offset) for place in ends) if ends else (None, None)
-        turns.selection = (first, last) if first and last else None
+def _title_and_rows(session: Session) -> tuple[str, str]:
+    if session.view is View.DRAWERS:
+        rows = (markup.row_html(markup.half_html("", markup.toned_html(row))) for row in session.pane.painted())
+        return markup.title_html(session.pane.title(session.size[0]) or "Drawers"), "".join(rows)
+    if turns := session.conversation_pane:
         return title_row(turns.rows), rows_in_view(turns)
-    viewport, digits = session.viewport, session.geometry.digits
-    painter = Painter(viewport.diff, viewport.cursor)
-    with suppress(Pending):
-        if ends and (start := viewport.diff.locate(ends[0])).side == (end := viewport.diff.locate(ends[1])).side:
-            selected = Selected.between(start, end)
-            for number in selected.sheets:
-                painter.select(number, start.side, selected.range_on(viewport.diff, number))
-    return diff_titles(viewport.diff), "".join(
-        diff_row(item, painter, viewport.diff, digits) for item in viewport.screen()
-    )
+    pane, painter = session.diff_pane, session.diff_pane.painter()
+    return diff_titles(pane.diff), "".join(diff_row(item, painter, pane.diff, pane.geometry) for item in pane.screen())
 
 
 def _match_count(extras: Extras) -> str:
@@ -72,54 +59,83 @@ def _match_count(extras: Extras) -> str:
     return counted(len(extras.matches), "match") if extras.matches else "no match in any stage"
 
 
+def dock_links(session: Session) -> Sequence[PlaceLink]:
+    """Give the rows of the dock's open tab, if that is a list."""
+    tab = session.dock_tab
+    if tab is DockTab.FINDINGS:
+        return dock_pages.finding_links(session)
+    if tab is DockTab.LEDGER:
+        return dock_pages.ledger_links(session, session.size[0])
+    return session.dock.matches.links if tab is DockTab.MATCHES and session.dock.matches else ()
+
+
+def _dock_text(session: Session) -> str:
+    if session.dock_tab is DockTab.EXPLAIN:
+        _, rows = explanation_page(session.state.step.transform, session.request.catalogue, session.size[0])
+        return "".join(f"<p>{markup.toned_html(row)}</p>" for row in rows)
+    return markup.paragraphs(in_python(dock_pages.why_page(session))) if session.dock_tab is DockTab.WHY else ""
+
+
 def _items(session: Session, wanted: str) -> dict[str, Any]:
-    if not (browser := session.browser):
+    if not (item_list := session.item_list):
         return {"items": None, "item": "", "count": ""}
-    chosen = browser.index_of(session.item_id, session.request.as_mined)
-    found = [n for n, item in enumerate(browser.items) if wanted.lower() in f"{item.title} {item.id}".lower()]
+    chosen = item_list.index_of(session.item_id, session.request.as_mined)
+    found = [n for n, item in enumerate(item_list.items) if wanted.lower() in f"{item.title} {item.id}".lower()]
     listed = sorted({*found[:_ITEMS_LISTED], chosen} - {-1})
     count = counted(len(found), "item")
     return {
-        "items": [(number, printable(browser.items[number].title)) for number in listed],
+        "items": [(number, printable(item_list.items[number].title)) for number in listed],
         "item": str(chosen) if chosen >= 0 else "",
         "count": f"the first {_ITEMS_LISTED} of {count}: filter to narrow" if len(found) > _ITEMS_LISTED else count,
     }
 
 
 def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
-    state, items = session.state, _items(session, extras.item_filter)
-    title, rows = _title_and_rows(session, extras.lit)
-    sanitizer_title, verdict = panel.sanitizer_lines(session)
-    has_turns = bool(session.conversing and session.conversing.has_turns)
+    """Describe the whole widget. Every piece of HTML in it is escaped already."""
+    state, items, steps = session.state, _items(session, extras.item_filter), panel.step_lines(session)
+    title, rows = _title_and_rows(session)
+    sanitizer_title, flags = panel.sanitizer_lines(session)
+    in_diff, in_conversation = session.view is View.DIFF, session.view is View.CONVERSATION
+    legends = {View.CONVERSATION: story.LEGEND, View.DIFF: glyphs.LEGEND}
     return items | {
         "parts": {
-            "header": markup.said(Said(source_line(session.trace) + "  ", "strong"), panel.status_line(session)),
+            "header": markup.said(StyledText(source_line(session.trace) + "  ", "strong"), panel.status_line(session)),
             "mine": mine_line,
             "item-count": markup.text(items["count"]),
             "match-count": markup.text(_match_count(extras)),
-            "sanitizer": markup.paragraphs([Said(sanitizer_title, "strong"), *verdict]),
+            "full-name": markup.text(steps[state.selected].name),
+            "sanitizer": markup.paragraphs([StyledText(sanitizer_title, "strong"), *flags]),
             "head": title,
             "rows": rows,
-            "detail": markup.paragraphs(panel.detail_lines(session)),
-            "trouble": markup.paragraphs(in_python([*extras.said, *panel.trouble(session)])),
-            "legend": markup.note(telling.LEGEND if session.turns_view else glyphs.LEGEND),
+            "detail": _dock_text(session),
+            "trouble": markup.paragraphs(in_python(extras.said)),
+            "legend": markup.note(legends.get(session.view, "Click a drawer to open it.")),
         },
-        "steps": list(map(_step, panel.step_lines(session))),
+        "steps": [line._asdict() | {"status": markup.said(line.status)} for line in steps],
+        "views": [(view.name, view.value, view is session.view) for view in session.views],
+        "tabs": [(tab.name, dock_pages.tab_label(session, tab), tab is session.dock_tab) for tab in session.dock_tabs],
+        "links": [(markup.said(*in_python(link.text)), bool(link.places)) for link in dock_links(session)],
+        "tab": session.dock_tab.name,
+        "mode": session.trace.mode or NO_MODE,
+        "modes": [*MODES, NO_MODE],
         "typed": {".ti-search": extras.query, ".ti-filter": extras.item_filter},
         "order": order_of(session),
         "selected": state.selected,
-        "fraction": session.in_view.fraction,
-        "findings": [markup.said(*in_python(finding_line(finding))) for finding in session.findings],
-        "warnings": sum(finding.severity != "note" for finding in session.findings),
-        "matches": [markup.said(*match_line(match)) for match in extras.matches or ()],
+        "fraction": session.pane.fraction,
         "transforms": [printable(transform.name) for transform in session.request.catalogue],
         "presets": list(PRESETS),
-        "offered": {"view": has_turns, "losses": has_turns, "cancel": session.waits_for_user_code},
+        "offered": {
+            "losses": in_conversation,
+            "base": in_diff,
+            "inline": in_diff,
+            "hex": in_diff,
+            "fold": in_diff or in_conversation,
+            "cancel": session.waits_for_user_code,
+        },
         "pressed": {
-            "view": session.turns_view is not None,
-            "losses": session.turns_view is not None and state.only_losses,
+            "losses": state.only_losses,
             "base": state.against_previous,
-            "inline": not session.turns_view and session.geometry.layout.inline,
+            "inline": in_diff and session.diff_pane.diff.layout.inline,
             "fold": state.fold,
             "hex": state.hex,
         },

@@ -1,8 +1,8 @@
 // Reports what the user does to Python. It is joined with widget.js into one module.
 
 // The browser's names for keys, as Python's table of commands spells them.
-const KEY_NAMES = { " ": "space", "=": "equals_sign", "<": "less_than_sign", ">": "greater_than_sign" };
-const CONTROL_OF_KEY = { "/": ".ti-search", a: '[data-choose="add_transform"]', p: '[data-choose="use_preset"]', i: ".ti-filter" };
+const KEY_NAMES = { " ": "space", "=": "equals_sign", "<": "less_than_sign", ">": "greater_than_sign", "#": "number_sign" };
+const CONTROL_OF_KEY = { "/": ".ti-search", a: '[data-choose="add_transform"]', p: '[data-choose="use_preset"]', P: '[data-choose="use_mode"]', i: ".ti-filter" };
 const NEVER_STALE = ["fit", "search", "filter"]; // these say the whole of what they want, so they can wait their turn
 const ROW_PIXELS = 18;
 const PATIENCE_MS = 1000;
@@ -131,7 +131,7 @@ function listenToSteps(steps, send, orderShown) {
     steps.focus();
   });
   let dragged = null;
-  const markTarget = (index) => [...steps.children].forEach((row, n) => row.classList.toggle("ti-over", n === index));
+  const markTarget = (index) => steps.querySelectorAll(".ti-step").forEach((row, n) => row.classList.toggle("ti-over", n === index));
   const isOverAnother = (event) => dragged !== null && indexOf(event) >= 0 && indexOf(event) !== dragged;
   steps.addEventListener("pointerdown", (event) => {
     dragged = event.button === 0 && event.target.closest(".ti-step:has(input:enabled)") ? indexOf(event) : null;
@@ -170,7 +170,9 @@ function listenToControls(root, find, send, draw) {
   root.addEventListener("click", ({ target, detail }) => {
     const button = target.closest("[data-do]");
     if (!button) return;
-    send(button.dataset.do, ...(button.dataset.value ? [Number(button.dataset.value)] : []));
+    // Tabs are drawn anew, so the focus could not stay on one.
+    if (button.role === "tab") find(".ti-diff").focus({ preventScroll: true });
+    send(button.dataset.do, ...(button.dataset.value ? [JSON.parse(button.dataset.value)] : []));
     // After a click with the mouse, Space and Enter are the widget's keys again.
     if (detail) find(button.closest(".ti-side") ? ".ti-steps" : ".ti-diff").focus({ preventScroll: true });
   });

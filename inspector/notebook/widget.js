@@ -15,21 +15,19 @@ const SKELETON = `
       <div class="ti-bar">
         <select data-choose="add_transform" aria-label="Add a transform"></select>
         <select data-choose="use_preset" aria-label="Preset"></select>
+        <select data-choose="use_mode" aria-label="Mode of the mine" title="Follow mempalace mine, and cut the text into drawers"></select>
         <button data-do="undo">Undo</button><button data-do="redo">Redo</button>
         <button data-do="cancel">Cancel</button>
       </div>
       <div class="ti-steps" tabindex="0" role="listbox" aria-label="Pipeline"
            title="Arrows select, Space toggles, Shift+arrows or dragging move, Delete removes"></div>
+      <div class="ti-full-name"></div>
       <div class="ti-sanitizer"></div>
     </div>
     <div class="ti-main">
       <div class="ti-bar">
-        <input type="search" class="ti-search" placeholder="Why is this gone?" aria-label="Search every stage">
-        <span class="ti-match-count"></span>
-      </div>
-      <div class="ti-list ti-matches"></div>
-      <div class="ti-bar">
-        <button data-do="view">Conversation</button><button data-do="losses">Losses</button>
+        <span class="ti-tabs ti-views" role="tablist"></span>
+        <button data-do="losses">Losses</button>
         <button data-do="base">Previous stage</button><button data-do="inline">Inline</button>
         <button data-do="fold">Fold</button><button data-do="hex">Hex</button>
         <button data-do="previous_change" aria-label="Previous change">↑</button>
@@ -39,10 +37,14 @@ const SKELETON = `
         <div class="ti-diff" tabindex="0" aria-label="Diff"><div class="ti-head"></div><div class="ti-rows"></div></div>
         <input type="range" class="ti-seek" min="0" max="1" step="any" aria-label="Position">
       </div>
-      <div class="ti-detail" aria-live="polite"></div>
+      <div class="ti-bar">
+        <span class="ti-tabs ti-dock-tabs" role="tablist"></span>
+        <span class="ti-match-count"></span>
+        <input type="search" class="ti-search" placeholder="Why is this gone?" aria-label="Search every stage">
+      </div>
+      <div class="ti-dock"><div class="ti-detail" aria-live="polite"></div><div class="ti-list"></div></div>
     </div>
   </div>
-  <div class="ti-list ti-findings"></div>
   <div class="ti-legend"></div>`;
 
 function make(tag, properties, ...children) {
@@ -64,22 +66,25 @@ function stepRow(row, index, selected) {
   element.dataset.index = index;
   element.setAttribute("role", "option");
   element.setAttribute("aria-selected", index === selected);
-  return element;
+  return row.heading ? [make("div", { className: "ti-family" }, row.heading), element] : [element];
 }
 
-function listOf(command, entries) {
-  return entries.map((innerHTML, index) => {
-    const button = make("button", { innerHTML });
-    Object.assign(button.dataset, { do: command, value: index });
+function tabsOf(command, tabs) {
+  return tabs.map(([name, label, isOpen]) => {
+    const button = make("button", {}, label);
+    Object.assign(button.dataset, { do: command, value: JSON.stringify(name) });
+    button.setAttribute("role", "tab");
+    button.setAttribute("aria-selected", isOpen);
     return button;
   });
 }
 
-// The notes come last, and are folded away.
-function findingsOf([entries, warnings]) {
-  const buttons = listOf("finding", entries);
-  const notes = buttons.splice(warnings);
-  return notes.length ? [...buttons, make("details", {}, make("summary", {}, "Notes"), ...notes)] : buttons;
+function linksOf(links) {
+  return links.map(([innerHTML, leadsSomewhere], index) => {
+    const row = make(leadsSomewhere ? "button" : "div", { innerHTML });
+    if (leadsSomewhere) Object.assign(row.dataset, { do: "link", value: index });
+    return row;
+  });
 }
 
 function render({ model, el }) {
@@ -104,16 +109,19 @@ function render({ model, el }) {
     const hadFocus = root.contains(document.activeElement);
     const menu = (title) => (names) => [new Option(title, ""), ...names.map((name) => new Option(name))];
     for (const [part, html] of Object.entries(view.parts)) update(`.ti-${part}`, html);
-    update(".ti-steps", [view.steps, view.selected], ([rows, selected]) => rows.map((row, n) => stepRow(row, n, selected)));
-    update(".ti-findings", [view.findings, view.warnings], findingsOf);
-    update(".ti-matches", view.matches, (entries) => listOf("match", entries));
+    update(".ti-steps", [view.steps, view.selected], ([rows, selected]) => rows.flatMap((row, n) => stepRow(row, n, selected)));
+    update(".ti-views", view.views, (tabs) => tabsOf("view_tab", tabs));
+    update(".ti-dock-tabs", view.tabs, (tabs) => tabsOf("dock_tab", tabs));
+    update(".ti-list", view.links, linksOf);
+    find(".ti-dock").dataset.tab = view.tab;
+    update('[data-choose="use_mode"]', view.modes, (modes) => modes.map((mode) => new Option(`mode ${mode}`, mode)));
     update('[data-choose="add_transform"]', view.transforms, menu("Add…"));
     update('[data-choose="use_preset"]', view.presets, menu("Preset…"));
     update('[data-choose="item"]', view.items ?? [], (items) => [
       Object.assign(new Option("Choose…", ""), { hidden: true }),
       ...items.map(([index, title]) => new Option(title, index)),
     ]);
-    for (const select of root.querySelectorAll("select")) select.value = select.dataset.choose === "item" ? view.item : "";
+    for (const select of root.querySelectorAll("select")) select.value = { item: view.item, use_mode: view.mode }[select.dataset.choose] ?? "";
     // After a reload, or in a second view, Python still applies what was typed here.
     for (const [selector, typed] of Object.entries(view.typed)) {
       if (drawn[selector] !== typed && !find(selector).matches(":focus")) find(selector).value = typed;

@@ -11,26 +11,41 @@ import anywidget
 import traitlets
 from rich.cells import cell_len
 
-from inspector.core.analysis.why import Match
-from inspector.core.errors import InspectorError
-from inspector.core.pipeline.request import Request, resolve_transforms
+from inspector.core.findings.why import Match
+from inspector.core.mining.settings import MODES, Mode
+from inspector.core.runs.request import Request, resolve_transforms
 from inspector.core.sources.opening import choose
 from inspector.core.sources.source import Container, Source
-from inspector.core.tracing import Trace
-from inspector.html import displayed, markup
-from inspector.notebook.drawing import Extras, order_of, view_of
+from inspector.core.system.errors import InspectorError
+from inspector.core.trace import Trace
+from inspector.html import markup
+from inspector.notebook.drawing import Extras, dock_links, order_of, view_of
+from inspector.view.pane import View
 from inspector.view.session import commands
-from inspector.view.session.browsing import Browser
-from inspector.view.session.commands import perform
+from inspector.view.session.dock import DockTab, SearchLinks
+from inspector.view.session.items import ItemList
 from inspector.view.session.session import Session
-from inspector.view.text.python_words import in_python
-from inspector.view.text.wording import Said, mine_lines
+from inspector.view.text.wording import PlaceLink, StyledText, in_python, match_line, mine_lines
 from inspector.view.work import questions
 from inspector.view.work.background import Job
 
-_ROWS = 22
+_ROWS = 20
 _LEAST_COLUMNS = 20
-_FOR_ADAPTERS = ("repair", "adapter")
+_COMMANDS = (
+    *commands.PIPELINE,
+    *commands.VIEWS,
+    *commands.DIFF,
+    *commands.CONVERSATION,
+    *commands.DRAWERS,
+    *commands.COMPARE,
+    *(commands.FINDINGS, commands.LEDGER, commands.EXPLAIN),
+)
+_ON_A_STEP: dict[str, Callable[..., None]] = {
+    "select": commands.select,
+    "toggle_at": commands.toggle_at,
+    "remove_at": commands.remove_at,
+    "move": commands.move_step,
+}
 _OWN_KEYS = {"escape": "cancel", "r": "run_again", "]": "next_item", "[": "previous_item"}
 _UNASKED = ("fit", "ping")  # the browser sends these by itself
 
@@ -39,12 +54,9 @@ def _asset(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _key_table(*, in_diff: bool) -> dict[str, str]:
-    """The command of each key. One for the diff alone comes later, and so wins there."""
-    tables = (commands.PIPELINE, commands.DIFF, commands.CONVERSATION, commands.DRAWERS, commands.COMPARE)
-    offered = (
-        one for table in tables for one in table if (in_diff or not one.in_diff) and one.name not in _FOR_ADAPTERS
-    )
+def _key_table(*, in_pane: bool) -> dict[str, str]:
+    """Give the name of each key's command. One for the main area alone comes later, and so wins there."""
+    offered = (command for command in _COMMANDS if in_pane or not command.in_pane)
     return {key: command.name for command in offered for key in command.keys.split(",")} | _OWN_KEYS
 
 
@@ -61,7 +73,7 @@ class InspectorWidget(anywidget.AnyWidget):
     _esm = _asset("listening.js") + _asset("widget.js")
     _css = markup.style_sheet() + _asset("widget.css")
     _view = traitlets.Dict().tag(sync=True)
-    _keys = traitlets.Dict({"steps": _key_table(in_diff=False), "diff": _key_table(in_diff=True)}).tag(sync=True)
+    _keys = traitlets.Dict({"steps": _key_table(in_pane=False), "diff": _key_table(in_pane=True)}).tag(sync=True)
     pipeline = _Copied(())
     trace = traitlets.Instance(Trace, allow_none=True, read_only=True)
 
@@ -73,17 +85,19 @@ class InspectorWidget(anywidget.AnyWidget):
         self._searched: Trace | None = None
         self._published: list[Any] = []
         self._mine_said: tuple[Trace | None, str] = None, ""
-        browser = Browser(container) if container else None
-        if browser and item is None:
+        item_list = ItemList(container) if container else None
+        if item_list and item is None:
             try:
-                item, source = browser.open(browser.items[0].id, request.as_mined)
+                item, source = item_list.open_first(request.as_mined, can_ask=False) or (None, choose(opened, None))
             except InspectorError as error:
-                source, self._extras.said = Source("(choose an item)", b""), [Said(str(error), "error")]
+                source, self._extras.said = Source("(choose an item)", b""), [StyledText(str(error), "error")]
         else:
-            item, source = browser.open(item, request.as_mined) if browser and item else (item, choose(opened, item))
+            item, source = (
+                item_list.open(item, request.as_mined) if item_list and item else (item, choose(opened, item))
+            )
         with self._lock:
-            self._session = Session(source, request, self._run, None, displayed.Trace, (110, _ROWS))
-            self._session.browser, self._session.item_id = browser, item
+            self._session = Session(source, request, self._run, None, (110, _ROWS))
+            self._session.item_list, self._session.item_id = item_list, item
             self.on_msg(self._on_message)
             self._draw()
 
@@ -107,7 +121,7 @@ class InspectorWidget(anywidget.AnyWidget):
                 transforms = [known.get(id(one.function), one) if one.function else one for one in transforms]
                 earlier = self._session.trace
                 if proposal["value"] != self._published:
-                    perform(self._session, "use_pipeline", pipeline.with_only(transforms))
+                    commands.use_pipeline(self._session, pipeline.with_only(transforms))
                 if self._session.trace is earlier and any(one.function for one in transforms):
                     self._session.retrace()  # what such a function calls may have been mended since
                 self._draw()
@@ -124,7 +138,7 @@ class InspectorWidget(anywidget.AnyWidget):
                 change()
             except Exception as error:
                 text = str(error) if isinstance(error, InspectorError) else f"{type(error).__name__}: {error}"
-                self._extras.said.append(Said(text, "error"))
+                self._extras.said.append(StyledText(text, "error"))
             self._draw()
 
     def _obey(self, name: str, *arguments: Any) -> None:
@@ -136,53 +150,65 @@ class InspectorWidget(anywidget.AnyWidget):
             "on_steps": self._on_steps,
             "click": self._click,
             "search": self._search,
-            "match": self._show_match,
-            "finding": self._show_finding,
+            "link": self._follow_link,
+            "view_tab": lambda name: commands.show_view(session, View[name]),
+            "dock_tab": lambda name: commands.show_dock_tab(session, DockTab[name]),
+            "use_mode": self._use_mode,
+            "add_transform": partial(commands.add_transform, session),
+            "use_preset": partial(commands.use_preset, session),
+            "scroll": lambda rows: session.pane.scroll(rows),
+            "scroll_to_fraction": lambda fraction: session.pane.scroll_to_fraction(fraction),
             "filter": lambda text: setattr(self._extras, "item_filter", text),
             "item": self._open_item,
-            "next_item": partial(perform, session, "step_item", 1),
-            "previous_item": partial(perform, session, "step_item", -1),
+            "next_item": partial(commands.step_item, session, 1),
+            "previous_item": partial(commands.step_item, session, -1),
             "cancel": lambda: session.cancel() if session.waits_for_user_code else session.change(contrast=None),
             "run_again": session.retrace,
         }
         if name not in _UNASKED:
             self._extras.said = []
             self._extras.lit = self._extras.lit if name.startswith("scroll") else None
-        own.get(name, partial(perform, session, name))(*arguments)
+        own |= {command.name: partial(command.run, session) for command in _COMMANDS}
+        own[name](*arguments)
+
+    def _use_mode(self, name: str) -> None:
+        modes: dict[str, Mode] = {mode: mode for mode in MODES}
+        commands.use_mode(self._session, modes.get(name))
 
     def _on_steps(self, order: str, name: str, *indexes: int) -> None:
         """A click on a list that has changed since would fall on another step."""
         if order == order_of(self._session):
-            perform(self._session, name, *indexes)
+            _ON_A_STEP[name](self._session, *indexes)
 
     def _open_item(self, index: str) -> None:
-        if browser := self._session.browser:
-            self._session.open_item(browser.items[int(index)].id)
+        if item_list := self._session.item_list:
+            self._session.open_item(item_list.items[int(index)].id)
 
     def _click(self, row: int, side: int, text_before: str) -> None:
         """The browser counts characters its own way, so it sends the text before the click."""
-        perform(self._session, "point", row, side, cell_len(text_before))
+        commands.point(self._session, row, side, cell_len(text_before))
 
     def _search(self, query: str, *, jump: bool = True) -> None:
         def found(matches: list[Match]) -> None:
             self._extras.matches = matches
+            links = [PlaceLink(match_line(match), [match.place], match.stage_number) for match in matches]
+            self._session.dock.matches = SearchLinks(query, links, self._session.trace) if links else None
             if matches and jump:
-                self._show_match(0)
+                self._session.open_dock_tab(DockTab.MATCHES)
+                self._follow_link(0)
 
         self._session.background.cancel(Job.SEARCH)
         self._extras.query, self._extras.matches, self._extras.lit = query, None, None
-        self._searched = self._session.trace
+        self._searched, self._session.dock.matches = self._session.trace, None
         if query:
             self._session.ask(Job.SEARCH, partial(questions.search, query), found)
 
-    def _show_match(self, index: int) -> None:
-        if self._extras.matches:
-            match = self._extras.lit = self._extras.matches[index]
-            perform(self._session, "go_to", match.place, match.stage_number)
-
-    def _show_finding(self, index: int) -> None:
-        finding = self._session.findings[index]
-        perform(self._session, "go_to", finding.places[0], self._session.stage_of(finding))
+    def _follow_link(self, index: int) -> None:
+        """Show the place of a row of the dock. A match is lit up as well."""
+        links, matches = dock_links(self._session), self._extras.matches
+        if index < len(links) and links[index].places:
+            self._extras.lit = matches[index] if matches and self._session.dock_tab is DockTab.MATCHES else None
+            commands.follow_link(self._session, links[index])
 
     def _mine_line(self) -> str:
         trace = self._session.trace
@@ -194,7 +220,13 @@ class InspectorWidget(anywidget.AnyWidget):
         session = self._session
         if self._searched is not session.trace:
             self._search(self._extras.query, jump=False)
-        self._extras.said += (Said(text, "error" if trouble else "note") for text, trouble in session.take_notices())
+        self._extras.said += (
+            StyledText(text, "error" if trouble else "note") for text, trouble in session.take_notices()
+        )
+        if (lit := self._extras.lit) and lit.last:
+            session.pane.select(lit.place, lit.last)
+        else:
+            session.pane.drop_selection()
         self._view = view_of(session, self._extras, self._mine_line())
         self._published = [transform.function or transform.name for transform in session.state.pipeline.transforms]
         with self.hold_trait_notifications():  # an observer of either finds both up to date

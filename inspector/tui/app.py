@@ -10,15 +10,17 @@ from rich.text import Text
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from inspector.core.disk.files import to_utf8
-from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Source
-from inspector.tui.screens.base import BaseScreen
-from inspector.tui.screens.inspecting import InspectorScreen
-from inspector.tui.typeahead import Marker, Typeahead
-from inspector.tui.widgets.messages import FolderWanted, SaveWanted
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import to_utf8
+from inspector.tui.actions import ACTIONS
+from inspector.tui.base_screen import BaseScreen
+from inspector.tui.inspector_screen import InspectorScreen
+from inspector.tui.typeahead import KeyHandled, Typeahead
+from inspector.tui.widgets.base import FolderWanted, SaveWanted
 from inspector.view.session.launch import Inspect, Learn
 from inspector.view.text.glyphs import printable
 from inspector.view.work.background import Background, Job
@@ -31,6 +33,8 @@ _SECONDS_TO_LEAVE = 3
 
 
 class InspectorApp(App[None]):
+    """The terminal program. It owns the work that must outlive a screen: saving files, and keys typed ahead."""
+
     TITLE = "Transform inspector"
     CSS_PATH = "app.tcss"
     BINDINGS = [Binding("ctrl+c", "copy_or_quit", show=False, priority=True)]  # or a dialog or a box would swallow it
@@ -50,15 +54,28 @@ class InspectorApp(App[None]):
         if is_typed and self.screen_stack:
             self.typeahead.delivered()
 
-    def on_marker(self, marker: Marker) -> None:
+    def on_key_handled(self, marker: KeyHandled) -> None:
         self.typeahead.returned(marker)
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = True,
+    ) -> None:
+        """Show a notice in the footer of the screen that is in view, since Textual's toasts would cover the work."""
+        screen = next(screen for screen in reversed(self.screen_stack) if isinstance(screen, BaseScreen))
+        screen.attempt(lambda: screen.tell(message, trouble=severity != "information"))
 
     def on_save_wanted(self, wanted: SaveWanted) -> None:
         def done(result: object) -> None:
             del self._saves[background]
             if isinstance(result, InspectorError):
                 self._quits_once_saved = False
-                self.notify(printable(f"{wanted.path} is not written: {result}"), severity="error", markup=False)
+                self.notify(f"{wanted.path} is not written: {result}", severity="error")
             elif self._quits_once_saved and not self._saves:
                 self.exit()
             else:
@@ -72,7 +89,7 @@ class InspectorApp(App[None]):
         paths = printable(", ".join(map(str, self._saves.values())))
         if self._saves and not self._quits_once_saved:
             self._quits_once_saved = True
-            self.notify(f"Quitting once {paths} is written. Press q again to give that up.", markup=False, timeout=600)
+            self.notify(f"Quitting once {paths} is written. Press q again to give that up.")
         else:
             self.exit(message=Text(f"not written: {paths}") if paths else None)
 
@@ -86,16 +103,16 @@ class InspectorApp(App[None]):
     def get_default_screen(self) -> Screen[Any]:
         launch = self._launch
         if isinstance(launch, Inspect):
-            return InspectorScreen(launch)
+            return InspectorScreen(launch, ACTIONS)
         if isinstance(launch, Learn):
-            return InspectorScreen(Inspect(Source("lesson", b"")), lesson=launch.lesson)
-        from inspector.tui.screens.reviewing import ReviewScreen  # slow to import
+            return InspectorScreen(Inspect(Source("lesson", b"")), ACTIONS, lesson=launch.lesson)
+        from inspector.tui.review_screen import ReviewScreen  # slow to import
 
         return ReviewScreen(launch)
 
     def on_folder_wanted(self, message: FolderWanted) -> None:
         # These are slow to import.
-        from inspector.tui.screens.reviewing import ReviewScreen
+        from inspector.tui.review_screen import ReviewScreen
         from inspector.view.review.launch import ReviewFolder
 
         screen = ReviewScreen(ReviewFolder.as_by_default(message.folder), chosen=message.chosen)

@@ -7,12 +7,12 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from inspector.view.text.wording import Said
+from inspector.view.text.wording import StyledText
 
 TONES = (
     *("dim", "strong", "key", "good", "note", "warning", "error"),
     *("removed", "added", "respelled", "moved", "label", "glyph", "cursor", "twin", "selected"),
-    *("cut", "overlap"),
+    *("cut", "overlap", "tab"),
     *("comment", "keyword", "name", "string", "number"),
 )
 TONE_CLASSES = {f"tone--{tone}" for tone in TONES}
@@ -48,9 +48,9 @@ class Palette:
         """Without the screen's background, for a table's cell."""
         return self.segment_style(tone).without_color + RichStyle(color=self.segment_style(tone).color)
 
-    def line(self, *parts: Said) -> Content:
+    def line(self, *parts: StyledText) -> Content:
         """Never parsed as markup."""
         return Content.assemble(*((part.text, self.style(part.tone)) for part in parts))
 
-    def lines(self, lines: Iterable[Said]) -> Content:
+    def lines(self, lines: Iterable[StyledText]) -> Content:
         return Content("\n").join(map(self.line, lines))

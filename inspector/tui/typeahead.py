@@ -16,7 +16,7 @@ _LAPS = 2  # a key's action can post a message in turn, as Enter does in a box
 _LONGEST_WAIT = 0.5  # then another is sent, since the widget that holds the marker may have been removed
 
 
-class Marker(Message):
+class KeyHandled(Message):
     """It follows a key up from the focus, so when it reaches the app, the key has been dealt with."""
 
     def __init__(self, turn: int, laps: int) -> None:
@@ -51,8 +51,8 @@ class Typeahead:
         self._send(self._turn, _LAPS)
 
     def _send(self, turn: int, laps: int) -> None:
-        if not (self._app.focused or self._app.screen).post_message(Marker(turn, laps)):
-            self._app.post_message(Marker(turn, laps))
+        if not (self._app.focused or self._app.screen).post_message(KeyHandled(turn, laps)):
+            self._app.post_message(KeyHandled(turn, laps))
 
     def _send_once_shown(self) -> None:
         """A new screen has no focus until then, so any marker that is still on its way would come too soon."""
@@ -62,7 +62,7 @@ class Typeahead:
             self._screen, self._turn = self._app.screen, self._turn + 1
         self._app.screen.call_after_refresh(self._send, self._turn, _LAPS)
 
-    def returned(self, marker: Marker) -> None:
+    def returned(self, marker: KeyHandled) -> None:
         if marker.turn != self._turn or not self._timer:
             return
         if self._app.screen is not self._screen:

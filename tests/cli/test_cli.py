@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 import inspector
-from inspector.cli.diffs import print_diff
+from inspector.cli.diff import print_diff
 from inspector.cli.output import Printer
-from inspector.core.pipeline.catalogue import CONCRETE_NAMES, PRESETS, SPELLCHECK
-from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.pipeline.request import Request
+from inspector.core.runs.pipeline import Pipeline
+from inspector.core.runs.request import Request
 from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Container
-from inspector.core.tracing import StagePair
+from inspector.core.trace import StagePair
+from inspector.core.transforms.catalogue import CONCRETE_NAMES, PRESETS, SPELLCHECK
 from inspector.samples import SAMPLES, sample_path
 from inspector.view.text.reproduce import as_python, as_shell
 from support.checks import whole

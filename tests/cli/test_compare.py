@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from inspector.core.compare.comparing import Comparing, sides_of
-from inspector.core.review.listing import Selection
+from inspector.core.review.compare import VersionComparison, sides_of
+from inspector.core.review.listing import PathFilter
 from inspector.tui.app import InspectorApp
 from inspector.view.review.launch import ReviewComparison
 from support.driving import User, synchronous
@@ -94,7 +94,7 @@ def test_a_side_that_is_none_is_a_usage_error(side, cli, corpus):
 async def test_a_file_opens_as_a_diff_from_the_review(corpus, edited):
     checkout = edited("normalize.py", '"CURRENT TIME:"', '"NO SUCH TIME:"')
     with sides_of([str(checkout)], spellcheck=False) as (before, after, _):
-        launch = ReviewComparison(Comparing([corpus], before, after, None, Selection()))
+        launch = ReviewComparison(VersionComparison([corpus], before, after, None, PathFilter()))
         async with InspectorApp(launch).run_test(size=(140, 30)) as pilot:
             user = User(pilot)
             await user.until("5 sources checked, 1 worth a look")

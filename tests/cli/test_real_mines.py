@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from inspector.core.mining.settings import MineOptions
-from inspector.core.pipeline.request import Request
-from inspector.core.review.searching import Query, search
+from inspector.core.review.search import Query, search
+from inspector.core.runs.request import Request
 from inspector.samples import sample_path
 from support.palaces import in_mempalace, mine, mining, stored_drawers
 

@@ -8,14 +8,13 @@ from functools import partial
 import pytest
 
 import inspector
-from inspector.core.builtin.transform import BUILT_IN
-from inspector.core.conversation.conversation import Conversation
-from inspector.core.conversation.index import index_turns
-from inspector.core.conversation.reading import read_turns
-from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.tracing import StagePair, Trace
-from inspector.core.tracing.chat.blocks import ChatBlocks
-from inspector.core.tracing.chat.orders import can_split_chat
+from inspector.core.runs.pipeline import Pipeline
+from inspector.core.sources.conversation import Conversation
+from inspector.core.sources.turn_index import index_turns, read_turns
+from inspector.core.trace import StagePair, Trace
+from inspector.core.trace.chat_blocks import ChatBlocks
+from inspector.core.trace.chat_seams import can_split_chat
+from inspector.core.transforms.transform import BUILT_IN
 from support.checks import whole
 from support.generators import Chats, noisy_words
 from support.scripts import WRITERS, script
@@ -139,7 +138,7 @@ def test_a_chat_that_grows_gives_what_it_would_have_given_at_once(kind):
 
 @pytest.mark.parametrize("kind", SCRIPTED)
 def test_an_index_finds_the_turn_of_each_byte(kind, monkeypatch):
-    monkeypatch.setattr("inspector.core.conversation.index.PAGE_BYTES", 200)
+    monkeypatch.setattr("inspector.core.sources.turn_index.PAGE_BYTES", 200)
     rng = random.Random(kind)
     source = inspector.trace(chat(kind, rng)).source
     indexed, listed = Conversation(source, index_turns(source)), Conversation(source, read_turns(source))

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import inspector
-from inspector.core.pipeline.catalogue import PRESETS, SPELLCHECK
+from inspector.core.transforms.catalogue import PRESETS, SPELLCHECK
 from support.checks import (
     assert_accounts_rebuild,
     assert_ledger_reconciles,

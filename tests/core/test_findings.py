@@ -6,8 +6,8 @@ import string
 import pytest
 
 import inspector
-from inspector.core.analysis.codes import CODES
-from inspector.core.conversation.conversation import Conversation
+from inspector.core.finding_kinds import CODES
+from inspector.core.sources.conversation import Conversation
 from inspector.html.report import report_html
 from support.checks import codes
 from support.palaces import mine

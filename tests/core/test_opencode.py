@@ -8,8 +8,8 @@ import pytest
 
 import inspector
 from inspector.core import transforms
-from inspector.core.pipeline.catalogue import PRESETS
 from inspector.core.sources.opening import open_path
+from inspector.core.transforms.catalogue import PRESETS
 from support.checks import assert_accounts_rebuild, assert_spans_tile, codes
 from support.generators import role_stream
 

@@ -8,10 +8,10 @@ import yaml
 from mempalace.convo_miner import scan_convos
 from mempalace.miner import READABLE_EXTENSIONS, SKIP_DIRS, scan_project
 
-from inspector.core.errors import InspectorError
-from inspector.core.mining.project_config import exclude_rules
-from inspector.core.mining.selection import Selector, standing_alone
-from inspector.core.mining.settings import Mine, Picking
+from inspector.core.mining.ignore_rules import exclude_rules
+from inspector.core.mining.selection import Selector, eligibility_alone
+from inspector.core.mining.settings import FileOptions, Mine
+from inspector.core.system.errors import InspectorError
 
 FOLDERS = ["a", "b", "ab", "docs", "build", "Build", "x.egg-info", "subagents", "SubAgents", "tool-results", "#c", "!d"]
 FILES = ["a", "a.md", "b.MD", "ab.py", "c.rst", "d.json", "e.meta.json", "f.jsonl", "yarn.lock", "entities.json", ".md"]
@@ -39,8 +39,8 @@ def random_tree(rng, folder, depth=0):
             random_tree(rng, folder / name, depth + 1)
 
 
-def taken(root, picking, mode):
-    return [met.path for met in Selector(root, picking, mode).walk() if not met.standing.exclusion(mode)]
+def taken(root, file_options, mode):
+    return [met.path for met in Selector(root, file_options, mode).walk() if not met.eligibility.exclusion(mode)]
 
 
 def test_we_take_the_files_that_mempalace_takes_in_its_order(tmp_path):
@@ -48,16 +48,18 @@ def test_we_take_the_files_that_mempalace_takes_in_its_order(tmp_path):
     for number in range(150):
         random_tree(rng, root := tmp_path.resolve() / str(number))
         everything = [path.relative_to(root).as_posix() for path in root.rglob("*")]
-        picking = Picking(rng.random() < 0.8, tuple(rng.sample(everything, rng.choice([0, 0, 2]))), rng.random() < 0.3)
+        file_options = FileOptions(
+            rng.random() < 0.8, tuple(rng.sample(everything, rng.choice([0, 0, 2]))), rng.random() < 0.3
+        )
         patterns = [random_rule(rng) for _ in range(rng.choice([0, 0, 3]))]
         config = {"wing": "w", "exclude_patterns": patterns, "rooms": [{"name": "general"}]}
         (root / "mempalace.yaml").write_text(yaml.dump(config, default_flow_style=rng.choice([False, None])))
-        expected = scan_project(str(root), picking.gitignore, list(picking.include_ignored), patterns)
-        assert taken(root, picking, "projects") == expected
-        assert taken(root, picking, "convos") == scan_convos(str(root), picking.include_subagents)
-        mine = Mine("projects", picking=picking)
+        expected = scan_project(str(root), file_options.gitignore, list(file_options.include_ignored), patterns)
+        assert taken(root, file_options, "projects") == expected
+        assert taken(root, file_options, "convos") == scan_convos(str(root), file_options.include_subagents)
+        mine = Mine("projects", file_options=file_options)
         for path in rng.sample([path for path in root.rglob("*") if path.is_file()], 5):
-            assert (standing_alone(path, mine).projects is None) == (path in expected)
+            assert (eligibility_alone(path, mine).projects is None) == (path in expected)
         counts.add(len(expected))
     assert len(counts) > 10
 
@@ -67,8 +69,8 @@ def test_every_suffix_and_folder_that_mempalace_names(write, tmp_path):
         write(f"file{suffix}", "")
     for name in SKIP_DIRS:
         write(f"{name}/a.md", "")
-    assert {path.suffix for path in taken(tmp_path, Picking(), "projects")} == set(READABLE_EXTENSIONS)
-    assert len(taken(tmp_path, Picking(), "projects")) == len(READABLE_EXTENSIONS)
+    assert {path.suffix for path in taken(tmp_path, FileOptions(), "projects")} == set(READABLE_EXTENSIONS)
+    assert len(taken(tmp_path, FileOptions(), "projects")) == len(READABLE_EXTENSIONS)
 
 
 @pytest.mark.parametrize(

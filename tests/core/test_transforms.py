@@ -7,10 +7,10 @@ from mempalace.sources import transforms as theirs
 import inspector
 from inspector.core import transforms, write_sanitizer
 from inspector.core.accounts.span import Reason, Span
-from inspector.core.pipeline.catalogue import CONCRETE_NAMES, Catalogue
-from inspector.core.tracing import StagePair
-from inspector.core.tracing.coverage import WINDOW_BYTES
-from inspector.core.tracing.seams import BLOCK_BYTES
+from inspector.core.trace import StagePair
+from inspector.core.trace.coverage import WINDOW_BYTES
+from inspector.core.trace.text_blocks import BLOCK_BYTES
+from inspector.core.transforms.catalogue import CONCRETE_NAMES, Catalogue
 from support.checks import (
     assert_accounts_rebuild,
     assert_ledger_reconciles,

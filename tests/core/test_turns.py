@@ -5,7 +5,7 @@ import re
 import pytest
 
 import inspector
-from inspector.core.conversation.conversation import Conversation, Spot
+from inspector.core.sources.conversation import Conversation, Spot
 from support.generators import Chats
 from support.scripts import WRITERS, script
 

@@ -8,7 +8,7 @@ import pytest
 from mempalace.sources import transforms as theirs
 
 import inspector
-from inspector.core.pipeline.catalogue import CONCRETE_NAMES
+from inspector.core.transforms.catalogue import CONCRETE_NAMES
 from inspector.testing import assert_conforms, verify
 from support import adapters
 from support.checks import is_gone

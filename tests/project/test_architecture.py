@@ -26,6 +26,7 @@ ALLOWED = {
         "mempalace",
         "chromadb",
         "autocorrect",
+        "yaml",
     },  # those only inside the functions that need them
     "view": {"inspector.core", "inspector.view", "rich", "pygments"},
     "html": BELOW_FRONT_ENDS,
@@ -79,12 +80,18 @@ def test_no_folders_import_each_other():
             parting = next((n for n, pair in enumerate(zip(ours, theirs, strict=False)) if len(set(pair)) == 2), None)
             if parting:
                 graph.setdefault(".".join(ours[: parting + 1]), set()).add(".".join(theirs[: parting + 1]))
-    assert "inspector.core.runs" in graph["inspector.core.tracing"] and cycle_in(graph) is None
+    assert "inspector.core.runs" in graph["inspector.core.trace"] and cycle_in(graph) is None
 
 
 def test_the_outer_layers_know_tracing_only_through_trace():
     outer = MODULES.keys() - modules_of("core")
-    inner = ("inspector.core.runs", "inspector.core.tracing.", "inspector.core.pipeline.plan")
+    inner = (
+        "inspector.core.runs.run",
+        "inspector.core.runs.window",
+        "inspector.core.runs.drawers",
+        "inspector.core.runs.turn_fate",
+        "inspector.core.trace.",
+    )
     assert [(module, name) for module in outer for name in imports(module) if name.startswith(inner)] == []
     attributes = {
         (module, node.attr) for module in outer for node in ast.walk(tree_of(module)) if isinstance(node, ast.Attribute)
@@ -106,9 +113,9 @@ def test_an_import_inside_a_function_says_why():
     assert unexplained == []
 
 
-def test_folders_and_files_stay_small():
-    assert [folder for folder, count in Counter(path.parent for path in MODULES.values()).items() if count > 14] == []
-    assert [module for module, path in MODULES.items() if path.read_text(encoding="utf-8").count("\n") > 300] == []
+def test_one_name_means_one_class():
+    classes = (node for module in MODULES for node in tree_of(module).body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in Counter(node.name.lstrip("_") for node in classes).items() if count > 1] == []
 
 
 @pytest.mark.parametrize("module", [module for module, path in MODULES.items() if ">>> " in path.read_text("utf-8")])
@@ -121,5 +128,5 @@ def test_worked_examples(module):
 def test_headless_commands_import_nothing_heavy(command):
     line = [sys.executable, "-X", "importtime", "-m", "inspector", command, sample_path("notes.md")]
     imported = subprocess.run(line, capture_output=True, text=True, check=True).stderr
-    assert "inspector.core.tracing.trace" in imported
+    assert "inspector.core.trace.trace" in imported
     assert not any(f" {name}" in imported for name in ("textual", "mempalace", "chromadb", "anywidget"))

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 
 from inspector.core.accounts.span import Nature
-from inspector.core.tracing import StagePair, Trace
-from inspector.core.tracing.whole import WholeText
+from inspector.core.trace import StagePair, Trace
+from inspector.core.trace.whole_text import WholeText
 
 
 def assert_accounts_rebuild(trace):

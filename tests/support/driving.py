@@ -8,7 +8,7 @@ from textual import events
 from textual.keys import key_to_character
 
 from inspector.cli.arguments import parse
-from inspector.cli.commands.launching import launch_of
+from inspector.cli.commands.launch import launch_of
 from inspector.tui.app import InspectorApp
 from inspector.view.session.launch import Learn
 
@@ -41,10 +41,10 @@ class User:
 
     @property
     def notices(self):
-        return " ".join(notice.message for notice in self.app._notifications)
+        return " ".join(screen.notice.text for screen in self.app.screen_stack if hasattr(screen, "notice"))
 
     def diff_rows(self):
-        view = self.app.screen.query_one("DiffView")
+        view = self.app.screen.query_one("PaneView")
         region, strips = view.scrollable_content_region, self.app.screen._compositor.render_strips()
         return [strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom]]
 

@@ -67,14 +67,14 @@ def _text(words, kind="text"):
 
 def _linked(exchanges, messages_of):
     """Each message with an id and its parent's. An abandoned exchange is a dead end."""
-    ids, standing = itertools.count(1), "root"
+    ids, eligibility = itertools.count(1), "root"
     for exchange in exchanges:
-        parent = standing
+        parent = eligibility
         for message in messages_of(exchange):
             key = f"n{next(ids)}"
             yield key, parent, message
             parent = key
-        standing = standing if exchange.abandoned else parent
+        eligibility = eligibility if exchange.abandoned else parent
 
 
 def _blocks(one, plan):

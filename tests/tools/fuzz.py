@@ -11,15 +11,15 @@ import atheris
 
 with atheris.instrument_imports(include=["inspector"]):
     import inspector
-    from inspector.core.builtin.transform import BUILT_IN
-    from inspector.core.conversation.conversation import Conversation
     from inspector.core.mining.selection import Selector
-    from inspector.core.mining.settings import Picking
-    from inspector.core.pipeline.catalogue import SPELLCHECK
-    from inspector.core.tracing import Trace
-    from inspector.core.tracing.chat.blocks import ChatBlocks
-    from inspector.core.tracing.chat.orders import can_split_chat
-    from inspector.view.conversation.rows import Options, Rows
+    from inspector.core.mining.settings import FileOptions
+    from inspector.core.sources.conversation import Conversation
+    from inspector.core.trace import Trace
+    from inspector.core.trace.chat_blocks import ChatBlocks
+    from inspector.core.trace.chat_seams import can_split_chat
+    from inspector.core.transforms.catalogue import SPELLCHECK
+    from inspector.core.transforms.transform import BUILT_IN
+    from inspector.view.conversation.rows import ConversationOptions, ConversationRows
     from inspector.view.diff.diff import Diff
     from inspector.view.diff.layout import Layout
 
@@ -60,8 +60,8 @@ def check_ignore_rules(data, folder):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
     (root / ".gitignore").write_bytes(data)
-    walked = Selector(root, Picking(), "projects").walk()
-    assert [met.path for met in walked if not met.standing.exclusion("projects")] == scan_project(str(root))
+    walked = Selector(root, FileOptions(), "projects").walk()
+    assert [met.path for met in walked if not met.eligibility.exclusion("projects")] == scan_project(str(root))
 
 
 def check_blocks(whole):
@@ -88,7 +88,9 @@ def check_readers(data, folder):
     diff = Diff(detected, detected.end_to_end, Layout(20, inline=rng.random() < 0.5, folds_removals=True))
     list(diff.items(diff.first()))
     for trace in (detected, shuffled):
-        list(Rows(Conversation(trace.source), trace, trace.last.number, Options(24, fold=False)))
+        list(
+            ConversationRows(Conversation(trace.source), trace, trace.last.number, ConversationOptions(24, fold=False))
+        )
     if detected.format != "opencode":
         try:
             expected = normalize(str(path))

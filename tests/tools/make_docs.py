@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from inspector.core.analysis.codes import CODES
-from inspector.core.pipeline.catalogue import PRESETS, Catalogue, names_on
-from inspector.tui.screens.actions import ACTIONS
-from inspector.tui.screens.reviewing import ReviewScreen
-from inspector.view.conversation.telling import LEGEND as TURN_LEGEND
+from inspector.core.finding_kinds import CODES
+from inspector.core.transforms.catalogue import PRESETS, Catalogue, names_on
+from inspector.tui.actions import ACTIONS
+from inspector.tui.review_screen import ReviewScreen
+from inspector.view.conversation.story import LEGEND as TURN_LEGEND
 from inspector.view.learn.explanations import explain, explained_names
 from inspector.view.text.glyphs import LEGEND
-from inspector.view.text.wording import Said
+from inspector.view.text.wording import StyledText
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 GENERATED = "<!-- Written by `make docs`. Edit the text in the code. -->"
@@ -28,7 +28,7 @@ def reference():
     for name in explained_names(Catalogue()):
         found = explain(name, Catalogue())
         rows = (
-            r.text if isinstance(r, Said) else r.sign + "".join(s.text for s in r.segments)
+            r.text if isinstance(r, StyledText) else r.sign + "".join(s.text for s in r.segments)
             for r in found.example_rows(96)
         )
         lines += ["", f"## `{name}`", "", _prose(found.description.does), "", "```diff", *map(str.rstrip, rows), "```"]

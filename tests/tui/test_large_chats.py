@@ -62,7 +62,7 @@ async def test_a_view_at_the_end_follows_a_live_session(write):
         titles = set()
 
         def has_arrived():
-            titles.add(user.session.turns_view.title)
+            titles.add(user.session.conversation_pane.title)
             return "Late news" in rows(user)
 
         torn = said("Late news")

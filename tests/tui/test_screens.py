@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 import inspector
 from inspector.samples import sample_path
-from inspector.view.diff.diff import Shown
+from inspector.view.diff.diff import ShownRow
 from inspector.view.diff.layout import RIGHT
 from inspector.view.learn.lessons import LESSONS
 from inspector.view.work.background import Job
@@ -265,7 +265,7 @@ async def test_odd_files_open(content, write):
     async with opened(write("odd", content)) as user:
         await user.idle()
         await user.press("end", "n", "x")
-        assert user.session.viewport.screen() and "characters" in user.screen
+        assert user.session.diff_pane.screen() and "characters" in user.screen
 
 
 SOLUTIONS = [
@@ -434,12 +434,12 @@ async def test_a_random_walk_never_crashes_and_agrees_with_run(name, write):
             if len(user.app.screen_stack) > 1:
                 await user.press("escape")
             await user.idle()
-            viewport = user.session.viewport
+            viewport = user.session.diff_pane
             stage = viewport.diff.stages[RIGHT]
             if not user.session.state.contrast and 0 < stage <= len(user.session.trace.stages):
                 expected = inspector.trace(path, user.session.state.pipeline.names[:stage]).output.split("\n")
                 for item in viewport.screen():
-                    if isinstance(item, Shown) and (line := item.row[RIGHT]) and line.number is not None:
+                    if isinstance(item, ShownRow) and (line := item.row[RIGHT]) and line.number is not None:
                         drawn = item.sheet.texts[RIGHT][line.start : line.end].removesuffix("\n")
                         assert expected[item.sheet.first_line(RIGHT) + line.number - 1].startswith(drawn)
 

@@ -19,13 +19,13 @@ async def test_the_diff_takes_the_wheel_and_a_dragged_scroll_bar(lines, write):
     async with opened(write("long.txt", "".join(LONG.splitlines(True)[:lines])), "--preset", "text") as user:
         await user.wheel("line number 5", 2)
         assert "line number 6" in user.diff_rows()[0]
-        bar = bar_of(user, "DiffView")
+        bar = bar_of(user, "PaneView")
         await user.drag((bar.x, bar.y), (bar.x, bar.y + bar.height // 2))
         assert 0.3 < int(user.diff_rows()[0].split()[0]) / lines < 0.7
         await user.drag((bar.x, bar.y + bar.height // 2), (bar.x, bar.bottom + 2))
         assert f"line number {lines - 1}" in user.screen
         await user.press("home")
-        assert user.app.screen.query_one("DiffView").vertical_scrollbar.position == 0
+        assert user.app.screen.query_one("PaneView").vertical_scrollbar.position == 0
 
 
 @synchronous

@@ -4,12 +4,12 @@ import zipfile
 
 import pytest
 
-from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import MineOptions
-from inspector.core.pipeline.request import Request
+from inspector.core.runs.request import Request
 from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Source
-from inspector.view.review import wide_search
+from inspector.core.system.errors import InspectorError
+from inspector.view.review import launch
 from inspector.view.session import panel
 from inspector.view.session.commands import perform
 from inspector.view.session.session import Session
@@ -30,7 +30,7 @@ def test_reading_a_session_changes_nothing():
     for read in (panel.step_lines, panel.status_line, panel.trouble, panel.detail_lines, panel.diff_title):
         read(session)
     assert all(vars(session)[name] is value for name, value in before.items()) and len(vars(session)) == len(before)
-    assert session.viewport.diff.stages == (0, 4)
+    assert session.diff_pane.diff.stages == (0, 4)
 
 
 def test_a_refused_command_changes_nothing():
@@ -71,4 +71,4 @@ def test_reloading_a_zip_reloads_its_other_items_and_protects_it(tmp_path):
 
 def test_a_folders_search_gives_each_place_once(write, tmp_path):
     write("a.json", json.dumps([{"role": "user", "content": "one\ntwo"}, {"role": "assistant", "content": "yes"}]))
-    assert len(wide_search.in_folder(tmp_path, Request(), r"one\ntwo").matches) == 1
+    assert len(launch.in_folder(tmp_path, Request(), r"one\ntwo").matches) == 1

@@ -6,11 +6,11 @@ import pytest
 from rich.cells import cell_len
 
 import inspector
-from inspector.core.pipeline.catalogue import CONCRETE_NAMES, Catalogue
-from inspector.core.tracing import StagePair
-from inspector.core.tracing.trace import Trace
+from inspector.core.trace import StagePair
+from inspector.core.trace.trace import Trace
+from inspector.core.transforms.catalogue import CONCRETE_NAMES, Catalogue
 from inspector.samples import sample_path
-from inspector.view.diff.diff import Cursor, Diff, Fold, Shown, whole_diff
+from inspector.view.diff.diff import Cursor, Diff, Fold, ShownRow, whole_diff
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
 from inspector.view.diff.paint import Painter
 from inspector.view.learn.explanations import explain, explained_names
@@ -46,7 +46,7 @@ def test_folds_hide_no_change_and_count_their_lines():
     lines = [f"line {n}{' ' * (rng.random() < 0.001)}\n" for n in range(40_000)]
     diff = whole_diff(inspector.trace("".join(lines).encode(), ["line_trim"]), StagePair(0, 1), Layout(40))
     items = list(diff.items(diff.first()))
-    shown = [item for item in items if isinstance(item, Shown)]
+    shown = [item for item in items if isinstance(item, ShownRow)]
     assert sum(item.row[LEFT].changed for item in shown) == sum(line.endswith(" \n") for line in lines)
     assert len(shown) + sum(int(i.label.split()[0].replace(",", "")) for i in items if isinstance(i, Fold)) == len(
         lines
@@ -73,7 +73,7 @@ SPARSE = "".join(f"line {n} of a text with few changes{' ' * (n in (5, 150))}\n"
 @pytest.mark.parametrize("layout", [Layout(14), Layout(30, hex=True), Layout(14, inline=True)])
 def test_a_fold_cuts_no_line_in_two(layout):
     diff = whole_diff(inspector.trace(SPARSE, ["line_trim"]), StagePair(0, 1), layout)
-    rows = [item for item in diff.items(diff.first()) if isinstance(item, Shown) and item.row[RIGHT]]
+    rows = [item for item in diff.items(diff.first()) if isinstance(item, ShownRow) and item.row[RIGHT]]
     shown = "".join(item.sheet.texts[RIGHT][item.row[RIGHT].start : item.row[RIGHT].end] for item in rows).splitlines()
     assert "line 150 of a text with few changes" in shown and len(shown) < 20
     assert all(line.startswith("line") and line.endswith("changes") for line in shown)

@@ -15,7 +15,7 @@ An account stores only the changes. Whatever lies between two of them was kept:
 >>> account.position(3), account.reversed().position(3)  # where b goes, and where c came from
 (1, 5)
 >>> account.carry(0, 4)  # of "a  b", new[0:2] is left, and it met change 0
-Carried(survivors=[(0, 2)], changes_met=[0])
+Carried(survivors=[Range(start=0, end=2)], changes_met=[0])
 >>> [(span.old_start, span.old_end, span.reason and span.reason.text) for span in account.spans(2, 6, last=True)]
 [(2, 3, 'spaces'), (3, 4, None), (4, 5, 'lone CR'), (5, 6, None)]
 """
@@ -39,7 +39,7 @@ def _joined(ranges: list[Range]) -> list[Range]:
     for start, end in ranges:
         if joined and joined[-1][1] == start:
             start, _ = joined.pop()
-        joined.append((start, end))
+        joined.append(Range(start, end))
     return joined
 
 
@@ -171,7 +171,7 @@ class Account:
             kept_to = min(self.old_starts[index], end) if index < len(self) else end
             if at < kept_to:
                 shift = self.new_ends[index - 1] - self.old_ends[index - 1] if index else 0
-                survivors.append((at + shift, kept_to + shift))
+                survivors.append(Range(at + shift, kept_to + shift))
                 at = kept_to
                 continue
             changes_met.append(index)
@@ -181,6 +181,6 @@ class Account:
                 arrival = self[self.twins.get(index, index)]
                 first = (at - change.old_start) * arrival.new_length // change.old_length
                 stop = share_up(changed_to - change.old_start, change.old_length, arrival.new_length)
-                survivors.append((arrival.new_start + first, arrival.new_start + stop))
+                survivors.append(Range(arrival.new_start + first, arrival.new_start + stop))
             at, index = changed_to, index + 1
         return Carried(_joined(survivors), changes_met)

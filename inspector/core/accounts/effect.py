@@ -1,12 +1,11 @@
 """What a transform gives back: its output, its account, and anything that it has to say."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from inspector.core.accounts.account import Account
 from inspector.core.accounts.edits import Edit, apply_edits
-
-Severity = Literal["error", "warning", "note"]
+from inspector.core.finding_kinds import FindingKind, Severity
 
 
 class Quote(NamedTuple):
@@ -20,14 +19,14 @@ class Quote(NamedTuple):
 class Remark(NamedTuple):
     """A finding in the making: something to say about input[start:end] of one stage."""
 
-    code: str
+    kind: FindingKind
     message: str
     start: int
     end: int
     quote: Quote | str = ""  # a string must be a whole text, or have its secrets starred
-    severity: Severity = "warning"
+    severity: Severity | None = None  # if it is not the usual one for its kind
     times: int = 1
-    advice: str = ""  # if the usual advice for its code does not fit
+    advice: str = ""  # if the usual advice for its kind does not fit
 
 
 class Effect:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.accounts.span import Range
-from inspector.core.errors import Crash, NotIngested
+from inspector.core.system.errors import Crash, NotIngested
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 INVALID: Any = object()
@@ -75,12 +75,12 @@ class Node:
                     opening = _NEXT_ITEM.match(text, at)
                     assert opening
                     at = _SKIP_VALUE(text, opening.end())[1]
-                    members[index] = opening.end(), at
+                    members[index] = Range(opening.end(), at)
             else:
                 while found := _NEXT_KEY.match(text, at, self.span[1]):
                     key = found[1]
                     span = found.span(2) if found.lastindex == 2 else (found.end(), _SKIP_VALUE(text, found.end())[1])
-                    members[json.loads(key) if "\\" in key else key[1:-1]] = span  # the last duplicate wins
+                    members[json.loads(key) if "\\" in key else key[1:-1]] = Range(*span)  # the last duplicate wins
                     at = span[1]
             self._members = members
         return self._members

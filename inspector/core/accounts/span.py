@@ -3,8 +3,12 @@
 from enum import Enum
 from typing import NamedTuple
 
-Range = tuple[int, int]
-"""A start and an end, as in a slice."""
+
+class Range(NamedTuple):
+    """A stretch of text or bytes, from `start` up to but not including `end`, as in a slice."""
+
+    start: int
+    end: int
 
 
 class Nature(Enum):
@@ -64,7 +68,7 @@ def trimmed(text: str, start: int, end: int) -> Range:
     """A stretch of text without the whitespace at its ends."""
     stretch = text[start:end]
     first = end - len(stretch.lstrip())
-    return first, first + len(stretch.strip())
+    return Range(first, first + len(stretch.strip()))
 
 
 def visible_length(text: str) -> int:

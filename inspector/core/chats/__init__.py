@@ -1,1 +1,1 @@
-"""Chat formats: how to recognise each, and which messages MemPalace finds in it."""
+"""Chat formats: how to recognise each, how MemPalace reads it, and what its people really saw."""

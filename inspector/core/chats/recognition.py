@@ -5,10 +5,9 @@ import re
 from typing import Any
 
 from inspector.core.accounts.jsondoc import Node, parse_start
+from inspector.core.accounts.span import Range
+from inspector.core.chats.chat_format import ChatFormat, Provenance, objects
 from inspector.core.chats.formats import FORMATS, unknown
-from inspector.core.chats.formats.unread import AIDER, AIDER_OPENING
-from inspector.core.chats.model import Format, objects
-from inspector.core.chats.provenance import Provenance
 
 _OPENING = re.compile(r"(?m)^[^\S\n]*+[{\[]")
 HEAD_SIZES = (1 << 15, 1 << 20)
@@ -27,11 +26,11 @@ def _line_values(head: str) -> list[Any]:
     return objects(values)
 
 
-def _format_of(value: Any, records: list[dict[str, Any]]) -> Format | None:
+def _format_of(value: Any, records: list[dict[str, Any]]) -> ChatFormat | None:
     for chat in FORMATS:
         if chat.by_line and any(map(chat.resembles, records)):
             return chat
-    lines = [Node.root(record, "", (0, 0)) for record in records]
+    lines = [Node.root(record, "", Range(0, 0)) for record in records]
     if unknown.is_a_data_set(lines):
         return None
     for chat in FORMATS:
@@ -43,16 +42,23 @@ def _format_of(value: Any, records: list[dict[str, Any]]) -> Format | None:
         return gathered
     is_json_lines = len(records) > 1 and records[0] == value
     return (
-        unknown.FORMAT if unknown.conversations_in(lines if is_json_lines else [Node.root(value, "", (0, 0))]) else None
+        unknown.UNKNOWN_CHAT
+        if unknown.conversations_in(lines if is_json_lines else [Node.root(value, "", Range(0, 0))])
+        else None
     )
 
 
-def recognise(text: str, provenance: Provenance = "json") -> Format | None:
+def may_be_a_chat(head: str) -> bool:
+    """Tell quickly whether the start of a text is worth trying to recognise."""
+    return "{" in head or "[" in head or any(one.text_opening and one.text_opening.search(head) for one in FORMATS)
+
+
+def recognise(text: str, provenance: Provenance = "json") -> ChatFormat | None:
     """The format that a text is in, judged by its start, whether or not MemPalace can read it."""
     for size in HEAD_SIZES:
         head = text[:size].lstrip("\ufeff").lstrip().replace("\r", "\n")
-        if AIDER_OPENING.match(head):
-            return AIDER
+        if chat := next((one for one in FORMATS if one.text_opening and one.text_opening.match(head)), None):
+            return chat
         opening = _OPENING.search(head)
         if not opening:
             return None

@@ -24,15 +24,15 @@ def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
     """Each quoted line with the lines up to the next, and before them whatever opens the text."""
     opening = text[: max(quotes[0][0] - 1, 0)]
     start = len(opening) - len(opening.lstrip("\n"))
-    yield _Unit([(start, start + len(opening.strip("\n")))], (0, 0))
+    yield _Unit([Range(start, start + len(opening.strip("\n")))], Range(0, 0))
     trailing = len(opening) - len(opening.rstrip("\n"))
     stops = [start - 1 for start, _ in quotes[1:]] + [len(text)]
     for (start, end), stop in zip(quotes, stops, strict=True):
         pieces = [trimmed(text, start, end)]
         body = text[end + 1 : stop]
         if kept := len(body.rstrip("\n")):
-            pieces.append((end, end + 1 + kept))
-        yield _Unit(pieces, (start - trailing - 1, start))
+            pieces.append(Range(end, end + 1 + kept))
+        yield _Unit(pieces, Range(start - trailing - 1, start))
         trailing = len(body) - kept
 
 
@@ -40,13 +40,13 @@ def _separated(text: str, stretches: Iterable[str], separator: int) -> list[_Uni
     units, at = [], 0
     for stretch in stretches:
         if stretch.strip():
-            units.append(_Unit([trimmed(text, at, at + len(stretch))], (at - separator, at)))
+            units.append(_Unit([trimmed(text, at, at + len(stretch))], Range(at - separator, at)))
         at += len(stretch) + separator
     return units
 
 
 def _units(text: str, by_exchange: bool) -> Iterable[_Unit]:
-    quotes = [line.span() for line in QUOTE_LINE.finditer(text)]
+    quotes = [Range(*line.span()) for line in QUOTE_LINE.finditer(text)]
     if len(quotes) >= LEAST_EXCHANGES or by_exchange:
         return _exchanges(text, quotes)
     paragraphs = _separated(text, text.split("\n\n"), 2)
@@ -71,7 +71,7 @@ def _part(pieces: Pieces, first: int, stop: int) -> Pieces:
     part = []
     for start, end in pieces:
         if max(first, 0) < min(stop, end - start):
-            part.append((start + max(first, 0), start + min(stop, end - start)))
+            part.append(Range(start + max(first, 0), start + min(stop, end - start)))
         first, stop = first - (end - start), stop - (end - start)
     return part
 

@@ -8,17 +8,21 @@ Drawers overlap, so they are ranges over the text and no text of their own:
     removed                                       ╰─────╯   too short for a drawer
 """
 
+import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.edits import Edit, apply_edits
+from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Reason
-from inspector.core.mining.standing import Exclusion
+from inspector.core.mining.eligibility import Exclusion
+from inspector.core.transforms.transform import Description, Transform
 
 Pieces = list[Range]
 """The stretches of the text that make up one drawer."""
@@ -95,7 +99,7 @@ class Chunking:
         return apply_edits(text[start:end], edits)
 
 
-class Placed(NamedTuple):
+class RunDrawers(NamedTuple):
     """The drawers of a longer text, of which a run has the part from `base` on."""
 
     chunking: Chunking
@@ -106,3 +110,51 @@ class Placed(NamedTuple):
     @property
     def own(self) -> range:
         return range(len(self.chunking)) if self.share is None else self.share
+
+
+_NUL_BECOMES = {"chroma": "\ufffd", "milvus": "", "pgvector": ""}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+CHUNKER = Transform(
+    "chunker",
+    Effect,  # a run works its effect out, since that depends on the text around a block and on the other files
+    Description(
+        "Cuts the text into drawers. ✂3→ marks where drawer 3 starts. Where two overlap, the text that both hold is "
+        "underlined, and ←2✂ marks where drawer 2 ends.",
+        b"The first piece of a file.\nThe second piece of that file.\nA short tail.",
+        leaves="The text inside a drawer. In a project, a drawer ends at a paragraph or a line where it can. "
+        "In a chat, each line that starts with `>` starts one, a long one is cut at a space, and none overlap.",
+        differs="A project's file or piece under the least size is dropped without a word. So is a file that "
+        "makes over 50,000 drawers, and a conversation that the palace has from another file.",
+    ),
+)
+
+
+def chunker_effect(text: str, placed: RunDrawers, within: Range) -> Effect:
+    base = placed.base
+    removals = placed.chunking.removals_in(base + within[0], base + within[1])
+    return Effect.of(text, (Edit(gap.start - base, gap.end - base, "", gap.reason) for gap in removals))
+
+
+def _stored(backend: str, text: str) -> Effect:
+    if backend not in _NUL_BECOMES or ("\0" not in text and (text.isascii() or not _UNSTORABLE.search(text))):
+        return Effect(text, added=0)
+    nul, surrogate = (Reason(f"{backend} cannot store {what}") for what in ("a NUL", "a lone surrogate"))
+    edits = (
+        Edit(*found.span(), _NUL_BECOMES[backend], nul)
+        if found[0] == "\0"
+        else Edit(*found.span(), "\ufffd", surrogate)
+        for found in _UNSTORABLE.finditer(text)
+    )
+    return Effect.of(text, edits)
+
+
+@cache
+def storage(backend: str) -> Transform:
+    description = Description(
+        f"Writes each drawer to the palace, whose back end is {backend}.",
+        b"a\0b" if backend == "chroma" else b"",
+        leaves="Everything but NUL, which chroma turns into U+FFFD, and which milvus and pgvector remove. "
+        "sqlite_exact, rust_exact and qdrant keep it.",
+    )
+    return Transform("storage", partial(_stored, backend), description)

@@ -1,17 +1,19 @@
 """From a file's final text to its drawers, in either mode."""
 
 from collections.abc import Sequence
+from copy import copy
+from hashlib import sha256
 
 from inspector.core.accounts.account import Account
-from inspector.core.accounts.align import Explained, flatten
+from inspector.core.accounts.assemble import Explained, flatten
 from inspector.core.accounts.edits import Edit, apply_edits
 from inspector.core.accounts.span import Range
-from inspector.core.errors import Crash, NotIngested, StageError
-from inspector.core.mining.chat_chunker import chat_drawers
+from inspector.core.mining.chat_chunker import LEAST_EXCHANGES, QUOTE_LINE, chat_drawers
 from inspector.core.mining.chunking import Chunking, Removal, removal_for
+from inspector.core.mining.eligibility import EMPTY, Eligibility, Exclusion
 from inspector.core.mining.project_chunker import ProjectChunker
 from inspector.core.mining.settings import Mine, Sizes
-from inspector.core.mining.standing import EMPTY, Exclusion, Standing
+from inspector.core.system.errors import Crash, NotIngested, StageError
 
 BETWEEN_CONVERSATIONS = "\n\n"
 STOPS_THE_RUN = Exclusion("MemPalace crashes on it, which stops the whole mine", False, cure="mend it or move it away")
@@ -78,12 +80,60 @@ def _cut_chat(text: str, conversations: Sequence[Range], sizes: Sizes, filed: di
     return chunking
 
 
-def cut(text: str, mine: Mine, standing: Standing, conversations: Sequence[Range] = ()) -> Chunking:
+def cut(text: str, mine: Mine, eligibility: Eligibility, conversations: Sequence[Range] = ()) -> Chunking:
     """`conversations` are those of a bundle; any other text is one."""
-    if exclusion := standing.exclusion(mine.mode):
+    if exclusion := eligibility.exclusion(mine.mode):
         return Chunking.of_nothing(len(text), exclusion)
     if mine.mode == "convos":
-        return _cut_chat(text, conversations or [(0, len(text))], mine.sizes, dict(standing.filed))
+        return _cut_chat(text, conversations or [Range(0, len(text))], mine.sizes, dict(eligibility.filed))
     chunker = ProjectChunker(mine)
     chunker.feed(text)
     return chunker.finish()
+
+
+class GrowingChunker:
+    """A quoted line that is too long to join the drawer before it settles all the drawers up to there.
+
+    The pieces must meet between visible characters.
+    """
+
+    def __init__(self, mine: Mine, eligibility: Eligibility) -> None:
+        self._mine, self._eligibility = mine, eligibility
+        self._chunking = Chunking()
+        self._digest = sha256()
+        self._quotes = 0
+        self._waiting: list[str] = []
+        self.settled_to = 0
+
+    def _settle(self, text: str) -> None:
+        base = self.settled_to
+        for pieces in chat_drawers(text, self._mine.sizes, by_exchange=True):
+            self._chunking.add([Range(base + start, base + end) for start, end in pieces])
+        self._digest.update((text if base else text.lstrip()).encode())
+        self.settled_to += len(text)
+
+    def feed(self, piece: str) -> None:
+        quotes = list(QUOTE_LINE.finditer(piece))
+        self._quotes += len(quotes)
+        openings = (line.start() for line in reversed(quotes) if len(line[0].strip()) > self._mine.sizes.least)
+        opening = next(openings, 0) if self._quotes >= LEAST_EXCHANGES else 0
+        text = "".join([*self._waiting, piece[:opening]]) if opening and not self._eligibility.convos else ""
+        if QUOTE_LINE.search(text):
+            self._settle(text)
+            self._waiting, piece = [], piece[opening:]
+        self._waiting.append(piece)
+
+    def finished_with(self, last_piece: str) -> Chunking:
+        """The drawers, if the text ends in this piece. It is not kept, so a longer one can take its place."""
+        text = "".join([*self._waiting, last_piece])
+        if not self.settled_to:
+            return cut(text, self._mine, self._eligibility)
+        ending, so_far, digest = copy(self), self._chunking, self._digest.copy()
+        ending._chunking, ending._digest = Chunking(so_far.starts[:], so_far.ends[:], so_far.removals[:]), sha256()
+        ending._settle(text)
+        ending._chunking.skip_to(ending.settled_to)
+        digest.update(text.rstrip().encode())
+        if earlier := dict(self._eligibility.filed).get(digest.hexdigest()):
+            return Chunking.of_nothing(ending.settled_to, duplicate_of(earlier))
+        ending._chunking.digests = (digest.hexdigest(),)
+        return ending._chunking

@@ -2,8 +2,8 @@
 
 from inspector.core.accounts.span import Range
 from inspector.core.mining.chunking import Chunking, removal_for
+from inspector.core.mining.eligibility import EMPTY, Exclusion
 from inspector.core.mining.settings import Mine
-from inspector.core.mining.standing import EMPTY, Exclusion
 
 
 class ProjectChunker:
@@ -50,9 +50,9 @@ class ProjectChunker:
             start = max(self._chunking.covered_to, at)
         if length >= self._sizes.least:
             self._settle_dropped(until=start)
-            self._chunking.add([(start, start + length)])
+            self._chunking.add([Range(start, start + length)])
         elif length:
-            self._dropped.append((start, start + length))
+            self._dropped.append(Range(start, start + length))
 
     def _settle_dropped(self, until: int) -> None:
         """What the neighbouring drawers do not overlap of a short piece is lost."""

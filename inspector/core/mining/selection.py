@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from inspector.core.disk.walk import TOOL_STORES
-from inspector.core.mining.ignoring import Parts, Rule, gitignore_rules, ignoring_rule
-from inspector.core.mining.project_config import CONFIG_NAMES, config_of, exclude_rules
-from inspector.core.mining.settings import MODES, Mine, Mode, Picking
-from inspector.core.mining.standing import Exclusion, Standing
+from inspector.core.mining.eligibility import Eligibility, Exclusion
+from inspector.core.mining.ignore_rules import (
+    CONFIG_NAMES,
+    Parts,
+    Rule,
+    config_of,
+    exclude_rules,
+    gitignore_rules,
+    ignoring_rule,
+)
+from inspector.core.mining.settings import MODES, FileOptions, Mine, Mode
+from inspector.core.system.files import TOOL_STORES
 
 MAX_FILE_BYTES = 500 * 2**20
 
@@ -118,11 +125,11 @@ _NOBODYS_WORDS = frozenset(("lock", "svg", "map"))  # text, but made by a tool
 _LINK_TO_FOLDER = Exclusion("a link to a folder", by_design=True)
 
 
-class Met(NamedTuple):
+class WalkedPath(NamedTuple):
     """A file, or a folder that is not entered."""
 
     path: Path
-    standing: Standing
+    eligibility: Eligibility
     is_folder: bool = False
 
 
@@ -175,12 +182,12 @@ def _unreadable(path: Path) -> Exclusion | None:
 class Selector:
     """Judges paths below one root, for both modes. A path is given as its parts from the root."""
 
-    def __init__(self, root: Path, picking: Picking, mode: Mode | None) -> None:
+    def __init__(self, root: Path, file_options: FileOptions, mode: Mode | None) -> None:
         self._root = root
-        self._picking = picking
+        self._file_options = file_options
         self._modes = (mode,) if mode else MODES
         self._included = [
-            PurePath(path.strip().strip("/")).parts for path in picking.include_ignored if path.strip(" /")
+            PurePath(path.strip().strip("/")).parts for path in file_options.include_ignored if path.strip(" /")
         ]
         self._excluding = exclude_rules(root) if "projects" in self._modes else []
         self._rules: dict[Parts, list[Rule]] = {}
@@ -189,7 +196,11 @@ class Selector:
         """Those of the folder's own .gitignore, after those of the folders above it."""
         if folder not in self._rules:
             outer = self._rules_in(folder[:-1]) if folder else []
-            own = gitignore_rules(self._root, folder) if self._picking.gitignore and "projects" in self._modes else []
+            own = (
+                gitignore_rules(self._root, folder)
+                if self._file_options.gitignore and "projects" in self._modes
+                else []
+            )
             self._rules[folder] = outer + own if own else outer
         return self._rules[folder]
 
@@ -213,7 +224,7 @@ class Selector:
     def _chat_folder(self, name: str) -> Exclusion | None:
         if name in _TOOL_FOLDERS or name == "tool-results":
             return Exclusion("MemPalace skips build and tool folders", True, f"{name}/")
-        if name.lower() == "subagents" and not self._picking.include_subagents:
+        if name.lower() == "subagents" and not self._file_options.include_subagents:
             return Exclusion("MemPalace skips subagents' chats", True, cure="--include-subagents takes them")
         return None
 
@@ -238,59 +249,61 @@ class Selector:
             return _unread_suffix(self._root.joinpath(*path), "as a chat it must end in .jsonl, .json, .md or .txt")
         return None
 
-    def _of_folder(self, path: Parts, above: Standing) -> Standing:
-        return Standing(above.projects or self._project_folder(path), above.convos or self._chat_folder(path[-1]))
+    def _of_folder(self, path: Parts, above: Eligibility) -> Eligibility:
+        return Eligibility(above.projects or self._project_folder(path), above.convos or self._chat_folder(path[-1]))
 
-    def _of_file(self, path: Parts, above: Standing) -> Standing:
+    def _of_file(self, path: Parts, above: Eligibility) -> Eligibility:
         projects, convos = above.projects or self._project_file(path), above.convos or self._chat_file(path)
         unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
-        return Standing(projects or unreadable, convos or unreadable)
+        return Eligibility(projects or unreadable, convos or unreadable)
 
-    def standing_of(self, path: Parts) -> Standing:
-        above = Standing()
+    def eligibility_of(self, path: Parts) -> Eligibility:
+        above = Eligibility()
         for depth in range(1, len(path)):
             above = self._of_folder(path[:depth], above)
         return self._of_file(path, above)
 
-    def walk(self, *, everywhere: bool = False) -> Iterator[Met]:
+    def walk(self, *, everywhere: bool = False) -> Iterator[WalkedPath]:
         """In the file system's own order, as a mine goes: it decides which of two duplicates is filed.
 
         With `everywhere`, it also enters the folders that a mine skips, but for a tool's own stores.
         """
-        pending: list[tuple[Parts, Standing]] = [((), Standing())]
+        pending: list[tuple[Parts, Eligibility]] = [((), Eligibility())]
         while pending:
             folder, above = pending.pop()
             try:
                 entries = list(os.scandir(self._root.joinpath(*folder)))
             except OSError as error:
                 unlisted = Exclusion("it cannot be listed", False, (error.strerror or "").lower())
-                yield Met(self._root.joinpath(*folder), Standing(unlisted, unlisted), is_folder=True)
+                yield WalkedPath(self._root.joinpath(*folder), Eligibility(unlisted, unlisted), is_folder=True)
                 continue
             below = []
             for entry in entries:
                 path = (*folder, entry.name)
                 if not os.path.isdir(entry):
-                    yield Met(Path(entry.path), self._of_file(path, above))
+                    yield WalkedPath(Path(entry.path), self._of_file(path, above))
                     continue
-                standing = (
-                    Standing(_LINK_TO_FOLDER, _LINK_TO_FOLDER) if entry.is_symlink() else self._of_folder(path, above)
+                eligibility = (
+                    Eligibility(_LINK_TO_FOLDER, _LINK_TO_FOLDER)
+                    if entry.is_symlink()
+                    else self._of_folder(path, above)
                 )
-                if self._enters(entry, standing, everywhere):
-                    below.append((path, standing))
+                if self._enters(entry, eligibility, everywhere):
+                    below.append((path, eligibility))
                 else:
-                    yield Met(Path(entry.path), standing, is_folder=True)
+                    yield WalkedPath(Path(entry.path), eligibility, is_folder=True)
             pending += reversed(below)
 
-    def _enters(self, folder: "os.DirEntry[str]", standing: Standing, everywhere: bool) -> bool:
-        if not all(map(standing.exclusion, self._modes)):
+    def _enters(self, folder: "os.DirEntry[str]", eligibility: Eligibility, everywhere: bool) -> bool:
+        if not all(map(eligibility.exclusion, self._modes)):
             return True
         return everywhere and not folder.is_symlink() and folder.name not in TOOL_STORES
 
 
-def standing_alone(path: Path, mine: Mine, root: Path | None = None) -> Standing:
+def eligibility_alone(path: Path, mine: Mine, root: Path | None = None) -> Eligibility:
     """Of one file. With no root, it is in the mine of the nearest folder with a mempalace.yaml, or else of its own."""
     path = Path(os.path.abspath(path))
     if root is None:
         configured = (folder for folder in path.parents if mine.mode == "projects" and config_of(folder))
         root = next(configured, path.parent)
-    return Selector(root, mine.picking, mine.mode).standing_of(path.relative_to(os.path.abspath(root)).parts)
+    return Selector(root, mine.file_options, mine.mode).eligibility_of(path.relative_to(os.path.abspath(root)).parts)

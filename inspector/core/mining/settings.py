@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from inspector.core.errors import InspectorError, unknown_name
+from inspector.core.system.errors import InspectorError, unknown_name
 
 Mode = Literal["projects", "convos"]
 MODES: tuple[Mode, ...] = ("projects", "convos")
@@ -30,7 +32,7 @@ class Sizes(NamedTuple):
     least: int = _LEAST
 
 
-class Picking(NamedTuple):
+class FileOptions(NamedTuple):
     """The miner's options for choosing files."""
 
     gitignore: bool = True
@@ -45,7 +47,7 @@ class Mine(NamedTuple):
     sizes: Sizes = Sizes()
     backend: str = "chroma"
     max_chunks: int = _MAX_CHUNKS  # 0 lifts it
-    picking: Picking = Picking()
+    file_options: FileOptions = FileOptions()
 
     def resized(self, size: int | None, overlap: int | None, least: int | None) -> "Mine":
         """As MemPalace takes these values from its settings: one that is missing or out of range gets its default."""
@@ -110,11 +112,11 @@ class MineOptions(NamedTuple):
     least: int | None = None
     max_chunks: int | None = None
     backend: str | None = None
-    picking: Picking = Picking()
+    file_options: FileOptions = FileOptions()
 
     @classmethod
     def of(cls, mine: Mine) -> "MineOptions":
-        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.picking)
+        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.file_options)
 
     def completed(self) -> "MineOptions":
         """With MemPalace's settings wherever the user gave nothing."""
@@ -142,5 +144,40 @@ class MineOptions(NamedTuple):
 
     def mine(self, mode: Mode) -> Mine:
         cap = _MAX_CHUNKS if self.max_chunks is None or self.max_chunks < 0 else self.max_chunks
-        mine = Mine(mode, backend=self.backend or "chroma", max_chunks=cap, picking=self.picking)
+        mine = Mine(mode, backend=self.backend or "chroma", max_chunks=cap, file_options=self.file_options)
         return mine.resized(self.size, self.overlap, self.least)
+
+
+PREDICTED_VERSION = "3.11.0"
+
+
+def _installed_version() -> str | None:
+    """None if there is no MemPalace."""
+    spec = find_spec("mempalace")
+    if not spec or not spec.origin:
+        return None
+    try:
+        code = Path(spec.origin).with_name("version.py").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        code = ""
+    if found := re.search(r"""__version__\s*=\s*["']([^"'\n]+)""", code):
+        return found[1]
+    from importlib import metadata  # slow to import, and only an unusual install gets here
+
+    try:
+        return metadata.version("mempalace")
+    except metadata.PackageNotFoundError:
+        return "of an unknown version"
+
+
+def caveats(*, of_chats: bool) -> list[str]:
+    version = _installed_version()
+    found = []
+    if version and version != PREDICTED_VERSION:
+        found.append(f"the MemPalace installed here is {version}, and these are predictions for {PREDICTED_VERSION}")
+    if version and of_chats and find_spec("autocorrect"):
+        found.append(
+            "the MemPalace installed here would autocorrect the user's words in chats, since `autocorrect` is "
+            "installed beside it; uninstall that, or turn on conversations_spellcheck_user to see how"
+        )
+    return found

@@ -7,16 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.disk.files import stamp
+from inspector.core.mining.eligibility import FiledConversation
 from inspector.core.mining.settings import Mode
-from inspector.core.mining.standing import Filed
-from inspector.core.palace.store import Palace, Row
+from inspector.core.palace.store import Palace, PalaceRow
+from inspector.core.system.files import stamp
 
 NO_SOURCE = "(no source)"
 _CURRENT_CHAT_CHUNKER = 2
 
 
-class Writer(NamedTuple):
+class DrawerOrigin(NamedTuple):
     """Only the two miners declare what they do, and so only theirs have a `mode`."""
 
     name: str
@@ -24,26 +24,28 @@ class Writer(NamedTuple):
     unchecked: str = ""
 
 
-PROJECT_MINER = Writer("the project miner", "projects")
-CHAT_MINER = Writer("the conversation miner", "convos")
-REGISTRY = Writer(
+PROJECT_MINER = DrawerOrigin("the project miner", "projects")
+CHAT_MINER = DrawerOrigin("the conversation miner", "convos")
+REGISTRY = DrawerOrigin(
     "the registry", None, "MemPalace noted it and stored nothing: it was empty, unreadable or a duplicate"
 )
-_BY_HAND = Writer("hand", None, "added by hand, so there is no source to check it against")
-_DIARY = Writer("a diary", None, "a diary's entries, which are not mined and declare nothing")
-_SWEEPER = Writer(
+_BY_HAND = DrawerOrigin("hand", None, "added by hand, so there is no source to check it against")
+_DIARY = DrawerOrigin("a diary", None, "a diary's entries, which are not mined and declare nothing")
+_SWEEPER = DrawerOrigin(
     "the sweeper", None, "swept a message to a drawer, thinking and tool calls included; that declares nothing"
 )
-_LIVE = Writer("a live session", None, "exchanges filed as they happened, with no file to check them against")
+_LIVE = DrawerOrigin("a live session", None, "exchanges filed as they happened, with no file to check them against")
 
 
-def writer_of(metadata: dict[str, Any]) -> Writer:
+def origin_of(metadata: dict[str, Any]) -> DrawerOrigin:
     mode, extract_mode = metadata.get("ingest_mode"), metadata.get("extract_mode")
     is_dated = "source_mtime" in metadata
     if mode == "registry":
         return REGISTRY
     if adapter := metadata.get("adapter_name"):
-        return Writer(f"the adapter {adapter}", None, f"the adapter {adapter} filed it: `inspector verify` checks that")
+        return DrawerOrigin(
+            f"the adapter {adapter}", None, f"the adapter {adapter} filed it: `inspector verify` checks that"
+        )
     if mode == "sweep":
         return _SWEEPER
     if metadata.get("type") == "diary_entry" or metadata.get("source_session") == "daily_diary":
@@ -52,7 +54,7 @@ def writer_of(metadata: dict[str, Any]) -> Writer:
         return CHAT_MINER if is_dated or os.path.isabs(str(metadata.get("source_file"))) else _LIVE
     if mode:
         name = f"mode {extract_mode or mode}"
-        return Writer(name, None, f"it was mined in {name}, which declares nothing")
+        return DrawerOrigin(name, None, f"it was mined in {name}, which declares nothing")
     return PROJECT_MINER if metadata.get("source_file") and (is_dated or "normalize_version" in metadata) else _BY_HAND
 
 
@@ -67,7 +69,7 @@ class Filing(NamedTuple):
 
     source_file: str
     wing: str
-    writer: Writer
+    writer: DrawerOrigin
     drawers: tuple[StoredDrawer, ...]
     mtime: float | None
     by_older_chunker: bool
@@ -82,7 +84,7 @@ def _number(value: Any) -> float | None:
     return value if isinstance(value, int | float) else None
 
 
-def _filing(source_file: str, wing: str, writer: Writer, rows: list[Row]) -> Filing:
+def _filing(source_file: str, wing: str, writer: DrawerOrigin, rows: list[PalaceRow]) -> Filing:
     drawers = sorted(StoredDrawer(int(_number(row.metadata.get("chunk_index")) or 0), row.key, row.id) for row in rows)
     oldest = min(_number(row.metadata.get("convo_chunker_version")) or 0 for row in rows)
     digests = {digest for row in rows for digest in str(row.metadata.get("content_hash", "")).split(",") if digest}
@@ -92,10 +94,10 @@ def _filing(source_file: str, wing: str, writer: Writer, rows: list[Row]) -> Fil
 
 
 def filings_of(palace: Palace) -> list[Filing]:
-    groups: dict[tuple[str, str, Writer], list[Row]] = defaultdict(list)
+    groups: dict[tuple[str, str, DrawerOrigin], list[PalaceRow]] = defaultdict(list)
     for row in palace.rows():
         source_file, wing = str(row.metadata.get("source_file") or NO_SOURCE), str(row.metadata.get("wing", ""))
-        groups[source_file, wing, writer_of(row.metadata)].append(row)
+        groups[source_file, wing, origin_of(row.metadata)].append(row)
     filings = (_filing(*group, rows) for group, rows in groups.items())
     return sorted(filings, key=lambda filing: (filing.source_file, filing.wing, filing.writer.name))
 
@@ -105,10 +107,12 @@ def _homes(palace: Palace, _version: object) -> dict[tuple[str, str], str]:
     return {(filing.wing, digest): filing.source_file for filing in filings_of(palace) for digest in filing.digests}
 
 
-def filed_elsewhere(palace: Palace, filing: Filing, digests: Iterable[str]) -> tuple[Filed, ...]:
+def filed_elsewhere(palace: Palace, filing: Filing, digests: Iterable[str]) -> tuple[FiledConversation, ...]:
     """Those of a file's conversations that it was not filed with, and that the wing has from another source."""
     absent = [digest for digest in digests if digest not in filing.digests]
     if not absent:
         return ()
     homes = _homes(palace, (stamp(palace.file), stamp(Path(f"{palace.file}-wal"))))  # read once, not for each source
-    return tuple(Filed(digest, homes[filing.wing, digest]) for digest in absent if (filing.wing, digest) in homes)
+    return tuple(
+        FiledConversation(digest, homes[filing.wing, digest]) for digest in absent if (filing.wing, digest) in homes
+    )

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspector.core.accounts.jsondoc import parse
-from inspector.core.disk.sqlite import UnfinishedWrite, read_only, rolled_back_copy, tables
-from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import BACKEND_MARKS, DEFAULT_COLLECTION, palace_marks, read_config
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.sqlite import UnfinishedWrite, read_only, rolled_back_copy, tables
 
 _METADATA = (
     *("source_file", "source_mtime", "chunk_index", "wing", "ingest_mode", "extract_mode", "adapter_name", "type"),
@@ -28,7 +28,7 @@ _TABLES = {
 }
 
 
-class Row(NamedTuple):
+class PalaceRow(NamedTuple):
     key: int  # the database's own
     id: str
     metadata: dict[str, Any]
@@ -40,7 +40,7 @@ class Palace(NamedTuple):
     backend: str
     collection: str
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[PalaceRow]:
         """Reads no drawer's text."""
         with read_only(self.file) as database:
             if self.backend == "chroma":
@@ -51,12 +51,12 @@ class Palace(NamedTuple):
                     {_CHROMA_ROWS} ORDER BY embeddings.id"""
                 cells = database.execute(query, [*_METADATA, self.collection])
                 for (key, name), group in groupby(cells, itemgetter(0, 1)):
-                    yield Row(key, str(name), {field: value for *_, field, value in group if value is not None})
+                    yield PalaceRow(key, str(name), {field: value for *_, field, value in group if value is not None})
             else:
                 query = f"SELECT documents.rowid, documents.id, metadata_json {_EXACT_ROWS}"
                 for key, name, metadata in database.execute(query, [self.collection]):
                     parsed = parse(metadata or "{}")
-                    yield Row(key, str(name), parsed if isinstance(parsed, dict) else {})
+                    yield PalaceRow(key, str(name), parsed if isinstance(parsed, dict) else {})
 
     def texts(self, keys: Iterable[int]) -> list[str]:
         query = "SELECT document FROM documents WHERE rowid = ?"

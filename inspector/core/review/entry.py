@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Self
 
-from inspector.core.analysis.findings import SEVERITIES, Finding, not_mined
+from inspector.core.finding_kinds import SEVERITIES, FindingKind
+from inspector.core.findings.finding import Finding, not_mined
+from inspector.core.mining.eligibility import Eligibility, Exclusion
 from inspector.core.mining.settings import Mode
-from inspector.core.mining.standing import Exclusion, Standing
-from inspector.core.tracing.trace import Trace
+from inspector.core.trace.trace import Trace
 
 _VERDICTS_WORST_FIRST = ("violation", "missing", "stale", "conforms")
 
@@ -35,7 +36,7 @@ class Entry:
     mode: Mode | None = None
     drawers: int | None = None
     exclusion: Exclusion | None = None
-    standing: Standing | None = None
+    eligibility: Eligibility | None = None
     sanitized: bool = False  # whether what the sanitizer would do counts against it
     fingerprints: frozenset[int] = field(default=frozenset(), repr=False)  # of its drawers
     verdict: str | None = None  # of an audit
@@ -80,7 +81,7 @@ class Entry:
     @property
     def reasons(self) -> list[str]:
         counts: Counter[str] = Counter()
-        for finding in [one for one in self.findings if one.severity != "note"] or self.findings:
+        for finding in [one for one in self.findings if one.is_worth_a_look] or self.findings:
             counts[finding.code] += finding.count
         reasons = [code + (f" ×{count:,}" if count > 1 else "") for code, count in counts.items()]
         if self.exclusion and "not_mined" in reasons:
@@ -94,7 +95,9 @@ class Entry:
 
     def mute(self, codes: Collection[str]) -> Self:
         self.lost -= sum(finding.lost for finding in self.findings if finding.code in codes)
-        if self.error and any(finding.code == "not_ingested" and finding.code in codes for finding in self.findings):
+        if self.error and any(
+            finding.kind is FindingKind.NOT_INGESTED and finding.code in codes for finding in self.findings
+        ):
             self.error = None
         self.findings = [finding for finding in self.findings if finding.code not in codes]
         return self

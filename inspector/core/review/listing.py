@@ -9,20 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from inspector.core.disk.files import unreadable
-from inspector.core.disk.walk import walk
-from inspector.core.errors import InspectorError
+from inspector.core.mining.eligibility import Eligibility, Exclusion
 from inspector.core.mining.selection import Selector, is_document
 from inspector.core.mining.settings import MineOptions
-from inspector.core.mining.standing import Exclusion, Standing
-from inspector.core.pipeline.request import Request
+from inspector.core.runs.request import Request
 from inspector.core.sources.opening import open_as_mined, open_path
 from inspector.core.sources.source import Container, Source
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import unreadable, walk
 
 T = TypeVar("T")
 
 
-class Selection(NamedTuple):
+class PathFilter(NamedTuple):
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     sample: int | None = None
@@ -45,52 +44,52 @@ class Selection(NamedTuple):
         return units if self.sample is None else random.Random(self.seed).sample(units, min(self.sample, len(units)))
 
 
-class Listed(NamedTuple):
+class ListedFile(NamedTuple):
     """A file to look at, or something that was passed over."""
 
     path: str
     root: str  # the path that the user named. Each is a mine of its own.
-    standing: Standing | None = None
+    eligibility: Eligibility | None = None
     skip: str | None = None
     items: tuple[str, ...] = ()  # only these, of a container
 
     def exclusion(self, request: Request) -> Exclusion | None:
         """Why no mine would take it, if that is known without opening it."""
-        if self.standing is None:
+        if self.eligibility is None:
             return None
         if request.mode:
-            return self.standing.exclusion(request.mode)
-        return self.standing.projects if self.standing.convos else None
+            return self.eligibility.exclusion(request.mode)
+        return self.eligibility.projects if self.eligibility.convos else None
 
 
-def _in_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[Listed]:
-    for path, standing, is_folder in Selector(root, options.picking, options.mode).walk(everywhere=everywhere):
-        exclusion = standing.exclusion(options.mode or "projects")
+def _in_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[ListedFile]:
+    for path, eligibility, is_folder in Selector(root, options.file_options, options.mode).walk(everywhere=everywhere):
+        exclusion = eligibility.exclusion(options.mode or "projects")
         skip = None
         if is_folder and exclusion:
             skip = exclusion.reason
         elif exclusion and not os.path.isfile(path):
             skip = "not a regular file" if os.path.exists(path) else "a broken link"
-        yield Listed(str(path), str(root), standing, skip)
+        yield ListedFile(str(path), str(root), eligibility, skip)
 
 
-def _under(root: Path, request: Request, everywhere: bool) -> Iterable[Listed]:
+def _under(root: Path, request: Request, everywhere: bool) -> Iterable[ListedFile]:
     try:
         root.lstat()
         if not root.is_dir():
-            return [Listed(str(root), str(root), skip=None if root.is_file() else "not a regular file")]
+            return [ListedFile(str(root), str(root), skip=None if root.is_file() else "not a regular file")]
     except OSError as error:
         raise unreadable(root, error) from None
     if request.mining:
         return _in_a_mine(root, request.mining, everywhere)
-    return (Listed(str(path), str(root), skip=skip) for path, skip in walk(root))
+    return (ListedFile(str(path), str(root), skip=skip) for path, skip in walk(root))
 
 
 def list_files(
-    roots: Iterable[Path], request: Request, selection: Selection | None = None, *, everywhere: bool = False
-) -> list[Listed]:
+    roots: Iterable[Path], request: Request, selection: PathFilter | None = None, *, everywhere: bool = False
+) -> list[ListedFile]:
     """Each once, in the order of a mine. `everywhere` lists the files in the folders that a mine skips, too."""
-    found: dict[str, Listed] = {}
+    found: dict[str, ListedFile] = {}
     for root in roots:
         for listed in _under(root, request, everywhere):
             if selection and (selection.include or selection.exclude):
@@ -99,18 +98,18 @@ def list_files(
                 if rejected := selection.rejects(
                     path.name if path == root else path.relative_to(root).as_posix(), listed.path
                 ):
-                    listed = Listed(listed.path, listed.root, skip=rejected)
+                    listed = ListedFile(listed.path, listed.root, skip=rejected)
             found[listed.path] = listed
     return list(found.values())
 
 
-def open_listed(listed: Listed, request: Request) -> Source | Container:
+def open_listed(listed: ListedFile, request: Request) -> Source | Container:
     path = Path(listed.path)
     if not path.is_file():  # it may have changed since it was listed, and a FIFO would block
         raise InspectorError("not a regular file" if path.exists() else "it vanished during the scan")
     if request.mining and is_document(path.name):  # some are ZIPs inside, whose parts are no sources of their own
-        return replace(open_as_mined(path), standing=listed.standing)
-    return request.as_mined(partial(open_path, path, request.encoding, standing=listed.standing))
+        return replace(open_as_mined(path), eligibility=listed.eligibility)
+    return request.as_mined(partial(open_path, path, request.encoding, eligibility=listed.eligibility))
 
 
 class BrokenItem(NamedTuple):

@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.disk.files import alone_in, read_versioned
-from inspector.core.errors import InspectorError
 from inspector.core.review.entry import Entry
-from inspector.core.saving import A_REVIEW, check_target, save
+from inspector.core.sources.saving import Protected, check_target, save
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import alone_in, read_versioned
 
 VERSION = 1
 _CURE = "restore it, or name a new file"
@@ -48,15 +48,20 @@ class Review:
     def mark_of(self, entry: Entry) -> Mark | None:
         return self._marks.get(self._key(entry)) if self._marks else None
 
+    def is_outdated(self, entry: Entry) -> bool:
+        """Whether the source has changed since it was marked."""
+        mark = self.mark_of(entry)
+        return mark is not None and mark.sha256 != entry.digest
+
     def status(self, entry: Entry) -> str:
         mark = self.mark_of(entry)
         if not mark:
             return ""
-        return mark.mark if mark.sha256 == entry.digest else f"{mark.mark} (outdated)"
+        return f"{mark.mark} (outdated)" if self.is_outdated(entry) else mark.mark
 
     def set(self, entry: Entry, mark: str | None, note: str | None = None) -> None:
         """Saves at once. A `mark` of None clears it, and with no `note` the one in the file stays."""
-        check_target(self.path, updates=A_REVIEW)
+        check_target(self.path, updates=Protected.REVIEW)
         with alone_in(self.path.parent):
             self.refresh()  # another window may have saved since
             key = self._key(entry)
@@ -66,5 +71,5 @@ class Review:
             if mark:
                 marks[key] = Mark(*key, mark, note, entry.digest)
             document = {"version": VERSION, "marks": [mark._asdict() for mark in marks.values()]}
-            save(self.path, json.dumps(document, indent=2).encode() + b"\n", updates=A_REVIEW)
+            save(self.path, json.dumps(document, indent=2).encode() + b"\n", updates=Protected.REVIEW)
         self._marks = marks

@@ -1,22 +1,56 @@
 """Running many files, and each item of a database or bundle, through a mine or a pipeline."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
-from inspector.core.disk.files import stamp
-from inspector.core.pipeline.request import Request
-from inspector.core.process.pool import stream
-from inspector.core.review.duplicates import noting_duplicates
+from inspector.core.finding_kinds import FindingKind
+from inspector.core.findings.finding import Finding
+from inspector.core.mining.settings import Mode
+from inspector.core.review.batch import EffectOnLaterFiles, FileOutcome, UnreadFile, run_in_mine_order
 from inspector.core.review.entry import Entry
-from inspector.core.review.following import Outcome, Unread, follow
-from inspector.core.review.listing import BrokenItem, Listed, Selection, list_files, open_listed, sources_in
+from inspector.core.review.listing import BrokenItem, ListedFile, PathFilter, list_files, open_listed, sources_in
+from inspector.core.runs.drawers import Drawer
+from inspector.core.runs.request import Request
+from inspector.core.runs.run import Place
+from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Container, Source, is_binary
-from inspector.core.tracing.trace import Trace
+from inspector.core.system.files import stamp
+from inspector.core.system.pool import stream
+from inspector.core.trace.trace import Trace
+
+
+def _note(entry: Entry, other: Entry, shared: int) -> None:
+    if not any(finding.kind is FindingKind.DUPLICATE for finding in entry.findings):
+        most = "Most or all" if 2 * shared >= len(entry.fingerprints) else "Some"
+        message = f"{most} of its drawers would also be stored from {other.label}"
+        entry.findings = [
+            *entry.findings,
+            Finding(FindingKind.DUPLICATE, "note", message, None, 0, 1, places=(Place(0),)),
+        ]
+
+
+def noting_duplicates(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Both of a pair get the note, so an entry that has been yielded can gain one."""
+    seen: list[Entry] = []
+    first_with: dict[int, int] = {}
+    for entry in entries:
+        homes = Counter(first_with[one] for one in entry.fingerprints if one in first_with)
+        for index, shared in homes.most_common(1):
+            if 2 * shared >= min(len(entry.fingerprints), len(seen[index].fingerprints)):
+                _note(entry, seen[index], shared)
+                _note(seen[index], entry, shared)
+        for fingerprint in entry.fingerprints:
+            first_with.setdefault(fingerprint, len(seen))
+        seen.append(entry)
+        yield entry
+
 
 _ITEMS_PER_JOB = 32
 _FINGERPRINTS = 200
@@ -24,7 +58,7 @@ _BINARY = "a binary file"
 
 
 @lru_cache(maxsize=1)
-def _container(listed: Listed, encoding: str | None, _version: object) -> Source | Container:
+def _container(listed: ListedFile, encoding: str | None, _version: object) -> Source | Container:
     """The jobs of one archive or database follow each other, and listing it for each would be quadratic."""
     return open_listed(listed, Request(encoding=encoding))
 
@@ -32,7 +66,7 @@ def _container(listed: Listed, encoding: str | None, _version: object) -> Source
 def _without_tracing(entry: Entry, source: Source, request: Request) -> Entry | None:
     """For what is no text and no mine would take, or is left out by design."""
     mine = request.mine_for(source)
-    exclusion = source.standing_in(mine).exclusion(mine.mode) if mine else None
+    exclusion = source.eligibility_in(mine).exclusion(mine.mode) if mine else None
     entry.mode = mine.mode if mine else None
     if is_binary(source) and (exclusion or not mine):
         entry.skipped = _BINARY
@@ -53,7 +87,7 @@ def _fingerprints(entry: Entry, trace: Trace) -> frozenset[int]:
     return frozenset(crc32(text.encode("utf-8", "replace")) << 16 | len(text) for text in contents)
 
 
-def _scan_file(request: Request, sanitize: bool, listed: Listed) -> Outcome[Entry]:
+def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutcome[Entry]:
     if listed.items:
         opened = request.as_mined(
             partial(_container, listed._replace(items=()), request.encoding, stamp(Path(listed.path)))
@@ -63,16 +97,16 @@ def _scan_file(request: Request, sanitize: bool, listed: Listed) -> Outcome[Entr
     if isinstance(opened, Container) and not opened.whole and not listed.items:
         keys = [item.id for item in opened.items]
         if not keys:
-            return Outcome([Entry(listed.path, skipped="it has no items")])
+            return FileOutcome([Entry(listed.path, skipped="it has no items")])
         if len(keys) > _ITEMS_PER_JOB:
             parts = (tuple(keys[at : at + _ITEMS_PER_JOB]) for at in range(0, len(keys), _ITEMS_PER_JOB))
-            return Outcome([], more=[listed._replace(items=part) for part in parts])
-    outcome: Outcome[Entry] = Outcome([])
+            return FileOutcome([], more=[listed._replace(items=part) for part in parts])
+    outcome: FileOutcome[Entry] = FileOutcome([])
     for source in sources_in(opened, listed.items):
         if isinstance(source, BrokenItem):
             outcome.results.append(Entry.unreadable(listed.path, source.error, source.id))
             continue
-        entry = Entry(listed.path, source.item, source.name, standing=listed.standing, sanitized=sanitize)
+        entry = Entry(listed.path, source.item, source.name, eligibility=listed.eligibility, sanitized=sanitize)
         if not _without_tracing(entry, source, request):
             trace = Trace(source, request.pipeline_for(source))
             entry.examine(trace)
@@ -82,7 +116,7 @@ def _scan_file(request: Request, sanitize: bool, listed: Listed) -> Outcome[Entr
     return outcome
 
 
-def _item_ids(request: Request, listed: Listed) -> list[str] | None:
+def _item_ids(request: Request, listed: ListedFile) -> list[str] | None:
     """None for a file that a scan would skip."""
     opened = open_listed(listed, request)
     if isinstance(opened, Container):
@@ -91,8 +125,8 @@ def _item_ids(request: Request, listed: Listed) -> list[str] | None:
 
 
 def _sampled(
-    files: list[Listed], request: Request, selection: Selection, executor: Executor
-) -> Iterator[Listed | Entry]:
+    files: list[ListedFile], request: Request, selection: PathFilter, executor: Executor
+) -> Iterator[ListedFile | Entry]:
     """The files that hold the chosen sources, and an entry for each that could not be counted."""
     units: list[tuple[str, str]] = []
     for listed, keys in stream(executor, partial(_item_ids, request), deque(files)):
@@ -107,14 +141,14 @@ def _sampled(
 
 
 def scan_entries(
-    paths: Iterable[Path], request: Request, selection: Selection, executor: Executor, *, sanitize: bool = False
+    paths: Iterable[Path], request: Request, selection: PathFilter, executor: Executor, *, sanitize: bool = False
 ) -> Iterator[Entry]:
     """Entries as they are ready. Only results are kept, so memory does not grow with the files' sizes."""
     files = []
     for listed in list_files(paths, request, selection):
         exclusion = listed.exclusion(request)
         if listed.skip or (exclusion and exclusion.by_design):
-            entry = Entry(listed.path, skipped=listed.skip, standing=listed.standing)
+            entry = Entry(listed.path, skipped=listed.skip, eligibility=listed.eligibility)
             if exclusion and selection.sample is not None:  # a sample is drawn from what a mine would read
                 entry.skipped = exclusion.reason
             yield entry.leave_out(exclusion) if exclusion else entry
@@ -123,9 +157,45 @@ def scan_entries(
     if selection.sample is not None:
         sampled = list(_sampled(files, request, selection, executor))
         yield from (entry for entry in sampled if isinstance(entry, Entry))
-        files = [listed for listed in sampled if isinstance(listed, Listed)]
-    results = follow(files, partial(_scan_file, request, sanitize), executor)
+        files = [listed for listed in sampled if isinstance(listed, ListedFile)]
+    results = run_in_mine_order(files, partial(_scan_file, request, sanitize), executor)
     yield from noting_duplicates(
-        Entry.unreadable(result.listed.path, result.error) if isinstance(result, Unread) else result
+        Entry.unreadable(result.listed.path, result.error) if isinstance(result, UnreadFile) else result
         for result in results
     )
+
+
+class FileDrawers(NamedTuple):
+    path: str
+    drawers: list[Drawer]
+    mode: Mode | None = None
+    not_mined: str | None = None
+
+
+def predicted(trace: Trace, path: str) -> FileDrawers:
+    reason = None
+    if exclusion := trace.exclusion:
+        reason = exclusion.cause if is_binary(trace.source) else exclusion.reason
+    return FileDrawers(path, trace.drawers or [], trace.mode, reason)
+
+
+def _predict_file(request: Request, listed: ListedFile) -> FileOutcome[FileDrawers]:
+    source = replace(open_as_mined(Path(listed.path)), eligibility=listed.eligibility)
+    trace = Trace(source, request.pipeline_for(source))
+    return FileOutcome([predicted(trace, listed.path)], EffectOnLaterFiles().with_trace(trace))
+
+
+def predict(root: Path, request: Request, executor: Executor) -> list[FileDrawers]:
+    """In the order of the mine. The request must follow one for every source."""
+    files = list_files([root], request, everywhere=True)
+    found: dict[str, FileDrawers] = {}
+    for listed in files:
+        exclusion = listed.exclusion(request)
+        if reason := exclusion.reason if exclusion else listed.skip:
+            found[listed.path] = FileDrawers(listed.path, [], request.mode, reason)
+    taken = [listed for listed in files if listed.path not in found]
+    for result in run_in_mine_order(taken, partial(_predict_file, request), executor):
+        if isinstance(result, UnreadFile):
+            result = FileDrawers(result.listed.path, [], request.mode, str(result.error))
+        found[result.path] = result
+    return [found[listed.path] for listed in files]

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
-from inspector.core.builtin.conversations.turns import CONVERSATION_GAP, conversations_format_transcript
-from inspector.core.mining.chunking import Chunking, Placed
+from inspector.core.mining.chunking import Chunking, RunDrawers, storage
 from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut, exclusion_for
 from inspector.core.mining.settings import Mine
-from inspector.core.mining.stages import storage
-from inspector.core.pipeline.plan import RAW
+from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Run
 from inspector.core.sources.source import Source
+from inspector.core.transforms.conversations.turns import CONVERSATION_GAP, conversations_format_transcript
 
 _MOST_TRIMMED = 1000
 
@@ -61,30 +60,30 @@ def _conversations(run: Run) -> list[Range]:
         if change.reason is CONVERSATION_GAP
     ]
     ends = [max(start - len(BETWEEN_CONVERSATIONS), 0) for start in gaps]
-    return list(zip([0, *gaps], [*ends, run.length(last)], strict=True))
+    return list(map(Range, [0, *gaps], [*ends, run.length(last)]))
 
 
-def cut_whole(run: Run, source: Source, mine: Mine) -> Placed:
-    standing = source.standing_in(mine)
+def cut_whole(run: Run, source: Source, mine: Mine) -> RunDrawers:
+    eligibility = source.eligibility_in(mine)
     if run.error:
-        return Placed(Chunking.of_nothing(0, standing.exclusion(mine.mode) or exclusion_for(run.error)), 0)
+        return RunDrawers(Chunking.of_nothing(0, eligibility.exclusion(mine.mode) or exclusion_for(run.error)), 0)
     text = run.text(run.last_transform)
-    if source.in_bundle and mine.mode == "convos" and not standing.convos:
-        return source.in_bundle.siblings.cut(source.in_bundle.place, text, mine, standing)
-    return Placed(cut(text, mine, standing, _conversations(run) if source.may_be_bundle else ()), 0, text)
+    if source.in_bundle and mine.mode == "convos" and not eligibility.convos:
+        return source.in_bundle.siblings.cut(source.in_bundle.place, text, mine, eligibility)
+    return RunDrawers(cut(text, mine, eligibility, _conversations(run) if source.may_be_bundle else ()), 0, text)
 
 
 def raw_range(run: Run, start: int, end: int) -> Range:
     """The bytes that some of the last transform's text came from."""
     last = run.last_transform
-    raw = run.follow([(start, end)], last, RAW)
+    raw = run.follow([Range(start, end)], last, RAW)
     if not raw:
         nearest = run.place(last, start).raw_offset
-        return nearest, nearest
-    return run.byte_offset(min(first for first, _ in raw)), run.byte_offset(max(stop for _, stop in raw))
+        return Range(nearest, nearest)
+    return Range(run.byte_offset(min(first for first, _ in raw)), run.byte_offset(max(stop for _, stop in raw)))
 
 
-def drawer_contents(placed: Placed, mine: Mine) -> list[str]:
+def drawer_contents(placed: RunDrawers, mine: Mine) -> list[str]:
     store = storage(mine.backend)
     return [store(placed.chunking.content(index, placed.text or "")) for index in placed.own]
 
@@ -100,12 +99,14 @@ def raw_ranges_of_drawers(run: Run) -> dict[int, Range]:
     return ranges
 
 
-def list_drawers(placed: Placed, raw_ranges: Iterable[dict[int, Range]], source: Source, mine: Mine) -> list[Drawer]:
+def list_drawers(
+    placed: RunDrawers, raw_ranges: Iterable[dict[int, Range]], source: Source, mine: Mine
+) -> list[Drawer]:
     """`raw_ranges` are those of each run, in order."""
     whole: dict[int, Range] = {}
     for ranges in raw_ranges:
         for index, (start, end) in ranges.items():
-            whole[index] = whole.get(index, (start, end))[0], end
+            whole[index] = Range(whole[index].start if index in whole else start, end)
     source_file = os.path.realpath(source.path) if source.path else source.name
     return [
         Drawer(source_file, index, content, None, *whole[index], source.line_at(whole[index][0]))
@@ -116,7 +117,7 @@ def list_drawers(placed: Placed, raw_ranges: Iterable[dict[int, Range]], source:
 def _find(text: str, content: str, near: int) -> Range | None:
     """A chat's chunker trims within a drawer, so where the whole is not found, each of its lines is sought in turn."""
     if (start := text.find(content, near)) >= 0:
-        return start, start + len(content)
+        return Range(start, start + len(content))
     lines = [line.strip() for line in content.split("\n") if line.strip()]
     start = text.find(lines[0], near)
     while start >= 0:
@@ -127,7 +128,7 @@ def _find(text: str, content: str, near: int) -> Range | None:
                 break
             end = at + len(line)
         else:
-            return start, end
+            return Range(start, end)
         start = text.find(lines[0], start + 1)
     return None
 
@@ -150,9 +151,9 @@ def whereabouts(run: Run, stage: int, start: int, end: int) -> Whereabouts:
     if chunking.exclusion:
         return Whereabouts(not_stored=chunking.exclusion.reason)
     last = run.last_transform
-    survivors = run.follow([(start, end)], stage, last)
+    survivors = run.follow([Range(start, end)], stage, last)
     if not run.follow(survivors, last, run.last):
-        *_, ending = run.events([(start, end)], stage, run.last if stage <= run.last else last)
+        *_, ending = run.events([Range(start, end)], stage, run.last if stage <= run.last else last)
         blame = "" if ending.stage in run.plan.mining else f"{run.plan[ending.stage].transform.name} took it out: "
         return Whereabouts(not_stored=blame + ending.reason.text)
     first, stop = base + min(survivors)[0], base + max(survivors)[1]

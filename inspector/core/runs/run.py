@@ -9,15 +9,14 @@ from typing import NamedTuple
 from inspector.core.accounts.account import Account
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Reason
-from inspector.core.chats.provenance import Continuation, Provenance
-from inspector.core.disk.encodings import strict_failure
-from inspector.core.errors import StageError
-from inspector.core.mining.chunking import Placed
-from inspector.core.mining.stages import chunker_effect
-from inspector.core.pipeline.plan import RAW, Plan, StageKind
-from inspector.core.process.progress import report_progress
+from inspector.core.chats.chat_format import Continuation, Provenance
+from inspector.core.mining.chunking import RunDrawers, chunker_effect
+from inspector.core.runs.pipeline import RAW, Plan, StageKind
 from inspector.core.sources.source import Source
-from inspector.core.write_sanitizer import sanitizer_effect
+from inspector.core.system.encodings import strict_failure
+from inspector.core.system.errors import StageError
+from inspector.core.system.progress import report_progress
+from inspector.core.transforms.sanitizer import sanitizer_effect
 
 
 class Place(NamedTuple):
@@ -65,7 +64,7 @@ class Margins(NamedTuple):
     trail: Sequence[int]  # and those after the second
 
 
-class _Mark(NamedTuple):
+class _RulerMark(NamedTuple):
     """One place in the raw text, measured both ways."""
 
     byte: int
@@ -100,7 +99,9 @@ class Run:
         self.plan = plan
         self.error: StageError | None = None
         self.sanitizer_room: int | None = None
-        self.placed: Placed | None = None  # its drawers; the coverage sets this before a mine's stages are asked for
+        self.placed: RunDrawers | None = (
+            None  # its drawers; the coverage sets this before a mine's stages are asked for
+        )
         self._effects: dict[int, Effect] = {}
         self.last_transform = RAW  # the last that gave an output
         first = plan.transforms[0] if plan.transforms else None
@@ -174,11 +175,11 @@ class Run:
     def own(self, stage: int) -> Range:
         """The part of its text that is also the whole source's. Those of neighbouring runs follow one another."""
         if not self.margins:
-            return 0, self.length(stage)
+            return Range(0, self.length(stage))
         if stage < len(self.margins.lead):
-            return self.margins.lead[stage], len(self.text(stage)) - self.margins.trail[stage]
+            return Range(self.margins.lead[stage], len(self.text(stage)) - self.margins.trail[stage])
         account, (start, end) = self.account(stage), self.own(self.plan[stage].reads)
-        return account.position(start), account.position(end)
+        return Range(account.position(start), account.position(end))
 
     def own_text(self, stage: int) -> str:
         start, end = self.own(stage)
@@ -214,11 +215,11 @@ class Run:
         return text.encode(*self._codec)
 
     @cached_property
-    def _ruler(self) -> list[_Mark]:
-        marks = [_Mark(0, 0)]
+    def _ruler(self) -> list[_RulerMark]:
+        marks = [_RulerMark(0, 0)]
         for nominal in range(_RULER_STEP, len(self.data), _RULER_STEP):
             last, byte = marks[-1], character_start(self.data, nominal)
-            marks.append(_Mark(byte, last.character + len(self.data[last.byte : byte].decode(*self._codec))))
+            marks.append(_RulerMark(byte, last.character + len(self.data[last.byte : byte].decode(*self._codec))))
         return marks
 
     def byte_offset(self, offset: int) -> int:
@@ -266,7 +267,7 @@ class Run:
             index = next((index for index in met if not account.reasons[index].carries), None)
             if index is not None:
                 change = account[index]
-                yield Event(stage, account.reasons[index], (change.new_start, change.new_end), ended=not ranges)
+                yield Event(stage, account.reasons[index], Range(change.new_start, change.new_end), ended=not ranges)
             if not ranges:
                 return
 

@@ -1,20 +1,20 @@
 """A few kilobytes of a source seen through every stage: the unit in which diffs are worked out."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple
 
 from inspector.core.accounts.compose import compose
 from inspector.core.accounts.span import Range, Span
-from inspector.core.pipeline.plan import RAW, StagePair
 from inspector.core.runs.drawers import Cut, Whereabouts, cuts_in, whereabouts
+from inspector.core.runs.pipeline import RAW, StagePair
 from inspector.core.runs.run import Event, Place, Run
 
 
-class TextBefore(Protocol):
-    """What comes before a point of a run's text, in the whole of its stage. None until that has been counted."""
+class TextBefore(NamedTuple):
+    """How much of a stage's whole text comes before some point."""
 
-    def lines_before(self, run: Run, stage: int, offset: int) -> int | None: ...
-
-    def characters_before(self, run: Run, stage: int, offset: int) -> int | None: ...
+    line_feeds: int
+    characters: int | None  # None where only the lines have been counted
 
 
 class Life(NamedTuple):
@@ -31,7 +31,9 @@ class Window:
     `run` and `bounds` are for the core alone: a run may be the whole source or a block around the window.
     """
 
-    def __init__(self, number: int, run: Run, raw: Range, is_last: bool, before: TextBefore) -> None:
+    def __init__(
+        self, number: int, run: Run, raw: Range, is_last: bool, before: Callable[[Run, int, int], TextBefore | None]
+    ) -> None:
         self.number = number
         self.is_last = is_last
         self.run = run
@@ -43,7 +45,7 @@ class Window:
         if stage not in self._bounds:
             account, (start, end) = self.run.account(stage), self.bounds(self.run.plan[stage].reads)
             stop = len(self.run.text(stage)) if self.is_last else account.position(end)
-            self._bounds[stage] = account.position(start), stop
+            self._bounds[stage] = Range(account.position(start), stop)
         return self._bounds[stage]
 
     def _start(self, stage: int) -> int:
@@ -65,12 +67,13 @@ class Window:
 
     def first_line(self, stage: int) -> int | None:
         """The number of the line on which the window starts; None until the text before it has been counted."""
-        before = self._before.lines_before(self.run, stage, self._start(stage))
-        return None if before is None else before + 1
+        before = self._before(self.run, stage, self._start(stage))
+        return None if before is None else before.line_feeds + 1
 
     def first_character(self, stage: int) -> int | None:
         """The window's offset in the stage's whole text; None until the text before it has been counted."""
-        return self._before.characters_before(self.run, stage, self._start(stage))
+        before = self._before(self.run, stage, self._start(stage))
+        return None if before is None else before.characters
 
     def raw_bytes(self, raw_text: str) -> bytes:
         return self.run.raw_bytes(raw_text)
@@ -92,27 +95,27 @@ class Window:
     def across(self, offset: int, since: int, until: int) -> int:
         """Where a character of one stage is in another, or would have been. That may be outside the window."""
         at = self._start(since) + offset
-        survivors = self.run.follow([(at, at + 1)], since, until)
+        survivors = self.run.follow([Range(at, at + 1)], since, until)
         there = survivors[0][0] if survivors else self.run.position(at, since, until)
         return there - self._start(until)
 
     def counterpart(self, offset: int, since: int, until: int) -> Range | None:
         """The same character at another stage, or what replaced it. That may be outside the window."""
         run, at = self.run, self._start(since) + offset
-        ranges = run.follow([(at, at + 1)], since, until)
+        ranges = run.follow([Range(at, at + 1)], since, until)
         if not ranges:
-            for event in run.events([(at, at + 1)], since, until):
+            for event in run.events([Range(at, at + 1)], since, until):
                 seen_at = event.stage if since < until else run.plan[event.stage].reads
                 ranges = run.follow([event.counterpart], seen_at, until)
         if not ranges:
             return None
         start, end = ranges[0]
-        return start - self._start(until), end - self._start(until)
+        return Range(start - self._start(until), end - self._start(until))
 
     def life(self, stage: int, offset: int, until: int) -> Life:
         """Follow a character back to the source, and on as far as `until`."""
         run, at = self.run, self._start(stage) + offset
-        character = [(at, at + 1)]
+        character = [Range(at, at + 1)]
         raw = run.follow(character, stage, RAW)
         birth = next((event for event in run.events(character, stage, RAW) if event.ended), None)
         death = next((event for event in run.events(character, stage, until) if event.ended), None)

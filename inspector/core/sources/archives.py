@@ -10,9 +10,9 @@ from lzma import LZMAError
 from pathlib import Path
 
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
-from inspector.core.disk.files import MAX_BYTES, as_saved, read_stream, too_large
-from inspector.core.errors import InspectorError
 from inspector.core.sources.source import Container, Item, Source
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import MAX_BYTES, as_saved, read_stream, too_large
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def _conversations_in(text: str) -> dict[Item, Range]:
             key = str(chat.get("id") or chat.get("conversation_id") or chat.get("uuid") or number)
             key = f"{key}-{number}" if key in used else key
             used.add(key)
-            found[Item(key, str(chat.get("title") or chat.get("name") or "(untitled)"))] = opening.end(), at
+            found[Item(key, str(chat.get("title") or chat.get("name") or ""))] = Range(opening.end(), at)
     return found if _END.match(text, at) else {}
 
 
@@ -54,11 +54,10 @@ def open_bundle(whole: Source) -> Container:
     def open_item(item: Item) -> Source:
         start, end = slices()[item]
         return replace(
-            whole,
-            name=f"{whole.name} › {item.title if item.title != '(untitled)' else item.id}",
+            whole.as_item_of(whole.name, item.name),
             data=f"[{text()[start:end]}]".encode(encoding, errors),
             item=f"{whole.item}#{item.id}" if whole.item else item.id,
-            in_bundle=InBundle(siblings(), (start, end)),
+            in_bundle=InBundle(siblings(), Range(start, end)),
             provenance="bundle" if siblings().is_read else "json",
         )
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.chats.formats.opencode import lines_as_bytes, role_in, role_line, typed_lines
-from inspector.core.disk.sqlite import read_only, tables
-from inspector.core.errors import InspectorError
-from inspector.core.mining.standing import unopened
+from inspector.core.chats.formats.opencode import OPENCODE, lines_as_bytes, role_in, role_line, typed_lines
+from inspector.core.mining.eligibility import unopened
 from inspector.core.sources.source import Container, Item, Source
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.sqlite import read_only, tables
 
 _NEEDS_AN_ADAPTER = unopened("databases", "it takes an OpenCode adapter to mine one")
 _V1_PARTS = """
@@ -60,7 +60,7 @@ def open_store(path: Path) -> Container:
             raise InspectorError(f"{path} is a SQLite database, but not an OpenCode store: {cure}")
         for table in dict.fromkeys(one.sessions for one in generations):
             rows = database.execute(f"SELECT id, title FROM {table} ORDER BY time_created DESC, id")
-            titles[table] = {str(key): str(title or "(untitled)") for key, title in rows}
+            titles[table] = {str(key): str(title or "") for key, title in rows}
 
     def list_items() -> list[Item]:
         found: dict[str, Item] = {}
@@ -70,10 +70,12 @@ def open_store(path: Path) -> Container:
         return list(found.values())
 
     def open_session(item: Item) -> Source:
-        name = f"{path.name} › {item.title if item.title != '(untitled)' else item.id}"
+        name = f"{path.name} › {item.name}"
         with read_only(path) as database:
             holding = (one for one in generations if item.id in titles[one.sessions])
             data = next(filter(None, (lines_as_bytes(one.lines(database, item.id), name) for one in holding)), b"")
-        return Source(name, data, "opencode", path, item.id, standing=_NEEDS_AN_ADAPTER)
+        return Source(name, data, OPENCODE.name, path, item.id, eligibility=_NEEDS_AN_ADAPTER).as_item_of(
+            path.name, item.name
+        )
 
     return Container(str(path), list_items, open_session, path=path)

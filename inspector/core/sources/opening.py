@@ -4,19 +4,17 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.core.chats.formats.opencode import export_bytes, export_start, is_role_stream
-from inspector.core.chats.recognition import HEAD_SIZES, recognise
-from inspector.core.disk.encodings import encoding_name, wide_encoding
-from inspector.core.disk.files import SQLITE_MAGIC, as_saved, read_bytes, unreadable
-from inspector.core.disk.walk import walk
-from inspector.core.errors import InspectorError
-from inspector.core.mining.standing import Standing, unopened
+from inspector.core.chats.formats.opencode import OPENCODE, export_bytes, export_start, is_role_stream
+from inspector.core.chats.recognition import HEAD_SIZES, may_be_a_chat, recognise
+from inspector.core.mining.eligibility import Eligibility, unopened
 from inspector.core.sources.bundles import open_bundle
 from inspector.core.sources.source import Container, DamagedExport, Item, Refusal, Source, settle
+from inspector.core.system.encodings import encoding_name, wide_encoding
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import SQLITE_MAGIC, as_saved, read_bytes, unreadable, walk
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _MEMPALACE_LIMIT = 500 * 1024 * 1024
-_MAY_BE_A_CHAT = re.compile(r"[{\[]|# aider chat")
 _DEEPLY_NESTED = re.compile(r'\s*(?:\[\s*|\{\s*"[^"]*"\s*:\s*){500}')  # 500 arrays or objects opened in a row
 
 
@@ -35,16 +33,16 @@ def open_bytes(source: Source) -> Source | Container:
     if data.startswith(_ZIP):
         return _open_archive(source, data)
     head = _decoded(data[: HEAD_SIZES[0]], encoding)
-    if not _MAY_BE_A_CHAT.search(head):
+    if not may_be_a_chat(head):
         return source
     if is_role_stream(head):
-        return replace(source, format="opencode")
+        return replace(source, format=OPENCODE.name)
     if (start := export_start(head)) is not None:
         try:
             lines = export_bytes(_decoded(data, encoding)[start:], name)
         except InspectorError as error:
             raise DamagedExport(str(error), replace(source, as_mined=True)) from None
-        return replace(source, data=lines, format="opencode", encoding=None, export=data)
+        return replace(source, data=lines, format=OPENCODE.name, encoding=None, export=data)
     chat = recognise(_decoded(data[: HEAD_SIZES[-1]], encoding), source.provenance)
     if not chat:
         # MemPalace's parser would crash on this, which is worth showing.
@@ -63,14 +61,14 @@ def _open_archive(outer: Source, content: Path | bytes) -> Container:
     from inspector.core.mining.selection import is_document  # slow to import
     from inspector.core.sources.archives import open_archive  # zipfile is slow to import
 
-    standing = unopened("ZIP files", "unpack it, and mine the folder")
+    eligibility = unopened("ZIP files", "unpack it, and mine the folder")
     if is_document(outer.name):  # unpacked, it is markup
-        standing = unopened("documents in this mode", "only `mempalace mine --mode extract` reads them")
+        eligibility = unopened("documents in this mode", "only `mempalace mine --mode extract` reads them")
 
     def open_member(member: str, data: bytes) -> Source | Container:
         item = f"{outer.item}#{member}" if outer.item else member
-        source = _named(f"{outer.name} › {member}", data, outer.path, outer.encoding, item)
-        return open_bytes(replace(source, standing=standing))
+        source = _named(member, data, outer.path, outer.encoding, item).as_item_of(outer.name, member)
+        return open_bytes(replace(source, eligibility=eligibility))
 
     return open_archive(outer.name, content, open_member)
 
@@ -91,7 +89,7 @@ def open_path(
     encoding: str | None = None,
     *,
     root: Path | None = None,
-    standing: Standing | None = None,
+    eligibility: Eligibility | None = None,
     is_sample: bool = False,
 ) -> Source | Container:
     encoding = encoding and encoding_name(encoding)
@@ -111,7 +109,7 @@ def open_path(
     if magic.startswith(_ZIP):
         return _open_archive(_named(path.name, b"", path, encoding), path)
     source = _named(path.name, read_bytes(path), path if regular else None, encoding)
-    source = replace(source, root=root, standing=standing, is_sample=is_sample)
+    source = replace(source, root=root, eligibility=eligibility, is_sample=is_sample)
     if len(source.data) > _MEMPALACE_LIMIT:
         source = replace(source, refusal=Refusal("error", "MemPalace refuses a chat over 500 MiB: split the file"))
     elif regular and path.is_symlink():

@@ -5,18 +5,17 @@ from typing import NamedTuple
 
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range
-from inspector.core.builtin.conversations.reading import conversations_read
-from inspector.core.builtin.conversations.records import OPENING
-from inspector.core.builtin.conversations.turns import conversations_format_transcript
-from inspector.core.builtin.conversations.writing import STAGES
-from inspector.core.builtin.decoding import utf8_replace_invalid
-from inspector.core.builtin.whitespace import newline_normalize
-from inspector.core.disk.encodings import ESCAPED_BYTES
-from inspector.core.errors import NotIngested
-from inspector.core.mining.chunking import Chunking, Placed
+from inspector.core.mining.chunking import Chunking, RunDrawers
 from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut
+from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.settings import Mine
-from inspector.core.mining.standing import Standing
+from inspector.core.system.encodings import ESCAPED_BYTES
+from inspector.core.system.errors import NotIngested
+from inspector.core.transforms.conversations.reading import STAGES, conversations_read
+from inspector.core.transforms.conversations.records import OPENING
+from inspector.core.transforms.conversations.turns import conversations_format_transcript
+from inspector.core.transforms.decoding import utf8_replace_invalid
+from inspector.core.transforms.whitespace import newline_normalize
 
 _LARGE = 1 << 20
 
@@ -50,7 +49,7 @@ class Siblings:
         self._failure: NotIngested | None = None
         self.is_read = self._read_start()  # or else MemPalace stores it as raw JSON
         self._mined: MinedText | None = None
-        self._chunkings: dict[tuple[Mine, Standing], Chunking] = {}
+        self._chunkings: dict[tuple[Mine, Eligibility], Chunking] = {}
 
     def _read_start(self) -> bool:
         """One conversation that MemPalace reads settles it. It then drops any that alone it would store raw."""
@@ -84,17 +83,17 @@ class Siblings:
             return normalized.account.position(decoded.account.position(offset))
 
         # An item's own bytes have brackets around them, which stand for the characters on either side.
-        items = {(start, end): (at(start) - 1, at(end) + 1) for start, end in self._places}
+        items = {place: Range(at(place.start) - 1, at(place.end) + 1) for place in self._places}
         return MinedText(normalized.output, [], items)
 
     def _as_transcripts(self) -> MinedText:
         transcripts, conversations, items, at = [], [], {}, 0
         for start, end in self._places:
             transcript = _transcript(self._records(start, end))
-            items[start, end] = at, at + len(transcript)
+            items[Range(start, end)] = in_text = Range(at, at + len(transcript))
             if transcript:
                 transcripts.append(transcript)
-                conversations.append(items[start, end])
+                conversations.append(in_text)
                 at += len(transcript) + len(BETWEEN_CONVERSATIONS)
         return MinedText(BETWEEN_CONVERSATIONS.join(transcripts), conversations, items)
 
@@ -104,27 +103,27 @@ class Siblings:
             self._mined = self._as_transcripts() if self.is_read else self._as_raw_json()
         return self._mined
 
-    def cut(self, place: Range, own: str, mine: Mine, standing: Standing) -> Placed:
+    def cut(self, place: Range, own: str, mine: Mine, eligibility: Eligibility) -> RunDrawers:
         """The bundle's drawers, with `own` as the text of the item at `place` in the file."""
         text, conversations, items = self.mined
         start, end = items[place]
         shift = len(own) - (end - start)
         if not shift and own[1:-1] == text[start + 1 : end - 1]:
-            if (mine, standing) not in self._chunkings:
-                self._chunkings[mine, standing] = cut(text, mine, standing, conversations)
-            chunking = self._chunkings[mine, standing]
+            if (mine, eligibility) not in self._chunkings:
+                self._chunkings[mine, eligibility] = cut(text, mine, eligibility, conversations)
+            chunking = self._chunkings[mine, eligibility]
         else:
 
             def moved(offset: int) -> int:
                 return offset + shift if offset > start else offset
 
             text = text[:start] + own + text[end:]
-            chunking = cut(text, mine, standing, [(moved(first), moved(last)) for first, last in conversations])
+            chunking = cut(text, mine, eligibility, [Range(moved(first), moved(last)) for first, last in conversations])
         # Each drawer belongs to the last item that starts before it.
         number = bisect_left(self._places, place)
         following = items[self._places[number + 1]][0] + shift if number + 1 < len(self._places) else len(text)
         first = bisect_left(chunking.starts, start) if number else 0
-        return Placed(chunking, start, text, range(first, bisect_left(chunking.starts, following)))
+        return RunDrawers(chunking, start, text, range(first, bisect_left(chunking.starts, following)))
 
     def __getstate__(self) -> dict[str, object]:
         """For a worker, which should not have to read the whole bundle again."""

@@ -8,20 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.accounts.effect import Severity
 from inspector.core.accounts.sequences import LineIndex
 from inspector.core.accounts.span import Range
+from inspector.core.chats.chat_format import ChatFormat, Provenance
 from inspector.core.chats.formats import FORMAT_NAMED
-from inspector.core.chats.provenance import Provenance
-from inspector.core.disk.encodings import Codec, strict_failure, wide_encoding
-from inspector.core.errors import InspectorError, StageError, unknown_name
+from inspector.core.finding_kinds import Severity
 from inspector.core.mining.cutting import exclusion_for
+from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.settings import Mine, Mode
-from inspector.core.mining.standing import Standing
 from inspector.core.sources.siblings import Siblings
+from inspector.core.system.encodings import Codec, strict_failure, wide_encoding
+from inspector.core.system.errors import InspectorError, StageError, unknown_name
 
-_TWO_RECORDS = re.compile(rb'\}[ \r]*\n\s*\{"')
-_TWO_PARTS = re.compile(rb"\}[ \r]*\n(?:user|assistant)\t")
 _LONGEST_FIRST_RECORD = 1 << 24
 
 
@@ -50,8 +48,15 @@ class Source:
     is_bytes: bool = True  # False for a text that stands on the left of a comparison
     is_sample: bool = False
     root: Path | None = None  # the folder that it was found in
-    standing: Standing | None = None  # in the mine of that folder, if that has been worked out
+    eligibility: Eligibility | None = None  # in the mine of that folder, if that has been worked out
     in_bundle: InBundle | None = None
+    item_name: str = ""  # what its container calls it
+    container_name: str = ""
+
+    def as_item_of(self, container_name: str, item_name: str) -> "Source":
+        """Give the same source, named as an item of a container."""
+        name = f"{container_name} › {item_name}"
+        return replace(self, name=name, item_name=item_name, container_name=self.item_name or container_name)
 
     @classmethod
     def of_text(cls, name: str, text: str) -> "Source":
@@ -71,23 +76,32 @@ class Source:
         return self.format != "text"
 
     @property
+    def chat(self) -> ChatFormat | None:
+        """Its chat format. Text has none, and nor has JSON that is nested too deeply to recognise."""
+        return FORMAT_NAMED.get(self.format)
+
+    @property
+    def needs_adapter(self) -> bool:
+        """Whether it is a chat that no miner of MemPalace reads, and that we show as an adapter would."""
+        return self.chat is not None and self.chat.needs_adapter
+
+    @property
     def may_be_bundle(self) -> bool:
-        return self.format in FORMAT_NAMED and FORMAT_NAMED[self.format].comes_in_bundles
+        return self.chat is not None and self.chat.comes_in_bundles
 
     @cached_property
     def is_by_line(self) -> bool:
         """Whether it is a chat in UTF-8 with one record to a line, of which any lines can be read alone."""
-        is_stream = self.format == "opencode"
-        if not is_stream and not (self.format in FORMAT_NAMED and FORMAT_NAMED[self.format].by_line):
+        if not self.chat or not (self.chat.by_line or self.chat.needs_adapter):
             return False
         if self.encoding or not self.is_bytes or self.data[:64].lstrip().startswith(b"["):
             return False
-        return bool((_TWO_PARTS if is_stream else _TWO_RECORDS).search(self.data, 0, _LONGEST_FIRST_RECORD))
+        return bool(self.chat.record_gap.search(self.data, 0, _LONGEST_FIRST_RECORD))
 
     @property
     def suited_mode(self) -> Mode | None:
         """How MemPalace would be asked to mine it. None for what is no file of the user's, or needs an adapter."""
-        if not self.path or self.is_sample or self.format == "opencode":
+        if not self.path or self.is_sample or self.needs_adapter:
             return None
         return "convos" if self.is_chat else "projects"
 
@@ -97,19 +111,19 @@ class Source:
         failure = self.in_bundle.siblings.failure if self.in_bundle else None
         return Refusal("error", f"For the whole file, {failure}") if failure else self.refusal
 
-    def standing_in(self, mine: Mine) -> Standing:
+    def eligibility_in(self, mine: Mine) -> Eligibility:
         if self.in_bundle and (failure := self.in_bundle.siblings.failure):
-            earlier = self.standing or Standing()
+            earlier = self.eligibility or Eligibility()
             return earlier._replace(convos=earlier.convos or exclusion_for(failure))
-        if self.standing is not None or not self.path:
-            return self.standing or Standing()
-        from inspector.core.mining.selection import standing_alone  # slow to import
+        if self.eligibility is not None or not self.path:
+            return self.eligibility or Eligibility()
+        from inspector.core.mining.selection import eligibility_alone  # slow to import
 
-        return standing_alone(self.path, mine, self.root)
+        return eligibility_alone(self.path, mine, self.root)
 
     @property
     def default_preset(self) -> str:
-        return self.format if self.format in ("text", "opencode") else "conversations"
+        return self.format if self.needs_adapter or not self.is_chat else "conversations"
 
     @cached_property
     def strict_failure(self) -> StageError | None:
@@ -144,8 +158,19 @@ class DamagedExport(InspectorError):
 
 
 class Item(NamedTuple):
+    """One entry of a container: a session, a conversation or a file."""
+
     id: str
-    title: str
+    own_title: str  # empty if it has none
+
+    @property
+    def title(self) -> str:
+        return self.own_title or "(untitled)"
+
+    @property
+    def name(self) -> str:
+        """Its title, or its id if it has no title."""
+        return self.own_title or self.id
 
 
 class Container:

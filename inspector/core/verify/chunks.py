@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple, Protocol
 
 from inspector.core.accounts.infer import infer
-from inspector.core.builtin.transform import Transform
+from inspector.core.transforms.transform import Transform
 
 _SPACE = re.compile(r"\s*")
 _UNIT_BREAK = re.compile(r"(?m)(\n\n|^>.*)")

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.accounts.effect import Severity
 from inspector.core.accounts.jsondoc import INVALID, parse
-from inspector.core.analysis.quoting import secrets_of
-from inspector.core.builtin.transform import Transform
-from inspector.core.disk.encodings import wide_encoding
-from inspector.core.disk.files import as_saved, read_bytes
-from inspector.core.errors import InspectorError
-from inspector.core.pipeline.catalogue import Catalogue
+from inspector.core.finding_kinds import Severity
+from inspector.core.findings.quoting import secrets_of
 from inspector.core.secrets import KnownSecrets
 from inspector.core.sources.source import Source
+from inspector.core.system.encodings import wide_encoding
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import as_saved, read_bytes
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.core.transforms.transform import Transform
 from inspector.core.verify.chunks import Chunker, Rules
 
 HOOK = "inspector_source_bytes"

@@ -7,11 +7,11 @@ from inspector.core.accounts.account import Account
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.infer import infer
 from inspector.core.accounts.span import Reason
-from inspector.core.builtin.transform import Description, Transform
-from inspector.core.errors import StageError
-from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
-from inspector.core.tracing.trace import Trace
+from inspector.core.system.errors import StageError
+from inspector.core.trace.trace import Trace
+from inspector.core.transforms.transform import Description, Transform
 from inspector.core.verify.chunks import Rules, fit
 from inspector.core.verify.difference import Difference, difference
 

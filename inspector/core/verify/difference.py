@@ -11,7 +11,7 @@ from inspector.core.accounts.account import Account
 from inspector.core.accounts.edits import Edit, apply_edits
 from inspector.core.accounts.infer import infer
 from inspector.core.accounts.span import Range, Reason, Span, visible_length
-from inspector.core.analysis.quoting import excerpt
+from inspector.core.findings.quoting import excerpt
 from inspector.core.secrets import KnownSecrets, with_stars
 from inspector.core.verify.chunks import Fit, Rules, fit, stitch
 
@@ -52,7 +52,7 @@ def _counterparts(ranges: list[Range], account: Account) -> list[Range]:
     for start, end in ranges:
         carried = account.carry(start, end)
         found += carried.survivors
-        found += ((account.new_starts[index], account.new_ends[index]) for index in carried.changes_met)
+        found += (Range(account.new_starts[index], account.new_ends[index]) for index in carried.changes_met)
     return found
 
 

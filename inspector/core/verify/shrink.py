@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from inspector.core.accounts.jsondoc import INVALID, parse
-from inspector.core.disk.files import read_bytes
-from inspector.core.disk.walk import walk
-from inspector.core.errors import InspectorError, StageError
-from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.process.progress import report_progress
+from inspector.core.chats.formats import FORMAT_NAMED
 from inspector.core.sources.opening import is_packed, open_bytes
 from inspector.core.sources.source import Source, settle
-from inspector.core.verify.judging import verify
-from inspector.core.verify.search import OutOfTime, Search
+from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.system.files import read_bytes, walk
+from inspector.core.system.progress import report_progress
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.core.verify.repair_search import OutOfTime, RepairSearch
 from inspector.core.verify.subject import Subject
 from inspector.core.verify.verification import Verification, crashed
+from inspector.core.verify.verifier import verify
 
 T = TypeVar("T")
 Files = dict[str, bytes]
@@ -31,7 +31,7 @@ _LINE = r"[^\n]*\n|[^\n]+"
 _LARGEST_FOLDER = 1 << 26
 
 
-class Shrunk(NamedTuple):
+class ShrunkSource(NamedTuple):
     files: Files  # by their paths in the folder; or one, by its name
     is_folder: bool
     minimal: bool  # nothing more can go; false if time ran out first, or a database or an archive is left
@@ -109,7 +109,7 @@ def _files_of(path: Path) -> Files:
 def _faults(result: Verification) -> set[str]:
     """What makes it a violation, other than its declaration."""
     errors = (problem for problem in result.problems if problem.severity == "error")
-    return {one.message.split(":")[0] if one.code == "crashed" else one.code for one in errors}
+    return {one.code + result.crash for one in errors}
 
 
 class _Trials:
@@ -142,7 +142,7 @@ class _Trials:
             return _faults(found) <= _faults(result)
         if _faults(result) or not any(item.verdict == "violation" and item.chunks for item in result.items):
             return False
-        return not found.repaired_pipeline or Search(claim, rules).reproduces(found.repaired_pipeline.transforms)
+        return not found.repaired_pipeline or RepairSearch(claim, rules).reproduces(found.repaired_pipeline.transforms)
 
     def fails(self, files: Files) -> bool:
         left = self._deadline - time.monotonic()
@@ -167,13 +167,13 @@ class _Trials:
             return False
 
         kind, text = format_of(self.files[name]), self.files[name].decode("utf-8", "surrogateescape")
-        if kind in ("text", "aider"):
+        if kind == "text" or (kind in FORMAT_NAMED and not FORMAT_NAMED[kind].is_json):
             _reduce_text(text, fails)
         elif kind:
             _reduce_chat(text, fails)
 
 
-def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> Shrunk:
+def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> ShrunkSource:
     """`found` is the verdict on the original."""
     with tempfile.TemporaryDirectory() as scratch:
         trials = _Trials(subject, catalogue, found, budget, Path(scratch, "trial"))
@@ -185,5 +185,5 @@ def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: 
             for name in [name for name, data in trials.files.items() if not is_packed(data)]:
                 trials.shrink_file(name)
         except OutOfTime:
-            return Shrunk(trials.files, trials.is_folder, minimal=False)
-        return Shrunk(trials.files, trials.is_folder, minimal=not any(map(is_packed, trials.files.values())))
+            return ShrunkSource(trials.files, trials.is_folder, minimal=False)
+        return ShrunkSource(trials.files, trials.is_folder, minimal=not any(map(is_packed, trials.files.values())))

@@ -4,20 +4,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from inspector.core.errors import StageError
-from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.plugins.calling import is_file
 from inspector.core.sources.opening import open_bytes, open_path
 from inspector.core.sources.source import Source
-from inspector.core.verify.adapters.claiming import claim_in_worker
-from inspector.core.verify.adapters.ingesting import SourceParts
+from inspector.core.system.errors import StageError
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.core.transforms.user_code import is_file
+from inspector.core.verify.adapter_run import SourceParts, claim_in_worker
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, read_output
-from inspector.core.verify.judging import DEFAULT_BUDGET, add_findings, verify
-from inspector.core.verify.origins import Origins
-from inspector.core.verify.pairing import pair_with_sources
-from inspector.core.verify.references import settled
+from inspector.core.verify.declaration import settled
+from inspector.core.verify.pairing import Origins, pair_with_sources
 from inspector.core.verify.verification import Verification, crashed
+from inspector.core.verify.verifier import DEFAULT_BUDGET, add_findings, verify
 
 
 class Subject(NamedTuple):
@@ -77,14 +75,14 @@ class Checkable(Protocol):
     def claim(self, catalogue: Catalogue) -> Claim: ...
 
 
-class Checked(NamedTuple):
+class CheckResult(NamedTuple):
     claim: Claim | None  # None if the adapter crashed or hung
     verification: Verification
 
 
-def check(subject: Checkable, catalogue: Catalogue) -> Checked:
+def check(subject: Checkable, catalogue: Catalogue) -> CheckResult:
     try:
         claim = subject.claim(catalogue)
     except StageError as error:
-        return Checked(None, crashed(error, subject.path))
-    return Checked(claim, add_findings(verify(claim, subject.rules, subject.budget), claim))
+        return CheckResult(None, crashed(error, subject.path))
+    return CheckResult(claim, add_findings(verify(claim, subject.rules, subject.budget), claim))

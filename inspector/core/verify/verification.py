@@ -5,20 +5,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from inspector.core.analysis.findings import Finding
-from inspector.core.analysis.quoting import secrets_of
-from inspector.core.disk.files import read_bytes
-from inspector.core.errors import InspectorError, StageError
-from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.displayable import Displayable
+from inspector.core.findings.finding import Finding
+from inspector.core.findings.quoting import secrets_of
+from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
+from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.system.files import read_bytes
 from inspector.core.verify.claim import Problem
 from inspector.core.verify.difference import Difference
-from inspector.core.verify.search import MAX_CHANGES
+from inspector.core.verify.repair_search import MAX_CHANGES
 
 _MOST_ITEMS = 5
 _MOST_FINDINGS = 20
+
+
+class VerdictLine(NamedTuple):
+    """One line of a verdict's explanation, with the severity of the problem or finding that it tells of."""
+
+    text: str
+    severity: str | None = None
 
 
 @dataclass
@@ -34,7 +42,7 @@ class ItemResult:
 
 
 @dataclass(repr=False)
-class Verification:
+class Verification(Displayable):
     """`order` reproduces the output: the declared pipeline, or a repaired one after a violation, or None."""
 
     declared: list[str]
@@ -62,6 +70,7 @@ class Verification:
     declared_pipeline: Pipeline = field(default_factory=Pipeline)
     repaired_pipeline: Pipeline | None = None
     difference: Difference | None = None
+    crash: str = ""  # where the adapter crashed and with what type of error, to tell one crash from another
 
     @property
     def conforms(self) -> bool:
@@ -135,25 +144,34 @@ class Verification:
         if overlap or trimmed:
             yield f"chunking: {overlap:,} characters of overlap and {trimmed:,} of trimmed whitespace"
 
-    def _finding_lines(self) -> Iterator[str]:
+    def _finding_lines(self) -> Iterator[VerdictLine]:
         for finding, label in islice(zip(self.findings, self.finding_sources, strict=True), _MOST_FINDINGS):
             where = filter(None, [label if len(self.items) > 1 else "", f"line {finding.line:,}", finding.stage])
-            yield f"{finding.severity}: {finding.message} ({finding.code}, {', '.join(where)})"
+            text = f"{finding.severity}: {finding.message} ({finding.code}, {', '.join(where)})"
+            yield VerdictLine(text, finding.severity)
         if len(self.findings) > _MOST_FINDINGS:
-            yield f"and {len(self.findings) - _MOST_FINDINGS:,} more findings, which --json lists"
+            yield VerdictLine(f"and {len(self.findings) - _MOST_FINDINGS:,} more findings, which --json lists")
 
-    def explanation(self, *, declaration: bool = True) -> list[str]:
-        lines = [self._headline(), *self.notes, *self._search_lines(), *self._item_lines()]
+    def lines(self, *, declaration: bool = True) -> list[VerdictLine]:
+        """Explain the verdict, headline first. With `declaration`, a repair is also given as code to paste."""
+        headline = self._headline()
+        lines = list(map(VerdictLine, [headline, *self.notes, *self._search_lines(), *self._item_lines()]))
         for _, severity, message in self.problems:
-            if message not in lines[0]:
-                lines.append(f"{'violation' if severity == 'error' else severity}: {message}")
+            if message not in headline:  # it would be said twice
+                lines.append(VerdictLine(f"{'violation' if severity == 'error' else severity}: {message}", severity))
         lines += self._finding_lines()
         if declaration and self.repair and self.order is not None:
             quoted = ", ".join(f'"{name}"' for name in self.order)
             as_tuple = f"({quoted},)" if len(self.order) == 1 else f"({quoted})"
-            lines += ["corrected declaration:", f"    DECLARED_TRANSFORMATION_ORDER = {as_tuple}"]
-            lines.append("    declared_transformations = frozenset(DECLARED_TRANSFORMATION_ORDER)")
+            lines += [
+                VerdictLine("corrected declaration:"),
+                VerdictLine(f"    DECLARED_TRANSFORMATION_ORDER = {as_tuple}"),
+                VerdictLine("    declared_transformations = frozenset(DECLARED_TRANSFORMATION_ORDER)"),
+            ]
         return lines
+
+    def explanation(self, *, declaration: bool = True) -> list[str]:
+        return [line.text for line in self.lines(declaration=declaration)]
 
     def __str__(self) -> str:
         return "\n".join(self.explanation())
@@ -169,4 +187,4 @@ def crashed(error: StageError, source: Path | None = None) -> Verification:
         files = [Source(source.name, read_bytes(source))] if source and source.is_file() else []
     message, detail = map(secrets_of(files).hide, (str(error), error.detail))
     problems = [Problem("crashed", "error", message)]
-    return Verification([], True, error=message, problems=problems, notes=detail.splitlines())
+    return Verification([], True, error=message, problems=problems, crash=error.signature, notes=detail.splitlines())

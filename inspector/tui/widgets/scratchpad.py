@@ -4,36 +4,34 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
+from inspector.core.sources.source import Source
 from inspector.tui.palette import Palette
-from inspector.tui.widgets.messages import Commanded
+from inspector.tui.widgets.base import ChangeWanted, FixedText
 from inspector.view.session.session import Session
-from inspector.view.text.escapes import escape, unescape
-from inspector.view.text.glyphs import SPACE, printable
-from inspector.view.text.wording import Said
+from inspector.view.text.glyphs import SPACE, escape, printable, unescape
+from inspector.view.text.wording import StyledText
 
 _START = r"  caf\xe9 \r\n\r\n\r\n\r\nnext\0"
-_STAGES_SHOWN = 6
 
 
 class _EscapedInput(Input):
     def _on_paste(self, event: events.Paste) -> None:
-        """A plain Input keeps only the first line of a paste."""
+        """Write a paste's line breaks as escapes, since a plain Input keeps only its first line."""
         event.prevent_default().stop()
         # Terminals send each pasted line break as a CR.
         self.insert_text_at_cursor(escape(event.text if "\n" in event.text else event.text.replace("\r", "\n")))
 
 
 class Scratchpad(Vertical):
-    DEFAULT_CLASSES = "panel"
-    BORDER_TITLE = "Scratchpad"
-    BORDER_SUBTITLE = r"escapes: \r \n \t \0 \xff \u00a0 · enter goes to the pipeline"
+    """The dock's page for typing. Each key makes a new source for the session."""
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
+        self._session = session
         self.input = _EscapedInput(_START, compact=True)
-        self._outputs = Static()
+        self._outputs = FixedText()
 
     def compose(self) -> ComposeResult:
         yield self.input
@@ -43,17 +41,18 @@ class Scratchpad(Vertical):
         self.input.focus()
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self.post_message(Commanded("type_source", unescape(event.value)))
+        session, source = self._session, Source("scratchpad", unescape(event.value))
+        self.post_message(ChangeWanted(lambda: session.open(source, session.state.pipeline)))
 
     def on_input_submitted(self) -> None:
-        self.screen.query_one("StepList").focus()
+        self.screen.focus_next()
 
-    def draw(self, session: Session, palette: Palette) -> None:
+    def draw(self, rows: int, palette: Palette) -> None:
+        session, shown = self._session, rows - 1
         stages = session.trace.stages if session.ready else []
-        up_to_selected = [stage for stage in stages if stage.number <= session.state.step.stage]
-        first = max(len(up_to_selected) - _STAGES_SHOWN, 0)
+        first = max(sum(stage.number <= session.state.step.stage for stage in stages) - shown, 0)
         lines = []
-        for stage in stages[first : first + _STAGES_SHOWN]:
-            text = stage.summary if stage.output is None else stage.output[:300]
-            lines.append(palette.line(Said(f"{stage.number:>2} ", "dim"), Said(printable(text).replace(" ", SPACE))))
-        self._outputs.update(Content("\n").join(lines))
+        for stage in stages[first : first + shown]:
+            text = printable(stage.summary if stage.output is None else stage.output[:300])
+            lines.append(palette.line(StyledText(f"{stage.number:>2} ", "dim"), StyledText(text.replace(" ", SPACE))))
+        self._outputs.show(Content("\n").join(lines))

@@ -1,21 +1,102 @@
-"""A conversation as one long list of rows, of which only those asked for are ever made."""
+"""A conversation as one long list of wrapped rows, of which only those asked for are ever made."""
 
 import heapq
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells
 
-from inspector.core.conversation.conversation import Conversation, Spot
-from inspector.core.tracing import Fate, Loss, Trace
-from inspector.view.conversation.headings import label_of, preview_of, status_of
-from inspector.view.conversation.wrapping import wrap
+from inspector.core.sources.conversation import Conversation, Spot
+from inspector.core.trace import Loss, Trace, TurnFate
+from inspector.view.conversation.turn_labels import label_of, preview_of, status_of
 from inspector.view.diff.lines import Cell, Line
-from inspector.view.text.glyphs import printable
-from inspector.view.text.wording import Said
+from inspector.view.diff.paint import Light, Segment
+from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE, UNSEEN, clipped, printable, stand_in, superscript
+from inspector.view.text.wording import StyledText
+
+_WORD = re.compile(r"[^ \n]+ *| +|\n")
+
+
+def _cells(text: str, start: int, end: int, role: str) -> Iterator[Cell]:
+    """A word at a time."""
+    shows_spaces = role == "removed" and text[start:end].isspace()
+    for found in _WORD.finditer(text, start, end):
+        word, at = found[0], found.start()
+        if word == "\n":
+            yield Cell(LINE_FEED if shows_spaces else " ", role if shows_spaces else "same", at, 1, shows_spaces)
+        elif word.isprintable() and not UNSEEN.search(word):
+            yield Cell(SPACE * len(word) if shows_spaces else word, role, at, len(word), shows_spaces)
+        else:
+            for offset, character in enumerate(word, at):
+                glyph = stand_in(character, True)
+                yield Cell(glyph or character, role, offset, 1, bool(glyph))
+
+
+def _brackets(text: str, losses: Sequence[Loss]) -> tuple[set[int], dict[int, int]]:
+    """Where each opens, and where each closes with its stage. They hug the visible text."""
+    opens, closes = set(), {}
+    for start, end, stage, _ in losses:
+        if visible := text[start:end].lstrip():
+            opens.add(end - len(visible))
+            closes[end - len(visible) + len(visible.rstrip())] = stage
+    return opens, closes
+
+
+def _marked(text: str, losses: Sequence[Loss], cuts: Mapping[int, int], bracketed: bool) -> Iterator[Cell]:
+    opens, closes = _brackets(text, losses if bracketed else ())
+    loss_ends = {loss.start: loss.end for loss in losses}
+    lost_to = 0
+    for start, end in pairwise(sorted({0, len(text), *cuts, *loss_ends, *loss_ends.values(), *opens, *closes})):
+        if start in cuts:
+            yield Cell(f"{CUT}{cuts[start]}→", "cut", start, 0)
+        if start in opens:
+            yield Cell("[-", "error", start, 0)
+        lost_to = loss_ends.get(start, lost_to)
+        yield from _cells(text, start, end, "removed" if start < lost_to else "same")
+        if end in closes:
+            yield Cell(f"-]{superscript(closes[end])}", "error", end, 0)
+
+
+def _fitting(cell: Cell, width: int) -> Iterator[Cell]:
+    if len(cell.text) * 2 <= width or cell_len(cell.text) <= width or cell.size != len(cell.text):
+        yield cell
+        return
+    at = cell.start
+    for part in chop_cells(cell.text, width):
+        yield cell._replace(text=part, start=at, size=len(part))
+        at += len(part)
+
+
+def _append(line: Line, cell: Cell) -> None:
+    last = line.cells[-1] if line.cells else None
+    one_for_one = last and last.size == len(last.text) and cell.size == len(cell.text)
+    if last and one_for_one and (last.role, last.glyph) == (cell.role, cell.glyph):
+        line.cells[-1] = Cell(last.text + cell.text, last.role, last.start, last.size + cell.size, last.glyph)
+    else:
+        line.cells.append(cell)
+    line.end = cell.start + cell.size
+    line.changed |= cell.role == "removed" and not cell.glyph
+
+
+def wrap(text: str, width: int, losses: Sequence[Loss], cuts: Mapping[int, int], *, bracketed: bool) -> list[Line]:
+    """`bracketed` puts `[-` and `-]` around each loss, which shows it without colour."""
+    lines: list[Line] = []
+    room = -1
+    for word in _marked(text, losses, cuts, bracketed):
+        ends_line = word.size == 1 and text[word.start] == "\n"
+        for cell in _fitting(word, width - 1):  # the last column is for a line feed
+            needed = cell_len(cell.text)
+            if room < (0 if ends_line else max(needed, 1)):
+                lines.append(Line(None, cell.start))
+                room = width - 1
+            _append(lines[-1], cell)
+            room = -1 if ends_line else room - needed
+    return lines
+
 
 HEADING = -1
 """The offset of a spot that is on a turn's heading, and not in its text."""
@@ -26,48 +107,46 @@ _TURNS_KEPT = 256
 _USUAL_ROWS = 4  # of a turn
 
 
-class Options(NamedTuple):
+class ConversationOptions(NamedTuple):
     width: int
     fold: bool = True  # whatever is not speech
     only_losses: bool = False
 
 
-class Row(NamedTuple):
+class TurnRow(NamedTuple):
     turn: int
-    sign: Said  # in the gutter
+    sign: StyledText  # in the gutter
     line: Line
     is_heading: bool = False
 
 
-class Position(NamedTuple):
+class TurnPosition(NamedTuple):
     turn: int
     row: int
 
 
-def _line_of(*parts: Said) -> Line:
+def _line_of(*parts: StyledText) -> Line:
     line = Line(None, HEADING)
     line.cells = [Cell(part.text, part.tone, HEADING, 0) for part in parts if part.text]
     return line
 
 
-def _clipped(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"[:width]
-
-
-class Rows:
+class ConversationRows:
     """Marks show the work of the stages up to `until`. With no trace yet, there are none."""
 
-    def __init__(self, conversation: Conversation, trace: Trace | None, until: int, options: Options) -> None:
+    def __init__(
+        self, conversation: Conversation, trace: Trace | None, until: int, options: ConversationOptions
+    ) -> None:
         self.conversation = conversation
         self.turns = conversation.turns
         self.trace = trace
         self.until = until
         self.options = options._replace(width=max(options.width, _LEAST_WIDTH))
         self.toggled: set[int] = set()  # turns that are not folded, or not hidden, as the options say
-        self._fates: dict[int, Fate] = {}
-        self._rows: dict[int, list[Row]] = {}
+        self._fates: dict[int, TurnFate] = {}
+        self._rows: dict[int, list[TurnRow]] = {}
 
-    def fate(self, index: int) -> Fate | None:
+    def fate(self, index: int) -> TurnFate | None:
         """On the whole way to the palace."""
         if self.trace and index not in self._fates:
             if len(self._fates) >= _TURNS_KEPT and self.conversation.is_indexed:
@@ -105,42 +184,47 @@ class Rows:
         self._rows.pop(index, None)
         vars(self).pop("estimated_starts", None)
 
-    def _heading(self, index: int) -> Row:
+    def _heading(self, index: int) -> TurnRow:
         turn, fate, width = self.turns[index], self.fate(index), self.options.width
         is_mined, is_speech = bool(self.trace and self.trace.mode), turn.kind == "speech"
         brief = width < _ROOM_FOR_SIZES
-        status = Said("")
+        status = StyledText("")
         if fate and self.trace and self.trace.is_provisional:  # a later record may yet cost it its drawer
-            status = status_of(turn, fate, is_mined=False, brief=brief) if fate.visible_lost else Said("…", "dim")
+            status = status_of(turn, fate, is_mined=False, brief=brief) if fate.visible_lost else StyledText("…", "dim")
         elif fate:
             status = status_of(turn, fate, is_mined=is_mined, brief=brief)
         sign = "" if is_speech else "▾ " if self.is_open(index) else "▸ "
         room = max(width - len(sign) - len(status.text) - 1, 1)
-        label = _clipped(label_of(turn, brief=brief), room)
-        preview = "" if self.is_open(index) else _clipped(f"  {preview_of(turn)}", room - cell_len(label))
+        label = clipped(label_of(turn, brief=brief), room)
+        preview = "" if self.is_open(index) else clipped(f"  {preview_of(turn)}", room - cell_len(label))
         gap = " " * (room + 1 - cell_len(label + preview))
         tone = ("key" if turn.speaker == "user" else "strong") if turn.is_spoken else "note" if sign else "dim"
-        return Row(index, Said(sign, "dim"), _line_of(Said(label, tone), Said(preview + gap, "dim"), status), True)
+        return TurnRow(
+            index,
+            StyledText(sign, "dim"),
+            _line_of(StyledText(label, tone), StyledText(preview + gap, "dim"), status),
+            True,
+        )
 
-    def _body(self, index: int) -> Iterator[Row]:
+    def _body(self, index: int) -> Iterator[TurnRow]:
         turn, fate, marks = self.turns[index], self.fate(index), self.marks(index)
         text = turn.text
         cuts = {at: drawer for at, drawer in fate.cuts.items() if at and not text[:at].isspace()} if fate else {}
         is_all_marked = bool(fate and fate.is_all_lost and marks == fate.losses)
-        margin = Said("┊ " if turn.abandoned else "  ", "dim")
+        margin = StyledText("┊ " if turn.abandoned else "  ", "dim")
         for line in wrap(text, self.options.width - GUTTER, marks, cuts, bracketed=not is_all_marked):
-            yield Row(index, Said("− ", "error") if line.changed else margin, line)
+            yield TurnRow(index, StyledText("− ", "error") if line.changed else margin, line)
 
-    def _above(self, index: int) -> list[Row]:
+    def _above(self, index: int) -> list[TurnRow]:
         turn = self.turns[index]
         is_apart = turn.opens or (turn.kind == "speech" and (turn.speaker == "user" or self.options.only_losses))
-        rows = [Row(index, Said(""), _line_of())] if index and is_apart else []
+        rows = [TurnRow(index, StyledText(""), _line_of())] if index and is_apart else []
         if turn.opens:
-            title = _clipped(f"── {printable(turn.opens)} ──", self.options.width)
-            rows.append(Row(index, Said(""), _line_of(Said(title, "dim"))))
+            title = clipped(f"── {printable(turn.opens)} ──", self.options.width)
+            rows.append(TurnRow(index, StyledText(""), _line_of(StyledText(title, "dim"))))
         return rows
 
-    def of(self, index: int) -> list[Row]:
+    def of(self, index: int) -> list[TurnRow]:
         if index not in self._rows:
             if len(self._rows) >= _TURNS_KEPT:
                 del self._rows[next(iter(self._rows))]
@@ -161,25 +245,25 @@ class Rows:
         merged = heapq.merge(onwards(self.may_lose_speech), onwards(sorted(self.toggled)), reverse=direction < 0)
         return filter(self.is_shown, (index for index, _ in groupby(merged)))
 
-    def walk(self, start: Position, direction: int) -> Iterator[Position]:
+    def walk(self, start: TurnPosition, direction: int) -> Iterator[TurnPosition]:
         """From `start` itself, or from the nearest row that is shown."""
         for index in self.shown_turns(start.turn, direction):
             for row in range(len(self.of(index)))[::direction]:
                 if index != start.turn or (row - start.row) * direction >= 0:
-                    yield Position(index, row)
+                    yield TurnPosition(index, row)
 
-    def at(self, position: Position) -> Row:
+    def at(self, position: TurnPosition) -> TurnRow:
         return self.of(position.turn)[position.row]
 
-    def __iter__(self) -> Iterator[Row]:
-        return map(self.at, self.walk(Position(0, 0), 1))
+    def __iter__(self) -> Iterator[TurnRow]:
+        return map(self.at, self.walk(TurnPosition(0, 0), 1))
 
-    def position_of(self, spot: Spot) -> Position:
+    def position_of(self, spot: Spot) -> TurnPosition:
         """In a folded turn, that is its heading."""
         rows = self.of(spot.turn)
         heading = next(number for number, row in enumerate(rows) if row.is_heading)
         below = [number for number in range(heading + 1, len(rows)) if rows[number].line.start <= spot.offset]
-        return Position(spot.turn, below[-1] if below else heading)
+        return TurnPosition(spot.turn, below[-1] if below else heading)
 
     def stops(self, index: int) -> list[Spot]:
         """Where each marked loss of visible text starts. A folded turn is one stop."""
@@ -202,3 +286,31 @@ class Rows:
             return 1 + sum(1 + one.text.count("\n") + len(one.text) // self.options.width for one in excerpts)
 
         return [0, *accumulate(map(estimate, range(len(self.turns))))]
+
+
+def _light(row: TurnRow, cursor: Spot | None, selection: tuple[Spot, Spot] | None) -> Light | None:
+    if selection and selection[0].turn <= row.turn <= selection[1].turn:
+        first, last = selection
+        start = first.offset if row.turn == first.turn else 0
+        return Light(start, last.offset + 1 if row.turn == last.turn else row.line.end, "selected")
+    return Light(cursor.offset, cursor.offset + 1, "cursor") if cursor and cursor.turn == row.turn else None
+
+
+def _parts(cell: Cell, light: Light | None) -> Iterator[Segment]:
+    start, end, ink = cell.start, cell.start + cell.size, "glyph" if cell.glyph else ""
+    if not light or not (cell.size and light.start < end and start < light.end):
+        yield Segment(cell.text, cell.role, ink, "", start)
+    elif cell.size != len(cell.text):
+        yield Segment(cell.text, cell.role, ink, light.name, start)
+    else:
+        for first, stop in pairwise(sorted({start, max(light.start, start), min(light.end, end), end})):
+            lit = light.name if light.start <= first < light.end else ""
+            yield Segment(cell.text[first - start : stop - start], cell.role, ink, lit, first)
+
+
+def segments(row: TurnRow, cursor: Spot | None = None, selection: tuple[Spot, Spot] | None = None) -> list[Segment]:
+    light = _light(row, cursor, selection)
+    found = [segment for cell in row.line.cells for segment in _parts(cell, light)]
+    if row.is_heading and cursor == (row.turn, HEADING):
+        found[0] = found[0]._replace(light="cursor")
+    return [Segment(row.sign.text, row.sign.tone), *found] if row.sign.text else found

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from inspector.core.tracing import Place, StagePair, Trace
+from inspector.core.accounts.span import Range
+from inspector.core.trace import Place, StagePair, Trace
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
-from inspector.view.diff.rows import Row
+from inspector.view.diff.rows import DiffRow
 from inspector.view.diff.sheet import Sheet, SpeechIn
 from inspector.view.text.glyphs import counted
 
 _SHEETS_KEPT = 64
 
 
-class Position(NamedTuple):
+class DiffPosition(NamedTuple):
     sheet: int
     row: int
 
@@ -23,12 +24,12 @@ class Cursor(NamedTuple):
     offset: int
 
 
-class Shown(NamedTuple):
-    position: Position
+class ShownRow(NamedTuple):
+    position: DiffPosition
     sheet: Sheet
 
     @property
-    def row(self) -> Row:
+    def row(self) -> DiffRow:
         return self.sheet.rows[self.position.row]
 
     @property
@@ -47,7 +48,7 @@ class Shown(NamedTuple):
 
 
 class Fold(NamedTuple):
-    position: Position
+    position: DiffPosition
     label: str
 
 
@@ -77,7 +78,7 @@ class Diff:
         self._shows_every_cut = bool(cuts) and shows_every_cut
         self._speech_in = speech_in
         self._sheets: dict[int, Sheet] = {}
-        self._sought: dict[tuple[Position, int], Position | None] = {}
+        self._sought: dict[tuple[DiffPosition, int], DiffPosition | None] = {}
 
     def sheet(self, number: int) -> Sheet:
         if number not in self._sheets:
@@ -149,10 +150,10 @@ class Diff:
                 continue
         return False
 
-    def is_shown(self, position: Position) -> bool:
+    def is_shown(self, position: DiffPosition) -> bool:
         return not self.fold or position.sheet in self.opened or self.sheet(position.sheet).near_changes[position.row]
 
-    def step(self, position: Position, direction: int) -> Position | None:
+    def step(self, position: DiffPosition, direction: int) -> DiffPosition | None:
         """The row after or before, folded or not."""
         number, row = position.sheet, position.row + direction
         while not 0 <= row < len(self.sheet(number).rows):
@@ -160,29 +161,31 @@ class Diff:
             if not 0 <= number < self.sheet_count:
                 return None
             row = 0 if direction > 0 else len(self.sheet(number).rows) - 1
-        return Position(number, row)
+        return DiffPosition(number, row)
 
-    def first(self) -> Position | None:
-        return self.step(Position(0, -1), 1)
+    def first(self) -> DiffPosition | None:
+        return self.step(DiffPosition(0, -1), 1)
 
-    def last(self) -> Position | None:
-        return self.step(Position(self.sheet_count - 1, len(self.sheet(self.sheet_count - 1).rows)), -1)
+    def last(self) -> DiffPosition | None:
+        return self.step(DiffPosition(self.sheet_count - 1, len(self.sheet(self.sheet_count - 1).rows)), -1)
 
-    def _seek(self, start: Position, direction: int) -> Position | None:
+    def _seek(self, start: DiffPosition, direction: int) -> DiffPosition | None:
         """The nearest row that is not folded away."""
 
-        def candidates() -> Iterator[Position]:
+        def candidates() -> Iterator[DiffPosition]:
             for number in self.changed_sheets(start.sheet, direction):
                 rows = range(len(self.sheet(number).rows))[::direction]
                 yield from (
-                    Position(number, row) for row in rows if number != start.sheet or (row - start.row) * direction >= 0
+                    DiffPosition(number, row)
+                    for row in rows
+                    if number != start.sheet or (row - start.row) * direction >= 0
                 )
 
         if (start, direction) not in self._sought:
             self._sought[start, direction] = next(filter(self.is_shown, candidates()), None)
         return self._sought[start, direction]
 
-    def head_of(self, position: Position) -> Position:
+    def head_of(self, position: DiffPosition) -> DiffPosition:
         """The row itself, or the first row of the fold that hides it."""
         try:
             if self.is_shown(position):
@@ -192,22 +195,22 @@ class Diff:
         except Pending:
             return position
 
-    def following(self, position: Position) -> Position | None:
+    def following(self, position: DiffPosition) -> DiffPosition | None:
         """The next row or fold."""
         return self.step(position, 1) if self.is_shown(position) else self._seek(position, 1)
 
-    def preceding(self, position: Position) -> Position | None:
+    def preceding(self, position: DiffPosition) -> DiffPosition | None:
         before = self.step(position, -1)
         return before and self.head_of(before)
 
-    def _left_of(self, position: Position | None) -> tuple[Sheet, int]:
+    def _left_of(self, position: DiffPosition | None) -> tuple[Sheet, int]:
         """A row's sheet and its offset in the left text. None stands for the end of the diff."""
         if position:
             return self.sheet(position.sheet), self.sheet(position.sheet).left_offset_at(position.row)
         last = self.sheet(self.sheet_count - 1)
         return last, len(last.texts[LEFT])
 
-    def _lines_before(self, position: Position | None) -> int | None:
+    def _lines_before(self, position: DiffPosition | None) -> int | None:
         sheet, offset = self._left_of(position)
         first = sheet.first_line(LEFT)
         if first is None:
@@ -215,12 +218,12 @@ class Diff:
         unfinished = 1 if position is None and sheet.texts[LEFT][-1:] not in ("", "\n") else 0
         return first + sheet.texts[LEFT].count("\n", 0, offset) + unfinished
 
-    def _characters_before(self, position: Position | None) -> int | None:
+    def _characters_before(self, position: DiffPosition | None) -> int | None:
         sheet, offset = self._left_of(position)
         first = sheet.window.first_character(self.stages.since)
         return None if first is None else first + offset
 
-    def _fold_label(self, start: Position, end: Position | None) -> str:
+    def _fold_label(self, start: DiffPosition, end: DiffPosition | None) -> str:
         line = self.sheet(start.sheet).rows[start.row][LEFT]
         if line and line.changed:
             first, last = self._characters_before(start), self._characters_before(end)
@@ -228,22 +231,50 @@ class Diff:
         first, last = self._lines_before(start), self._lines_before(end)
         return counted(last - first, "unchanged line") if first and last and last > first else "unchanged"
 
-    def items(self, position: Position | None) -> Iterator[Shown | Fold]:
+    def items(self, position: DiffPosition | None) -> Iterator[ShownRow | Fold]:
         """Rows and folds, from `position` to the end or to what is not yet known."""
         try:
             while position:
                 if self.is_shown(position):
-                    yield Shown(position, self.sheet(position.sheet))
+                    yield ShownRow(position, self.sheet(position.sheet))
                     position = self.step(position, 1)
                 else:
                     end = self._seek(position, 1)
                     yield Fold(position, self._fold_label(position, end))
                     position = end
         except Pending:
-            yield Fold(position or Position(0, 0), "looking further")
+            yield Fold(position or DiffPosition(0, 0), "looking further")
 
 
 def whole_diff(trace: Trace, stages: StagePair, layout: Layout, cuts: Sequence[int] = ()) -> Diff:
     """A folded diff for output that has no background: it does the slow work first, if it needs any."""
     trace.prepare()
     return Diff(trace, stages, layout, cuts=cuts, shows_every_cut=False)
+
+
+class DiffSelection(NamedTuple):
+    """From one cursor to a later one on the same side, both included."""
+
+    first: Cursor
+    last: Cursor
+
+    @classmethod
+    def between(cls, one: Cursor, other: Cursor) -> "DiffSelection":
+        return cls(min(one, other), max(one, other))
+
+    def range_on(self, diff: Diff, number: int) -> Range:
+        start = self.first.offset if number == self.first.sheet else 0
+        end = self.last.offset + 1 if number == self.last.sheet else len(diff.sheet(number).texts[self.first.side])
+        return Range(start, end)
+
+    @property
+    def sheets(self) -> range:
+        return range(self.first.sheet, self.last.sheet + 1)
+
+    def text(self, diff: Diff) -> str:
+        """What is folded away between the two ends is part of it."""
+        parts = []
+        for number in self.sheets:
+            start, end = self.range_on(diff, number)
+            parts.append(diff.sheet(number).texts[self.first.side][start:end])
+        return "".join(parts)

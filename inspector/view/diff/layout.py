@@ -1,12 +1,14 @@
 """How a diff's columns share the width."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.core.sources.source import Source
-from inspector.core.tracing import Trace
+from inspector.core.trace import Trace
 
 LEFT, RIGHT = 0, 1
 _NARROWEST_SIDE_BY_SIDE = 64
+_SAMPLED_BYTES = 1 << 16
 _LEAST_TEXT_WIDTH = 12  # the widest stand-in must fit
 
 
@@ -17,42 +19,48 @@ class Layout(NamedTuple):
     folds_removals: bool = False  # long removed stretches fold too, so that what is kept of a chat is in view
 
 
-def _most_lines(source: Source) -> int:
-    """Counting a large file's lines would delay the first screen, and a column too wide does no harm."""
-    data = source.data
-    if len(data) >= 1 << 20 or source.is_chat:
-        return len(data) // 8
-    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n") + 1  # a lone CR may become a line end
+def estimated_lines(source: Source) -> int:
+    """Estimate the lines of a source from its start, since counting all of a large one would delay the first screen."""
+    sample = source.data[:_SAMPLED_BYTES]
+    line_ends = max(sample.count(b"\n"), sample.count(b"\r"))  # a lone CR may become a line end
+    if source.is_chat:
+        line_ends += sample.count(b"\\n")
+    return line_ends * len(source.data) // max(len(sample), 1) + 1
 
 
 class Geometry(NamedTuple):
-    """A half is its line numbers, a space, a sign and the text. A rule stands between two halves."""
+    """Where a diff's columns are. A half is its line number, a space, a sign and the text, and a rule parts two halves.
+
+    An inline diff has one half, with the line numbers of both sides.
+    """
 
     layout: Layout
-    digits: int
+    digits: tuple[int, int] = (2, 2)  # of the line numbers on the left and on the right
 
     @classmethod
-    def fit(cls, width: int, trace: Trace, *, inline: bool | None, hex: bool) -> "Geometry":
+    def fit(cls, width: int, trace: Trace, lines: Sequence[int], *, inline: bool | None, hex: bool) -> "Geometry":
+        """Share out `width` cells between two sides that have these numbers of `lines`."""
         source = trace.source
-        digits = max(len(f"{len(source.data):04x}") if hex else len(str(_most_lines(source))), 2)
+        left = len(f"{len(source.data):04x}") if hex else 0
+        left, right = max(left, len(str(lines[LEFT]))), len(str(lines[RIGHT]))
         inline = width < _NARROWEST_SIDE_BY_SIDE if inline is None else inline
-        text = width - 2 * digits - 3 if inline else (width - 1) // 2 - digits - 2
+        text = width - left - right - 3 if inline else (width - left - right - 5) // 2
         reads_a_chat = source.is_chat and any(stage.transform.reads_json for stage in trace.stages)
-        return cls(Layout(max(text, _LEAST_TEXT_WIDTH), inline, hex, folds_removals=reads_a_chat), digits)
+        return cls(Layout(max(text, _LEAST_TEXT_WIDTH), inline, hex, folds_removals=reads_a_chat), (left, right))
 
-    @property
-    def gutter(self) -> int:
-        return 2 * self.digits + 3 if self.layout.inline else self.digits + 2
-
-    @property
-    def half_width(self) -> int:
-        return self.gutter + self.layout.width
+    def gutter(self, side: int, numbers: Sequence[str]) -> str:
+        """Lay out the line numbers that stand before one half's sign."""
+        widths = self.digits if self.layout.inline else (self.digits[side],)
+        return "".join(f"{number[-width:]:>{width}} " for number, width in zip(numbers, widths, strict=True))
 
     def text_start(self, side: int) -> int:
-        """The screen column at which a side's text starts."""
-        return self.gutter if side == LEFT or self.layout.inline else self.half_width + 1 + self.gutter
+        """Give the screen column at which a side's text starts."""
+        if self.layout.inline:
+            return sum(self.digits) + 3
+        left_start = self.digits[LEFT] + 2
+        return left_start if side == LEFT else left_start + self.layout.width + self.digits[RIGHT] + 3
 
     def side_at(self, x: int) -> tuple[int, int]:
-        """The side under a screen column, and the column within its text."""
-        side = RIGHT if x > self.half_width and not self.layout.inline else LEFT
+        """Give the side under a screen column, and the column within that side's text."""
+        side = RIGHT if x > self.text_start(LEFT) + self.layout.width and not self.layout.inline else LEFT
         return side, x - self.text_start(side)

@@ -56,7 +56,7 @@ class Line:
         return max((end for at, end in self.characters() if at < offset), default=0)
 
 
-class Writer:
+class LineWriter:
     """A new row starts no higher than `floor`, which keeps the two sides of a diff level."""
 
     def __init__(

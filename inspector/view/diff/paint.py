@@ -5,14 +5,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
-from inspector.core.tracing import RAW
-from inspector.view.diff.diff import Cursor, Diff, Shown
+from inspector.core.trace import RAW
+from inspector.view.diff.diff import Cursor, Diff, ShownRow
 from inspector.view.diff.layout import LEFT, RIGHT
 from inspector.view.diff.lines import Cell, Line
 from inspector.view.diff.rows import row_changed
 from inspector.view.diff.sheet import Sheet
 from inspector.view.diff.story import counterpart
 from inspector.view.diff.syntax import Colour, colours, language, within
+from inspector.view.pane import TonedText
 from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE
 
 _EVERYDAY = f"{LINE_FEED}{SPACE}⇥␍"
@@ -55,14 +56,14 @@ def line_number(sheet: Sheet, side: int, line: Line | None) -> str:
     return "…" if first is None else str(first + line.number)
 
 
-def toned(half: Half) -> Iterator[tuple[str, tuple[str, ...]]]:
+def toned(half: Half) -> Iterator[TonedText]:
     """The sign and the text, each piece with its tones, of which later ones win.
 
     A changed character's own colour beats its syntax colour.
     """
-    yield half.sign, (_SIGN_TONES.get(half.sign, ""),)
+    yield TonedText(half.sign, (_SIGN_TONES.get(half.sign, ""),))
     for text, role, ink, light, _ in half.segments:
-        yield text, (role, ink, light) if role == "label" else (ink, role, light)
+        yield TonedText(text, (role, ink, light) if role == "label" else (ink, role, light))
 
 
 class Painter:
@@ -81,7 +82,7 @@ class Painter:
     def select(self, number: int, side: int, selected: Range) -> None:
         self._lights[number, side] = Light(*selected, "selected")
 
-    def halves(self, item: Shown) -> list[Half]:
+    def halves(self, item: ShownRow) -> list[Half]:
         sheet, row = item.sheet, item.row
         numbers = line_number(sheet, LEFT, row[LEFT]), line_number(sheet, RIGHT, row[RIGHT])
         if not sheet.layout.inline:
@@ -97,7 +98,7 @@ class Painter:
             side = RIGHT
         return [Half(side, numbers, sign, self._line(item, side))]
 
-    def _line(self, item: Shown, side: int) -> list[Segment]:
+    def _line(self, item: ShownRow, side: int) -> list[Segment]:
         line, light = item.row[side], self._lights.get((item.position.sheet, side))
         if not line:
             return []

@@ -1,28 +1,55 @@
-"""A window's spans written into rows, with the two sides kept level."""
+"""A window's spans written into rows, with the two sides kept level and the ends of drawers marked."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
-from inspector.core.accounts.span import Nature, Reason, Span
-from inspector.core.tracing import RAW, StagePair, Window
+from inspector.core.accounts.span import Nature, Range, Reason, Span
+from inspector.core.trace import RAW, Cut, StagePair, Window
 from inspector.view.diff.layout import LEFT, Layout
-from inspector.view.diff.lines import Line, Writer
-from inspector.view.diff.marks import CutMark
-from inspector.view.text.glyphs import NO_FINAL_LINE_FEED, role_of, superscript
+from inspector.view.diff.lines import Line, LineWriter
+from inspector.view.text.glyphs import CUT, NO_FINAL_LINE_FEED, role_of, superscript
+
+
+class CutMark(NamedTuple):
+    """At an offset in the right-hand text."""
+
+    offset: int
+    text: str = CUT
+
+
+def marks_of(cuts: Sequence[Cut], length: int) -> tuple[list[CutMark], list[Range]]:
+    """The marks in a text of this length, and the stretches that two drawers share.
+
+    Every start is marked. An end is marked only where the next drawer has started already.
+    """
+    marks: list[CutMark] = []
+    shared: list[Range] = []
+    open_count = shared_from = 0
+    for offset, drawer, opens in cuts:
+        open_count += 1 if opens else -1
+        if opens and open_count == 2:
+            shared_from = offset
+        if not opens and open_count == 1:
+            shared.append(Range(max(shared_from, 0), min(offset, length)))
+        if 0 <= offset <= length and (opens or open_count):
+            marks.append(CutMark(offset, f"{CUT}{drawer}→" if opens else f"←{drawer}{CUT}"))
+    return marks, shared
+
 
 _PLAIN_LINE = re.compile(r"([ -~]*[!-~])\n")  # printable ASCII that does not end in a space
 
-Row = tuple[Line | None, Line | None]
+DiffRow = tuple[Line | None, Line | None]
 """The left and the right side. An inline row has both only if it is unchanged."""
 
 
-def row_changed(row: Row) -> bool:
+def row_changed(row: DiffRow) -> bool:
     left, right = row
     return left is None or right is None or left.changed or right.changed
 
 
-def has_cut(row: Row) -> bool:
+def has_cut(row: DiffRow) -> bool:
     _, right = row
     return right is not None and right.has_cut
 
@@ -49,9 +76,9 @@ def _goes_on(span: Span, following: Span | CutMark | None, side: int) -> bool:
     return length > 0 and following.reason.nature is not Nature.RESPELLED
 
 
-def _one_column(rows: list[Row], level_rows: list[int], always_both: bool) -> list[Row]:
+def _one_column(rows: list[DiffRow], level_rows: list[int], always_both: bool) -> list[DiffRow]:
     """Each changed stretch as its old rows, then its new ones."""
-    column: list[Row] = []
+    column: list[DiffRow] = []
     for start, end in pairwise([*sorted({0, *level_rows}), len(rows)]):
         group = rows[start:end]
         if always_both or any(map(row_changed, group)):
@@ -69,7 +96,7 @@ class RowWriter:
     def __init__(self, window: Window, stages: StagePair, layout: Layout, *, of_bytes: bool, tagged: bool) -> None:
         self._window, self._stages, self._layout, self._tagged = window, stages, layout, tagged
         self._left, self._right = (
-            Writer(
+            LineWriter(
                 window.text(stage),
                 layout.width,
                 starts_line=window.starts_a_line(stage),
@@ -120,7 +147,7 @@ class RowWriter:
                 if line_end:
                     writer.end_line()
 
-    def rows(self, spans: list[Span], cuts: Sequence[CutMark]) -> list[Row]:
+    def rows(self, spans: list[Span], cuts: Sequence[CutMark]) -> list[DiffRow]:
         left, right = self._left, self._right
         written_to = 0  # in the left text
         for item, following in pairwise([*_with_cuts(spans, cuts), None]):

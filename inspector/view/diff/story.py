@@ -1,22 +1,13 @@
 """One character's story: what it is, where it came from and what became of it."""
 
-from typing import NamedTuple
-
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.sources.source import Source
-from inspector.core.tracing import RAW, StageKind
+from inspector.core.trace import RAW, StageKind
 from inspector.view.diff.diff import Cursor, Diff
 from inspector.view.diff.layout import LEFT
-from inspector.view.text.drawers import whereabouts_line
+from inspector.view.pane import Story
 from inspector.view.text.glyphs import character_name, printable, stand_in
-from inspector.view.text.wording import Said
-
-
-class Story(NamedTuple):
-    identity: str
-    fate: str
-    stage: int | None  # the stage to blame
-    whereabouts: Said | None = None  # its drawers, if a mine is followed
+from inspector.view.text.wording import StyledText, whereabouts_line
 
 
 def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Source) -> str:
@@ -30,15 +21,15 @@ def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Sour
     return " · ".join(facts)
 
 
-def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> Said | None:
+def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> StyledText | None:
     if not diff.trace.mode or diff.trace.all_stages[diff.stages.until].kind is StageKind.SANITIZER:
         return None
     if has_died:
-        return Said("in no drawer", "dim")
+        return StyledText("in no drawer", "dim")
     found = diff.sheet(cursor.sheet).window.whereabouts(diff.stages[cursor.side], cursor.offset)
     if not found:
-        return Said("its drawer is not known yet", "dim")
-    return Said(whereabouts_line(*found), "good" if found.drawers else "warning")
+        return StyledText("its drawer is not known yet", "dim")
+    return StyledText(whereabouts_line(*found), "good" if found.drawers else "warning")
 
 
 def story(diff: Diff, cursor: Cursor, unescaped: str | None = None) -> Story | None:
@@ -95,5 +86,5 @@ def counterpart(diff: Diff, cursor: Cursor) -> tuple[int, Range] | None:
         if here is not None and (first := there.first_character(until)) is not None:
             shift = here - first
             if start + shift < len(there.text(until)):
-                return candidate, (start + shift, end + shift)
+                return candidate, Range(start + shift, end + shift)
     return None

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
 from pygments.token import Token
 
-from inspector.core.tracing import RAW, StagePair, Trace
+from inspector.core.trace import RAW, StagePair, Trace
 
 
 class Colour(NamedTuple):

@@ -1,23 +1,26 @@
 """The explanation of each transform, sanitizer flag and finding, with its example run live."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
-from inspector.core.analysis.codes import CODES
-from inspector.core.builtin.decoding import DECODE
-from inspector.core.builtin.transform import BUILT_IN, Description, Transform
-from inspector.core.errors import InspectorError, unknown_name
+from inspector.core.finding_kinds import CODES
+from inspector.core.mining.chunking import CHUNKER, storage
 from inspector.core.mining.settings import Mine, Sizes
-from inspector.core.mining.stages import CHUNKER, storage
-from inspector.core.pipeline.catalogue import PRESETS, SPELLCHECK, Catalogue
-from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
-from inspector.core.tracing import StagePair, Trace
-from inspector.core.write_sanitizer import FLAGS, MAX_CONTENT_LENGTH, SANITIZER
-from inspector.view.diff.diff import Shown, whole_diff
+from inspector.core.system.errors import InspectorError, unknown_name
+from inspector.core.trace import StagePair, Trace
+from inspector.core.transforms.catalogue import PRESETS, SPELLCHECK, Catalogue
+from inspector.core.transforms.decoding import DECODE
+from inspector.core.transforms.sanitizer import FLAGS, SANITIZER
+from inspector.core.transforms.transform import BUILT_IN, Description, Transform
+from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH
+from inspector.view.diff.diff import ShownRow, whole_diff
 from inspector.view.diff.layout import Layout
-from inspector.view.diff.paint import Half, Painter
+from inspector.view.diff.paint import Half, Painter, toned
+from inspector.view.pane import TonedText
 from inspector.view.text.glyphs import printable
-from inspector.view.text.wording import Said
+from inspector.view.text.wording import StyledText
 
 _OF_THE_MINE = {stage.name: stage for stage in (CHUNKER, storage("chroma"))}
 _TOO_LONG = ("…\n" * 99 + "-\n" * (MAX_CONTENT_LENGTH // 2 - 104) + "This fits; this does not.\n").encode()
@@ -34,18 +37,18 @@ class Explanation(NamedTuple):
         parts = (("Leaves alone", self.description.leaves), ("Where MemPalace surprises", self.description.differs))
         return [(heading, text) for heading, text in (*parts, ("What to do", self.advice)) if text]
 
-    def example_rows(self, width: int) -> list[Half | Said]:
+    def example_rows(self, width: int) -> list[Half | StyledText]:
         """The stage's input against its output, inline, without what is far from a change."""
         if not self.example:
             return []
         if self.example.error:
-            return [Said(printable(self.example.error), "warning")]
+            return [StyledText(printable(self.example.error), "warning")]
         stage = self.example.stage_named(self.name) if self.example.mode else self.example.last_transform
         diff = whole_diff(self.example, StagePair(stage.reads, stage.number), Layout(max(width, 12), inline=True))
         diff.fold = diff.has_changes()
         painter = Painter(diff, syntax=False)
         return [
-            painter.halves(item)[0] if isinstance(item, Shown) else Said("⋯", "dim")
+            painter.halves(item)[0] if isinstance(item, ShownRow) else StyledText("⋯", "dim")
             for item in diff.items(diff.first())
         ]
 
@@ -85,3 +88,15 @@ def explain(name: str, catalogue: Catalogue) -> Explanation:
         raise unknown_name(
             "transform, flag or finding", name, [*explained_names(catalogue), *CODES], "see `inspector list`"
         ) from None
+
+
+@lru_cache(maxsize=64)
+def explanation_page(subject: str | Transform, catalogue: Catalogue, width: int) -> tuple[str, list[list[TonedText]]]:
+    """Write the dock's explanation of a transform, or of whatever has a name, and give that name too."""
+    explanation = explain(subject, catalogue) if isinstance(subject, str) else explain_transform(subject)
+    rows = [[TonedText(printable(explanation.description.does))]]
+    for row in explanation.example_rows(width - 1):  # less its sign
+        rows.append([TonedText(row.text, (row.tone,))] if isinstance(row, StyledText) else list(toned(row)))
+    for heading, text in explanation.sections():
+        rows.append([TonedText(f"{heading}: ", ("strong",)), TonedText(text)])
+    return printable(explanation.name), rows

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from inspector.core.mining.settings import Mine, Sizes
-from inspector.core.pipeline.catalogue import Catalogue
-from inspector.core.pipeline.pipeline import Pipeline, Step
+from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
-from inspector.core.tracing import Trace
+from inspector.core.trace import Trace
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.view.text.glyphs import printable
+from inspector.view.text.wording import StyledText
 
 
 class Lesson(NamedTuple):
@@ -186,3 +188,17 @@ LESSONS = (
         in_folder=True,
     ),
 )
+
+
+def lesson_page(number: int, trace: Trace | None, *, with_hint: bool) -> list[StyledText]:
+    """Write a lesson for the dock. `trace` is that of the learner's pipeline, or None while it is being worked out."""
+    lesson = LESSONS[number]
+    if trace and lesson.solved_by(trace):
+        onwards = "That was the last lesson." if lesson is LESSONS[-1] else "Press ] for the next lesson."
+        status = StyledText(f"✓ Solved. {onwards}", "good")
+    elif with_hint:
+        status = StyledText(f"Hint: {lesson.hint}", "warning")
+    else:
+        status = StyledText("Not yet. Press h for a hint.", "dim")
+    goal = [] if lesson.in_folder else [StyledText(f"Goal: {printable(lesson.goal)}", "note")]
+    return [StyledText(lesson.teaching), StyledText(f"Task: {lesson.task}", "strong"), *goal, status]

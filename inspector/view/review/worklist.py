@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
 
-from inspector.core.analysis.why import Match
+from inspector.core.findings.why import Match
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
-from inspector.core.review.searching import Found
+from inspector.core.review.search import SearchResults
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.review import count_line, status_of
-from inspector.view.text.wording import Said, apart_from_notes, finding_line, joined, match_line
+from inspector.view.text.wording import StyledText, apart_from_notes, finding_line, joined, match_line
 
 
 class Worklist:
@@ -47,24 +47,24 @@ class Worklist:
     def matches_in(self, entry: Entry) -> list[Match]:
         return self._matches.get((entry.path, entry.item), [])
 
-    def headline(self, entry: Entry) -> Said:
+    def headline(self, entry: Entry) -> StyledText:
         if not (matches := self.matches_in(entry)):
-            return Said(printable(entry.headline), "dim")
+            return StyledText(printable(entry.headline), "dim")
         stored = sum(bool(match.drawers) for match in matches)
         if matches[0].drawers is None:
-            return Said(counted(len(matches), "match"))
-        return Said(
+            return StyledText(counted(len(matches), "match"))
+        return StyledText(
             f"{counted(len(matches), 'match')}, {stored or 'none'} in a drawer", "good" if stored else "warning"
         )
 
-    def show_found(self, found: Found) -> None:
+    def show_found(self, found: SearchResults) -> None:
         self._matches = defaultdict(list)
         for match in found.matches:
             self._matches[match.path or "", match.item].append(match)
         known = {(entry.path, entry.item) for entry in self.entries}
         unknown = (key for key in self._matches if key not in known)
         self._found_only = [
-            Entry(path, item, skipped="not in this review", standing=found.standings.get(path))
+            Entry(path, item, skipped="not in this review", eligibility=found.eligibilities.get(path))
             for path, item in unknown
         ]
         self.searching = False
@@ -73,24 +73,26 @@ class Worklist:
     def short_label(self, entry: Entry) -> str:
         return entry.label.removeprefix(f"{self._root}/") if self._root else entry.label
 
-    def mark_of(self, entry: Entry) -> Said:
-        status = self.review.status(entry) if self.review else ""
-        if "outdated" in status:
-            return Said("outdated", "warning")
-        return Said(status, "good" if status == "fine" else "error")
+    def mark_of(self, entry: Entry) -> StyledText:
+        if not self.review or not (mark := self.review.mark_of(entry)):
+            return StyledText("")
+        if self.review.is_outdated(entry):
+            return StyledText("outdated", "warning")
+        return StyledText(mark.mark, "good" if mark.mark == "fine" else "error")
 
-    def detail_lines(self, entry: Entry) -> list[Said]:
+    def detail_lines(self, entry: Entry) -> list[StyledText]:
         lines = [
-            Said(joined(match_line(match)), "good" if match.drawers else "plain") for match in self.matches_in(entry)
+            StyledText(joined(match_line(match)), "good" if match.drawers else "plain")
+            for match in self.matches_in(entry)
         ]
         if self.review and (mark := self.review.mark_of(entry)):
-            lines.append(Said(printable(f"{self.review.status(entry)}: {mark.note}".rstrip(": ")), "note"))
-        lines += (Said(printable(text)) for text in (entry.skipped, *entry.explanation) if text)
+            lines.append(StyledText(printable(f"{self.review.status(entry)}: {mark.note}".rstrip(": ")), "note"))
+        lines += (StyledText(printable(text)) for text in (entry.skipped, *entry.explanation) if text)
         warnings, notes = apart_from_notes(entry.findings)
-        lines += (Said(joined(finding_line(finding)), finding.severity) for finding in warnings or notes)
+        lines += (StyledText(joined(finding_line(finding)), finding.severity) for finding in warnings or notes)
         if warnings and notes:
-            lines.append(Said(counted(len(notes), "note"), "dim"))
-        return lines or [Said(printable(entry.error or entry.headline or "No findings."), "dim")]
+            lines.append(StyledText(counted(len(notes), "note"), "dim"))
+        return lines or [StyledText(printable(entry.error or entry.headline or "No findings."), "dim")]
 
     def select(self, index: int) -> None:
         self.index = max(min(index, len(self.rows) - 1), 0)

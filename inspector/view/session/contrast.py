@@ -3,12 +3,12 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from inspector.core.builtin.transform import BUILT_IN, Transform
-from inspector.core.errors import InspectorError
-from inspector.core.pipeline.pipeline import Pipeline, Step
+from inspector.core.runs.pipeline import Pipeline, Step
+from inspector.core.system.errors import InspectorError
+from inspector.core.transforms.transform import BUILT_IN, Transform
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.comparison import Comparison, Contender, compare_pipelines, compare_with_drawers
-from inspector.view.session.state import State, StepKind
+from inspector.view.session.state import Contrast, State, StepKind
 from inspector.view.work.background import Background, Job
 from inspector.view.work.tracer import Tracer
 
@@ -23,11 +23,11 @@ def contenders(state: State) -> tuple[Contender, Contender]:
     """Raises InspectorError if the state's contrast makes no sense."""
     pipeline, step = state.pipeline, state.step
     is_transform = step.kind is StepKind.TRANSFORM
-    if state.contrast == "pinned":
+    if state.contrast is Contrast.PINNED:
         if state.pinned is None:
             raise InspectorError("no pipeline is pinned: pin one with m, then change it")
         return Contender("pinned output", state.pinned), Contender("current output", pipeline)
-    if state.contrast == "swapped":
+    if state.contrast is Contrast.SWAPPED:
         if not is_transform or not step.enabled or len(pipeline.transforms) < 2:
             raise InspectorError("select a transform that is on, to see it swapped with its neighbour")
         plan = pipeline.plan

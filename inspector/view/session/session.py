@@ -9,95 +9,164 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from inspector.core.analysis.findings import Finding
-from inspector.core.errors import InspectorError
+from inspector.core.findings.finding import Finding
 from inspector.core.mining.settings import MineOptions
-from inspector.core.pipeline.pipeline import Pipeline
-from inspector.core.pipeline.request import Request
+from inspector.core.runs.pipeline import Pipeline
+from inspector.core.runs.request import Request
 from inspector.core.sources.source import Container, Source
-from inspector.core.tracing import RAW, Place, Trace
+from inspector.core.system.errors import InspectorError
+from inspector.core.trace import RAW, Drawer, Place, Trace
 from inspector.core.verify.comparison import Comparison
-from inspector.view.diff.layout import Geometry
-from inspector.view.diff.viewport import Viewport
-from inspector.view.session.browsing import Browser
+from inspector.view.diff.pane import DiffPane
+from inspector.view.drawers_pane import DrawersPane
+from inspector.view.pane import Pane, View
+from inspector.view.session.adapter_check import AdapterCheck
 from inspector.view.session.contrast import Contrasts
-from inspector.view.session.diffing import Diffing
+from inspector.view.session.diff_updater import DiffUpdater
+from inspector.view.session.dock import Dock, DockTab
+from inspector.view.session.items import ItemList
 from inspector.view.session.state import State, StepKind
-from inspector.view.session.verifying import Verifying
+from inspector.view.text.wording import StyledText
+from inspector.view.work import questions
 from inspector.view.work.background import Background, Job, Post
-from inspector.view.work.tracer import MakeTrace, Tracer
+from inspector.view.work.tracer import Tracer
 
 if TYPE_CHECKING:  # these are slow to import, and many sessions need none of them
-    from inspector.core.verify.subject import Checkable, Checked
-    from inspector.view.conversation.viewport import ConversationViewport
-    from inspector.view.session.conversing import Conversing
+    from inspector.core.findings.ledger import Ledger
+    from inspector.core.verify.subject import Checkable, CheckResult
+    from inspector.view.conversation.pane import ConversationPane
+    from inspector.view.session.conversation_updater import ConversationUpdater
+
+
+_NO_MODE = "No mode is chosen, so nothing is cut into drawers. Choose one to see what `mempalace mine` would store."
 
 
 class Notice(NamedTuple):
+    """A passing message for the user. It is `trouble` if something was refused or went wrong."""
+
     text: str
     trouble: bool = False
 
 
+class ResultSize(NamedTuple):
+    """A measure of a pipeline's result, kept to tell the user what their last edit did."""
+
+    characters: int
+    drawers: int | None
+    text: str | None  # only of a small source
+
+
 class Session:
+    """A source that is open in the TUI or the widget.
+
+    `post` is called from background threads, and must run the function that it is given in the front end's own thread.
+    """
+
     def __init__(
         self,
         source: Source,
         request: Request,
         post: Post,
         container: Container | None = None,
-        make_trace: MakeTrace = Trace,
         size: tuple[int, int] = (80, 20),
     ) -> None:
         self.request = request
-        self.browser = Browser(container) if container else None
+        self.item_list = ItemList(container) if container else None
         self.item_id = source.item
         self.state = State.start(source, request.pipeline_for(source))
         self.background = Background(lambda finish: post(partial(self._after, finish)))
-        self.tracer = Tracer(source, self.state.pipeline, self.background, make_trace)
+        self.tracer = Tracer(source, self.state.pipeline, self.background)
         self.contrasts = Contrasts(self.background, self.tracer)
-        self.verifying: Verifying | None = None
+        self.adapter_check: AdapterCheck | None = None
+        self.stored_drawers: Callable[[], list[Drawer]] | None = None  # reads those that a palace has of the source
+        self.judgement: Sequence[StyledText] = ()  # an audit's verdict on those drawers, and its advice
+        self.dock = Dock()
+        self.drawers_pane = DrawersPane()
+        self.ledger: Ledger | InspectorError | None = None  # while its tab is open
+        self.before_edit: ResultSize | None = None
         self.size = size
+        self._drawers: list[Drawer] | InspectorError | None = None
+        self._asked_of: dict[Job, object] = {}
         self._notices: list[Notice] = []
-        self._diffing, self._diff_is_behind = Diffing(), True
-        self.conversing: Conversing | None = None
-        self._update_viewport()
+        self._diffing, self._diff_is_behind = DiffUpdater(), True
+        self.chat: ConversationUpdater | None = None
+        self._update_panes()
 
     # Reading
 
     @property
     def container(self) -> Container | None:
-        return self.browser.container if self.browser else None
+        return self.item_list.container if self.item_list else None
 
     @container.setter
     def container(self, container: Container | None) -> None:
         if container is not self.container:
-            self.browser = Browser(container) if container else None
+            self.item_list = ItemList(container) if container else None
 
-    def _diffed(self) -> Diffing:
+    def _diffed(self) -> DiffUpdater:
         if self._diff_is_behind:
-            conversation = self.conversing.conversation if self.conversing else None
+            conversation = self.chat.conversation if self.chat else None
             self._diffing.update(self.state, self.tracer, self.comparison, conversation, self.size)
             self._diff_is_behind = False
         return self._diffing
 
     @property
-    def viewport(self) -> Viewport:
-        return self._diffed().viewport
+    def diff_pane(self) -> DiffPane:
+        """The diff, which is laid out now if it was hidden and has fallen behind."""
+        return self._diffed().pane
 
     @property
-    def geometry(self) -> Geometry:
-        return self._diffed().geometry
+    def has_conversation(self) -> bool:
+        """Whether the source is a chat in which somebody speaks."""
+        return self.chat is not None and self.chat.has_turns
 
     @property
-    def turns_view(self) -> "ConversationViewport | None":
-        """The conversation, if that is what is shown in place of the diff."""
-        state, conversing = self.state, self.conversing
+    def views(self) -> list[View]:
+        """The tabs of the main area."""
+        return [view for view in View if view is not View.CONVERSATION or self.has_conversation]
+
+    @property
+    def view(self) -> View:
+        """What the main area shows."""
+        state = self.state
+        if state.as_drawers:
+            return View.DRAWERS
         is_wanted = state.as_conversation and not (state.off_conversation or state.contrast or state.on_adapter)
-        return conversing.viewport if is_wanted and conversing and conversing.has_turns else None
+        return View.CONVERSATION if is_wanted and self.has_conversation else View.DIFF
 
     @property
-    def in_view(self) -> "Viewport | ConversationViewport":
-        return self.turns_view or self.viewport
+    def conversation_pane(self) -> "ConversationPane | None":
+        """The conversation, if that is what is shown in place of the diff."""
+        return self.chat.pane if self.chat and self.view is View.CONVERSATION else None
+
+    @property
+    def pane(self) -> Pane:
+        """The pane that is in view."""
+        return self.drawers_pane if self.state.as_drawers else self.conversation_pane or self.diff_pane
+
+    @property
+    def dock_tabs(self) -> list[DockTab]:
+        return self.dock.tabs(has_verdict=self.adapter_check is not None or bool(self.judgement))
+
+    @property
+    def usual_dock_tab(self) -> DockTab:
+        """The tab that suits what the user is doing."""
+        is_about_drawers = self.state.shows_adapter or bool(self.judgement and self.state.as_drawers)
+        return self.dock.activity or (DockTab.VERDICT if is_about_drawers else DockTab.WHY)
+
+    @property
+    def dock_tab(self) -> DockTab:
+        """The tab that is open."""
+        chosen = self.dock.chosen
+        return chosen if chosen and chosen in self.dock_tabs else self.usual_dock_tab
+
+    @property
+    def result_size(self) -> ResultSize | None:
+        """A measure of the result, or None if it is not known yet or a stage failed."""
+        trace = self.trace
+        if not self.ready or trace.error or not (verdict := trace.last_transform.verdict):
+            return None
+        return ResultSize(verdict.original_length, trace.drawer_count, trace.output if trace.is_quick else None)
 
     @property
     def trace(self) -> Trace:
@@ -124,7 +193,7 @@ class Session:
 
     @property
     def can_repair(self) -> bool:
-        repair = self.verifying.repair if self.verifying else None
+        repair = self.adapter_check.repair if self.adapter_check else None
         return repair is not None and repair.names != self.state.pipeline.names
 
     @property
@@ -145,17 +214,26 @@ class Session:
     def set(self, state: State) -> None:
         before, self.state = self.state, state
         was, now = before.pipeline, state.pipeline
+        if was != now:
+            self.before_edit = self.result_size
+        if was != now or before.selected != state.selected:
+            self.dock.follow_the_pipeline()
         if before.source is not state.source or (was.transforms, was.mine) != (now.transforms, now.mine):
             self.tracer.retrace(state.source, state.pipeline)
         self._update_contrasts()
-        self._update_viewport()
+        self._update_panes()
 
     def change(self, **fields: Any) -> None:
         self.set(replace(self.state, **fields))
 
     def resize(self, width: int, height: int) -> None:
         self.size = width, max(height, 1)
-        self._update_viewport()
+        self._update_panes()
+
+    def open_dock_tab(self, tab: DockTab | None) -> None:
+        """Open a tab of the dock. With None, the dock follows what the user is doing again."""
+        self.dock.chosen = tab
+        self._keep_ledger()
 
     def tell(self, text: object, *, trouble: bool = False) -> None:
         self._notices.append(Notice(str(text), trouble))
@@ -169,7 +247,7 @@ class Session:
         state = self.state
         if (
             pipeline is None
-            and not self.verifying
+            and not self.adapter_check
             and self.request.pipeline_for(source) != self.request.pipeline_for(state.source)
         ):
             if state.pipeline != self.request.pipeline_for(state.source):
@@ -177,8 +255,10 @@ class Session:
             pipeline = self.request.pipeline_for(source)
             state = replace(state, fold=State.start(source, pipeline).fold)
         self._diffing.forget_places()
-        self.conversing = None
-        self.set(replace(state.use(pipeline) if pipeline else state, source=source, off_conversation=False))
+        self.chat = None
+        self.set(
+            replace(state.use(pipeline) if pipeline else state, source=source, off_conversation=False, last_edit="")
+        )
 
     def close(self) -> None:
         self.background.cancel()
@@ -186,10 +266,10 @@ class Session:
 
     def open_item(self, item_id: str, *, at_end: bool = False) -> None:
         """One that fails to open is shown as empty: the next can be reached, and the last is not taken for it."""
-        if not self.browser:
+        if not self.item_list:
             return
         try:
-            self.item_id, source = self.browser.open(item_id, self.request.as_mined, at_end=at_end)
+            self.item_id, source = self.item_list.open(item_id, self.request.as_mined, at_end=at_end)
         except InspectorError:
             self.item_id = item_id
             self.open(Source(f"{item_id} (cannot be opened)", b""), self.state.pipeline)
@@ -198,16 +278,16 @@ class Session:
 
     def go_to(self, place: Place, stage: int = RAW) -> None:
         """Show a place, in a diff that includes the work of `stage`."""
-        state = replace(self.state, contrast=None)
+        state = replace(self.state, contrast=None, as_drawers=False)
         stage = stage if stage < len(self.trace.all_stages) else RAW  # it may be of a pipeline since edited
         in_diff = stage == RAW or self.trace.all_stages[stage] in self.trace.between(state.stages)
         if state.on_adapter or not in_diff:
             state = state.select_stage(self.trace.last_transform.number if stage == RAW else stage)
-        in_no_turn = self.conversing is not None and not self.conversing.holds(place)
+        in_no_turn = self.chat is not None and not self.chat.holds(place)
         self.set(replace(state, against_previous=state.against_previous and stage != RAW, off_conversation=in_no_turn))
-        self.viewport.go_to(place)
-        if self.conversing and not in_no_turn:
-            self.conversing.go_to(place)
+        self.diff_pane.go_to(place)
+        if self.chat and not in_no_turn:
+            self.chat.go_to(place)
 
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
         """Put a question to the current trace. `done` gets the answer, now or later; an error becomes a notice."""
@@ -226,33 +306,33 @@ class Session:
     def cancel(self) -> None:
         self._after(self.tracer.cancel)
 
-    def verify(self, subject: "Checkable", judgement: Sequence[str] = ()) -> None:
+    def verify(self, subject: "Checkable") -> None:
         """Run the adapter, or read the drawers, in the background."""
         from inspector.core.verify.subject import check  # slow to import, and most sessions verify nothing
 
-        self.verifying = self.verifying or Verifying(subject, judgement)
+        self.adapter_check = self.adapter_check or AdapterCheck(subject)
         self.change(has_adapter=True)
         self.background.submit(Job.RUN_ADAPTER, partial(check, subject, self.request.catalogue), self._verified)
 
     def stop_verifying(self) -> None:
         self.background.cancel(Job.RUN_ADAPTER)
         self.contrasts.forget_drawers()
-        self.verifying = None
+        self.adapter_check, self.stored_drawers, self.judgement = None, None, ()
         self.set(replace(self.state, has_adapter=False, contrast=None).select(self.state.selected))
 
-    def _verified(self, result: "Checked | InspectorError") -> None:
-        assert self.verifying
+    def _verified(self, result: "CheckResult | InspectorError") -> None:
+        assert self.adapter_check
         if isinstance(result, InspectorError):
-            self.verifying = Verifying(self.verifying.subject, self.verifying.judgement)
+            self.adapter_check = AdapterCheck(self.adapter_check.subject)
             self.contrasts.forget_drawers(result)
             self.set(self.state.select_kind(StepKind.ADAPTER))
             return
         self.contrasts.forget_drawers(None if result.claim else InspectorError(str(result.verification.error)))
         if result.claim:
             self.request = replace(self.request, catalogue=result.claim.catalogue)
-        state = self.verifying.accept(result, self.state)
+        state = self.adapter_check.accept(result, self.state)
         self.item_id = state.source.item or self.item_id
-        if (container := self.verifying.container) and (case := self.verifying.case_of(state.source)):
+        if (container := self.adapter_check.container) and (case := self.adapter_check.case_of(state.source)):
             self.container, self.item_id = container, case.label
         self.set(state)
 
@@ -260,7 +340,7 @@ class Session:
 
     def _after(self, change: Callable[[], None]) -> None:
         change()
-        self._update_viewport()
+        self._update_panes()
 
     def _update_contrasts(self) -> None:
         state = self.state
@@ -269,19 +349,71 @@ class Session:
                 self.contrasts.compare(state)
             except InspectorError:  # an edit has left nothing to contrast
                 self.state = replace(state, contrast=None)
-        if self.verifying and (case := self.verifying.case_of(state.source)):
-            self.contrasts.check_drawers(state, case, self.verifying.rules)
-        elif self.verifying and self.verifying.claim:
+        if self.adapter_check and (case := self.adapter_check.case_of(state.source)):
+            self.contrasts.check_drawers(state, case, self.adapter_check.rules)
+        elif self.adapter_check and self.adapter_check.claim:
             self.contrasts.forget_drawers(InspectorError("there are no drawers of this source to show"))
 
-    def _update_viewport(self) -> None:
+    def _update_panes(self) -> None:
         if self.trace.source.is_chat:
-            from inspector.view.session.conversing import Conversing  # slow to import, and text does not need it
+            from inspector.view.session.conversation_updater import (
+                ConversationUpdater,
+            )  # slow to import, and text does not need it
 
-            self.conversing = self.conversing or Conversing(self.trace.source, self.background)
-            self.conversing.update(self.tracer, self.state, *self.size)
+            self.chat = self.chat or ConversationUpdater(self.trace.source, self.background)
+            self.chat.update(self.tracer, self.state, *self.size)
         else:
-            self.conversing = None
+            self.chat = None
         self._diff_is_behind = True
-        if not self.turns_view:
+        if self.view is View.DIFF:
             self._diffed()
+        self._keep_drawers()
+        self._keep_ledger()
+        matches = self.dock.matches
+        if matches and matches.found_in is not self.trace and matches.found_in is not self.container:
+            self.dock.matches = None  # its places are of a text that is no longer shown
+
+    def _must_ask(self, job: Job, subject: object, answer: object) -> bool:
+        """Say whether a job has to be started, because its subject is new or it was cancelled. Note that it was."""
+        is_new = self._asked_of.get(job) is not subject
+        self._asked_of[job] = subject
+        return is_new or (answer is None and not self.background.busy(job))
+
+    def _keep_ledger(self) -> None:
+        """Have the ledger of the current trace counted, for as long as its tab is open."""
+        if self.dock.chosen is not DockTab.LEDGER or not self.ready:
+            self.background.cancel(Job.COUNT)
+            self.ledger = self._asked_of[Job.COUNT] = None
+        elif self._must_ask(Job.COUNT, self.trace, self.ledger):
+            self.ledger = None
+            self.tracer.ask(Job.COUNT, questions.ledger, partial(setattr, self, "ledger"))
+
+    def _keep_drawers(self) -> None:
+        """Fill the drawers' pane while it is in view: from the palace, or else the adapter, or else the trace."""
+        job, keep = Job.LIST_DRAWERS, partial(setattr, self, "_drawers")
+        case = self.adapter_check.case_of(self.state.source) if self.adapter_check else None
+        kind, note = "drawer", "Listing the drawers…"
+        if not self.state.as_drawers:
+            self._drawers = self._asked_of[job] = None
+        elif self.stored_drawers:
+            kind = "stored drawer"
+            if self._must_ask(job, self.stored_drawers, self._drawers):
+                self.background.submit(job, self.stored_drawers, keep)
+        elif case:
+            if self._must_ask(job, case, self._drawers):
+                keep([Drawer(case.label, index, chunk) for index, chunk in enumerate(case.chunks)])
+        elif self.adapter_check:
+            keep(None if self.background.busy(Job.RUN_ADAPTER) else [])
+        elif not self.trace.mode:
+            keep(InspectorError(_NO_MODE))
+        elif not self.ready:
+            keep(self.tracer.stopped)
+        elif exclusion := self.trace.exclusion:
+            keep(InspectorError(f"There would be no drawer: {exclusion.reason}"))
+        elif self._must_ask(job, self.trace, self._drawers):
+            keep(None)
+            self.tracer.ask(job, questions.drawers, keep)
+        found = self._drawers
+        if found is not None:
+            note = str(found) if isinstance(found, InspectorError) else "There are no drawers."
+        self.drawers_pane.show(found if isinstance(found, list) else (), kind, note, self.size)

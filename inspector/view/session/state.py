@@ -3,17 +3,25 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from inspector.core.builtin.transform import Transform
-from inspector.core.errors import InspectorError
 from inspector.core.mining.settings import Sizes
-from inspector.core.pipeline.pipeline import Pipeline, Step
+from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
-from inspector.core.tracing import RAW, StagePair
+from inspector.core.system.errors import InspectorError
+from inspector.core.trace import RAW, StagePair
+from inspector.core.transforms.transform import Transform
 
-Contrast = Literal["pinned", "swapped", "built-in", "adapter"]
 _UNDO_STEPS = 200
+
+
+class Contrast(Enum):
+    """What the pipeline's output can be set against, in place of the raw bytes."""
+
+    PINNED = auto()  # the output of a pipeline that the user pinned earlier
+    SWAPPED = auto()  # the output with the selected stage and the next one swapped
+    BUILT_IN = auto()  # the output of the built-in transform that the user's code replaces
+    ADAPTER = auto()  # the drawers of the adapter that is being checked
 
 
 class StepKind(Enum):
@@ -53,7 +61,9 @@ class State:
     fold: bool = True
     as_conversation: bool = True  # for a chat; otherwise it is shown as a diff
     off_conversation: bool = False  # the diff is shown for now, because the place that was asked for is in no turn
+    as_drawers: bool = False  # the drawers are shown in place of either
     only_losses: bool = False
+    last_edit: str = ""  # in words, as in "Turning line_trim off", until another step is selected
     asked_sizes: Sizes | None = None  # before MemPalace's limits were applied
     pinned: Pipeline | None = None
     contrast: Contrast | None = None  # show the output against another pipeline's
@@ -94,22 +104,29 @@ class State:
 
     @property
     def shows_adapter(self) -> bool:
-        return self.contrast == "adapter" or (self.on_adapter and not self.contrast)
+        return self.contrast is Contrast.ADAPTER or (self.on_adapter and not self.contrast)
+
+    @property
+    def shown_stage(self) -> int:
+        """The stage whose text is shown: the selected one, or the result if that is off or has just been edited."""
+        step = self.step
+        shows_result = not step.enabled or (bool(self.last_edit) and not self.against_previous)
+        return self.pipeline.plan.last_transform if shows_result and step.kind is StepKind.TRANSFORM else step.stage
 
     @property
     def stages(self) -> StagePair:
-        """Those that the diff should show. The sanitizer's step always shows the sanitizer's own work."""
+        """The two stages that the diff should show. The sanitizer's step always shows the sanitizer's own work."""
         step = self.step
-        if not self.against_previous and step.kind not in (StepKind.SANITIZER, StepKind.ADAPTER):
-            return StagePair(RAW, step.stage)
+        if not step.enabled or not (self.against_previous or step.kind in (StepKind.SANITIZER, StepKind.ADAPTER)):
+            return StagePair(RAW, self.shown_stage)
         if step.kind is StepKind.STORAGE:  # the chunker may leave no text at all to set it against
             return StagePair(self.pipeline.plan.last_transform, step.stage)
-        return StagePair(self.pipeline.plan[step.stage].reads if step.enabled else step.stage, step.stage)
+        return StagePair(self.pipeline.plan[step.stage].reads, step.stage)
 
     def select(self, index: int) -> "State":
         index = max(0, min(index, len(self.steps) - 1))
-        keeps_contrast = self.contrast in ("pinned", "adapter") or index == self.selected
-        return replace(self, selected=index, contrast=self.contrast if keeps_contrast else None)
+        keeps_contrast = self.contrast in (Contrast.PINNED, Contrast.ADAPTER) or index == self.selected
+        return replace(self, selected=index, last_edit="", contrast=self.contrast if keeps_contrast else None)
 
     def select_kind(self, kind: StepKind) -> "State":
         return self.select(next(index for index, step in enumerate(self.steps) if step.kind is kind))
@@ -118,7 +135,7 @@ class State:
         return self.select(next((n for n, step in enumerate(self.steps) if step.enabled and step.stage == stage), 0))
 
     def _restore(self, snapshot: _Snapshot, past: tuple[_Snapshot, ...], future: tuple[_Snapshot, ...]) -> "State":
-        contrast = self.contrast if self.contrast in ("pinned", "adapter") else None
+        contrast = self.contrast if self.contrast in (Contrast.PINNED, Contrast.ADAPTER) else None
         changed = replace(self, pipeline=snapshot.pipeline, past=past, future=future, contrast=contrast)
         if snapshot.pipeline.mine != self.pipeline.mine:
             changed = replace(changed, asked_sizes=None)
@@ -137,24 +154,30 @@ class State:
             state = self._restore(_Snapshot(pipeline, index), (*self.past, self._snapshot)[-_UNDO_STEPS:], ())
         return state.select_kind(StepKind.ADAPTER) if selected is None and self.on_adapter else state
 
+    def _edited(self, pipeline: Pipeline, selected: int, how: str) -> "State":
+        """Use a pipeline with one step changed, and show the result, which `how` has made."""
+        return self if pipeline == self.pipeline else replace(self.use(pipeline, selected), last_edit=how)
+
     def _selected_transform(self, verb: str) -> Step:
         if self.step.kind is not StepKind.TRANSFORM:
-            raise InspectorError(f"this step is no transform: select one to {verb} it")
+            raise InspectorError(f"this step is fixed: to {verb} a transform, select a step marked ● or ○")
         return self.pipeline.steps[self.selected]
 
     def toggle(self) -> "State":
         step, at = self._selected_transform("toggle"), self.selected
-        return self.use(self.pipeline.splice(at, at + 1, step._replace(enabled=not step.enabled)), at)
+        toggled = self.pipeline.splice(at, at + 1, step._replace(enabled=not step.enabled))
+        return self._edited(toggled, at, f"Turning {step.transform.name} {'off' if step.enabled else 'on'}")
 
     def remove(self) -> "State":
-        self._selected_transform("remove")
+        name = self._selected_transform("remove").transform.name
         rest = self.pipeline.splice(self.selected, self.selected + 1)
-        return self.use(rest, max(min(self.selected, len(rest.steps) - 1), 0))
+        return self._edited(rest, max(min(self.selected, len(rest.steps) - 1), 0), f"Removing {name}")
 
     def move_to(self, index: int) -> "State":
         step, at = self._selected_transform("move"), self.selected
         index = max(0, min(index, len(self.pipeline.steps) - 1))
-        return self.use(self.pipeline.splice(at, at + 1).splice(index, index, step), index)
+        moved = self.pipeline.splice(at, at + 1).splice(index, index, step)
+        return self._edited(moved, index, f"Moving {step.transform.name} {'up' if index < at else 'down'}")
 
     def add(self, transform: Transform) -> "State":
         """After the selected step, as far as decoding allows."""
@@ -163,7 +186,7 @@ class State:
             return self.use(self.pipeline.decoding_with(transform), 0)
         after_decoder = max((index + 1 for index, step in enumerate(steps) if step.transform.decodes), default=0)
         at = max(min(self.selected + 1, len(steps)), after_decoder)
-        return self.use(self.pipeline.splice(at, at, Step(transform)), at)
+        return self._edited(self.pipeline.splice(at, at, Step(transform)), at, f"Adding {transform.name}")
 
     def with_sizes(self, size: int, overlap: int, least: int) -> "State":
         mine = self.pipeline.mine

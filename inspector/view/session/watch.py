@@ -6,23 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.core.disk.files import Stamp, read_added, stamp
-from inspector.core.errors import InspectorError
-from inspector.core.pipeline.catalogue import Catalogue
 from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.sources.source import Container, Source
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import Stamp, read_added, stamp
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.view.pane import View
 from inspector.view.session.session import Session
 from inspector.view.work.background import Job
 
 if TYPE_CHECKING:  # slow to import, and most sessions load no code
-    from inspector.core.plugins.loaded import Loaded
+    from inspector.core.transforms.user_code import LoadedCode
 
 
 _SMALL_BYTES = 32 * 1024
 
 
 class Watcher:
-    def __init__(self, session: Session, loaded: "Loaded | None" = None) -> None:
+    def __init__(self, session: Session, loaded: "LoadedCode | None" = None) -> None:
         self._session = session
         self._loaded = loaded
         self._stamps: dict[Path, Stamp | None] = {}
@@ -39,8 +40,8 @@ class Watcher:
         return self._loaded.specs if self._loaded else ()
 
     def _code_files(self) -> list[Path]:
-        verifying = self._session.verifying
-        return [*(self._loaded.files if self._loaded else ()), *(verifying.files if verifying else ())]
+        adapter_check = self._session.adapter_check
+        return [*(self._loaded.files if self._loaded else ()), *(adapter_check.files if adapter_check else ())]
 
     @property
     def files(self) -> list[Path | None]:
@@ -70,12 +71,12 @@ class Watcher:
         session = self._session
 
         def show(*, is_traced: bool) -> None:
-            was_at_end = not session.turns_view and session.viewport.is_at_end
+            was_at_end = session.view is View.DIFF and session.diff_pane.is_at_end
             if is_traced:
                 session.state = replace(session.state, source=source)
             session.change(source=source)
             if was_at_end:
-                session.viewport.scroll_to_fraction(1)
+                session.diff_pane.scroll_to_fraction(1)
             shown()
 
         if session.ready and not session.trace.is_quick:
@@ -86,7 +87,7 @@ class Watcher:
     def poll(self) -> bool:
         """Whether the screen may have changed."""
         path = self._session.state.source.path
-        if path and not self._session.verifying and self._follow(path):
+        if path and not self._session.adapter_check and self._follow(path):
             source_changed, has_grown = False, True
         else:
             source_changed, has_grown = self._changed([path, Path(f"{path}-wal")] if path else []), False
@@ -97,7 +98,9 @@ class Watcher:
 
     def reload(self, *, source: bool = True) -> None:
         session, current = self._session, self._session.state.source
-        if source and current.path and not (session.verifying and session.verifying.container):  # a rerun reads those
+        if (
+            source and current.path and not (session.adapter_check and session.adapter_check.container)
+        ):  # a rerun reads those
             try:
                 if not current.path.is_file():
                     raise InspectorError(f"{current.path} is gone")
@@ -111,18 +114,20 @@ class Watcher:
                 if isinstance(opened, Container) and session.container and session.container.name == opened.name:
                     session.container = opened  # or its other items would be the old ones
                 session.change(
-                    source=replace(fresh, is_sample=current.is_sample, root=current.root, standing=current.standing)
+                    source=replace(
+                        fresh, is_sample=current.is_sample, root=current.root, eligibility=current.eligibility
+                    )
                 )
             except InspectorError as error:
                 session.tell(f"{error}. Showing it as it last was.", trouble=True)
         if self._loaded and self._loaded.specs:
-            from inspector.core.plugins.loaded import load  # slow to import, and most sessions load no code
+            from inspector.core.transforms.user_code import load  # slow to import, and most sessions load no code
 
             session.background.submit(Job.LOAD_CODE, partial(load, self._loaded.specs, None), self._use)
         else:
             self._rerun()
 
-    def _use(self, loaded: "Loaded | InspectorError") -> None:
+    def _use(self, loaded: "LoadedCode | InspectorError") -> None:
         session = self._session
         if isinstance(loaded, InspectorError):
             session.tell(loaded, trouble=True)
@@ -137,5 +142,5 @@ class Watcher:
         session = self._session
         if session.tracer.stopped:
             session.retrace()
-        if session.verifying:
-            session.verify(session.verifying.subject)
+        if session.adapter_check:
+            session.verify(session.adapter_check.subject)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.core.plugins.calling import is_file
-from inspector.core.verify.shrink import Shrunk
+from inspector.core.transforms.user_code import is_file
+from inspector.core.verify.shrink import ShrunkSource
 from inspector.core.verify.subject import Subject
 from inspector.view.text.glyphs import counted
 from inspector.view.text.reproduce import shell_line, with_input
@@ -59,7 +59,7 @@ def _arguments(subject: Subject, load: Sequence[str]) -> list[str]:
     return [*arguments, "strict=True"] if subject.rules.strict else arguments
 
 
-def regression_test(shrunk: Shrunk, subject: Subject, load: Sequence[str]) -> list[str]:
+def regression_test(shrunk: ShrunkSource, subject: Subject, load: Sequence[str]) -> list[str]:
     assert subject.path
     imports = ["from inspector.testing import assert_conforms"]
     if subject.uri or subject.options:

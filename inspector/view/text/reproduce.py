@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from inspector.core.builtin.decoding import DECODE, decoder
-from inspector.core.builtin.transform import IN_PROCESS
-from inspector.core.mining.settings import BACKENDS, Mine, Picking
-from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.mining.settings import BACKENDS, FileOptions, Mine
+from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
+from inspector.core.transforms.decoding import DECODE, decoder
+from inspector.core.transforms.transform import IN_PROCESS
 
 _INLINE_BYTES = 4096
 
@@ -26,10 +26,10 @@ def _mine_options(pipeline: Pipeline) -> dict[str, object]:
     return {"mode": mine.mode, "chunk_size": size, "chunk_overlap": overlap, "min_chunk_size": least}
 
 
-def _picking_words(picking: Picking) -> list[str]:
-    flags = {"--no-gitignore": not picking.gitignore, "--include-subagents": picking.include_subagents}
+def _picking_words(file_options: FileOptions) -> list[str]:
+    flags = {"--no-gitignore": not file_options.gitignore, "--include-subagents": file_options.include_subagents}
     return [flag for flag, is_set in flags.items() if is_set] + [
-        f"--include-ignored={p}" for p in picking.include_ignored
+        f"--include-ignored={p}" for p in file_options.include_ignored
     ]
 
 
@@ -67,7 +67,7 @@ def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: st
         words += [f"--{name.replace('_', '-')}", str(value)]
     if pipeline.mine:
         mine, usual = pipeline.mine, Mine(pipeline.mine.mode)
-        words += _picking_words(mine.picking)
+        words += _picking_words(mine.file_options)
         words += ["--backend", mine.backend] if mine.backend != usual.backend and mine.backend in BACKENDS else []
         words += [f"--max-chunks-per-file={mine.max_chunks}"] if mine.max_chunks != usual.max_chunks else []
     if encoding:

@@ -1,21 +1,66 @@
 """How results are put into words, once for all front ends. Every string here is safe to show as it is."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from inspector.core.analysis.findings import Finding
-from inspector.core.pipeline.catalogue import READINGS
-from inspector.core.tracing import Place, Stage, StageKind, Trace, departure
+from inspector.core.findings.finding import Finding
+from inspector.core.mining.settings import MODES, Mine, Mode
+from inspector.core.trace import Drawer, Place, Stage, StageKind, Trace, departure, name_drawers
+from inspector.core.transforms.catalogue import READINGS
 from inspector.core.write_sanitizer import SanitizerVerdict
-from inspector.view.text.drawers import BY_AN_ADAPTER, assumes_an_adapter, mine_line, whereabouts_line
-from inspector.view.text.glyphs import byte_size, printable
+from inspector.view.text.glyphs import byte_size, clipped, counted, printable
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
-    from inspector.core.analysis.ledger import Amount, Ledger, LedgerEntry
-    from inspector.core.analysis.why import Match
+    from inspector.core.findings.ledger import Amount, Ledger, LedgerEntry
+    from inspector.core.findings.why import Match
     from inspector.core.verify.verification import Verification
 
 
+BY_AN_ADAPTER = (
+    "OpenCode sources are judged as an adapter would read them. MemPalace has no such adapter of its own: "
+    "--mode convos shows what it would store"
+)
+
+
+def assumes_an_adapter(trace: Trace) -> bool:
+    """Of a file of the user's."""
+    source = trace.source
+    return trace.preset == "opencode" and not trace.mode and source.path is not None and not source.is_sample
+
+
+def sizes_line(mine: Mine) -> str:
+    size, overlap, least = mine.sizes
+    if mine.mode == "convos":
+        return f"up to {size:,} characters; an exchange of up to {least:,} joins the drawer before it"
+    return f"up to {size:,} characters, {overlap:,} of them shared with the next; under {least:,}, a piece is dropped"
+
+
+def mine_line(trace: Trace) -> str:
+    assert trace.pipeline.mine
+    return f"mode {trace.mode}: {counted(trace.drawer_count or 0, 'drawer')} of {sizes_line(trace.pipeline.mine)}"
+
+
+def modes_line(modes: Collection[Mode | None]) -> str:
+    followed = [mode for mode in MODES if mode in modes]
+    if len(followed) > 1:
+        return "mode convos for the chats, and projects for the rest"
+    return f"mode {followed[0]}" if followed else ""
+
+
+def whereabouts_line(drawers: Sequence[int], not_stored: str | None) -> str:
+    return f"in {name_drawers(drawers)}" if drawers else printable(f"in no drawer: {not_stored}")
+
+
+def drawer_facts(drawer: Drawer) -> str:
+    facts = [f"drawer {drawer.chunk_index}", counted(len(drawer.content), "character")]
+    facts.append(f"from line {drawer.line:,}" if drawer.line else "not found in a source")
+    if drawer.id:
+        facts.append(printable(drawer.id))
+    return " · ".join(facts)
+
+
+_BRIEF_TITLE = 16
 _COMPARED_BYTES = 1 << 20
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
 _STAGE_TITLES = {
@@ -27,17 +72,17 @@ _STAGE_TITLES = {
 _FATE_TONES = {"kept": "good", "changed": "warning", "removed": "error", "inserted": "note"}
 
 
-class Said(NamedTuple):
+class StyledText(NamedTuple):
     """A tone is `plain`, `strong`, `dim`, `good`, `note`, `warning` or `error`."""
 
     text: str
     tone: str = "plain"
 
 
-class Lead(NamedTuple):
+class PlaceLink(NamedTuple):
     """A row of a list that leads to places in the source, and to the stage that concerns them."""
 
-    text: Sequence[Said]
+    text: Sequence[StyledText]
     places: Sequence[Place] = ()
     stage: int = 0
     item: str | None = None  # of the open container, if the places are in another
@@ -70,12 +115,12 @@ def source_line(trace: Trace) -> str:
     return f"{source_name(trace)} · {source_facts(trace)}"
 
 
-def mine_lines(trace: Trace) -> list[Said]:
+def mine_lines(trace: Trace) -> list[StyledText]:
     """What the mine would make of it; or, under a preset, whether MemPalace would store something else."""
     if trace.mode:
-        return [Said(mine_line(trace))]
+        return [StyledText(mine_line(trace))]
     differs = BY_AN_ADAPTER if assumes_an_adapter(trace) else departure(trace, most_bytes=_COMPARED_BYTES)
-    return [Said(printable(differs), "warning")] if differs else []
+    return [StyledText(printable(differs), "warning")] if differs else []
 
 
 def unlike_a_mine(trace: Trace) -> str | None:
@@ -92,10 +137,14 @@ def unlike_a_mine(trace: Trace) -> str | None:
     return None
 
 
-def stage_title(trace: Trace, number: int) -> str:
+def stage_title(trace: Trace, number: int, *, brief: bool = False) -> str:
+    """Name a stage. A `brief` title has only a transform's number, which the side panel shows beside its name."""
     stage = trace.all_stages[number]
+    if brief and trace.source.is_bytes:
+        return f"stage {number}" if stage.kind is StageKind.TRANSFORM else stage.kind.name.lower()
     if not trace.source.is_bytes:  # one output against another
-        return printable(trace.source.name if stage.kind is StageKind.RAW else stage.name)
+        name = printable(trace.source.name if stage.kind is StageKind.RAW else stage.name)
+        return clipped(name.replace(" output", ""), _BRIEF_TITLE) if brief else name
     return _STAGE_TITLES.get(stage.kind) or f"{number} {printable(stage.name)}"
 
 
@@ -105,32 +154,32 @@ def tone_of(stage: Stage) -> str:
     return "plain" if stage.changed else "dim"
 
 
-def verdict_lines(verdict: SanitizerVerdict) -> list[Said]:
-    lines = [Said(f"⚑ {flag}", "warning") for flag in verdict.flags] or [Said("no flags", "dim")]
+def verdict_lines(verdict: SanitizerVerdict) -> list[StyledText]:
+    lines = [StyledText(f"⚑ {flag}", "warning") for flag in verdict.flags] or [StyledText("no flags", "dim")]
     if verdict.error:
-        lines.append(Said(verdict.error, "error"))
-    return [*lines, Said(f"{verdict.original_length:,} → {verdict.cleaned_length:,} characters", "dim")]
+        lines.append(StyledText(verdict.error, "error"))
+    return [*lines, StyledText(f"{verdict.original_length:,} → {verdict.cleaned_length:,} characters", "dim")]
 
 
-def verdict_in_tones(result: "Verification") -> list[Said]:
-    headline, *rest = map(printable, result.explanation())
-    tones = {"violation": "error", "error": "error", "warning": "warning", "note": "dim"}
-    later = (Said(line, tones.get(line.partition(":")[0], "plain")) for line in rest)
-    return [Said(headline, "good" if result.conforms else "error"), *later]
+def verdict_in_tones(result: "Verification") -> list[StyledText]:
+    headline, *rest = result.lines()
+    tones = {"error": "error", "warning": "warning", "note": "dim", None: "plain"}
+    later = (StyledText(printable(line.text), tones[line.severity]) for line in rest)
+    return [StyledText(printable(headline.text), "good" if result.conforms else "error"), *later]
 
 
-def finding_line(finding: Finding) -> list[Said]:
+def finding_line(finding: Finding) -> list[StyledText]:
     """Plain words, then the code, and for what is more than a note, the advice."""
     code = finding.code + (f" ×{finding.count:,}" if finding.count > 1 else "")
     where = f"line {finding.line:,}" + (f", {printable(finding.stage)}" if finding.stage else "")
-    parts = [Said(f"{finding.severity}: ", finding.severity), Said(printable(finding.message))]
-    advice = [] if finding.severity == "note" else [Said(f" → {printable(finding.advice)}", "note")]
-    return [*parts, Said(f" ({code}, {where})", "dim"), *advice]
+    parts = [StyledText(f"{finding.severity}: ", finding.severity), StyledText(printable(finding.message))]
+    advice = [] if not finding.is_worth_a_look else [StyledText(f" → {printable(finding.advice)}", "note")]
+    return [*parts, StyledText(f" ({code}, {where})", "dim"), *advice]
 
 
 def apart_from_notes(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
     """Those that are worth acting on, and the notes."""
-    return [one for one in findings if one.severity != "note"], [one for one in findings if one.severity == "note"]
+    return [one for one in findings if one.is_worth_a_look], [one for one in findings if not one.is_worth_a_look]
 
 
 def _place_of(match: "Match") -> str:
@@ -141,21 +190,21 @@ def _place_of(match: "Match") -> str:
     return f"line {match.line:,}, byte {match.raw_offset:,}"
 
 
-def match_line(match: "Match") -> list[Said]:
+def match_line(match: "Match") -> list[StyledText]:
     """Text that the transforms keep is good news only if it then reaches a drawer."""
     is_stranded = match.fate == "kept" and match.not_stored
     fate = f"{match.fate} by {printable(match.stage)}" if match.stage else match.fate
     parts = [
-        Said("not stored", "error") if is_stranded else Said(fate, _FATE_TONES[match.fate]),
-        Said(f": {printable(match.reason)}" if match.stage else ""),
-        Said(f" ({_place_of(match)}) “{printable(match.context)}”", "dim"),
+        StyledText("not stored", "error") if is_stranded else StyledText(fate, _FATE_TONES[match.fate]),
+        StyledText(f": {printable(match.reason)}" if match.stage else ""),
+        StyledText(f" ({_place_of(match)}) “{printable(match.context)}”", "dim"),
     ]
     if match.drawers is not None:
         is_said = match.fate == "removed" and (match.not_stored or "").endswith(match.reason)
         where = "in no drawer" if is_said else whereabouts_line(match.drawers, match.not_stored)
-        parts.append(Said(f" {where}", "good" if match.drawers else "warning"))
+        parts.append(StyledText(f" {where}", "good" if match.drawers else "warning"))
     if match.drawer_ids:
-        parts.insert(-1, Said(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
+        parts.insert(-1, StyledText(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
     return parts
 
 
@@ -194,9 +243,23 @@ def ledger_table(ledger: "Ledger", width: int) -> list[str]:
     ]
 
 
-def clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: max(width - 1, 0)] + "…"
-
-
-def joined(parts: list[Said]) -> str:
+def joined(parts: list[StyledText]) -> str:
     return "".join(part.text for part in parts)
+
+
+_QUOTE_OR_OPTION = re.compile(r"“[^”]*”|`[^`]*`|(?<![\w-])--(encoding|mode|preset|item|load)\b(?: ([\w-]*\w))?")
+
+
+def _as_argument(found: re.Match[str]) -> str:
+    name, value = found[1], found[2]
+    if not name:  # the source's own words, or a whole command
+        return found[0]
+    return (
+        f'{name}="{value}"'
+        if value and name in ("encoding", "mode", "preset")
+        else f"{name}={f' {value}' if value else ''}"
+    )
+
+
+def in_python(parts: Iterable[StyledText]) -> list[StyledText]:
+    return [part._replace(text=_QUOTE_OR_OPTION.sub(_as_argument, part.text)) for part in parts]

@@ -6,11 +6,11 @@ from contextvars import copy_context
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.errors import InspectorError, StageError, unexpected
-from inspector.core.process.progress import listening
+from inspector.core.system.errors import InspectorError, StageError, unexpected
+from inspector.core.system.progress import listening
 
 if TYPE_CHECKING:
-    from inspector.core.process.worker import Worker
+    from inspector.core.system.worker import Worker
 
 Post = Callable[[Callable[[], None]], object]
 """Runs a function on the front end's own thread, and redraws."""
@@ -61,7 +61,7 @@ def _interrupt(thread: int) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
 
-class Running:
+class RunningJob:
     def __init__(self, post: Post) -> None:
         self.cancelled = threading.Event()
         self.ended = threading.Event()
@@ -98,7 +98,7 @@ class Running:
             raise StageError("your code raised KeyboardInterrupt") from None
 
     def in_own_worker(self, work: Callable[[], Any]) -> Any:
-        from inspector.core.process.worker import Worker  # slow to import, and the first screen needs none
+        from inspector.core.system.worker import Worker  # slow to import, and the first screen needs none
 
         with Worker(quiet=True) as self.worker:
             self.worker.give_way()
@@ -108,7 +108,7 @@ class Running:
 class Background:
     def __init__(self, post: Post) -> None:
         self._post = post
-        self._running: dict[Job, Running] = {}
+        self._running: dict[Job, RunningJob] = {}
 
     def busy(self, job: Job | None = None) -> bool:
         return job in self._running if job else bool(self._running)
@@ -134,10 +134,10 @@ class Background:
         self, job: Job, work: Callable[[], Any], done: Callable[[Any], None], *, in_process: bool = False
     ) -> None:
         """`done` gets the result, or an InspectorError. It is never called for a job that was cancelled."""
-        where = Running.in_this_process if in_process else Running.in_own_worker
+        where = RunningJob.in_this_process if in_process else RunningJob.in_own_worker
         self.start(job, lambda running: where(running, work), done)
 
-    def _wait_for(self, job: Job, waiting: Running) -> None:
+    def _wait_for(self, job: Job, waiting: RunningJob) -> None:
         handled = threading.Event()
         self._post(handled.set)  # whatever started the waiting job may start the other too
         while not handled.wait(_SETTLE_SECONDS) and not waiting.cancelled.is_set():
@@ -146,11 +146,11 @@ class Background:
             earlier.ended.wait()
 
     def start(
-        self, job: Job, work: Callable[[Running], Any], done: Callable[[Any], None], *, after: Job | None = None
+        self, job: Job, work: Callable[[RunningJob], Any], done: Callable[[Any], None], *, after: Job | None = None
     ) -> None:
         """`work` runs in a thread, and finds its own worker. It waits for any job of the kind `after`."""
         self.cancel(job)
-        running = self._running[job] = Running(self._post)
+        running = self._running[job] = RunningJob(self._post)
 
         def finish(result: Any) -> None:
             if self._running.get(job) is running:

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from inspector.core.errors import InspectorError, StageError
-from inspector.core.pipeline.pipeline import Pipeline
+from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
-from inspector.core.tracing import RAW, Drawer, Place, Trace
-from inspector.view.text.escapes import unescape
+from inspector.core.system.errors import StageError
+from inspector.core.trace import RAW, Drawer, Place, Survey, Trace
+from inspector.view.text.glyphs import unescape
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
-    from inspector.core.analysis.ledger import Ledger
-    from inspector.core.analysis.why import Match
+    from inspector.core.findings.ledger import Ledger
+    from inspector.core.findings.why import Match
 
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ def on_held_trace(question: Callable[[Trace], T]) -> T:
     return question(_held[0])
 
 
-def results(trace: Trace) -> Any:
+def results(trace: Trace) -> Survey:
     return trace.export()
 
 
@@ -66,8 +66,6 @@ def search(typed: str, trace: Trace) -> "list[Match]":
 
 
 def drawers(trace: Trace) -> list[Drawer]:
-    if exclusion := trace.exclusion:
-        raise InspectorError(f"there would be no drawer: {exclusion.reason}")
     return trace.drawers or []
 
 

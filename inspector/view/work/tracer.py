@@ -1,17 +1,67 @@
-"""Keeps a trace up to date: on the spot if that is quick, and otherwise in the background."""
+"""Keeping a trace up to date: on the spot if that is quick, and otherwise in the background."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
-from inspector.core.builtin.transform import IN_PROCESS, Transform
-from inspector.core.errors import InspectorError, StageError
-from inspector.core.pipeline.pipeline import Pipeline, Step
+from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
-from inspector.core.tracing import Place, Trace
+from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.trace import Place, Survey, Trace
+from inspector.core.transforms.transform import IN_PROCESS, Transform
 from inspector.view.work import questions
-from inspector.view.work.background import Background, Job, Running
+from inspector.view.work.background import Background, Job, RunningJob
+
+if TYPE_CHECKING:
+    from inspector.core.system.worker import Worker
+
+
+class TraceWorker:
+    """It serves one pipeline and one source, which may grow. If it is killed, the next question starts another."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._worker: Worker | None = None
+        self._size = 0  # of the source that it has
+        self._turn = threading.Lock()
+        self._is_closed = False
+
+    def ask(self, source: Source, question: Callable[[Trace], Any], running: RunningJob) -> Any:
+        from inspector.core.system.worker import Worker  # slow to import, and the first screen needs none
+
+        with self._turn:
+            if running.cancelled.is_set():
+                return None
+            if not self._worker or not self._worker.alive:
+                self._worker, self._size = Worker(quiet=True), 0
+                self._worker.give_way()
+            worker, size = self._worker, self._size
+            try:
+                running.worker = worker
+                if running.cancelled.is_set() or self._is_closed:
+                    worker.close()
+                elif not size:
+                    worker.call(questions.hold, source, self._pipeline)
+                elif size < len(source.data):
+                    worker.call(questions.hold_more, source.data[size:])
+                self._size = max(size, len(source.data))
+                return worker.call(questions.on_held_trace, question, listener=running.listen)
+            finally:
+                running.worker = None
+
+    def close(self) -> None:
+        def reap() -> None:
+            with self._turn:
+                if self._worker:
+                    self._worker.close()
+
+        self._is_closed = True
+        if self._worker:
+            self._worker.kill()
+        threading.Thread(target=reap, daemon=True).start()
+
 
 CANCELLED = "cancelled: press r to run it again"
 _QUICK_HINT_BYTES = 8 * 1024  # the hints cost a run for each pair of stages
@@ -19,11 +69,8 @@ _QUICK_HINT_BYTES = 8 * 1024  # the hints cost a run for each pair of stages
 _HINTED_BYTES = 1 << 20  # of a large chat
 _OF_ONE_TRACE = (Job.TRACE, Job.FOLLOW, Job.CHECK_ORDER, Job.SEARCH, Job.COUNT, Job.LIST_DRAWERS, Job.OUTPUT)
 
-if TYPE_CHECKING:
-    from inspector.view.work.resident import Resident
 
 T = TypeVar("T")
-MakeTrace = Callable[[Source, Pipeline], Trace]
 
 
 def _refuse(_: object) -> NoReturn:
@@ -42,10 +89,9 @@ class Tracer:
     stopped: InspectorError | None
     order_hints: dict[int, Place]
 
-    def __init__(self, source: Source, pipeline: Pipeline, background: Background, make_trace: MakeTrace) -> None:
+    def __init__(self, source: Source, pipeline: Pipeline, background: Background) -> None:
         self._background = background
-        self._make_trace = make_trace
-        self._resident: Resident | None = None
+        self._resident: TraceWorker | None = None
         self._preview: Trace | None = None
         self.retrace(source, pipeline)
 
@@ -60,7 +106,7 @@ class Tracer:
     def retrace(self, source: Source, pipeline: Pipeline) -> None:
         self._background.cancel(*_OF_ONE_TRACE)
         self.release()
-        self.trace, self._preview = self._make_trace(source, pipeline), None
+        self.trace, self._preview = Trace(source, pipeline), None
         self.ready, self.stopped, self.order_hints = self.trace.is_quick, None, {}
         if self.ready:
             self.trace.prepare()
@@ -70,7 +116,7 @@ class Tracer:
 
     def follow(self, source: Source, show: Callable[[], None]) -> None:
         """Trace the source as it has grown. The trace that there is stays until `show` is called."""
-        later = self._make_trace(source, self.trace.pipeline)
+        later = Trace(source, self.trace.pipeline)
 
         def swap(results: object) -> None:
             self.trace, self._preview, self.ready = later, None, False
@@ -89,7 +135,7 @@ class Tracer:
         if isinstance(results, InspectorError):
             self.stopped = StageError(f"tracing stopped: {results}; press r to run it again")
             return
-        self.trace.adopt(results)
+        self.trace.adopt(cast(Survey, results))
         self.ready, self._preview = True, None
         self._find_hints()
 
@@ -123,18 +169,17 @@ class Tracer:
         if not trace.can_grow:
             self._ask_afresh(job, trace.source, question, done)
             return
-        from inspector.view.work.resident import Resident  # only a large chat needs it
 
-        self._resident = self._resident or Resident(trace.pipeline)
+        self._resident = self._resident or TraceWorker(trace.pipeline)
         # One after the other, since each worker has a copy of the source.
         self._background.start(job, partial(self._resident.ask, trace.source, question), done, after=Job.READ_TURNS)
 
-    def answering(self, question: Callable[[Trace], T]) -> Callable[[Running], T]:
+    def answering(self, question: Callable[[Trace], T]) -> Callable[[RunningJob], T]:
         """Work for a thread that needs nothing more of this session."""
         trace, work = self.trace, partial(questions.on_fresh_trace, question, self.trace.source, self.trace.pipeline)
         if trace.is_quick or (self.ready and trace.is_in_memory):
             return lambda _: question(trace)
-        where = Running.in_this_process if self.in_process else Running.in_own_worker
+        where = RunningJob.in_this_process if self.in_process else RunningJob.in_own_worker
         return lambda running: cast(T, where(running, work))
 
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:

@@ -1,18 +1,13 @@
-"""The chat formats, in the order that MemPalace tries them. Each module holds all of its quirks."""
+"""The chat formats. Each module here registers its own `ChatFormat`, so adding a format is adding one module."""
 
-from inspector.core.chats.formats import chatgpt, claude_ai, claude_code, codex, continue_dev, gemini, pi, slack, unread
+from importlib import import_module
+from pathlib import Path
 
-FORMATS = (
-    claude_code.FORMAT,
-    codex.FORMAT,
-    gemini.CLI_FORMAT,
-    pi.FORMAT,
-    gemini.API_FORMAT,
-    claude_ai.FORMAT,
-    chatgpt.FORMAT,
-    continue_dev.FORMAT,
-    slack.FORMAT,
-    unread.CURSOR,
-    unread.AIDER,
-)
-FORMAT_NAMED = {chat.name: chat for chat in FORMATS}
+from inspector.core.chats.chat_format import KNOWN_FORMATS
+
+for _module in sorted(Path(__file__).parent.glob("[a-z]*.py")):
+    import_module(f"{__name__}.{_module.stem}")
+
+FORMAT_NAMED = KNOWN_FORMATS
+FORMATS = sorted(KNOWN_FORMATS.values(), key=lambda chat: chat.rank)
+"""Every format, in the order that MemPalace tries them. Those that it has no reader for come last."""

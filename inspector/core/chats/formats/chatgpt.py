@@ -1,24 +1,34 @@
 """ChatGPT exports: each conversation is a tree, in which every edit or retry starts a branch."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.model import (
-    Conversation,
-    Document,
-    Format,
-    Message,
-    joined,
+from inspector.core.accounts.span import Range
+from inspector.core.chats.as_mempalace import (
+    joined_parts,
     kind_of,
     long_enough,
     lose_message,
-    objects,
     pass_over,
-    plain,
-    string,
+    string_parts,
+    text_message,
 )
+from inspector.core.chats.chat_format import ChatFormat, Document, Message, Thread, objects, register
+from inspector.core.chats.faithful import (
+    abandoning,
+    ancestry,
+    excerpts,
+    injected,
+    strings_in,
+    titled,
+    turn,
+    word,
+    words_in,
+)
+from inspector.core.chats.turn import Excerpt, Turn
 
 
 def _root(mapping: dict[str, Any]) -> str | None:
@@ -41,21 +51,23 @@ def _walk(mapping: dict[str, Any], key: Any, step: Callable[[dict[str, Any]], An
     return path
 
 
-def _speech(node: Node) -> Message | None:
+def _message_as_mempalace(node: Node) -> Message | None:
     role = node["message"]["author"].get("role")
     parts = node["message"]["content"]["parts"]
-    message = plain(role, joined((string(part) for part in parts if part.holds(str) and part.value), " "))
+    message = text_message(
+        role, joined_parts((string_parts(part) for part in parts if part.holds(str) and part.value), " ")
+    )
     return message if role in ("user", "assistant") and message.words else None
 
 
-def _conversation(chat: Node, out: Assembly) -> Conversation:
+def _thread_as_mempalace(chat: Node, out: Assembly) -> Thread:
     tree = chat["mapping"]
     followed = _walk(tree.value, _root(tree.value), _first_child)
     visible = _walk(tree.value, chat.get("current_node"), lambda node: node.get("parent"))
     stored: dict[str, Message] = {}
     for key in tree.value:
         node = tree[key]
-        body, message = node["message"], _speech(node)
+        body, message = node["message"], _message_as_mempalace(node)
         hidden = body["metadata"].get("is_visually_hidden_from_conversation")
         for spoken in (part["text"] for part in body["content"]["parts"]):
             if key in visible and spoken.holds(str) and spoken.value.strip():
@@ -76,9 +88,11 @@ def _conversation(chat: Node, out: Assembly) -> Conversation:
     return [stored[key] for key in followed if key in stored]
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
     chats = list(document.root) or [document.root]
-    return long_enough(document, out, [_conversation(chat, out) for chat in chats if chat["mapping"].holds(dict)])
+    return long_enough(
+        document, out, [_thread_as_mempalace(chat, out) for chat in chats if chat["mapping"].holds(dict)]
+    )
 
 
 def _nodes(value: Any) -> list[dict[str, Any]]:
@@ -92,10 +106,81 @@ def _unread_because(document: Document) -> str | None:
     return "its nodes have no `children`, the only links that MemPalace follows"
 
 
-FORMAT = Format(
-    "chatgpt",
-    _read,
-    lambda value: any("message" in node for node in _nodes(value)),
-    comes_in_bundles=True,
-    unread_because=_unread_because,
+_MARKER = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue202-\ue204]|【[^【】†]*†[^【】]*】")
+
+
+def _without_markers(node: Node) -> list[Excerpt]:
+    """People saw a link or a picture where a marker is, and never its text."""
+    edges = [0, *(edge for marker in _MARKER.finditer(node.value) for edge in marker.span()), len(node.value)]
+    return excerpts(node, map(Range, edges[::2], edges[1::2]))
+
+
+def _speech(role: str, parts: Node) -> list[Turn]:
+    found: list[Excerpt] = []
+    for node in strings_in(parts):
+        pieces = _without_markers(node)
+        found += [pieces[0]._replace(lead="\n"), *pieces[1:]] if found and pieces else pieces
+    return [Turn("user" if role == "user" else "assistant", "speech", tuple(found))] if found else []
+
+
+def _turns(message: Node) -> list[Turn]:
+    role, content = word(message["author"]["role"]).strip().lower(), message["content"]
+    kind, recipient = word(content["content_type"]), word(message["recipient"])
+    if kind in ("thoughts", "reasoning_recap"):
+        return turn(
+            "assistant", "thinking", words_in(content["content"], *(one["content"] for one in content["thoughts"]))
+        )
+    said = words_in(*(content[key] for key in ("parts", "text", "result", "user_profile", "user_instructions")))
+    if role == "tool":
+        return turn("tool", "result", said, word(message["author"]["name"]) or "tool")
+    if role not in ("user", "assistant") or message["metadata"].get("is_visually_hidden_from_conversation"):
+        return injected(said, "hidden message", is_routine=False)
+    if role == "assistant" and recipient not in ("", "all"):
+        return turn("assistant", "call", said, recipient)
+    if kind.endswith("editable_context"):
+        return injected(said, "custom instructions")
+    return _speech(role, content["parts" if content["parts"].present else "text"])
+
+
+def _in_reading_order(children: dict[str, list[str]], visible: set[str]) -> Iterator[str]:
+    """At each fork, the abandoned branches come before the one that stands."""
+    waiting = [""]
+    while waiting:
+        key = waiting.pop()
+        yield key
+        waiting += sorted(children.pop(key, ()), key=visible.__contains__)[::-1]
+
+
+def _turns_of_conversation(chat: Node) -> list[Turn]:
+    tree = chat["mapping"]
+    parents = {key: word(tree[key]["parent"]) for key in tree.value}
+    children: dict[str, list[str]] = {}
+    for key, parent in parents.items():
+        children.setdefault(parent if parent in parents else "", []).append(key)
+    leaf = word(chat["current_node"])
+    if leaf not in parents:
+        leaf, below = "", dict(children)
+        while leaf in below:
+            leaf = below.pop(leaf)[-1]
+    visible = ancestry(parents, leaf)
+    keys = _in_reading_order(children, visible)
+    turns = [one for key in keys for one in abandoning(_turns(tree[key]["message"]), key not in visible)]
+    return titled(turns, word(chat["title"]))
+
+
+def _read_turns(text: str) -> list[Turn]:
+    root = Document(text).root
+    return [one for chat in list(root) or [root] if chat["mapping"].holds(dict) for one in _turns_of_conversation(chat)]
+
+
+register(
+    ChatFormat(
+        "chatgpt",
+        _read_turns,
+        _read_as_mempalace,
+        rank=7,
+        resembles=lambda value: any("message" in node for node in _nodes(value)),
+        comes_in_bundles=True,
+        unread_because=_unread_because,
+    )
 )

@@ -3,28 +3,26 @@
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
-from inspector.core.accounts.draft import Draft
+from inspector.core.accounts.edits import Draft
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.content import blocks, says_something
-from inspector.core.chats.model import (
-    Block,
-    Conversation,
-    Document,
-    Format,
-    Message,
+from inspector.core.chats.as_mempalace import (
+    blocks,
     crash,
     kind_of,
     long_enough,
     lose_message,
     names_a_speaker,
-    objects,
-    string,
+    says_something,
+    string_parts,
 )
+from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
+from inspector.core.chats.faithful import MessageReader, abandoning, left_behind, titled, turn, whole, word
+from inspector.core.chats.turn import Manner, Occasion, Turn
 
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 
 
-def _conversation(items: Node, out: Assembly) -> Conversation:
+def _thread_as_mempalace(items: Node, out: Assembly) -> Thread:
     messages = []
     for item in items:
         found = blocks(item["content"], out)
@@ -32,7 +30,7 @@ def _conversation(items: Node, out: Assembly) -> Conversation:
             if says_something(found):
                 out.leave_out(item["text"], "second copy of a message's text")
             else:
-                found = [Block("text", Draft(string(item["text"])))]
+                found = [Block("text", Draft(string_parts(item["text"])))]
         speaker = kind_of(item, "role" if item.get("role") else "sender")
         if speaker in _ROLES and says_something(found):
             messages.append(Message(_ROLES[speaker], found))
@@ -51,21 +49,21 @@ def _is_conversation(value: Any) -> bool:
     return isinstance(value, dict) and ("chat_messages" in value or "messages" in value)
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
     items = document.root
     if items.holds(dict):
         items = items["messages"] if items["messages"].present else items["chat_messages"]
     if not items.holds(list) or not items.value:
         return None
     if not _is_conversation(items.value[0]):
-        messages = _conversation(items, out)
+        messages = _thread_as_mempalace(items, out)
         return [messages] if len(messages) >= 2 else None
     found = []
     for chat in items:
         listed = chat["chat_messages"] if chat.get("chat_messages") else chat["messages"]
         if listed.present and not isinstance(listed.value, list | dict | str):
             raise crash(listed, "an array")
-        found.append(_conversation(listed, out))
+        found.append(_thread_as_mempalace(listed, out))
     return long_enough(document, out, found)
 
 
@@ -78,4 +76,43 @@ def _resembles(value: Any) -> bool:
     return any(str(m.get("role") or m.get("sender")) in _ROLES and ("content" in m or "text" in m) for m in listed)
 
 
-FORMAT = Format("claude-ai", _read, _resembles, comes_in_bundles=True)
+def _turns(message: Node, reader: MessageReader) -> list[Turn]:
+    role = word(message["role"]) or word(message["sender"])
+    turns = reader.chat_message(message) if message.get("role") else reader.message(role, message["content"])
+    if not any(one.kind in ("speech", "call") for one in turns):  # otherwise `text` is a second copy
+        turns += reader.message(role, message["text"])
+    for attached in message["attachments"]:
+        manner = Manner(Occasion.PASSED_ON, f"attaching {word(attached['file_name']) or 'a text'}")
+        turns += turn("user", "speech", whole(attached["extracted_content"]), manner=manner)
+    return turns
+
+
+def _turns_of_conversation(messages: Node, leaf: str = "") -> list[Turn]:
+    reader = MessageReader()
+    parents = {word(one["uuid"]): word(one["parent_message_uuid"]) for one in messages if one.get("uuid")}
+    gone = left_behind(parents, parents, leaf)
+    return [one for message in messages for one in abandoning(_turns(message, reader), word(message["uuid"]) in gone)]
+
+
+def _read_turns(text: str) -> list[Turn]:
+    root = Document(text).root
+    chats = [chat for chat in list(root) or [root] if chat["chat_messages"].present or chat["messages"].present]
+    turns = [] if chats else _turns_of_conversation(root)
+    for chat in chats:
+        messages = chat["chat_messages" if chat.get("chat_messages") else "messages"]
+        found = _turns_of_conversation(messages, word(chat["current_leaf_message_uuid"]))
+        title = word(chat["name"]) or word(chat["title"])
+        turns += titled(found, title) if title or len(chats) > 1 else found
+    return turns
+
+
+register(
+    ChatFormat(
+        "claude-ai",
+        _read_turns,
+        _read_as_mempalace,
+        rank=6,
+        resembles=_resembles,
+        comes_in_bundles=True,
+    )
+)

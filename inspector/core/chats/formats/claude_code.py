@@ -1,11 +1,51 @@
 """Claude Code sessions: JSON Lines of `user` and `assistant` records, among many other kinds."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.content import UNKNOWN_TOOL, blocks
-from inspector.core.chats.model import Conversation, Document, Format, Message, Quirks, crash, kind_of, pass_over
+from inspector.core.chats.as_mempalace import UNKNOWN_TOOL, blocks, crash, kind_of, pass_over
+from inspector.core.chats.chat_format import ChatFormat, Document, Message, Quirks, Thread, register
+from inspector.core.chats.faithful import (
+    LineReader,
+    MessageReader,
+    RecordTurns,
+    abandoning,
+    injected,
+    left_behind,
+    prompt,
+    records_of,
+    strings_in,
+    word,
+    words_in,
+)
+from inspector.core.chats.turn import Manner, Occasion, Turn
+
+_TAGS = (
+    "system-reminder",
+    "command-message",
+    "command-name",
+    "command-args",
+    "command-contents",
+    "local-command-stdout",
+    "local-command-stderr",
+    "local-command-caveat",
+    "bash-input",
+    "bash-stdout",
+    "bash-stderr",
+    "task-notification",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+    "user-prompt-submit-hook",
+    "session-start-hook",
+    "hook_output",
+    "user-memory-input",
+    "tool_use_error",
+    "persisted-output",
+)
 
 
 def calls_in(record: Node) -> dict[Any, Any]:
@@ -30,8 +70,8 @@ def _queued_prompts(record: Node) -> list[Node]:
     return [node for node in texts if node.value.strip() and not node.value.lstrip().startswith("<task-notification")]
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
-    messages: Conversation = []
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
+    messages: Thread = []
     tools: dict[Any, Any] = {}
 
     def tool_named(call_id: Any) -> Any:
@@ -46,8 +86,8 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
         elif kind not in ("user", "human"):
             detail = f" ({kind_of(record['attachment'])})" if kind == "attachment" else ""
             pass_over(out, record, kind_of(record), content, f"{kind_of(record)} record{detail}")
-            for prompt in _queued_prompts(record):
-                out.leave_out(prompt, "a prompt typed while the assistant was working")
+            for queued in _queued_prompts(record):
+                out.leave_out(queued, "a prompt typed while the assistant was working")
             continue
         only_results = content.holds(list) and all(item.get("type") == "tool_result" for item in content)
         role = "assistant" if kind == "assistant" else "tool_output" if only_results else "user"
@@ -63,10 +103,127 @@ def _resembles(record: Any) -> bool:
     return record.get("type") in ("file-history-snapshot", "queue-operation") or "leafUuid" in record
 
 
-FORMAT = Format(
-    "claude-code",
-    _read,
-    _resembles,
-    by_line=True,
-    quirks=Quirks(strips_chrome=True, joins_assistant_messages=True, counts_turns_last=True),
+_NOT_THE_USER = {
+    "isMeta": Turn("system", "injected", (), "instructions", Manner(Occasion.INSTRUCTIONS)),
+    "isCompactSummary": Turn("system", "injected", (), "summary of earlier turns", Manner(Occasion.SUMMARY)),
+    "isSidechain": Turn("system", "injected", (), "subagent's brief", Manner(Occasion.BRIEF)),
+}
+_MID_TURN = Manner(Occasion.MID_TURN, "while the assistant worked")
+_SKILL_TOOL = "Skill"
+
+
+def _queued(record: Node) -> list[Turn]:
+    content = (
+        record["attachment"]["prompt"] if record["attachment"].get("type") == "queued_command" else record["content"]
+    )
+    turns = [one for node in strings_in(content) for one in prompt(node, _MID_TURN)]
+    return [one for one in turns if one.kind == "speech"]
+
+
+def _is_caveat(turns: list[Turn]) -> bool:
+    return any(one.text.startswith("Caveat:") for one in turns)
+
+
+def _with_commands_known(turns: list[Turn]) -> list[Turn]:
+    """The instructions that follow a slash command, or the use of a skill, are what that stands for."""
+    for index, (before, one) in enumerate(pairwise(turns), 1):
+        is_command = before.manner.occasion in (Occasion.COMMAND_NAME, Occasion.COMMAND_ARGUMENTS)
+        if one.manner.occasion is Occasion.INSTRUCTIONS and (is_command or before.name == _SKILL_TOOL):
+            turns[index] = one._replace(is_routine=True)
+    return turns
+
+
+class _Facts(NamedTuple):
+    key: str
+    parent: str
+    leaf: str | None  # of the thread that stands, if the record notes that
+    has_message: bool
+    is_sidechain: bool
+
+
+def _turns(record: Node, reader: MessageReader) -> list[Turn]:
+    kind = word(record["type"]).strip().lower()
+    if kind in ("queue-operation", "attachment"):
+        return _queued(record)
+    if kind == "system":
+        return injected(words_in(record["content"]), "notice")
+    if kind not in ("user", "human", "assistant"):
+        return []
+    turns = reader.message(kind, record["message"]["content"])
+    if kind != "assistant" and (added := next((one for flag, one in _NOT_THE_USER.items() if record.get(flag)), None)):
+        added = added._replace(is_routine=bool(record.get("isMeta")) and _is_caveat(turns))
+        return [added._replace(excerpts=one.excerpts) if one.kind == "speech" else one for one in turns]
+    return turns
+
+
+def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
+    for record in records_of(Document(text)):
+        leaf = word(record["leafUuid"]) if record.get("type") == "last-prompt" else None
+        is_sidechain = bool(record.get("isSidechain"))
+        facts = _Facts(word(record["uuid"]), word(record["parentUuid"]), leaf, record["message"].present, is_sidechain)
+        yield RecordTurns(record.span[0], _turns(record, reader), facts)
+
+
+def _of_a_subagent(one: Turn, is_subagents_file: bool) -> Turn:
+    if is_subagents_file:
+        is_flagged = one.manner.occasion in (Occasion.INSTRUCTIONS, Occasion.SUMMARY, Occasion.BRIEF)
+        return one._replace(is_routine=True) if is_flagged else one
+    is_answer = one.kind == "speech" and one.manner != _MID_TURN
+    return Turn("tool", "result", one.excerpts, "subagent") if is_answer else one  # the user saw only the call's result
+
+
+def _without_repeats(turns: list[Turn]) -> list[Turn]:
+    """A queued prompt is recorded again when it is taken up, and that later record stands."""
+    if not any(one.manner == _MID_TURN for one in turns):
+        return turns
+    later: set[str] = set()
+    kept, command = [], ""
+    for one in reversed(turns):
+        words = one.gist if one.speaker in ("user", "system") else ""
+        if one.manner != _MID_TURN or (words not in later and words.partition(" ")[0] != command):
+            kept.append(one)
+        later.add(words)
+        command = words if one.manner.occasion is Occasion.COMMAND_NAME else command
+    return kept[::-1]
+
+
+def _leaf(notes: list[RecordTurns], prompts: list[str]) -> str:
+    """The end of the thread that stands, unless a prompt was typed after that was noted."""
+    for note in reversed(notes):
+        if note.facts.leaf is not None:
+            return str(note.facts.leaf)
+        if prompts and note.facts.key == prompts[-1]:
+            break
+    return ""
+
+
+def _is_prompt(one: Turn) -> bool:
+    """Words inside a tool's result, or typed mid-turn, fork nothing."""
+    return one.speaker == "user" and one.manner.occasion in (Occasion.PLAIN, Occasion.COMMAND_ARGUMENTS)
+
+
+def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    is_subagents_file = all(facts.is_sidechain for _, _, facts in notes if facts.has_message)
+    turns_of = [
+        (facts.key, [_of_a_subagent(one, is_subagents_file) for one in turns] if facts.is_sidechain else turns)
+        for _, turns, facts in notes
+    ]
+    parents = {facts.key: facts.parent for _, _, facts in notes if facts.key}
+    prompts = [key for key, turns in turns_of if any(map(_is_prompt, turns))]
+    gone = left_behind(parents, prompts, _leaf(notes, prompts))
+    found = [one for key, turns in turns_of for one in abandoning(turns, key in gone)]
+    return _with_commands_known(_without_repeats(found))
+
+
+register(
+    ChatFormat(
+        "claude-code",
+        LineReader(_record_turns, _resolve),
+        _read_as_mempalace,
+        rank=1,
+        resembles=_resembles,
+        by_line=True,
+        injected_tags=_TAGS,
+        quirks=Quirks(strips_chrome=True, joins_assistant_messages=True, counts_turns_last=True),
+    )
 )

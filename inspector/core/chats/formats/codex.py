@@ -1,14 +1,41 @@
 """Codex rollouts. Of their three generations, MemPalace reads the middle one."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
-from inspector.core.accounts.draft import Draft
+from inspector.core.accounts.edits import Draft
 from inspector.core.accounts.jsondoc import Node, parse
-from inspector.core.chats.model import Conversation, Document, Format, kind_of, plain, string
-from inspector.core.errors import NotIngested
+from inspector.core.chats.as_mempalace import kind_of, string_parts, text_message
+from inspector.core.chats.chat_format import ChatFormat, Document, Thread, register, speech_test
+from inspector.core.chats.faithful import (
+    IN_A_PLAN,
+    LineReader,
+    MessageReader,
+    RecordTurns,
+    abandoning,
+    records_of,
+    turn,
+    whole,
+    word,
+    words_in,
+)
+from inspector.core.chats.turn import Turn
+from inspector.core.system.errors import NotIngested
 
 _ROLES = {"user_message": "user", "agent_message": "assistant"}
+
+
+_TAGS = (
+    "environment_context",
+    "user_instructions",
+    "turn_aborted",
+    "user_shell_command",
+    "subagent_notification",
+    "skill",
+)
 
 
 def _completed_speech(payload: Node) -> list[Node]:
@@ -29,14 +56,14 @@ def _has_header(text: str) -> bool:
     return False
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
-    messages: Conversation = []
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
+    messages: Thread = []
     completed: list[Node] = []
     for record in document.records:
         payload = record["payload"]
         role, text = _ROLES.get(kind_of(payload)), payload["message"]
         if record.get("type") == "event_msg" and role and text.holds(str) and text.value.strip():
-            messages.append(plain(role, Draft(string(text))))
+            messages.append(text_message(role, Draft(string_parts(text))))
         else:
             out.leave_out(
                 record,
@@ -69,10 +96,85 @@ def _resembles(record: Any) -> bool:
     return record.get("type") in ("session_meta", "event_msg", "response_item")
 
 
-FORMAT = Format(
-    "codex",
-    _read,
-    _resembles,
-    by_line=True,
-    unread_because=lambda _: "it has no session_meta record on a line of its own, like the oldest Codex rollouts",
+_EVENT, _COMPLETED, _RESPONSE = range(3)  # the copy that MemPalace reads comes first
+_SPEAKERS = {"user_message": "user", "agent_message": "assistant", "UserMessage": "user", "AgentMessage": "assistant"}
+
+
+def _thoughts(*contents: Node) -> list[Turn]:
+    return [one for part in words_in(*contents) for one in turn("assistant", "thinking", [part])]
+
+
+def _item(item: Node, reader: MessageReader) -> list[Turn]:
+    kind = word(item["type"])
+    if kind == "message":
+        return reader.message(word(item["role"]), item["content"])
+    if kind in _SPEAKERS:
+        return reader.message(_SPEAKERS[kind], item["message" if item["message"].present else "content"])
+    if kind in ("reasoning", "agent_reasoning", "Reasoning"):
+        return _thoughts(item["text"], item["summary"], item["summary_text"])
+    if kind == "Plan":
+        return turn("assistant", "speech", whole(item["text"]), manner=IN_A_PLAN)
+    if kind.endswith("_call"):
+        given = next((item[key] for key in ("arguments", "input") if item[key].present), item["action"])
+        return reader.call(item["call_id"], item["name" if item["name"].present else "type"], given)
+    return reader.result(item["call_id"], item["output"]) if kind.endswith("_call_output") else []
+
+
+def _copy_of(record: Node) -> tuple[int, Node]:
+    payload = record["payload"]
+    if record.get("type") != "event_msg":
+        return _RESPONSE, payload if payload.present else record
+    return (_COMPLETED, payload["item"]) if payload.get("type") == "item_completed" else (_EVENT, payload)
+
+
+def _roll_back(turns: list[Turn], count: object) -> None:
+    prompts = [index for index, one in enumerate(turns) if one.is_spoken and one.speaker == "user"]
+    if type(count) is int and count > 0 and prompts:
+        first = prompts[max(len(prompts) - count, 0)]
+        turns[first:] = abandoning(turns[first:], True)
+
+
+def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
+    for record in records_of(Document(text)):
+        copy, item = _copy_of(record)
+        rolled_back = item.get("num_turns") if item.get("type") == "thread_rolled_back" else None
+        yield RecordTurns(record.span[0], _item(item, reader), (copy, rolled_back))
+
+
+def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    prompts = [(copy, one.gist) for _, found, (copy, _) in notes for one in found if one.speaker == "user"]
+    typed = {words for copy, words in prompts if copy != _RESPONSE}
+    turns: list[Turn] = []
+    seen: Counter[object] = Counter()
+    placed: dict[object, tuple[int, int]] = {}  # each message's index in `turns`, and the copy that stands there
+    for _, found, (copy, rolled_back) in notes:
+        if rolled_back:
+            _roll_back(turns, rolled_back)
+        for one in found:
+            if one.speaker == "user" and typed and one.gist not in typed:  # whatever is typed has an event
+                one = Turn("system", "injected", one.excerpts, "context", is_routine=True)
+            # The nth time that each kind of record has these words, it is the same message.
+            words = one.speaker, one.kind, one.name, one.gist
+            seen[copy, words] += 1
+            index, standing = placed.setdefault((words, seen[copy, words]), (len(turns), copy))
+            if index == len(turns):
+                turns.append(one)
+            elif copy < standing:
+                turns[index] = one._replace(abandoned=turns[index].abandoned)
+                placed[words, seen[copy, words]] = index, copy
+    return turns
+
+
+register(
+    ChatFormat(
+        "codex",
+        LineReader(_record_turns, _resolve),
+        _read_as_mempalace,
+        rank=2,
+        resembles=_resembles,
+        by_line=True,
+        injected_tags=_TAGS,
+        unread_because=lambda _: "it has no session_meta record on a line of its own, like the oldest Codex rollouts",
+        may_be_speech=speech_test(re.compile(rb'"(?:user|assistant|user_message|agent_message)"')),
+    )
 )

@@ -3,24 +3,14 @@
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
-from inspector.core.chats.model import (
-    Block,
-    Conversation,
-    Document,
-    Format,
-    Message,
-    joined,
-    kind_of,
-    objects,
-    pass_over,
-    plain,
-    string,
-    stripped,
-)
+from inspector.core.chats.as_mempalace import joined_parts, kind_of, pass_over, string_parts, stripped, text_message
+from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
+from inspector.core.chats.faithful import MessageReader
+from inspector.core.chats.turn import Turn
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
-    messages: Conversation = []
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
+    messages: Thread = []
     for item in document.root["history"]:
         content, role = item["content"], kind_of(item, "role")
         texts = [
@@ -28,13 +18,15 @@ def _read(document: Document, out: Assembly) -> list[Conversation] | None:
             for part in content
             if part.holds(str) or part.get("type") == "text"
         ]
-        draft = joined([string(text) for text in ([content] if content.holds(str) else texts) if text.value], "\n")
+        draft = joined_parts(
+            [string_parts(text) for text in ([content] if content.holds(str) else texts) if text.value], "\n"
+        )
         if role not in ("user", "assistant", "tool") or not draft.text.strip():
             pass_over(out, item, role, content, f"{role} message")
         elif role == "tool":
             messages.append(Message("tool_output", [Block("tool", stripped(draft, "a tool's result"))]))
         else:
-            messages.append(plain(role, draft))
+            messages.append(text_message(role, draft))
     return [messages] if sum(message.role != "tool_output" for message in messages) >= 2 else None
 
 
@@ -48,4 +40,19 @@ def _unread_because(document: Document) -> str | None:
     return "each turn is nested under `message`, where MemPalace does not look" if nested else None
 
 
-FORMAT = Format("continue", _read, _resembles, unread_because=_unread_because)
+def _read_turns(text: str) -> list[Turn]:
+    reader = MessageReader()
+    messages = (item["message"] if item["message"].present else item for item in Document(text).root["history"])
+    return [one for message in messages for one in reader.chat_message(message)]
+
+
+register(
+    ChatFormat(
+        "continue",
+        _read_turns,
+        _read_as_mempalace,
+        rank=8,
+        resembles=_resembles,
+        unread_because=_unread_because,
+    )
+)

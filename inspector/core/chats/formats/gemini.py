@@ -1,30 +1,50 @@
 """Gemini: the CLI's JSON Lines as MemPalace imagines them, and the API's JSON."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
-from inspector.core.chats.content import blocks, says_something
-from inspector.core.chats.model import (
-    Block,
-    Conversation,
-    Document,
-    Format,
-    Message,
-    Quirks,
-    joined,
+from inspector.core.accounts.jsondoc import Node
+from inspector.core.chats.as_mempalace import (
+    blocks,
+    joined_parts,
     kind_of,
     lose_message,
-    objects,
     pass_over,
-    plain,
-    string,
+    says_something,
+    string_parts,
+    text_message,
 )
+from inspector.core.chats.chat_format import (
+    Block,
+    ChatFormat,
+    Document,
+    Message,
+    Quirks,
+    Thread,
+    objects,
+    register,
+    speech_test,
+)
+from inspector.core.chats.faithful import (
+    LineReader,
+    MessageReader,
+    RecordTurns,
+    abandoning,
+    records_of,
+    result,
+    turn,
+    word,
+    words_in,
+)
+from inspector.core.chats.turn import Turn
 
 _API_ROLES = {"user": "user", "model": "assistant", "assistant": "assistant"}
 
 
-def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
-    messages: Conversation = []
+def _read_cli_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
+    messages: Thread = []
     started = document.continuation is not None and not document.continuation.is_first
     for record in document.records:
         kind, content = record.get("type"), record["content"]
@@ -33,9 +53,9 @@ def _read_cli(document: Document, out: Assembly) -> list[Conversation] | None:
             pass_over(out, record, kind_of(record), content, f"{kind_of(record)} record")
             continue
         texts = (item["text"] for item in content)
-        message = plain(
+        message = text_message(
             "user" if kind == "user" else "assistant",
-            joined((string(text) for text in texts if text.holds(str) and text.value.strip()), "\n"),
+            joined_parts((string_parts(text) for text in texts if text.holds(str) and text.value.strip()), "\n"),
         )
         if content.holds(str) and content.value.strip():
             out.leave_out(content, "a message whose content is a string rather than a list")
@@ -56,26 +76,26 @@ def _cli_unread_because(document: Document) -> str | None:
     return "it expects a session_metadata record, which Gemini CLI does not write"
 
 
-def _read_api(document: Document, out: Assembly) -> list[Conversation] | None:
+def _read_api_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
     root = document.root
     turns = next((root[key] for key in ("contents", "messages") if root[key].present), root)
     if not turns.holds(list) or len(turns.value) < 2:
         return None
-    messages: Conversation = []
+    messages: Thread = []
     model_spoke = False
-    for turn in turns:
-        if turn["parts"].holds(list):
-            texts = (part if part.holds(str) else part["text"] for part in turn["parts"])
-            found = [Block("text", joined([string(text) for text in texts if text.present], " "))]
+    for entry in turns:
+        if entry["parts"].holds(list):
+            texts = (part if part.holds(str) else part["text"] for part in entry["parts"])
+            found = [Block("text", joined_parts([string_parts(text) for text in texts if text.present], " "))]
         else:
-            found = blocks(turn["content"], out)
-        role = _API_ROLES.get(kind_of(turn, "role"))
+            found = blocks(entry["content"], out)
+        role = _API_ROLES.get(kind_of(entry, "role"))
         if role and says_something(found):
             messages.append(Message(role, found))
-            model_spoke = model_spoke or turn.get("role") == "model"
+            model_spoke = model_spoke or entry.get("role") == "model"
         else:
-            label, content = kind_of(turn, "role"), turn["parts" if turn["parts"].holds(list) else "content"]
-            pass_over(out, turn, label, content, f"{label} message" + (" with no text" if role else ""))
+            label, content = kind_of(entry, "role"), entry["parts" if entry["parts"].holds(list) else "content"]
+            pass_over(out, entry, label, content, f"{label} message" + (" with no text" if role else ""))
     return [messages] if model_spoke and len(messages) >= 2 else None
 
 
@@ -86,13 +106,66 @@ def _resembles_api(value: Any) -> bool:
     )
 
 
-CLI_FORMAT = Format(
-    "gemini-cli",
-    _read_cli,
-    _resembles_cli,
-    by_line=True,
-    opens=lambda record: bool(record.get("type") == "session_metadata"),
-    unread_because=_cli_unread_because,
-    quirks=Quirks(strips_messages=False),
+def _turns(message: Node, reader: MessageReader) -> list[Turn]:
+    turns = turn("assistant", "thinking", words_in(*(thought["description"] for thought in message["thoughts"])))
+    turns += reader.message(word(message["type"]), message["content"])
+    for made in message["toolCalls"]:
+        turns += reader.call(made["id"], made["name"], made["args"])
+        for part in made["result"]:
+            turns += result(word(made["name"]), part["functionResponse"]["response"])
+    return turns
+
+
+def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
+    """The facts are a message's id, or else the id that the session is rewound to."""
+    for record in records_of(Document(text)):
+        for message in (record, *record["messages"], *record["$set"]["messages"]):
+            if message.get("type"):
+                yield RecordTurns(record.span[0], _turns(message, reader), (word(message["id"]), None))
+        if rewound := word(record["$rewindTo"]):
+            yield RecordTurns(record.span[0], [], (None, rewound))
+
+
+def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    messages: dict[object, list[Turn]] = {}  # a message is written again whenever it grows
+    for _, found, (message_id, rewound) in notes:
+        if rewound is None:
+            messages[message_id or len(messages)] = found
+        elif rewound in messages:
+            keys = list(messages)
+            messages |= {key: abandoning(messages[key], True) for key in keys[keys.index(rewound) :]}
+    return [one for turns in messages.values() for one in turns]
+
+
+def _read_api_turns(text: str) -> list[Turn]:
+    root, reader = Document(text).root, MessageReader()
+    messages = next((root[key] for key in ("contents", "messages") if root[key].present), root)
+    contents = ((word(one["role"]), one["parts" if one["parts"].present else "content"]) for one in messages)
+    return [one for role, content in contents for one in reader.message(role, content)]
+
+
+register(
+    ChatFormat(
+        "gemini-cli",
+        LineReader(_record_turns, _resolve),
+        _read_cli_as_mempalace,
+        rank=3,
+        resembles=_resembles_cli,
+        by_line=True,
+        is_always_stored_raw=True,
+        unread_because=_cli_unread_because,
+        claims_file=lambda record: bool(record.get("type") == "session_metadata"),
+        quirks=Quirks(strips_messages=False),
+        may_be_speech=speech_test(re.compile(rb'"(?:user|gemini)"')),
+    )
 )
-API_FORMAT = Format("gemini", _read_api, _resembles_api)
+
+register(
+    ChatFormat(
+        "gemini",
+        _read_api_turns,
+        _read_api_as_mempalace,
+        rank=5,
+        resembles=_resembles_api,
+    )
+)

@@ -1,6 +1,6 @@
-"""OpenCode's messages and exports, as the `role<TAB>part JSON` lines that an adapter starts from.
+"""OpenCode: its messages and exports, as the `role<TAB>part JSON` lines that an adapter starts from.
 
-It is not among `FORMATS`, because MemPalace's chat miner cannot read it.
+MemPalace's chat miner cannot read it. It is recognised as it is opened, since an export must become such lines.
 """
 
 import json
@@ -8,10 +8,24 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from inspector.core.accounts.jsondoc import parse_start
-from inspector.core.chats.model import objects
-from inspector.core.disk.files import MAX_BYTES, too_large
-from inspector.core.errors import InspectorError
+from inspector.core.accounts.jsondoc import Node, parse, parse_start
+from inspector.core.accounts.span import Range
+from inspector.core.chats.chat_format import ChatFormat, objects, register
+from inspector.core.chats.faithful import (
+    LineReader,
+    MessageReader,
+    RecordTurns,
+    call,
+    injected,
+    result,
+    turn,
+    whole,
+    word,
+    words_in,
+)
+from inspector.core.chats.turn import Turn
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import MAX_BYTES, too_large
 
 _ROLE_LINE = re.compile(r"(?m)^\ufeff?[\w:-]{1,40}\t\s?\{[^\n]*\"type\"")
 
@@ -95,3 +109,50 @@ def export_bytes(text: str, name: str) -> bytes:
                 yield from typed_lines(message.get("type"), message)
 
     return lines_as_bytes(lines(), name)
+
+
+_PART_LINE = re.compile(r"(?m)^ ?([\w:-]{1,40})\t\s?(\{.*)")
+_ADDED_TO_A_PROMPT = re.compile(r"Called the \w+ tool with the following input|<path>.*</path>\s*<type>")
+
+
+def _turns(role: str, part: Node) -> list[Turn]:
+    kind, state, said = word(part["type"]), part["state"], whole(part["text"])
+    if kind == "reasoning":
+        return turn("assistant", "thinking", said)
+    if kind == "tool":
+        name = word(part["tool"]) or word(part["name"])
+        output = next((state[key] for key in ("output", "content") if state[key].present), state["error"])
+        return call(name, state["input"]) + result(name, output)
+    if kind not in ("text", "user") or role not in ("user", "assistant"):
+        return injected(said or words_in(part["summary"], part["prompt"]), kind or role)
+    if part.get("synthetic") or part.get("ignored") or (said and _ADDED_TO_A_PROMPT.match(said[0].text)):
+        return injected(said, "synthetic text", is_routine=False)
+    return turn("user" if role == "user" else "assistant", "speech", said)
+
+
+def _parts(text: str) -> Iterator[tuple[str, Node]]:
+    start = export_start(text[: 1 << 15])
+    if start is None:
+        yield from (
+            (line[1], Node.root(parse(line[2]), text, Range(*line.span(2)))) for line in _PART_LINE.finditer(text)
+        )
+        return
+    end = text.rfind("}") + 1
+    for message in Node.root(parse(text[start:end]), text, Range(start, end))["messages"]:
+        role = word(message["info"]["role"]) or word(message["type"])
+        yield from ((role, part) for part in (*message["parts"], *message["content"]) or [message])
+
+
+def _record_turns(text: str, _: MessageReader) -> Iterator[RecordTurns]:
+    return (RecordTurns(part.span[0], _turns(role, part)) for role, part in _parts(text))
+
+
+OPENCODE = register(
+    ChatFormat(
+        "opencode",
+        LineReader(_record_turns),
+        needs_adapter=True,
+        record_gap=re.compile(rb"\}[ \r]*\n(?:user|assistant)\t"),
+        may_be_speech=lambda line: line.startswith((b"user\t{", b"assistant\t{")) and b'"text"' in line,
+    )
+)

@@ -1,18 +1,29 @@
 """Pi sessions: JSON Lines with a versioned `session` header."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
-from inspector.core.chats.content import blocks, says_something
-from inspector.core.chats.model import Conversation, Document, Format, Message, kind_of, pass_over
+from inspector.core.chats.as_mempalace import blocks, kind_of, pass_over, says_something
+from inspector.core.chats.chat_format import ChatFormat, Document, Message, Thread, register
+from inspector.core.chats.faithful import (
+    LineReader,
+    MessageReader,
+    RecordTurns,
+    abandoning,
+    left_behind,
+    records_of,
+    word,
+)
+from inspector.core.chats.turn import Turn
 
 
 def _is_header(record: Any) -> bool:
     return bool(record.get("type") == "session" and "version" in record)
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
-    messages: Conversation = []
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
+    messages: Thread = []
     for record in document.records:
         if record.get("type") != "message":
             out.leave_out(record, f"{kind_of(record)} record")
@@ -39,4 +50,26 @@ def _unread_because(document: Document) -> str | None:
     return "it has no `session` header with a `version`"
 
 
-FORMAT = Format("pi", _read, _resembles, by_line=True, unread_because=_unread_because)
+def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
+    for record in records_of(Document(text)):
+        parent = word(record["parentId"]) if record["parentId"].present else None
+        yield RecordTurns(record.span[0], reader.chat_message(record["message"]), (word(record["id"]), parent))
+
+
+def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    parents = {key: parent for _, _, (key, parent) in notes if parent is not None}
+    gone = left_behind(parents, parents, next(reversed(parents), ""))
+    return [one for _, turns, (key, _) in notes for one in abandoning(turns, key in gone)]
+
+
+register(
+    ChatFormat(
+        "pi",
+        LineReader(_record_turns, _resolve),
+        _read_as_mempalace,
+        rank=4,
+        resembles=_resembles,
+        by_line=True,
+        unread_because=_unread_because,
+    )
+)

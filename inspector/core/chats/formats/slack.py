@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
-from inspector.core.accounts.draft import Draft
-from inspector.core.accounts.edits import Edit
+from inspector.core.accounts.edits import Draft, Edit
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.accounts.span import Reason
-from inspector.core.chats.model import (
+from inspector.core.chats.as_mempalace import kind_of, string_parts, stripped
+from inspector.core.chats.chat_format import (
     Block,
-    Conversation,
+    ChatFormat,
     Document,
     Footer,
-    Format,
     Message,
     Quirks,
-    kind_of,
+    Thread,
     objects,
-    string,
-    stripped,
+    register,
 )
+from inspector.core.chats.faithful import fields, injected, turn, whole, word, words_in
+from inspector.core.chats.turn import Manner, Occasion, Speaker, Turn
 
 _UNSAFE_IN_NAME = re.compile(r"[\0-\x1f\[\]]")
 _FOOTER = Footer(
@@ -31,7 +31,7 @@ _FOOTER = Footer(
 
 
 def _name(post: Node) -> Draft:
-    draft = Draft(string(post["user"] if post["user"].present else post["username"]))
+    draft = Draft(string_parts(post["user"] if post["user"].present else post["username"]))
     reason = Reason("bracket or control character in a speaker's name")
     draft.edit(Edit(*match.span(), "_", reason) for match in _UNSAFE_IN_NAME.finditer(draft.text))
     return stripped(draft, "a speaker's name")
@@ -44,14 +44,14 @@ def _lose_attachments(post: Node, out: Assembly) -> None:
             out.leave_out(text, "a post whose words are only in its attachments")
 
 
-def _read(document: Document, out: Assembly) -> list[Conversation] | None:
-    messages: Conversation = []
+def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
+    messages: Thread = []
 
     for post in document.root:
         if post.get("type") != "message":
             out.leave_out(post, f"{kind_of(post)} record")
             continue
-        name, words = _name(post), stripped(Draft(string(post["text"])), "a message")
+        name, words = _name(post), stripped(Draft(string_parts(post["text"])), "a message")
         if post.get("attachments"):
             out.leave_out(post["attachments"], "attachments of a post")
         if not words.text:
@@ -81,4 +81,47 @@ def assign_roles(speakers: Iterable[str]) -> Iterator[str]:
         yield role
 
 
-FORMAT = Format("slack", _read, _resembles, quirks=Quirks(footer=_FOOTER))
+_NOTICES = ("channel_", "group_", "pinned_item", "bot_add", "bot_remove")
+
+
+def _turns(post: Node) -> list[Turn]:
+    if word(post["subtype"]).startswith(_NOTICES):
+        return injected(whole(post["text"]), "notice")
+    speaker: Speaker = "assistant" if post.get("bot_id") or post.get("subtype") == "bot_message" else "user"
+    name = word(post["user_profile"]["real_name"]) or word(post["username"]) or word(post["user"])
+    # Blocks are a second copy of the text, where there is one.
+    in_blocks = [one._replace(lead="") for one in fields(post["blocks"]) if one.lead in ("", "text: ")]
+    turns = turn(speaker, "speech", whole(post["text"]) or in_blocks, name)
+    for attached in post["attachments"]:
+        said = words_in(attached["pretext"], attached["title"], attached["text"]) or whole(attached["fallback"])
+        if attached.get("is_share"):
+            turns += turn(
+                speaker,
+                "speech",
+                said,
+                name,
+                Manner(Occasion.PASSED_ON, f"forwarding {word(attached['author_name']) or 'a message'}"),
+            )
+        elif attached.get("from_url") or attached.get("service_name"):
+            turns += injected(said, "link preview")
+        else:
+            turns += turn(speaker, "speech", said, name, Manner(Occasion.ENCLOSED, "in an attachment"))
+    for file in post["files"]:
+        turns += turn(speaker, "speech", whole(file["preview"]), name, Manner(Occasion.ENCLOSED, "in a snippet"))
+    return turns
+
+
+def _read_turns(text: str) -> list[Turn]:
+    return [one for post in Document(text).root if post.get("type") == "message" for one in _turns(post)]
+
+
+register(
+    ChatFormat(
+        "slack",
+        _read_turns,
+        _read_as_mempalace,
+        rank=9,
+        resembles=_resembles,
+        quirks=Quirks(footer=_FOOTER),
+    )
+)

@@ -8,8 +8,10 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.model import Format
+from inspector.core.accounts.jsondoc import INVALID, Node
+from inspector.core.chats.chat_format import ChatFormat, Document, register
+from inspector.core.chats.faithful import words_in
+from inspector.core.chats.turn import Excerpt, Turn
 
 _SPEAKER_KEYS = ("role", "sender", "sender_name", "author", "from", "speaker", "user", "username", "source", "type")
 _PERSON_KEYS = _SPEAKER_KEYS[1:-2]
@@ -106,9 +108,31 @@ def is_a_data_set(records: list[Node]) -> bool:
     return len(records) > 1 and all(one["messages"].holds(list) and _is_an_example(one, 2) for one in records[:3])
 
 
-FORMAT = Format(
-    "unknown-chat",
-    lambda *_: None,
-    lambda _: False,  # it is tried last, on a whole value and on its lines alike
-    unread_because=lambda _: "it has no reader for this format",
+def _words_of(node: Node) -> list[Excerpt]:
+    """Wherever an unknown format keeps them: in each part itself, or else one level down."""
+    if any(part.holds(str) for part in node):  # one sentence, in which some stretches are styled
+        return words_in(node)
+    found = []
+    for part in list(node) or [node]:
+        holders = (part, part["value"], part["content"], part["parts"])
+        words = next(filter(None, map(words_in, holders)), [])
+        found += [excerpt._replace(lead="\n") for excerpt in words]
+    return [found[0]._replace(lead=""), *found[1:]] if found else []
+
+
+def _read_turns(text: str) -> list[Turn]:
+    document, turns = Document(text), []
+    for conversation in conversations_in(document.records if document.root.value is INVALID else [document.root]):
+        for speaker, words in conversation:
+            name = "" if speaker in ("user", "assistant") else speaker
+            if said := _words_of(words):
+                turns.append(Turn("assistant" if speaker == "assistant" else "user", "speech", tuple(said), name))
+    return turns
+
+
+UNKNOWN_CHAT = register(
+    ChatFormat(
+        "unknown-chat",
+        _read_turns,
+    )
 )

@@ -1,0 +1,67 @@
+"""The commands for a chat: read and rescue."""
+
+import shutil
+import sys
+from argparse import Namespace
+
+from inspector.cli.inputs import mining_request_of, trace_of
+from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
+from inspector.core.review.rescue import chats_under, rescue
+from inspector.core.sources.conversation import Conversation
+from inspector.core.system.errors import InspectorError
+from inspector.core.trace import Need, Trace
+from inspector.view.conversation.rows import ConversationOptions, ConversationRows, segments
+from inspector.view.conversation.story import LEGEND, summary_of, turn_as_json
+from inspector.view.text.rescue import mine_command, rescue_lines
+from inspector.view.text.wording import StyledText, finding_line, source_line
+
+_WIDEST = 100
+
+
+def read_command(arguments: Namespace) -> int:
+    trace = trace_of(arguments, mining_request_of(arguments))
+    with progress_bar():
+        trace.prepare(Need.FINDINGS)
+    conversation = Conversation(trace.source, trace.turn_index)
+    if not conversation.turns:
+        if not trace.source.is_chat:
+            raise InspectorError(f"{trace.source.name} is not a chat that the inspector knows: try `inspector diff`")
+        raise InspectorError(f"no turn could be read from {trace.source.name}: `inspector run` says what is wrong")
+    width = min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
+    rows = ConversationRows(
+        conversation, trace, trace.last.number, ConversationOptions(width, not arguments.unfold, arguments.losses)
+    )
+    with until_the_pipe_closes():
+        if arguments.json:
+            turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
+            print_json(turns=turns, error=str(trace.error) if trace.error else None)
+        else:
+            _print_turns(rows, trace, arguments)
+    return int(trace.failed)
+
+
+def _print_turns(rows: ConversationRows, trace: Trace, arguments: Namespace) -> None:
+    printer = Printer(arguments.color)
+    printer.line(StyledText(source_line(trace), "dim"))
+    lines = ("".join(printer.styled(segment.text, segment.role) for segment in segments(row)) for row in rows)
+    printer.stream_out(line.rstrip(" ") + "\n" for line in lines)
+    for finding in trace.problems:
+        if finding.is_worth_a_look:
+            Printer(arguments.color, sys.stderr).line(*finding_line(finding))
+    remark([summary_of(rows), LEGEND], arguments.color)
+
+
+def rescue_command(arguments: Namespace) -> int:
+    with progress_bar():
+        chats = chats_under(arguments.paths, arguments.encoding, arguments.item)
+        rescued = rescue(chats, arguments.target, keep_secrets=arguments.keep_secrets)
+    if arguments.json:
+        written, skipped = ([one._asdict() for one in listed] for listed in (rescued.written, rescued.skipped))
+        print_json(written=written, skipped=skipped, command=mine_command(arguments.target))
+        return int(not rescued.written)
+    printer = Printer(arguments.color)
+    for line in rescue_lines(rescued, arguments.target):
+        printer.line(*line)
+    if not rescued.written:
+        complain("there was no chat to rescue: `inspector scan` shows the format of each file")
+    return int(not rescued.written)

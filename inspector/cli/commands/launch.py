@@ -1,0 +1,121 @@
+"""The commands that open the TUI. Input is checked first, so that an error is one line and not a screen."""
+
+import os
+import sys
+import threading
+from argparse import Namespace
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.cli.inputs import mining_request_of, opened_of
+from inspector.core.mining.settings import palace_marks
+from inspector.core.runs.request import Request
+from inspector.core.sources.opening import choose, open_path
+from inspector.core.sources.source import Container, Source
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import stamp
+from inspector.core.transforms.catalogue import Catalogue
+from inspector.samples import DEFAULT, sample_path
+from inspector.view.learn.lessons import LESSONS
+from inspector.view.session.items import ItemList
+from inspector.view.session.launch import Inspect, Learn
+
+if TYPE_CHECKING:
+    from inspector.core.verify.subject import Subject
+    from inspector.view.review.launch import ReviewLaunch
+
+
+_SLOW_TO_READ = 1 << 22
+
+
+def _attach_terminal() -> None:
+    """After a pipe has been read, keys must come from the terminal itself."""
+    try:
+        if not sys.stdout.isatty():
+            raise OSError
+        if not os.isatty(2):
+            os.dup2(1, 2)  # Textual draws on stderr
+        if not os.isatty(0):
+            os.dup2(os.open("/dev/tty", os.O_RDONLY), 0)
+    except OSError:
+        raise InspectorError(
+            "the inspector needs a terminal: for a pipe or a script, use `inspector run` or `inspector diff`"
+        ) from None
+
+
+def start_tui(launch: "Inspect | Learn | ReviewLaunch") -> int:
+    _attach_terminal()
+    from inspector.tui.app import run_app  # an error in the input should not wait for Textual to load
+
+    return run_app(launch)
+
+
+def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
+    # These are slow to import, and would delay the first screen of a single source.
+    from inspector.cli.checking import audit_of, selection_of
+    from inspector.core.review.marks import Review
+    from inspector.view.review.launch import ReviewFolder, ReviewPalace
+
+    path, review = Path(arguments.source), arguments.review and Review(arguments.review)
+    if palace_marks(path):
+        return ReviewPalace(audit_of(arguments, path), review, arguments.jobs)
+    return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs, arguments.sanitize)
+
+
+def _first_sight(subject: "Subject", arguments: Namespace) -> Source:
+    """What to show until the adapter has run. It may read what we cannot, and name items that only it knows."""
+    if subject.path and not subject.path.exists():
+        raise InspectorError(f"cannot read {subject.path}: no such file or directory; check the path")
+    with suppress(InspectorError):
+        if subject.path and not subject.path.is_dir():
+            return choose(opened_of(arguments), arguments.item)
+    return Source(subject.path.name if subject.path else str(subject.uri), b"")
+
+
+def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
+    if is_sample := not arguments.source and not arguments.uri:
+        arguments.source = str(sample_path(DEFAULT))
+    path, loaded, subject = Path(arguments.source or ""), None, None
+    if arguments.load:
+        from inspector.core.transforms.user_code import load  # slow to import
+
+        loaded = load(tuple(arguments.load), None)  # a hang is cancelled with a key, not by a timer
+    catalogue = Catalogue(loaded.transforms if loaded else (), arguments.adapter_name)
+    if arguments.adapter or arguments.output or arguments.uri or arguments.option:
+        from inspector.cli.checking import subject_of  # slow to import
+
+        subject = subject_of(arguments, catalogue, None)
+    request = Request(None, catalogue) if subject else mining_request_of(arguments, catalogue)
+    if subject and subject.adapter:
+        return Inspect(_first_sight(subject, arguments), request, loaded=loaded, subject=subject)
+    if not subject and arguments.item is None and (os.path.isdir(path) or palace_marks(path)):
+        return _review_of(arguments, request)
+    opened = request.as_mined(
+        partial(open_path, path, arguments.encoding, is_sample=True) if is_sample else partial(opened_of, arguments)
+    )
+    container, item = opened if isinstance(opened, Container) and opened.items else None, arguments.item
+    if container and item is None and not (subject and container.whole):
+        item, source = ItemList(container).open_first(request.as_mined, can_ask=not subject) or (None, None)
+    else:
+        source = choose(opened, item)
+    return Inspect(source, request, container, item, loaded, subject, is_first_visit=is_sample and not subject)
+
+
+def open_command(arguments: Namespace) -> int:
+    file = stamp(Path(arguments.source or ""))
+    loader = threading.Thread(target=import_module, args=["textual.app"])
+    if file and file.size > _SLOW_TO_READ:  # the one needs the disk, and the other the processor
+        loader.start()
+    launch = launch_of(arguments)
+    if loader.is_alive():
+        loader.join()
+    return start_tui(launch)
+
+
+def learn_command(arguments: Namespace) -> int:
+    if not 1 <= arguments.lesson <= len(LESSONS):
+        raise InspectorError(f"there is no lesson {arguments.lesson}: choose from 1 to {len(LESSONS)}")
+    return start_tui(Learn(arguments.lesson - 1))

@@ -1,0 +1,188 @@
+"""The commands that ask where text ends up: why and drawers. Each takes a file, a folder or a palace."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.cli.commands.trace import report_trouble
+from inspector.cli.inputs import inputs_of, mine_options_of, mining_request_of, names_a_pipeline, opened_of, request_of
+from inspector.cli.output import (
+    Printer,
+    complain,
+    print_json,
+    progress_bar,
+    remark,
+    remark_on_mempalace,
+    until_the_pipe_closes,
+)
+from inspector.core.findings.why import Match
+from inspector.core.mining.settings import palace_marks
+from inspector.core.review.scan import FileDrawers, predict, predicted
+from inspector.core.review.search import Query, SearchResults, each_match, search
+from inspector.core.sources.opening import choose, open_as_mined
+from inspector.core.sources.saving import check_named_target, save
+from inspector.core.sources.source import Container
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.pool import pool_or
+from inspector.core.trace import Trace
+from inspector.view.text.glyphs import counted, printable_lines
+from inspector.view.text.wording import BY_AN_ADAPTER, StyledText, drawer_facts, match_line, mine_line, modes_line
+
+if TYPE_CHECKING:
+    from inspector.core.palace.audit import Audit
+
+
+def _is_palace(arguments: Namespace) -> bool:
+    return arguments.source != "-" and bool(palace_marks(Path(arguments.source)))
+
+
+def _audit_of(arguments: Namespace) -> "Audit":
+    from inspector.cli.checking import audit_of  # slow to import, and only a palace needs it
+
+    if names_a_pipeline(arguments) or arguments.mode or arguments.item:
+        raise InspectorError("a palace holds what was stored, so it takes no mode, pipeline or item: leave those out")
+    return audit_of(arguments, Path(arguments.source))
+
+
+def _print_matches(arguments: Namespace, matches: Iterable[Match], error: object, *, in_many: bool) -> None:
+    printer = Printer(arguments.color)
+
+    def lines() -> Iterator[str]:
+        for (path, item), group in groupby(matches, attrgetter("path", "item")):
+            if in_many:
+                yield printer.as_line(StyledText(f"{path} › {item}" if item else path, "strong"))
+            yield from (printer.as_line("  " if in_many else "", *match_line(match)) for match in group)
+
+    if arguments.json:
+        print_json(matches=(match.as_json() for match in matches), error=str(error) if error else None)
+    else:
+        printer.stream_out(lines())
+
+
+def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], presets: Iterable[str | None]) -> None:
+    if "opencode" in presets and not names_a_pipeline(arguments):
+        remark([BY_AN_ADAPTER], arguments.color)
+    remark_on_mempalace(modes, arguments.color)
+
+
+def _why_of_many(arguments: Namespace, found: SearchResults, where: str) -> int:
+    _print_matches(arguments, found.matches, None, in_many=True)
+    remark(found.caveats, arguments.color)
+    if not found.matches and not arguments.json:
+        complain(f"{arguments.text!r} is not in {where}; try fewer words, or -i")
+    return int(not found.matches)
+
+
+def why_command(arguments: Namespace) -> int:
+    query = Query(arguments.text, arguments.ignore_case)
+    if _is_palace(arguments):
+        from inspector.core.palace.search import search_palace  # slow to import, and only a palace needs it
+
+        with progress_bar():
+            found = search_palace(_audit_of(arguments), query)
+        return _why_of_many(
+            arguments, found, "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
+        )
+    request = mining_request_of(arguments)
+    opened = request.as_mined(partial(opened_of, arguments))
+    if isinstance(opened, Container) and not opened.whole and arguments.item is None and arguments.source != "-":
+        with progress_bar():
+            found = search(Path(arguments.source), request, query)
+        remark(filter(None, [modes_line(found.modes)]), arguments.color)
+        _remark_on_matches(arguments, found.modes, found.presets)
+        return _why_of_many(arguments, found, "any of its files")
+    source = choose(opened, arguments.item)
+    trace = Trace(source, request.pipeline_for(source))
+    with progress_bar():
+        later = each_match(trace, request, query)
+        matches = list(islice(later, 1))
+    with until_the_pipe_closes():
+        _print_matches(arguments, chain(matches, later), trace.error, in_many=False)
+    if not arguments.json and trace.error:
+        report_trouble(trace, arguments.color)
+    elif trace.mode and matches:
+        remark([mine_line(trace)], arguments.color)
+    if not arguments.json and not matches:
+        complain(f"{arguments.text!r} is not in the source or in any stage's output; try fewer words, or -i")
+    if matches:
+        _remark_on_matches(arguments, [trace.mode], [trace.preset])
+    return int(not matches or bool(trace.error))
+
+
+def _stored_drawers(arguments: Namespace) -> list[FileDrawers]:
+    from inspector.core.palace.filings import REGISTRY  # slow to import, and only a palace needs them
+    from inspector.core.palace.search import drawer_with_id
+
+    sources = _audit_of(arguments).sources()
+    if arguments.id is not None:
+        named = drawer_with_id(sources, arguments.id)
+        if not named:
+            raise InspectorError(f"the palace has no drawer {arguments.id!r}: `inspector why` finds one by its text")
+        drawer, stored = named
+        return [FileDrawers(str(stored.path), [drawer])]
+    return [
+        FileDrawers(stored.filing.source_file, [], None, REGISTRY.unchecked)
+        if stored.filing.writer == REGISTRY
+        else FileDrawers(str(stored.path), stored.drawers())
+        for stored in sources
+    ]
+
+
+def _predicted_drawers(arguments: Namespace) -> list[FileDrawers]:
+    request = replace(request_of(arguments), mining=mine_options_of(arguments).completed(), mines_anything=True)
+    path = Path(arguments.source)
+    if arguments.source != "-" and arguments.item is None and path.is_dir():
+        if arguments.id is not None:
+            raise InspectorError("drawers have no ids until they are stored: name a palace, or one file and a number")
+        with pool_or(None) as pool:
+            return predict(path, request, pool)
+    opened = request.as_mined(partial(opened_of, arguments))
+    if isinstance(opened, Container) and not opened.whole and arguments.item is None and arguments.source != "-":
+        opened = open_as_mined(path)  # a ZIP or a database, which a mine passes over
+    source = choose(opened, arguments.item)
+    found = predicted(Trace(source, request.pipeline_for(source)), arguments.source)
+    if arguments.id is None:
+        return [found]
+    if not (named := [drawer for drawer in found.drawers if str(drawer.chunk_index) == arguments.id]):
+        raise InspectorError(f"{arguments.source} would have no drawer {arguments.id!r}: leave out --id to list them")
+    return [found._replace(drawers=named)]
+
+
+def _print_drawers(files: list[FileDrawers], printer: Printer) -> None:
+    for file in files:
+        for drawer in file.drawers:
+            printer.line(StyledText(f"── {file.path} · {drawer_facts(drawer)}", "strong"))
+            printer.write(printable_lines(drawer.content) + "\n")
+    for file in files:
+        if file.not_mined:
+            printer.line(StyledText("no drawer ", "warning"), file.path, StyledText(f": {file.not_mined}", "dim"))
+
+
+def drawers_command(arguments: Namespace) -> int:
+    if arguments.target:
+        check_named_target(arguments.target, inputs_of(arguments))
+    with progress_bar():
+        files = _stored_drawers(arguments) if _is_palace(arguments) else _predicted_drawers(arguments)
+    drawers = [drawer._asdict() for file in files for drawer in file.drawers]
+    if arguments.target:
+        lines = "".join(json.dumps(drawer) + "\n" for drawer in drawers)
+        mined = [Path(file.path) for file in files] if _is_palace(arguments) else []
+        save(arguments.target, lines.encode(), [*inputs_of(arguments), *mined])
+    if arguments.json:
+        not_mined = [{"path": file.path, "reason": file.not_mined} for file in files if file.not_mined]
+        print_json(drawers=drawers, not_mined=not_mined)
+    elif arguments.target:
+        Printer().line(f"wrote {counted(len(drawers), 'drawer')} to {arguments.target}")
+    else:
+        _print_drawers(files, Printer(arguments.color))
+    modes = {file.mode for file in files if file.drawers or len(files) == 1}
+    total = f"{counted(len(drawers), 'drawer')} from {counted(sum(bool(file.drawers) for file in files), 'source')}"
+    remark([" · ".join(filter(None, [total, modes_line(modes)]))], arguments.color)
+    remark_on_mempalace(modes, arguments.color)
+    return 0

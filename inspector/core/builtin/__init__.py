@@ -1,1 +1,0 @@
-"""What a transform is, and every one that ships with the inspector."""

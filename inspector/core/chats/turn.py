@@ -1,0 +1,125 @@
+"""A turn: who said or did what, and where in the source its words stand."""
+
+from bisect import bisect_right
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from inspector.core.accounts.assemble import ESCAPE
+from inspector.core.accounts.jsondoc import Node
+
+Speaker = Literal["user", "assistant", "tool", "system"]
+Kind = Literal["speech", "thinking", "call", "result", "injected"]
+
+
+_LONGEST_GIST = 48
+
+
+class Excerpt(NamedTuple):
+    """Some text of the source, without its JSON escapes. `lead` is ours, and goes before it: a line feed or a label.
+
+    A reader counts `start` and `end` in the characters of `string`, or with none, of the whole text. Finding a string's
+    place is slow, so that is left until the turn is wanted in a `Conversation`, where they are the source's bytes.
+    """
+
+    text: str
+    start: int
+    end: int
+    lead: str = ""
+    string: Node | None = None
+
+
+class Occasion(Enum):
+    """How a turn came about. Decisions read this, and never the words of a `Manner`."""
+
+    PLAIN = auto()
+    MID_TURN = auto()  # typed while the assistant worked
+    COMMAND_ARGUMENTS = auto()  # typed after a slash command
+    IN_TOOL_RESULT = auto()  # a reason for refusing a tool, or an answer to the assistant's question
+    ENCLOSED = auto()  # inside a plan, an artifact, an attachment or a snippet
+    PASSED_ON = auto()  # an attached text, or a forwarded message
+    # These are injected.
+    COMMAND_NAME = auto()
+    INSTRUCTIONS = auto()
+    SUMMARY = auto()
+    BRIEF = auto()  # to a subagent
+
+
+class Manner(NamedTuple):
+    """An occasion, with the words that label it, such as "refusing Bash"."""
+
+    occasion: Occasion
+    words: str = ""
+
+
+PLAIN = Manner(Occasion.PLAIN)
+
+
+class Turn(NamedTuple):
+    speaker: Speaker
+    kind: Kind
+    excerpts: tuple[Excerpt, ...]
+    name: str = ""  # of a tool, of a person in a group, or of what was injected
+    manner: Manner = PLAIN
+    abandoned: bool = False  # it is on a branch that an edit, a retry or a rewind left behind
+    is_routine: bool = False  # injected text of a kind that nearly every session has
+    opens: str | None = None  # the title of a conversation, on its first turn
+
+    @property
+    def text(self) -> str:
+        return "".join([excerpt.lead + excerpt.text for excerpt in self.excerpts])
+
+    @property
+    def gist(self) -> str:
+        """Its words, as far as it takes to know them again."""
+        words = self.text.strip() if self.speaker in ("assistant", "tool") else " ".join(self.text.split())
+        if len(words) <= _LONGEST_GIST:
+            return words
+        return f"{words[: _LONGEST_GIST - 9]}#{crc32(words.encode('utf-8', 'surrogatepass')):08x}"
+
+    @property
+    def is_spoken(self) -> bool:
+        """Whether it is speech of the visible thread."""
+        return self.kind == "speech" and not self.abandoned
+
+    def saying(self, excerpts: tuple[Excerpt, ...]) -> "Turn":
+        """The same turn with other excerpts. `_replace` takes three times as long."""
+        return Turn(self.speaker, self.kind, excerpts, *self[3:])
+
+    def placed_excerpts(self) -> list[tuple[int, Excerpt]]:
+        """Each with the offset of its own text in the turn's."""
+        placed, at = [], 0
+        for excerpt in self.excerpts:
+            placed.append((at + len(excerpt.lead), excerpt))
+            at += len(excerpt.lead) + len(excerpt.text)
+        return placed
+
+
+class Spelling:
+    r"""Offsets in a text, against offsets in how the source writes it.
+
+    >>> spelling = Spelling("a\nb", r"a\nb")
+    >>> spelling.written_offset(2), spelling.offset_at(2), spelling.offset_at(3)
+    (3, 1, 2)
+    """
+
+    def __init__(self, text: str, written: str) -> None:
+        self.written = written
+        self._starts: list[int] = []  # of each escape, as written
+        self._ends = [0]
+        self._offsets_after = [0]
+        for escape in ESCAPE.finditer(written if len(written) != len(text) else ""):
+            self._offsets_after.append(self._offsets_after[-1] + escape.start() - self._ends[-1] + 1)
+            self._starts.append(escape.start())
+            self._ends.append(escape.end())
+
+    def written_offset(self, offset: int) -> int:
+        passed = bisect_right(self._offsets_after, offset) - 1
+        return self._ends[passed] + offset - self._offsets_after[passed]
+
+    def offset_at(self, written_offset: int) -> int:
+        """Inside an escape, it is that of the escaped character."""
+        passed = bisect_right(self._ends, written_offset) - 1
+        if passed < len(self._starts):
+            written_offset = min(written_offset, self._starts[passed])
+        return self._offsets_after[passed] + written_offset - self._ends[passed]

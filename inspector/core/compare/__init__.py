@@ -1,1 +1,0 @@
-"""What two versions of MemPalace would each store of the same files."""

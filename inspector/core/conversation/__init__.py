@@ -1,1 +1,0 @@
-"""A chat as the people in it saw it, whatever MemPalace makes of it."""

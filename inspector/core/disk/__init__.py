@@ -1,1 +1,0 @@
-"""Reading and writing files and databases safely. Nothing here knows what they hold."""

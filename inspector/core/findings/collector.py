@@ -1,0 +1,322 @@
+"""From the runs that cover a source to its findings: checked, grouped, counted and placed."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from inspector.core.accounts.effect import Quote, Remark
+from inspector.core.accounts.span import visible_length
+from inspector.core.chats.chat_format import injected_tags
+from inspector.core.finding_kinds import SEVERITIES, FindingKind, Harm, Severity
+from inspector.core.findings.finding import MAX_PLACES, Finding, not_mined
+from inspector.core.findings.quoting import excerpt, quoted
+from inspector.core.mining.eligibility import Exclusion
+from inspector.core.runs.pipeline import RAW, Plan
+from inspector.core.runs.run import Place, Run
+from inspector.core.secrets import secrets_in
+from inspector.core.sources.source import Source, is_binary
+from inspector.core.system.encodings import legacy_encoding, wide_encoding
+from inspector.core.system.errors import NotIngested, Undecodable
+
+if TYPE_CHECKING:
+    from inspector.core.findings.speech import Blame
+
+
+_UNSAFE = {
+    "\0": "A NUL",
+    "\x1b": "An ANSI escape",
+    "\ufeff": "A byte order mark",
+    **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", "A bidi control"),
+}
+_ORDINARY_WORDS = ("skill", "timestamp")  # a tag of such a name in the output may be anybody's
+_TAG = "|".join(tag for tag in injected_tags() if tag not in _ORDINARY_WORDS)
+# One pattern for each opening, because a literal start lets the search skip ahead.
+_CHROME: tuple[tuple[re.Pattern[str], str, Severity], ...] = (
+    (re.compile(rf"<(?:{_TAG})[\s>]"), "A system tag", "note"),
+    (re.compile(r"\[Request interrupted by user|\[\d+ tokens?\] \(ctrl\+o to expand"), "Tool UI text", "note"),
+    (re.compile(r"【[^【】†\n]*†[^【】\n]*】"), "A citation marker", "note"),
+    (re.compile("\ue200[^\ue200\ue201]*\ue201"), "A citation marker of private-use characters", "warning"),
+    (re.compile(r"Called the \S+ tool with the following input"), "The echo of a tool call", "warning"),
+    (re.compile(r"<path>[^\n<]*</path>\s*(?:> )?<type>"), "An attached file's wrapper", "warning"),
+)
+
+
+def _unsafe(run: Run, at: int, what: str, times: int) -> Remark:
+    quote = Quote(max(at - 15, 0), min(at + 15, run.length(run.last_transform)), spells_out=True)
+    return Remark(FindingKind.UNSAFE_CHARACTER, f"{what} reaches the output", at, at + 1, quote, times=times)
+
+
+def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
+    text = run.text(run.last_transform)
+    for character, what in _UNSAFE.items():
+        if (at := text.find(character)) >= 0:
+            remark = _unsafe(run, at, what, text.count(character))
+            yield remark._replace(severity="note") if is_chat and character == "\x1b" else remark
+    if run.padding or run.start or text.isascii():  # no transform that runs in blocks makes a surrogate
+        return
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        yield _unsafe(run, error.start, "A lone surrogate", len(re.findall("[\ud800-\udfff]", text)))
+        message = "MemPalace would crash when it stores the lone surrogate: remove it, or restore its other half"
+        yield Remark(FindingKind.NOT_INGESTED, message, error.start, error.end)
+
+
+def surviving_chrome(text: str) -> Iterator[Remark]:
+    for pattern, what, severity in _CHROME:
+        for match in pattern.finditer(text):
+            if text[match.start() - 1 : match.start()] != "`":  # a tag in backticks is being talked about
+                line = text[match.start() : match.start() + 200].partition("\n")[0]
+                quote = Quote(match.start(), match.start() + len(line))
+                yield Remark(FindingKind.CHROME_SURVIVES, f"{what} reaches the output", *match.span(), quote, severity)
+
+
+def secrets(run: Run, following: str) -> Iterator[Remark]:
+    """`following` is the text after a block, which a secret may run on into."""
+    length = run.length(run.last_transform)
+    for secret in secrets_in(run.text(run.last_transform)[:length] + following):
+        if secret.clue_at < length:
+            message = f"Something shaped like {'an' if secret.kind[0] == 'A' else 'a'} {secret.kind} would be stored"
+            yield Remark(FindingKind.SECRET, message, secret.clue_at, secret.clue_at + 1)
+
+
+def is_unremarkable(run: Run) -> bool:
+    """Whether no check here has anything to say of its output."""
+    text = run.text(run.last_transform)
+    return not any(chain(unsafe_characters(run, is_chat=True), surviving_chrome(text), secrets_in(text)))
+
+
+_MAX_QUOTES = 3
+_LONGEST_SECRET = 200  # as far as it takes to know one
+_HARM_OF_A_SECRET = 100_000  # as many characters of any other kind
+
+
+class _GroupKey(NamedTuple):
+    severity: Severity
+    kind: FindingKind
+    stage: str | None
+    message: str
+    advice: str
+
+
+def _most_places(cause: _GroupKey) -> int:
+    """Some things are counted in one sweep over the text, and only the first is placed."""
+    return 1 if cause.kind.places_only_first else MAX_PLACES
+
+
+@dataclass
+class _Group:
+    count: int = 0
+    lost: int = 0
+    spoiled: int = 0
+    quotes: list[str] = field(default_factory=list)  # one for each place
+    places: list[Place] = field(default_factory=list)
+
+
+class Collected(NamedTuple):
+    groups: dict[_GroupKey, _Group]
+    visible: int
+
+
+class Collector:
+    def __init__(
+        self, source: Source, plan: Plan, *, is_unread: bool = False, placed: Collection[_GroupKey] = ()
+    ) -> None:
+        """For a later part of a chat: whether MemPalace leaves it raw, and the causes that need no more places."""
+        self._is_unread = is_unread
+        self._placed = placed
+        self._source = source
+        self._plan = plan
+        self.groups: dict[_GroupKey, _Group] = {}
+        self._undecodable: int | None = None
+        self._exclusion: Exclusion | None = None
+        self._visible = 0  # characters of the output, if there is a mine
+
+    def add(self, run: Run) -> None:
+        last = run.last_transform
+        if run.start == 0:
+            self._check_source(run)
+        for stage in run.transformed:
+            reads = self._plan[stage].reads
+            for remark in run.effect(stage).remarks:
+                self._note(run, remark, by=stage, seen_at=reads)
+        if isinstance(run.error, NotIngested):
+            remark = Remark(FindingKind.NOT_INGESTED, str(run.error), run.error.offset, run.error.offset + 1)
+            self._note(run, remark, by=run.failed_stage or last, seen_at=last)
+        elif isinstance(run.error, Undecodable):
+            self._undecodable = run.error.offset
+        elif not run.error:
+            if self._plan.mine:
+                self._visible += visible_length(run.own_text(last))
+            for remark in self._check_output(run):
+                self._note(run, remark, by=RAW if remark.kind is FindingKind.SECRET else last, seen_at=last)
+            if self.is_read_as_chat and not run.margins:
+                from inspector.core.findings.speech import blames_of_whole  # slow to import, and only a chat needs it
+
+                self.add_blames(run, blames_of_whole(run, self._source))
+
+    @property
+    def is_read_as_chat(self) -> bool:
+        in_a_chain = self._source.is_chat and any(transform.family for transform in self._plan.transforms)
+        return (
+            in_a_chain
+            and not self._is_unread
+            and not any(cause.kind is FindingKind.RAW_FALLTHROUGH for cause in self.groups)
+        )
+
+    def add_blames(self, run: Run, blames: "Iterable[Blame]") -> None:
+        told = {
+            cause.stage for cause in self.groups if cause.kind is FindingKind.SPEECH_DROPPED
+        }  # by the user's own code
+        for stage, remark in blames:
+            if remark.kind is not FindingKind.SPEECH_DROPPED or self._plan[stage].transform.name not in told:
+                self._note(run, remark, by=stage, seen_at=RAW)
+
+    def merge(self, later: Collected) -> None:
+        """Add what another collector has of the next part of the source."""
+        self._visible += later.visible
+        for cause, other in later.groups.items():
+            group = self.groups.setdefault(cause, _Group())
+            group.count, group.lost = group.count + other.count, group.lost + other.lost
+            group.spoiled += other.spoiled
+            if len(group.places) < _most_places(cause):
+                room = MAX_PLACES - len(group.places)
+                group.places += other.places[:room]
+                group.quotes += other.quotes[:room]
+
+    @property
+    def collected(self) -> Collected:
+        return Collected(self.groups, self._visible)
+
+    def add_losses_at_cuts(self, run: Run) -> None:
+        """Text that is in no drawer, in a file that has some."""
+        if run.error or not run.placed or run.placed.chunking.exclusion:
+            return
+        chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
+        for start, end, _, exclusion in chunking.removals_in(base, base + run.length(last)):
+            if exclusion and (lost := run.text(last)[start - base : end - base]).strip():
+                severity: Severity = "note" if exclusion.by_design else "warning"
+                message = f"Some text is in no drawer: {exclusion.reason}"
+                at = end - base - len(lost.lstrip())
+                self._note(
+                    run,
+                    Remark(FindingKind.NOT_MINED, message, at, at + 1, Quote(at, end - base), severity),
+                    by=self._plan.mining[0],
+                    seen_at=last,
+                )
+
+    def fully_placed(self) -> set[_GroupKey]:
+        """Finding a place costs a run all its accounts, so later parts are told which to spare."""
+        return {cause for cause, group in self.groups.items() if len(group.places) >= _most_places(cause)}
+
+    def add_exclusion(self, exclusion: Exclusion | None) -> None:
+        self._exclusion = exclusion
+
+    def _with_exclusion(self, found: list[Finding]) -> list[Finding]:
+        """What would be wrong with a file's drawers is not worth reading if nobody would want it to have any."""
+        exclusion = self._exclusion
+        if not exclusion:
+            return found
+        is_blank = not self._source.data or self._source.data.isspace()  # stripping would copy it
+        if exclusion.by_design or is_binary(self._source) or is_blank:
+            return [not_mined(exclusion, matters=False)]
+        # These speak of drawers, and there are none. A secret stays, or mending the cause would store it unannounced.
+        has_cause = any(finding.kind is FindingKind.NOT_INGESTED for finding in found)
+        whole = not_mined(exclusion, lost=self._visible)
+        if has_cause:
+            whole = replace(whole, own_advice=FindingKind.NOT_INGESTED.advice)
+        return [whole, *(finding for finding in found if not finding.kind.needs_drawers)]
+
+    def _note(self, run: Run, remark: Remark, *, by: int, seen_at: int) -> None:
+        """The remark's offsets are in the text of `seen_at`."""
+        name = None if by == RAW else self._plan[by].transform.name
+        cause = _GroupKey(remark.severity or remark.kind.severity, remark.kind, name, remark.message, remark.advice)
+        group = self.groups.setdefault(cause, _Group())
+        group.count += remark.times
+        quote = remark.quote
+        words = quote if isinstance(quote, str) else run.text(seen_at)[quote.start : quote.end]
+        harm = Harm.NONE if cause.severity == "note" else remark.kind.harm
+        if harm is Harm.LOSES_QUOTE:
+            group.lost += visible_length(words)
+        elif harm is Harm.STORES_QUOTE:
+            group.spoiled += len(words)
+        elif harm is Harm.STORES_SOURCE:
+            group.spoiled += len(self._source.data)
+        elif harm is Harm.STORES_SECRET:
+            group.spoiled += _HARM_OF_A_SECRET
+        if len(group.places) < MAX_PLACES and cause not in self._placed:
+            group.places.append(place := run.place(seen_at, remark.start))
+            group.quotes.append(
+                quoted(quote, run, seen_at, self._source, place.raw_offset)
+                if isinstance(quote, Quote)
+                else excerpt(quote)
+            )
+
+    def _check_source(self, run: Run) -> None:
+        reads_chats = any(transform.needs_provenance for transform in self._plan.transforms)
+        refusal = self._source.refused if reads_chats and not run.error else None
+        if refusal and (self._source.in_bundle or not self._plan.mine):
+            severity, message = refusal
+            self._note(run, Remark(FindingKind.NOT_INGESTED, message, 0, 0, severity=severity), by=RAW, seen_at=RAW)
+
+        if self._plan.mine and self._plan.mine.mode == "projects" and self._source.chat and self._source.chat.is_json:
+            message, advice = "Project mode stores this chat as raw JSON", "Mine it with --mode convos."
+            self._note(run, Remark(FindingKind.RAW_FALLTHROUGH, message, 0, 0, advice=advice), by=RAW, seen_at=RAW)
+
+    def _check_output(self, run: Run) -> Iterator[Remark]:
+        yield from unsafe_characters(run, is_chat=self._source.is_chat)
+        following = self._source.data[run.end : run.end + _LONGEST_SECRET] if run.padding else b""
+        yield from secrets(run, following.decode("utf-8", "replace"))
+        if self.is_read_as_chat:
+            yield from surviving_chrome(run.text(run.last_transform))
+
+    def findings(self) -> list[Finding]:
+        found = []
+        for cause, group in self.groups.items():
+            quotes = ", ".join(f"“{quote}”" for quote in islice(dict.fromkeys(filter(None, group.quotes)), _MAX_QUOTES))
+            first = group.places[0].raw_offset
+            found.append(
+                Finding(
+                    kind=cause.kind,
+                    severity=cause.severity,
+                    message=f"{cause.message}: {quotes}" if quotes else cause.message,
+                    stage=cause.stage,
+                    raw_offset=first,
+                    line=self._source.line_at(first),
+                    count=group.count,
+                    lost=group.lost,
+                    places=tuple(group.places),
+                    spoiled=group.spoiled,
+                    own_advice=cause.advice,
+                )
+            )
+        found = self._with_exclusion(self._wrong_encoding(found) + found)
+        return sorted(
+            found, key=lambda finding: (SEVERITIES.index(finding.severity), finding.kind is not FindingKind.SECRET)
+        )
+
+    def _wrong_encoding(self, found: list[Finding]) -> list[Finding]:
+        utf8_decoder = next((t.name for t in self._plan.transforms if t.decodes and t.local), None)
+        if not utf8_decoder and self._undecodable is None:
+            return []
+        data = self._source.data
+        encoding, at = wide_encoding(data), 0
+        invalid_at = next((f.raw_offset for f in found if f.kind is FindingKind.INVALID_UTF8), self._undecodable)
+        if not encoding and invalid_at is not None:
+            encoding, at = legacy_encoding(data, invalid_at), invalid_at
+        if not encoding:
+            return []
+        message = f"This looks like {encoding}, which MemPalace reads as UTF-8 and garbles; try --encoding {encoding}"
+        line = self._source.line_at(at)
+        advice = f"Save it as UTF-8, as `iconv -f {encoding} -t utf-8` does."
+        finding = Finding(FindingKind.WRONG_ENCODING, "warning", message, utf8_decoder, at, line, places=(Place(at),))
+        return [
+            replace(
+                finding,
+                spoiled=len(data) if wide_encoding(data) else len(data) // 10,
+                own_advice=advice,
+                convert_from=encoding,
+            )
+        ]

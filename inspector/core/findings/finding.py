@@ -1,0 +1,69 @@
+"""A finding: something that was lost or is wrong, placed in the source."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind, Severity
+from inspector.core.mining.eligibility import Exclusion
+from inspector.core.runs.run import Place
+from inspector.core.sources.source import Source
+
+MAX_PLACES = 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: FindingKind
+    severity: Severity
+    message: str
+    stage: str | None
+    raw_offset: int
+    line: int
+    count: int = 1
+    lost: int = field(default=0, repr=False)  # visible characters
+    places: tuple[Place, ...] = field(default=(), repr=False)
+    spoiled: int = field(default=0, repr=False)  # characters that are stored, and should not be
+    own_advice: str = field(default="", repr=False)
+    convert_from: str = field(default="", repr=False)  # the encoding that the advice says to convert the file from
+
+    @property
+    def code(self) -> str:
+        return self.kind.code
+
+    @property
+    def is_worth_a_look(self) -> bool:
+        """Whether it is a warning or an error. This is the one test that every list and count goes by."""
+        return self.severity != "note"
+
+    @property
+    def advice(self) -> str:
+        """What to do about it, in a sentence."""
+        is_routine = not self.is_worth_a_look and self.kind.severity != "note"
+        return self.own_advice or ("Nothing needs doing." if is_routine else self.kind.advice)
+
+    def command_for(self, source: Source) -> tuple[str, list[str]] | None:
+        """Give the command that the advice quotes, if any, and the same as arguments that run on this source."""
+        file = str(source.path.absolute()) if source.path else "FILE"
+        if self.convert_from:
+            arguments = ["iconv", "-f", self.convert_from, "-t", "utf-8"]
+            return f"`{' '.join(arguments)}`", [*arguments, file]
+        if RESCUE_COMMAND in self.advice:
+            item = [f"--item={source.item}"] if source.item else []
+            return RESCUE_COMMAND, ["inspector", "rescue", file, *item, "-o", "rescued"]
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ("code", "severity", "message", "stage", "raw_offset", "line", "count", "advice")
+        return {key: getattr(self, key) for key in keys} | {"raw_offsets": [p.raw_offset for p in self.places]}
+
+
+def not_mined(exclusion: Exclusion, *, matters: bool = True, lost: int = 0) -> Finding:
+    """For a whole file. It `matters` unless that is by design, or the file holds no readable text."""
+    severity: Severity = "warning" if matters and not exclusion.by_design else "note"
+    reason = exclusion.reason if exclusion.by_design else exclusion.without_cure if matters else exclusion.cause
+    cure = exclusion.cure if severity == "warning" else None
+    advice = f"{cure[0].upper()}{cure[1:]}." if cure else ""
+    message = f"No drawer: {reason}"
+    return Finding(
+        FindingKind.NOT_MINED, severity, message, None, 0, 1, lost=lost, places=(Place(0),), own_advice=advice
+    )

@@ -1,0 +1,180 @@
+"""The findings that are a subtraction: what was said, less what the accounts keep, and under whose name.
+
+Following a turn through the accounts is slow. So each is first looked for in the output, line by line, and only those
+that are in doubt are followed.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from inspector.core.accounts.effect import Remark
+from inspector.core.accounts.span import Range, trimmed
+from inspector.core.chats.turn import Occasion, Turn
+from inspector.core.finding_kinds import FindingKind, Severity
+from inspector.core.mining.chat_chunker import QUOTE_LINE
+from inspector.core.runs.pipeline import RAW
+from inspector.core.runs.run import Run
+from inspector.core.runs.turn_fate import fate_of, whole_words
+from inspector.core.secrets import starred
+from inspector.core.sources.conversation import Conversation, Spot
+from inspector.core.sources.source import Source
+from inspector.core.sources.turn_index import TurnReader
+from inspector.core.transforms.conversations.records import records
+from inspector.core.transforms.conversations.spellcheck import conversations_spellcheck_user
+from inspector.core.transforms.conversations.turns import conversations_format_transcript
+
+_MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the quicker way
+
+
+class Blame(NamedTuple):
+    """The remark's offsets are in the raw text."""
+
+    stage: int
+    remark: Remark
+
+
+def _lines(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _unquoted(lines: list[str]) -> list[str]:
+    return [line[2:].lstrip() if line.startswith("> ") else line for line in lines]
+
+
+class _UserTurns:
+    """Where the user's turns are, at the last stage that still knows."""
+
+    def __init__(self, run: Run) -> None:
+        writer = next((n for n in run.transformed if run.plan[n].transform is conversations_format_transcript), None)
+        listed = records(run.input(writer)) if writer else []
+        self.stage = run.plan[writer].reads if writer and listed else run.last_transform
+        text = run.text(self.stage)
+        quoted = [] if listed else [Range(*line.span()) for line in QUOTE_LINE.finditer(text)]
+        self._ranges: list[Range] = quoted or [Range(one.body, one.end) for one in listed if one.kind == "user"]
+        self.text = "\n".join([text[start:end] for start, end in self._ranges])
+        self.lines = set(_unquoted(_lines(self.text)))
+
+    def hold(self, start: int, end: int) -> bool:
+        index = bisect_right(self._ranges, start, key=lambda one: one[1])
+        return index < len(self._ranges) and self._ranges[index][0] < end
+
+
+class _Subtraction:
+    def __init__(self, run: Run, source: Source, reading: TurnReader, turns: list[Turn]) -> None:
+        self._run, self._source = run, source
+        self._reading, self._turns = reading, turns
+        self._users = _UserTurns(run)
+        self._spoken = {n: _unquoted(_lines(turn.text)) for n, turn in enumerate(turns) if turn.is_spoken}
+        self._said = Counter(chain.from_iterable(self._spoken.values()))
+        self._output = Counter(_unquoted(_lines(run.text(run.last_transform))))
+        self._searches_left = _MOST_SEARCHED // max(len(self._users.text), 1)
+        self.losing: list[int] = []
+
+    def _in_doubt(self) -> list[int]:
+        """The spoken turns with a line that the output has less often than it was said."""
+        missing = {line for line, times in self._said.items() if self._output.get(line, 0) < times}
+        return [number for number, lines in self._spoken.items() if not missing.isdisjoint(lines)] if missing else []
+
+    def _only_respells(self, stage: int) -> bool:
+        transform = self._run.plan[stage].transform
+        return transform.decodes or transform is conversations_spellcheck_user
+
+    def dropped(self) -> Iterator[Blame]:
+        run, in_doubt = self._run, self._in_doubt()
+        conversation = Conversation(self._source, self._reading.placed([self._turns[number] for number in in_doubt]))
+        for index, turn in enumerate(conversation.turns):
+            text, by_cause = turn.text, dict[tuple[int, str], list[Range]]()
+            fate = fate_of(lambda *share: [(run, share)], conversation, turn, run.last_transform)
+            if fate.loses_speech:
+                self.losing.append(in_doubt[index])
+            for start, end, stage, reason in fate.lost_speech:
+                if not self._only_respells(stage):
+                    by_cause.setdefault((stage, reason), []).append(Range(start, end))
+            text = starred(text) if by_cause else text
+            for (stage, reason), ranges in by_cause.items():
+                first, _ = trimmed(text, *ranges[0])
+                at = run.character_offset(conversation.raw_offset(Spot(index, first)) or 0)
+                words = " ".join(dict.fromkeys(whole_words(text, *one) for one in ranges))
+                yield Blame(
+                    stage, Remark(FindingKind.SPEECH_DROPPED, f"{_subject(turn)} dropped ({reason})", at, at + 1, words)
+                )
+
+    def _may_be_misfiled(self, turn: Turn) -> bool:
+        if turn.abandoned:
+            return turn.kind == "speech"
+        if turn.kind == "injected" or (turn.speaker == "assistant" and turn.kind == "speech" and turn.name):
+            return True
+        if turn.speaker == "user":
+            return False
+        first_lines = [excerpt.text.lstrip().partition("\n")[0].strip() for excerpt in turn.excerpts[:1]]
+
+        return any(line in self._users.lines for line in first_lines)
+
+    def _is_plainly_misfiled(self, turn: Turn) -> bool | None:
+        """None if only the accounts can tell."""
+        lines = _lines(turn.text)
+        if turn.kind != "injected" or turn.abandoned or not lines:
+            return None
+        if lines[0] in self._users.lines and lines[0] in self._output and lines[0] not in self._said:
+            return True
+        self._searches_left -= 2
+        is_absent = self._searches_left > 0 and lines[0] not in self._users.text and lines[-1] not in self._users.text
+        return False if is_absent else None
+
+    def _is_misfiled(self, turn: Turn) -> bool:
+        if (plainly := self._is_plainly_misfiled(turn)) is not None:
+            return plainly
+        run, stage = self._run, self._users.stage
+        raw = [Range(run.character_offset(one.start), run.character_offset(one.end)) for one in turn.excerpts]
+        filed = [one for one in run.follow(raw, RAW, stage) if turn.abandoned or self._users.hold(*one)]
+        output = run.text(run.last_transform)
+        return any(output[start:end].strip() for start, end in run.follow(filed, stage, run.last_transform))
+
+    def misfiled(self) -> Iterator[Blame]:
+        run = self._run
+        reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), run.last_transform)
+        for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._turns))):
+            if self._is_misfiled(turn):
+                at = run.character_offset(turn.excerpts[0].start)
+                is_routine = turn.is_routine and not turn.abandoned
+                severity: Severity = "note" if is_routine else "warning"
+                yield Blame(
+                    reader, Remark(FindingKind.WRONG_SPEAKER, _misfiling(turn), at, at + 1, turn.text, severity)
+                )
+
+
+def _subject(turn: Turn) -> str:
+    place = f" {turn.manner.words}" if turn.manner.occasion is Occasion.ENCLOSED else ""
+    return f"The {turn.speaker}'s words{place} are"
+
+
+def _misfiling(turn: Turn) -> str:
+    if turn.abandoned:
+        return "An abandoned branch is stored as the conversation"
+    if turn.is_routine:
+        return "Routine text that the program added is stored as the user's words"
+    kinds = {
+        "injected": f"Text that nobody typed ({turn.name})",
+        "result": "A tool's output",
+        "speech": "The assistant's answer",
+    }
+    return f"{kinds.get(turn.kind, 'What the assistant did')} is stored as the user's words"
+
+
+class Subtracted(NamedTuple):
+    blames: list[Blame]
+    losing: list[int]  # the spoken turns that lose anything visible, by their place in the list
+
+
+def subtract(run: Run, source: Source, reading: TurnReader, turns: list[Turn]) -> Subtracted:
+    """Of a run that had no error, in which some stage of a chat chain ran, and which covers these turns."""
+    subtraction = _Subtraction(run, source, reading, turns)
+    return Subtracted([*subtraction.dropped(), *subtraction.misfiled()], subtraction.losing)
+
+
+def blames_of_whole(run: Run, source: Source) -> list[Blame]:
+    reading = TurnReader(source)
+    return subtract(run, source, reading, reading.turns()).blames

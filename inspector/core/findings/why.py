@@ -1,0 +1,182 @@
+"""Finding text in the source or any stage, and telling what became of it."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from inspector.core.accounts.span import Nature, Range
+from inspector.core.runs.drawers import Whereabouts, name_drawers, whereabouts
+from inspector.core.runs.pipeline import RAW
+from inspector.core.runs.run import Event, Origin, Place, Run
+from inspector.core.sources.source import Source
+
+MatchFate = Literal["kept", "changed", "removed", "inserted"]
+LONGEST_ESCAPE = 12  # characters: a surrogate pair in JSON
+_CONTEXT = 25
+_OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:{\s*"|\[\s*[{\["])')
+
+
+@dataclass(frozen=True)
+class Match:
+    """One occurrence. `stage` is None if it was kept, and `raw_offset` (in bytes) if a stage made it up.
+
+    `fate` speaks of the transforms. `drawers` lists those that hold it, and is None if no mine is followed.
+    """
+
+    fate: MatchFate
+    stage: str | None
+    reason: str
+    raw_offset: int | None
+    line: int
+    context: str = field(repr=False)
+    stage_number: int = field(repr=False)
+    place: Place = field(repr=False)
+    path: str | None = None
+    item: str | None = None
+    drawers: list[int] | None = None
+    not_stored: str | None = None
+    drawer_ids: list[str] = field(default_factory=list, repr=False)  # in a palace
+    last: Place | None = field(default=None, repr=False)  # of its last character
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place", "last")}
+
+
+def _escaped_pattern(text: str) -> str:
+    """Matches `text` however a JSON string may spell it."""
+
+    def spellings(character: str) -> str:
+        if character.isascii() and (character.isalnum() or character == " "):
+            return re.escape(character)
+        units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+        short = "\\/" if character == "/" else json.dumps(character, ensure_ascii=False)[1:-1]
+        long = "".join(rf"\\u(?i:{unit})" for unit in units)
+        return "(?:" + "|".join(dict.fromkeys((long, re.escape(short), re.escape(character)))) + ")"
+
+    return "".join(map(spellings, text))
+
+
+def _in_json(text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """The n of `\\n` is no letter, so a match may not start there."""
+    at = 0
+    while found := pattern.search(text, at):
+        before = text[max(found.start() - 64, 0) : found.start()]
+        inside_escape = (len(before) - len(before.rstrip("\\"))) % 2
+        at = found.start() + 1 if inside_escape else found.end()
+        if not inside_escape:
+            yield found
+
+
+class _Sighting(NamedTuple):
+    """An occurrence at the first stage that has it."""
+
+    stage: int
+    start: int
+    end: int
+
+
+def _judge(past: list[Event], future: list[Event], in_output: bool) -> tuple[MatchFate, Event | None]:
+    if future and not in_output:
+        last = future[-1]
+        if not last.ended:
+            return "changed", future[0]
+        return "changed" if last.is_replacement and last.reason.nature is Nature.TEXT else "removed", last
+    if past:
+        return ("inserted", past[-1]) if past[-1].ended else ("changed", past[0])
+    return "kept", None
+
+
+@dataclass
+class _Occurrence:
+    first: _Sighting
+    in_output: bool = False  # after the last transform
+    stored: _Sighting | None = None  # letter for letter, after the last stage
+
+
+def _occurrences(run: Run, source: Source, text: str, flags: re.RegexFlag, limit: int | None) -> list[_Occurrence]:
+    """One occurrence shows up at many stages. Where its first character was born tells them apart."""
+    plain, escaped = re.compile(re.escape(text), flags), re.compile(_escaped_pattern(text), flags)
+    found: dict[Origin, _Occurrence] = {}
+
+    def look(stage: int, matches: Iterator[re.Match[str]]) -> list[tuple[_Occurrence, _Sighting]]:
+        own = (match for match in matches if match.start() >= run.own(stage)[0])
+        sightings = [_Sighting(stage, *match.span()) for match in islice(own, limit)]
+        return [(found.setdefault(run.origin(stage, seen.start), _Occurrence(seen)), seen) for seen in sightings]
+
+    is_json = source.is_chat or bool(_OPENS_AS_JSON.match(source.data))
+    last_seen = []
+    for stage in (RAW, *run.transformed):
+        searched = run.text(stage)
+        if stage == RAW or searched is not run.input(stage):
+            is_json = is_json and not run.plan[stage].transform.reads_json
+            last_seen = look(
+                stage, _in_json(searched, escaped) if is_json and "\\" in searched else plain.finditer(searched)
+            )
+    for occurrence, _ in last_seen:
+        occurrence.in_output = True
+    if run.last != run.last_transform:
+        for occurrence, sighting in look(run.last, plain.finditer(run.text(run.last))):
+            occurrence.stored = sighting
+    return list(found.values())
+
+
+def _in_drawers(run: Run, occurrence: _Occurrence) -> Whereabouts:
+    found = whereabouts(run, *(occurrence.stored or occurrence.first))
+    if found.drawers and not occurrence.stored:
+        return Whereabouts(not_stored=f"only a changed form of it is in {name_drawers(found.drawers)}")
+    return found
+
+
+def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
+    stage, start, end = occurrence.first
+    last = run.last_transform
+    past = [event for event in run.events([Range(start, end)], stage, RAW) if event.stage <= last]
+    future = list(run.events([Range(start, end)], stage, last)) if stage <= last else []
+    fate, event = _judge(past, future, occurrence.in_output)
+    raw = run.follow([Range(start, end)], stage, RAW)
+    if not raw and fate != "inserted" and any(earlier.reason.nature is Nature.SYNTAX for earlier in past):
+        return None  # a label that only passes between two stages
+    place = Place(run.byte_offset(raw[0][0])) if raw else run.place(stage, start)
+    text = run.text(stage)
+    before = text[max(start - _CONTEXT, 0) : start].rpartition("\n")[2]
+    after = text[end : min(end + _CONTEXT, run.length(stage))].partition("\n")[0]
+    stored = _in_drawers(run, occurrence) if run.placed else None
+    blamed, reason = (event.stage, event.reason.text) if event else (RAW, "no stage touched it")
+    reads_chats = any(transform.needs_provenance for transform in run.plan.transforms)
+    refusal = source.refused if reads_chats and not run.error else None
+    if run.failed_stage and (fate == "kept" or occurrence.in_output):  # it got as far as that, and no further
+        fate, blamed, reason = (
+            "removed",
+            min(run.failed_stage, run.plan.last_transform),
+            f"the stage fails: {run.error}",
+        )
+    elif refusal and refusal.severity == "error" and fate == "kept":
+        reader = next(stage.number for stage in run.plan.stages if stage.transform.needs_provenance)
+        fate, blamed, reason = "removed", reader, refusal.message
+    return Match(
+        fate=fate,
+        stage=None if fate == "kept" else run.plan[blamed].transform.name,
+        reason=reason,
+        raw_offset=place.raw_offset if raw else None,
+        line=source.line_at(place.raw_offset),
+        context=before + text[start:end] + after,
+        stage_number=blamed,
+        place=place,
+        last=Place(run.byte_offset(raw[-1][1] - 1)) if raw else run.place(stage, end - 1),
+        path=str(source.path) if source.path else None,
+        item=source.item,
+        drawers=list(stored.drawers) if stored else None,
+        not_stored=stored.not_stored if stored else None,
+    )
+
+
+def matches_in_run(source: Source, text: str, ignore_case: bool, limit: int | None, run: Run) -> list[Match]:
+    """In the order of the source. The run must overlap the next by enough to hold any spelling of `text`."""
+    occurrences = _occurrences(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit)
+    matches = filter(None, (_match(run, source, occurrence) for occurrence in occurrences))
+    end = run.end if run.end < len(source.data) else math.inf  # from there on, the next run has them
+    return sorted((one for one in matches if run.own_start <= one.place.raw_offset < end), key=lambda one: one.place)

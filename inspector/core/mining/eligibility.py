@@ -1,0 +1,47 @@
+"""Where a file stands in a mine, as far as that depends on more than its own text."""
+
+from typing import NamedTuple
+
+from inspector.core.mining.settings import Mode
+
+
+class Exclusion(NamedTuple):
+    """Why a file gets no drawer. `cause` is the same for all files of its kind, so that they can be grouped."""
+
+    cause: str
+    by_design: bool  # nobody would want it otherwise
+    detail: str = ""
+    cure: str = ""
+
+    @property
+    def without_cure(self) -> str:
+        return f"{self.cause} ({self.detail})" if self.detail else self.cause
+
+    @property
+    def reason(self) -> str:
+        return f"{self.without_cure}; {self.cure}" if self.cure else self.without_cure
+
+
+EMPTY = Exclusion("it is empty", by_design=True)
+
+
+class FiledConversation(NamedTuple):
+    """A conversation that the palace already has from another source."""
+
+    digest: str
+    source: str
+
+
+class Eligibility(NamedTuple):
+    projects: Exclusion | None = None
+    convos: Exclusion | None = None
+    filed: tuple[FiledConversation, ...] = ()
+
+    def exclusion(self, mode: Mode) -> Exclusion | None:
+        return self.projects if mode == "projects" else self.convos
+
+
+def unopened(what: str, cure: str) -> Eligibility:
+    """Of an item in a container that no miner looks into."""
+    exclusion = Exclusion(f"MemPalace does not open {what}", by_design=False, cure=cure)
+    return Eligibility(exclusion, exclusion)

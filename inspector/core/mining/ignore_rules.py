@@ -1,0 +1,90 @@
+"""MemPalace's ignore rules, which look like Git's and are not: a rule that matches a folder matches all below it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import as_saved, read_bytes
+
+Parts = tuple[str, ...]
+
+
+class Rule(NamedTuple):
+    line: str  # as written
+    home: str  # the file that it is in, from the root
+    depth: int  # how many folders lie between the root and that file
+    globs: Parts
+    anywhere: bool  # its one glob may match any part of a path
+    folders_only: bool
+    ignores: bool
+
+    def matches(self, path: Parts, is_folder: bool) -> bool:
+        parts = path[self.depth :] if is_folder or not self.folders_only else path[self.depth : -1]
+        if self.anywhere:
+            return any(fnmatchcase(part, self.globs[0]) for part in parts)
+        reached = {0}  # each number of parts that the globs so far can have used up
+        for glob in self.globs:
+            if glob == "**":
+                reached = set(range(min(reached), len(parts) + 1))
+            else:
+                reached = {used + 1 for used in reached if used < len(parts) and fnmatchcase(parts[used], glob)}
+            if not reached:
+                return False
+        return bool(parts)
+
+
+def parse_rules(lines: Iterable[str], home: str, depth: int) -> list[Rule]:
+    rules = []
+    for line in map(str.strip, lines):
+        if line.startswith("#"):
+            continue
+        unescaped = line[1:] if line.startswith(("\\#", "\\!")) else line
+        pattern = unescaped.removeprefix("!")
+        if bare := pattern.strip("/"):
+            anywhere = "/" not in pattern.rstrip("/")
+            globs = tuple(bare.split("/"))
+            rules.append(Rule(line, home, depth, globs, anywhere, pattern.endswith("/"), pattern == unescaped))
+    return rules
+
+
+def gitignore_rules(root: Path, folder: Parts) -> list[Rule]:
+    file = root.joinpath(*folder, ".gitignore")
+    try:
+        text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+    except OSError:
+        return []
+    return parse_rules(text.splitlines(), "/".join([*folder, file.name]), len(folder))
+
+
+def ignoring_rule(rules: Sequence[Rule], path: Parts, is_folder: bool) -> Rule | None:
+    """The last rule that matches decides."""
+    deciding = next((rule for rule in reversed(rules) if rule.matches(path, is_folder)), None)
+    return deciding if deciding and deciding.ignores else None
+
+
+CONFIG_NAMES = ("mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
+
+
+def config_of(root: Path) -> Path | None:
+    return next((root / name for name in CONFIG_NAMES if os.path.isfile(root / name)), None)
+
+
+def exclude_rules(root: Path) -> list[Rule]:
+    """Read the `exclude_patterns` of the project's `mempalace.yaml`, if it has one."""
+    config = config_of(root)
+    if not config:
+        return []
+    import yaml  # slow to import, and most folders have no such file
+
+    try:
+        settings = yaml.safe_load(as_saved(read_bytes(config)))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause, cure = " ".join(str(error).split()), 'mend it, and write each pattern in quotes, as in - "*.log"'
+        raise InspectorError(f"{config} is not valid YAML ({cause}): {cure}") from None
+    patterns = settings.get("exclude_patterns") if isinstance(settings, dict) else None
+    if not isinstance(patterns, list | dict):
+        patterns = [] if patterns is None else [patterns]
+    return parse_rules(map(str, patterns), config.name, 0)

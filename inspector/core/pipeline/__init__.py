@@ -1,1 +1,0 @@
-"""Which transforms run in which order: the catalogue, presets, recipes and the plan of stages."""

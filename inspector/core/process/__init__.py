@@ -1,1 +1,0 @@
-"""Work in other processes, which can always be stopped, and its progress."""

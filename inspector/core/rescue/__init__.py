@@ -1,1 +1,0 @@
-"""Writing chats out as transcripts that MemPalace mines whole."""

@@ -1,0 +1,193 @@
+"""Writing chats out as transcripts that MemPalace mines whole."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.core.accounts.jsondoc import INVALID
+from inspector.core.chats.chat_format import Document
+from inspector.core.chats.recognition import HEAD_SIZES, recognise
+from inspector.core.chats.turn import Turn
+from inspector.core.review.listing import BrokenItem, list_files, open_listed, sources_in
+from inspector.core.review.rescue_folder import RescueFolder
+from inspector.core.runs.request import Request
+from inspector.core.runs.turn_fate import whole_words
+from inspector.core.secrets import masked, starred
+from inspector.core.sources.conversation import Conversation
+from inspector.core.sources.source import Source
+from inspector.core.system.encodings import legacy_encoding, strict_failure, wide_encoding
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import TOOL_STORES, to_utf8
+from inspector.core.system.progress import report_progress
+from inspector.core.trace.trace import Trace
+from inspector.core.transforms.decoding import DECODE
+
+_LINE_END = re.compile(r"\r\n?")
+_QUOTED_LINE = re.compile(r"(?m)^([^\S\n]*)>")
+
+
+def _paragraph(turn: Turn) -> str:
+    # The miner takes any line that starts with `>` for a new prompt.
+    words = _QUOTED_LINE.sub(r"\1\\>", _LINE_END.sub("\n", turn.text).strip())
+    name = turn.name or ("" if turn.speaker == "user" else "Assistant")
+    label = " ".join(", ".join(filter(None, [name, turn.manner.words])).split())
+    return ("> " if turn.speaker == "user" else "") + (f"[{label}] " if label else "") + words
+
+
+def transcript_of(turns: Iterable[Turn]) -> str:
+    return "\n\n".join(_paragraph(turn) for turn in turns if turn.is_spoken) + "\n"
+
+
+_QUOTED = 200
+_READABLE = re.compile(r"[^\s\ufffd\ud800-\udfff]")
+_UNREADABLE = re.compile("[\ud800-\udfff]")  # a stray byte, or half of a character
+
+
+class WrittenChat(NamedTuple):
+    path: str
+    source: str
+    item: str | None
+    turns: int
+    restored: list[str]  # for each turn that MemPalace drops words of, how those start
+    unread: str | None  # why MemPalace could not read the chat at all
+    left_out: dict[str, int]  # turns, by kind
+    masked: int
+    warnings: list[str]  # how the transcript falls short of its source, or would trouble a mine
+
+
+class SkippedChat(NamedTuple):
+    path: str
+    item: str | None
+    reason: str
+
+
+class RescueResult(NamedTuple):
+    written: list[WrittenChat]
+    skipped: list[SkippedChat]
+
+
+def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
+    """Quote the start of what MemPalace drops of each turn. Bytes that nobody can decode are not restored."""
+    for turn in conversation.turns:
+        if turn.is_spoken and (fate := trace.fate_of(conversation, turn)).loses_speech:
+            text = starred(turn.text)
+            losses = [loss for loss in fate.visible_losses(text) if _READABLE.search(text, loss.start, loss.end)]
+            if losses:
+                yield " ".join(" … ".join(whole_words(text, loss.start, loss.end) for loss in losses).split())[:_QUOTED]
+
+
+def _title(source: Source) -> str:
+    """An item's own, or else its file's name."""
+    own = source.item_name or source.name
+    if source.item_name.isdecimal():
+        return f"{Path(source.container_name).stem}-{own}"
+    return masked(re.sub(r"\.(jsonl?|md|txt|tsv)$", "", own))[0]
+
+
+def _other_encoding(source: Source) -> str | None:
+    """Guess the code page of a source that is not valid in the encoding that it is being read with."""
+    if source.encoding or wide_encoding(source.data) or not (failure := strict_failure(source.data)):
+        return None
+    return legacy_encoding(source.data, failure.offset)
+
+
+def _needs_encoding(encoding: str) -> str:
+    return f"it looks like {encoding}, and its words would be garbled: rescue it with --encoding {encoding}"
+
+
+def _is_chat_in(source: Source, encoding: str) -> bool:
+    """Tell whether a file that reads as no chat would be one in this encoding. A code page can break its JSON."""
+    return recognise(source.data[: HEAD_SIZES[-1]].decode(encoding, "replace"), source.provenance) is not None
+
+
+def _broken_lines(source: Source) -> list[int]:
+    """Number the lines of a chat of one record to a line that start as a record and cannot be parsed."""
+    if not source.needs_adapter and not (source.chat and source.chat.by_line):
+        return []
+    text = source.data.decode(*source.codec).removeprefix("\ufeff")
+    if not source.needs_adapter and Document(text).root.value is not INVALID:  # one indented value
+        return []
+    records = (line.partition("\t")[2] if source.needs_adapter else line for line in text.split("\n"))
+    return [
+        number
+        for number, record in enumerate(records, 1)
+        if '"' in record and Document(record.replace("\r", "\n")).strays
+    ]
+
+
+def _warnings(source: Source, text: str, unreadable: int) -> list[str]:
+    """Say what the transcript lacks of its source, and what a mine of the transcript would be warned of."""
+    warnings = []
+    if lines := _broken_lines(source):
+        where = f"line {lines[0]:,} is" if len(lines) == 1 else f"{len(lines):,} lines, from line {lines[0]:,} on, are"
+        warnings.append(f"{where} not valid JSON, so whatever was said there is missing from the transcript")
+    if unreadable:
+        warnings.append(f"characters that could not be decoded became U+FFFD, {unreadable:,} in all")
+    written = Source("transcript", to_utf8(text), provenance="other")
+    problems = Trace(written, Request.of([DECODE]).pipeline_for(written)).problems
+    return warnings + [f"in the transcript: {one.message}" for one in problems if one.is_worth_a_look]
+
+
+def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> WrittenChat | SkippedChat:
+    conversation, label = Conversation(source), str(source.path or source.name)
+    turns, encoding = conversation.turns, _other_encoding(source)
+    if not turns and not source.is_chat and not (encoding and _is_chat_in(source, encoding)):
+        return SkippedChat(label, source.item, "it is not a chat that the inspector knows")
+    text = transcript_of(turns)
+    unreadable = len(_UNREADABLE.findall(text)) + (text.count("\ufffd") if source.encoding else 0)
+    if encoding and (unreadable or not turns or _broken_lines(source)):
+        return SkippedChat(label, source.item, _needs_encoding(encoding))
+    if not turns:
+        return SkippedChat(label, source.item, "no turn could be read from it; if it was cut short, export it again")
+    if not any(turn.is_spoken for turn in turns):
+        return SkippedChat(label, source.item, "nobody says anything in it")
+    text, secrets = (text, 0) if keep_secrets else masked(text)
+    identity = f"{os.path.realpath(source.path) if source.path else source.name}#{source.item or ''}"
+    path = folder.write(_title(source), identity, to_utf8(text))
+    trace = Trace(source, Request().pipeline_for(source))
+    unread = next((one.message for one in trace.problems if one.kind.leaves_chat_unread), None)
+    left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not turn.is_spoken)
+    restored, warnings = list(_dropped_words(trace, conversation)), _warnings(source, text, unreadable)
+    spoken = len(turns) - left_out.total()
+    return WrittenChat(str(path), label, source.item, spoken, restored, unread, dict(left_out), secrets, warnings)
+
+
+def rescue(chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets: bool = False) -> RescueResult:
+    rescued = RescueResult([], [])
+    with RescueFolder(target) as folder:
+        for chat in chats:
+            outcome = chat if isinstance(chat, SkippedChat) else _rescue(chat, folder, keep_secrets)
+            if isinstance(outcome, WrittenChat):
+                rescued.written.append(outcome)
+            else:
+                rescued.skipped.append(outcome)
+    return rescued
+
+
+def chats_under(
+    paths: Sequence[Path], encoding: str | None = None, item: str | None = None
+) -> Iterator[Source | SkippedChat]:
+    """What is no chat is passed over in silence, unless it was named."""
+    request = Request(encoding=encoding)
+    files = list_files(paths, request)
+    for done, listed in enumerate(files):
+        report_progress(done / len(files), "rescuing")
+        is_named = listed.path == listed.root
+        try:
+            if listed.skip and not is_named:
+                if Path(listed.path).name not in TOOL_STORES:
+                    yield SkippedChat(listed.path, None, listed.skip)
+                continue
+            opened = open_listed(listed, request)
+            for source in sources_in(opened, [item] if item else ()):
+                if isinstance(source, BrokenItem):
+                    yield SkippedChat(listed.path, source.id, str(source.error))
+                elif source.is_chat or (is_named and source is opened):
+                    yield source
+                elif (page := _other_encoding(source)) and _is_chat_in(source, page):
+                    yield SkippedChat(listed.path, source.item, _needs_encoding(page))
+        except InspectorError as error:
+            yield SkippedChat(listed.path, None, str(error))

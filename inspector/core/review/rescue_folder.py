@@ -1,0 +1,121 @@
+"""The folder that rescued chats go to. A record in it tells our own files from anybody else's."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from inspector.core.sources.saving import RESCUE_RECORD, Protected, refuse_palace, save
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import alone_in, read_bytes, read_versioned
+
+_VERSION = 1
+_LONGEST_NAME = 60  # characters; at four bytes each, that still leaves room for a number and a suffix
+_MOST_WAITING_BYTES = 1 << 24
+
+
+def _names_for(stem: str) -> Iterator[str]:
+    yield f"{stem}.md"
+    yield from (f"{stem}-{number}.md" for number in count(2))
+
+
+class RescueFolder:
+    """Writes transcripts inside a `with` block, and keeps other rescues out of the folder until that ends.
+
+    A file is entered in the record before it is written, so a rescue that is killed leaves no file that the next
+    would not know. The record is rewritten whole, so transcripts wait and are written in batches that grow with it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        real = Path(os.path.realpath(path))
+        refuse_palace(path)
+        if real.exists() and not real.is_dir():
+            raise InspectorError(f"{path} is not a folder: name a folder for the transcripts, new or old")
+        # By file name: its `source`, its `sha256`, and the hash of the version that it `replaces`, if any.
+        self._record = self._read_record()
+        self._name_of_source: dict[str, str] = {}
+        self._untried_names: dict[str, Iterator[str]] = {}  # by stem
+        self._waiting: dict[str, bytes] = {}
+        self._waiting_bytes = 0
+        self._taken: set[str] = set()  # by this rescue, case folded as some file systems do
+        self._lock: ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock or ExitStack():
+            self._write_waiting()
+
+    def _read_record(self) -> dict[str, dict[str, str]]:
+        if not (self.path / RESCUE_RECORD).exists():
+            return {}
+        files = read_versioned(self.path / RESCUE_RECORD, "rescue record", _VERSION, "move it away").get("files")
+        listed = files.items() if isinstance(files, dict) else ()
+        return {name: entry for name, entry in listed if isinstance(entry, dict)}
+
+    def _take_folder(self) -> None:
+        """Make the folder and wait for its lock. Another rescue may have changed the record meanwhile."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            cause = (error.strerror or str(error)).lower()
+            raise InspectorError(f"cannot make {self.path}: {cause}; choose another place") from None
+        self._lock = ExitStack()
+        self._lock.enter_context(alone_in(self.path))
+        self._record = self._read_record()
+        present = set(os.listdir(self.path))
+        self._name_of_source = {
+            str(entry.get("source")): name for name, entry in self._record.items() if name in present
+        }
+
+    def _digest_of(self, name: str) -> str | None:
+        """Hash a file of the folder. Give None for one that must stay: a link, or one that was made read-only."""
+        path = self.path / name
+        if path.is_symlink() or not path.is_file() or not path.stat().st_mode & 0o222:
+            return None
+        return sha256(read_bytes(path)).hexdigest()
+
+    def _free_name(self, title: str, digest: str) -> str:
+        """Find a name that no file has, or that of an unrecorded file which is this very transcript."""
+        stem = re.sub(r"[^\w.-]+", "-", title).strip(".-")[:_LONGEST_NAME] or "chat"
+        for name in self._untried_names.setdefault(stem, _names_for(stem)):
+            if name.casefold() in self._taken:
+                continue
+            if not os.path.lexists(self.path / name) or (name not in self._record and self._digest_of(name) == digest):
+                break
+        return name
+
+    def write(self, title: str, source: str, data: bytes) -> Path:
+        """Replace the source's earlier transcript if nobody has edited it, and otherwise take a free name."""
+        if self._lock is None:
+            self._take_folder()
+        entry = {"source": source, "sha256": sha256(data).hexdigest()}
+        name = self._name_of_source.get(source)
+        if name in self._waiting:
+            self._write_waiting()
+        earlier = self._digest_of(name) if name else None
+        if name and earlier and earlier in (self._record[name].get("sha256"), self._record[name].get("replaces")):
+            entry |= {"replaces": earlier} if earlier != entry["sha256"] else {}
+        else:
+            name = self._free_name(title, entry["sha256"])
+        self._record.pop(name, None)  # the newest entry of a source comes last
+        self._record[name], self._name_of_source[source], self._waiting[name] = entry, name, data
+        self._taken.add(name.casefold())
+        self._waiting_bytes += len(data)
+        if 4 * len(self._waiting) >= len(self._record) or self._waiting_bytes > _MOST_WAITING_BYTES:
+            self._write_waiting()
+        return self.path / name
+
+    def _write_waiting(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, {}, 0
+        if waiting:
+            save(self.path / RESCUE_RECORD, json.dumps({"version": _VERSION, "files": self._record}, indent=1).encode())
+        for name, data in waiting.items():
+            save(self.path / name, data, updates=Protected.TRANSCRIPT)

@@ -1,0 +1,193 @@
+"""Finding text in a folder, a database or a ZIP, and telling what became of it."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from inspector.core.findings.why import Match
+from inspector.core.mining.eligibility import Eligibility
+from inspector.core.mining.settings import Mode
+from inspector.core.review.batch import EffectOnLaterFiles, FileOutcome, UnreadFile, run_in_mine_order
+from inspector.core.review.listing import BrokenItem, ListedFile, list_files, open_listed, sources_in
+from inspector.core.runs.request import Request
+from inspector.core.sources.opening import is_packed
+from inspector.core.sources.source import Source
+from inspector.core.system.encodings import encoding_with, in_code_pages, wide_encoding
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.pool import pool_or
+from inspector.core.trace.trace import Trace
+
+_READ_BYTES = 1 << 18  # small enough to stay in the processor's cache
+# What JSON, a line end or a transcript's markup may spell in another way, or what a stage may have put in.
+_UNCERTAIN = re.compile(r"""[\0-\x1f"\\/<>&'\[\]\x7f-\x9f→\ufffd\ud800-\udfff]|\s\s+""")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_ENOUGH_ASCII = 6
+
+
+def _spellings(words: str, ignore_case: bool) -> list[bytes]:
+    """Any one of which a file must have."""
+    plainest = max(_NOT_ASCII.split(words), key=len)
+    if plainest == words or len(plainest) >= _ENOUGH_ASCII or ignore_case:
+        return [plainest.lower().encode() if ignore_case else plainest.encode()]
+    escaped = json.dumps(words)[1:-1]
+    in_capitals = re.sub(r"(?<=\\u)....", lambda digits: digits[0].upper(), escaped)
+    return list({words.encode(), escaped.encode(), in_capitals.encode(), *in_code_pages(words).values()})
+
+
+class Prefilter:
+    """It looks for the text's longest stretch of plain words. So it misses a stretch that only a stage writes."""
+
+    def __init__(self, text: str, ignore_case: bool) -> None:
+        self._ignore_case = ignore_case
+        self._needles = _spellings(max((part.strip() for part in _UNCERTAIN.split(text)), key=len), ignore_case)
+
+    def _has_needle(self, data: bytes) -> bool:
+        searched = data.lower() if self._ignore_case else data
+        return any(needle in searched for needle in self._needles)
+
+    def passes(self, data: bytes) -> bool:
+        if wide := wide_encoding(data):
+            data = data.decode(wide, "replace").encode()
+        return self._has_needle(data)
+
+    def passes_file(self, path: str) -> bool:
+        overlap = max(map(len, self._needles))
+        try:
+            with open(path, "rb", buffering=0) as file:
+                data = file.read(_READ_BYTES)
+                if is_packed(data) or wide_encoding(data):
+                    return True
+                while not self._has_needle(data):
+                    if not (more := file.read(_READ_BYTES)):
+                        return False
+                    if self._has_needle(data[-overlap:] + more[:overlap]):
+                        break
+                    data = more
+        except OSError:
+            return True  # so that opening it says what is wrong
+        return True
+
+
+_CHATS_WORTH_TRACING = 16 * 2**20  # bytes; up to here, every chat is traced, to learn how it affects those after it
+_WORTH_A_POOL = 8 * 2**20
+_SHARES = 32
+
+
+class Query(NamedTuple):
+    text: str
+    ignore_case: bool = False
+    limit: int | None = None  # for each source
+
+
+@dataclass
+class SearchResults:
+    matches: list[Match] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # what could not be searched or checked
+    modes: set[Mode | None] = field(default_factory=set)  # of the sources with matches
+    presets: set[str | None] = field(default_factory=set)  # of the same
+    eligibilities: dict[str, Eligibility | None] = field(default_factory=dict)
+
+
+def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
+    """A file that is not UTF-8 is also read as its author meant it, since that is the text which they will look for."""
+    (text, ignore_case, limit), source = query, trace.source
+    matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
+    if first := next(matches, None):
+        yield from chain([first], matches)
+    elif encoding := None if source.encoding or not trace.mode else encoding_with(text, source.data):
+        meant = replace(source, encoding=encoding)
+        garbled = f"the file is in {encoding}, which MemPalace reads as UTF-8 and garbles; save it as UTF-8"
+        unmined = Trace(meant, replace(request.pipeline_for(meant), mine=None))
+        for match in unmined.matches(text, ignore_case=ignore_case, limit=limit):
+            yield replace(match, drawers=[], not_stored=garbled)
+
+
+def matches_in(source: Source, request: Request, query: Query) -> tuple[list[Match], Trace]:
+    trace = Trace(source, request.pipeline_for(source))
+    return list(each_match(trace, request, query)), trace
+
+
+class _Hit(NamedTuple):
+    listed: ListedFile
+    found: SearchResults
+
+
+def _search_file(
+    request: Request, query: Query, prefilter: Prefilter | None, by_item: bool, listed: ListedFile
+) -> FileOutcome[_Hit]:
+    found, footprint = SearchResults(), EffectOnLaterFiles()
+    for source in sources_in(open_listed(listed, request), whole=not by_item):
+        if isinstance(source, BrokenItem):
+            found.caveats.append(f"{listed.path} › {source.id} was not searched: {source.error}")
+        elif not prefilter or prefilter.passes(source.data):
+            matches, trace = matches_in(source, request, query)
+            found.matches.extend(replace(match, path=listed.path) for match in matches)
+            if matches:
+                found.modes.add(trace.mode)
+                found.presets.add(trace.preset)
+            footprint = footprint.with_trace(trace)
+        elif (mine := request.mine_for(source)) and mine.mode == "convos" and not source.eligibility_in(mine).convos:
+            footprint = footprint.with_trace(Trace(source, request.pipeline_for(source)))
+    return FileOutcome([_Hit(listed, found)], footprint)
+
+
+def _total_size(files: Iterable[ListedFile]) -> int:
+    return sum(os.path.getsize(listed.path) for listed in files if os.path.isfile(listed.path))
+
+
+def prefilter_for(request: Request, query: Query) -> Prefilter | None:
+    """The user's own code or encoding may make any text of any bytes."""
+    is_custom = request.encoding or (request.pipeline and any(t.origin or t.slow for t in request.pipeline.transforms))
+    return None if is_custom else Prefilter(query.text, query.ignore_case)
+
+
+def _sift(prefilter: Prefilter, paths: list[str]) -> list[str]:
+    return list(filter(prefilter.passes_file, paths))
+
+
+def _worth_tracing(files: list[ListedFile], request: Request, passed: set[str]) -> tuple[list[ListedFile], bool]:
+    """Those that may match, and whether all the chats before them come too."""
+    last = max((turn for turn, listed in enumerate(files) if listed.path in passed), default=0)
+    chats = [listed for listed in files[:last] if listed.eligibility and not listed.eligibility.convos]
+    earlier = [listed for listed in chats if listed.path not in passed and request.mode != "projects"]
+    is_exact = _total_size(earlier) <= _CHATS_WORTH_TRACING
+    wanted = passed | {listed.path for listed in earlier} if is_exact else passed
+    return [listed for listed in files if listed.path in wanted], is_exact
+
+
+def search(root: Path, request: Request, query: Query, *, by_item: bool = False) -> SearchResults:
+    """In the order of the mine. `by_item` gives the matches in a bundle their items."""
+    if not query.text:
+        raise InspectorError("there is nothing to look for: give some text")
+    prefilter, found = prefilter_for(request, query), SearchResults()
+    files = [listed for listed in list_files([root], request, everywhere=True) if not listed.skip]
+    paths = [listed.path for listed in files]
+    hits: dict[str, _Hit] = {}
+    in_process = len(files) < 2 or _total_size(files) < _WORTH_A_POOL
+    with ThreadPoolExecutor(1) as thread, pool_or(thread if in_process else None) as executor:
+        if prefilter:
+            shares = [paths[start::_SHARES] for start in range(_SHARES)]
+            paths = list(chain.from_iterable(executor.map(partial(_sift, prefilter), shares)))
+        files, is_exact = _worth_tracing(files, request, set(paths))
+        for result in run_in_mine_order(files, partial(_search_file, request, query, prefilter, by_item), executor):
+            if isinstance(result, UnreadFile):
+                result = _Hit(
+                    result.listed, SearchResults(caveats=[f"{result.listed.path} was not searched: {result.error}"])
+                )
+            hits[result.listed.path] = result
+    for hit in (hits[listed.path] for listed in files):
+        found.matches += hit.found.matches
+        found.caveats += hit.found.caveats
+        found.modes |= hit.found.modes
+        found.presets |= hit.found.presets
+        found.eligibilities[hit.listed.path] = hit.listed.eligibility
+    if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
+        found.caveats.append("the chats without a match were not traced: `inspector scan` says if one stops the mine")
+    return found

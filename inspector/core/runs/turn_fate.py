@@ -1,0 +1,159 @@
+"""What became of one turn of a conversation. Offsets are in the turn's text."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from inspector.core.accounts.span import Range, visible_length
+from inspector.core.chats.as_mempalace import COMPACTED
+from inspector.core.chats.turn import Excerpt, Turn
+from inspector.core.runs.pipeline import RAW
+from inspector.core.runs.run import Run
+from inspector.core.sources.conversation import Conversation
+from inspector.core.system.encodings import wide_encoding
+from inspector.core.transforms.conversations.chrome import is_only_noise
+
+
+class Loss(NamedTuple):
+    start: int
+    end: int
+    stage: int
+    reason: str
+
+
+class TurnFate(NamedTuple):
+    losses: list[Loss]
+    drawers: list[int]  # that hold some of it
+    cuts: dict[int, int]  # the drawer that starts at each offset
+    visible: int  # its characters, other than whitespace
+    visible_lost: int
+    lost_speech: list[Loss]  # the losses of visible text, other than a hook's noise
+
+    @property
+    def loses_speech(self) -> bool:
+        return bool(self.lost_speech)
+
+    def visible_losses(self, text: str) -> list[Loss]:
+        return [loss for loss in self.losses if not text[loss.start : loss.end].isspace()]
+
+    @property
+    def is_all_lost(self) -> bool:
+        return 0 < self.visible == self.visible_lost
+
+
+def whole_words(text: str, start: int, end: int) -> str:
+    """A stretch of text, widened so that it splits no word."""
+    while start and not (text[start - 1].isspace() or text[start].isspace()):
+        start -= 1
+    while end < len(text) and not (text[end].isspace() or text[end - 1].isspace()):
+        end += 1
+    return text[start:end]
+
+
+_LONGEST_RESPELLING = 200  # no more of a tool's input is stored
+_SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
+
+
+def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
+    """In characters of the raw text."""
+    ranges = [raw]
+    for stage in run.plan.between(RAW, until):
+        reads = run.plan[stage].reads
+        if run.error and stage > run.last_transform:
+            yield from (Loss(*gone, stage, str(run.error)) for gone in run.follow(ranges, reads, RAW))
+            return
+        account, survivors = run.account(stage), []
+        for start, end in ranges:
+            carried = account.carry(start, end)
+            survivors += carried.survivors
+            for index in carried.changes_met:
+                if not (reason := account.reasons[index]).carries:
+                    gone = Range(max(start, account.old_starts[index]), min(end, account.old_ends[index]))
+                    yield from (Loss(*part, stage, reason.text) for part in run.follow([gone], reads, RAW))
+        ranges = survivors
+
+
+def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
+    """By character of the raw text."""
+    assert run.placed
+    chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
+    found = {}
+    for drawer in drawers:
+        start = chunking.starts[drawer] - base
+        end = min(start + _SOUGHT_FOR_A_CUT, chunking.ends[drawer] - base, run.length(last))
+        origins = run.follow([Range(start, end)], last, RAW) if start >= 0 else []
+        if origins and raw[0] <= (first := origins[0][0]) < raw[1]:
+            found[first] = drawer
+    return found
+
+
+def _drawers(run: Run, raw: Range) -> list[int]:
+    if not run.placed or run.error:
+        return []
+    chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
+    stored = run.follow(run.follow([raw], RAW, run.last), run.last, last)
+    return sorted({drawer for start, end in stored for drawer in chunking.touching(base + start, base + end)})
+
+
+def _garbled(run: Run) -> str | None:
+    """Every byte of UTF-16 survives being read as UTF-8, but none of the words do."""
+    first = run.plan.transforms[0] if run.plan.transforms else None
+    encoding = wide_encoding(run.data)
+    return f"it is {encoding}, and is read as UTF-8" if encoding and first and first.local else None
+
+
+def _without_respelling(losses: list[Loss]) -> list[Loss]:
+    """In a tool's input MemPalace turns é into an escape. That is lost only with the text before it."""
+    kept: list[Loss] = []
+    for loss in sorted(losses):
+        if loss.reason != COMPACTED.text or loss.end - loss.start > _LONGEST_RESPELLING:
+            kept.append(loss)
+        elif kept and kept[-1].end == loss.start:
+            kept[-1] = kept[-1]._replace(end=loss.end)
+    return kept
+
+
+def _merged(losses: list[Loss]) -> list[Loss]:
+    merged: list[Loss] = []
+    for loss in _without_respelling(losses):
+        before = merged[-1] if merged else None
+        if before and (before.end, before.stage, before.reason) == (loss.start, loss.stage, loss.reason):
+            merged[-1] = before._replace(end=loss.end)
+        elif loss.end > (start := max(loss.start, before.end if before else 0)):
+            merged.append(loss._replace(start=start))
+    return merged
+
+
+RunsOver = Callable[[int, int], Iterable[tuple[Run, Range]]]
+"""The runs that cover some bytes, each with its share of them."""
+
+
+def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: int) -> TurnFate:
+    """The losses are those of the stages up to `until`."""
+    losses: list[Loss] = []
+    drawers: set[int] = set()
+    cuts: dict[int, int] = {}
+
+    def offsets(at: int, excerpt: Excerpt, raw_characters: list[int]) -> list[int]:
+        if not raw_characters:
+            return []
+        return [at + offset for offset in conversation.offsets_in(excerpt, list(map(run.byte_offset, raw_characters)))]
+
+    shares = ((at, one, *share) for at, one in turn.placed_excerpts() for share in runs_over(one.start, one.end))
+    for at, excerpt, run, (first, stop) in shares:
+        if until != RAW and (reason := _garbled(run)):
+            losses.append(Loss(at, at + len(excerpt.text), run.plan.between(RAW, until)[0], reason))
+            continue
+        raw = Range(run.character_offset(first), run.character_offset(stop))
+        removed = list(_removals(run, raw, until))
+        starts = offsets(at, excerpt, [loss.start for loss in removed])
+        ends = offsets(at, excerpt, [loss.end for loss in removed])
+        losses += (loss._replace(start=start, end=end) for loss, start, end in zip(removed, starts, ends, strict=True))
+        holding = _drawers(run, raw)
+        drawers.update(holding)
+        opening = _cuts(run, raw, holding) if holding else {}
+        cuts.update(zip(offsets(at, excerpt, list(opening)), opening.values(), strict=True))
+    losses, text = _merged(losses), turn.text
+    visible = sum(visible_length(excerpt.text) for excerpt in turn.excerpts)
+    lost = [(loss, text[loss.start : loss.end]) for loss in losses]
+    speech = [loss for loss, words in lost if words.strip() and not is_only_noise(words, loss.reason)]
+    return TurnFate(losses, sorted(drawers), cuts, visible, sum(visible_length(words) for _, words in lost), speech)

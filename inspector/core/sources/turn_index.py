@@ -1,0 +1,199 @@
+"""Reading a source's turns, and indexing those of a large chat so that their words need not be held.
+
+source   ├─ page 0 ─┼─── page 1 ───┼─ page 2 ─┤     whole lines, each page read by itself
+stubs      0 1 2      0 1 2 3        0 1            its turns, with a gist in place of the words
+index      0 1 2      3 4 ✗ 5        6 7            what the stubs of all pages resolve to: page, number and label
+"""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import count
+from typing import NamedTuple
+
+from inspector.core.accounts.jsondoc import Node
+from inspector.core.chats.faithful import (
+    LineReader,
+    MessageReader,
+    RecordTurns,
+    awaits_a_tool,
+    in_order,
+    with_tool_named,
+)
+from inspector.core.chats.turn import Excerpt, Spelling, Turn
+from inspector.core.sources.source import Source
+from inspector.core.system.errors import NotIngested
+from inspector.core.system.progress import report_progress
+
+
+def _line_reader(source: Source) -> LineReader:
+    assert source.chat and isinstance(source.chat.read_turns, LineReader)
+    return source.chat.read_turns
+
+
+class TurnReader:
+    """Some bytes of a source as text. Turns come from it without their places, which are slow to find."""
+
+    def __init__(self, source: Source, start: int = 0, end: int | None = None) -> None:
+        self._source, self._codec, self._start = source, source.codec, start
+        data = source.data[start:end] if source.chat else b""
+        self._text, self._size = data.decode(*self._codec), len(data)
+        self._spelled: tuple[Node, Spelling] | None = None  # the last string, since its excerpts come together
+
+    def _tidy(self) -> str:
+        """Neither change moves a character."""
+        text = " " + self._text[1:] if self._text.startswith("\ufeff") else self._text
+        return text if "\r" not in text or "\n" in text.strip() else text.replace("\r", "\n")
+
+    def turns(self) -> list[Turn]:
+        """There are none in what is no chat, or is too broken to parse."""
+        try:
+            return self._source.chat.read_turns(self._tidy()) if self._text and self._source.chat else []
+        except (NotIngested, RecursionError):
+            return []
+
+    def notes(self, *, but_last_line: bool = False) -> tuple[list[RecordTurns], dict[str, str]]:
+        """Of a chat that is read by line, with the tool of each call."""
+        reader, messages = _line_reader(self._source), MessageReader(is_continued=self._start > 0)
+        end = self._text.rfind("\n", 0, -1) + 1 if but_last_line else len(self._text)
+        try:
+            return [note for note in reader.notes(self._tidy(), messages) if note.at < end], messages.tools
+        except (NotIngested, RecursionError):
+            return [], {}
+
+    def _in_text(self, excerpt: Excerpt) -> Excerpt:
+        if not (string := excerpt.string):
+            return excerpt
+        start, end = string.span
+        if len(excerpt.text) == len(string.value):
+            return Excerpt(excerpt.text, start + 1, end - 1, excerpt.lead)
+        if not self._spelled or self._spelled[0] is not string:
+            self._spelled = string, Spelling(string.value, string.text[start + 1 : end - 1])
+        first, stop = (start + 1 + self._spelled[1].written_offset(at) for at in (excerpt.start, excerpt.end))
+        return Excerpt(excerpt.text, first, stop, excerpt.lead)
+
+    def placed(self, turns: list[Turn]) -> list[Turn]:
+        """Some of its turns, with their excerpts in the source's bytes."""
+        placed = [tuple(map(self._in_text, turn.excerpts)) for turn in turns]
+        edges = sorted({edge for excerpts in placed for excerpt in excerpts for edge in (excerpt.start, excerpt.end)})
+        byte_at, passed, is_ascii = {0: self._start}, 0, len(self._text) == self._size
+        for edge in edges:
+            size = edge - passed if is_ascii else self._codec.size(self._text[passed:edge])
+            byte_at[edge], passed = byte_at[passed] + size, edge
+
+        def moved(excerpt: Excerpt) -> Excerpt:
+            return Excerpt(excerpt.text, byte_at[excerpt.start], byte_at[excerpt.end], excerpt.lead)
+
+        return [turn.saying(tuple(map(moved, found))) for turn, found in zip(turns, placed, strict=True)]
+
+
+def read_turns(source: Source, most_bytes: int | None = None) -> list[Turn]:
+    """`most_bytes` reads only its start."""
+    reading = TurnReader(source, 0, most_bytes)
+    return reading.placed(reading.turns())
+
+
+PAGE_BYTES = 64 * 1024
+_PAGES_KEPT = 16
+
+
+class Page(NamedTuple):
+    """A stub's one excerpt has the page's start, and the turn's number on the page for its end."""
+
+    start: int
+    end: int
+    notes: list[RecordTurns]
+    tools: dict[str, str]
+    awaiting: list[RecordTurns]  # those with a result whose call is on an earlier page
+
+
+def page_of(start: int, end: int, notes: list[RecordTurns], tools: dict[str, str]) -> Page:
+    numbers = count()
+
+    def stub(turn: Turn) -> Turn:
+        return turn.saying((Excerpt(turn.gist, start, next(numbers)),))
+
+    stubs = [RecordTurns(0, list(map(stub, turns)), facts) for _, turns, facts in notes]
+    return Page(start, end, stubs, tools, [note for note in stubs if any(map(awaits_a_tool, note.turns))])
+
+
+def resolved_alone(source: Source, page: Page) -> list[Turn]:
+    return _line_reader(source).resolve(page.notes)
+
+
+def resolved(source: Source, pages: Iterable[Page]) -> list[Turn]:
+    """The stubs, in the order and with the labels that these pages together give them."""
+    notes: list[RecordTurns] = []
+    tools: dict[str, str] = {}
+    for page in pages:
+        while page.awaiting:
+            turns = page.awaiting.pop().turns
+            turns[:] = [with_tool_named(turn, tools) for turn in turns]
+        notes += page.notes
+        tools |= page.tools
+    return _line_reader(source).resolve(notes)
+
+
+class TurnIndex:
+    """Held as columns, so that it is small and crosses to another process at once."""
+
+    def __init__(self, pages: Sequence[Page], stubs: Iterable[Turn]) -> None:
+        self.page_starts = array("q", [*(page.start for page in pages), pages[-1].end if pages else 0])
+        page_at = {page.start: number for number, page in enumerate(pages)}
+        self.pages, self.numbers, self.label_numbers = array("i"), array("i"), array("i")
+        labels: dict[Turn, int] = {}
+        for stub in stubs:
+            _, start, number, _, _ = stub.excerpts[0]
+            self.pages.append(page_at[start])
+            self.numbers.append(number)
+            self.label_numbers.append(labels.setdefault(stub.saying(()), len(labels)))
+        self.labels = list(labels)
+        self.by_page = array("i", sorted(range(len(self.pages)), key=self.pages.__getitem__))
+
+
+def index_turns(source: Source, most_bytes: int | None = None) -> TurnIndex:
+    """Of a chat that `is_by_line`. With `most_bytes`, it stops once it has read that much and found a turn."""
+    data, pages, start = source.data, list[Page](), 0
+    while start < len(data):
+        if most_bytes and start >= most_bytes and any(note.turns for page in pages for note in page.notes):
+            break
+        report_progress(start / len(data))
+        end = data.find(b"\n", start + min(PAGE_BYTES, most_bytes or PAGE_BYTES)) + 1 or len(data)
+        pages.append(page_of(start, end, *TurnReader(source, start, end).notes()))
+        start = end
+    return TurnIndex(pages, resolved(source, pages))
+
+
+def _read_page(source: Source, index: TurnIndex, page: int) -> list[Turn]:
+    reader = TurnReader(source, *index.page_starts[page : page + 2])
+    return reader.placed(in_order(reader.notes()[0]))
+
+
+class IndexedTurns(Sequence[Turn]):
+    def __init__(self, source: Source, index: TurnIndex) -> None:
+        self._index = index
+        self._turns_on = lru_cache(_PAGES_KEPT)(partial(_read_page, source, index))
+
+    def __len__(self) -> int:
+        return len(self._index.pages)
+
+    def label(self, number: int) -> Turn:
+        """The turn without its words, which costs no reading."""
+        return self._index.labels[self._index.label_numbers[number]]
+
+    def __getitem__(self, number: int) -> Turn:  # type: ignore[override]
+        words = self._turns_on(self._index.pages[number])[self._index.numbers[number]]
+        return self.label(number).saying(words.excerpts)
+
+    def pages_from(self, raw_offset: int) -> Iterator[Sequence[int]]:
+        """The numbers of the turns on each page that has any, from the one with this byte; or else on the last."""
+        index = self._index
+        page_of_turn = index.pages.__getitem__
+        page = bisect_right(index.page_starts, raw_offset) - 1
+        if index.by_page:
+            first = bisect_left(index.by_page, min(page, page_of_turn(index.by_page[-1])), key=page_of_turn)
+            while first < len(index.by_page):
+                stop = bisect_right(index.by_page, page_of_turn(index.by_page[first]), key=page_of_turn)
+                yield index.by_page[first:stop]
+                first = stop

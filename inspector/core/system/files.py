@@ -1,0 +1,179 @@
+"""Reading, listing and writing files: bounded reads, clear errors, and writes that appear whole or not at all."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from inspector.core.system.encodings import wide_encoding
+from inspector.core.system.errors import InspectorError
+
+MAX_BYTES = 512 * 1024 * 1024
+_COMPARED_BYTES = 1 << 20
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+def too_large(name: object) -> InspectorError:
+    return InspectorError(f"{name} is larger than the limit of 512 MiB: split it, or inspect a part (head -c)")
+
+
+def unreadable(path: object, error: OSError) -> InspectorError:
+    cure = "check its permissions" if isinstance(error, PermissionError) else "check the path"
+    return InspectorError(f"cannot read {path}: {(error.strerror or str(error)).lower()}; {cure}")
+
+
+def read_stream(stream: IO[bytes], name: object) -> bytes:
+    data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise too_large(name)
+    return data
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size > MAX_BYTES:
+                raise too_large(path)
+            return file.read() if stat.S_ISREG(status.st_mode) else read_stream(file, path)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def read_added(path: Path, data: bytes) -> bytes | None:
+    """What has been added to a file that held `data`, or None if it has changed otherwise.
+
+    Only the two ends of `data` are compared, so that a long file costs no more than a short one.
+    """
+    edge = min(len(data), _COMPARED_BYTES)
+    try:
+        with path.open("rb") as file:
+            if file.read(edge) != data[:edge] or os.fstat(file.fileno()).st_size > MAX_BYTES:
+                return None
+            file.seek(len(data) - edge)
+            return (file.read() or None) if file.read(edge) == data[len(data) - edge :] else None
+    except OSError:
+        return None
+
+
+def as_saved(data: bytes) -> str:
+    """Text as an editor or shell may have saved it: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
+    encoding = wide_encoding(data)
+    return (data.decode(encoding, "replace") if encoding else data.decode("utf-8", "surrogateescape")).removeprefix(
+        "\ufeff"
+    )
+
+
+def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, Any]:
+    """One of our own JSON files."""
+    try:
+        document = json.loads(as_saved(read_bytes(path)))
+    except (ValueError, RecursionError) as error:
+        raise InspectorError(f"{kind} {path} is not valid JSON ({error}): {cure}") from None
+    found = document.get("version") if isinstance(document, dict) else None
+    if type(found) is not int or found < 1:
+        raise InspectorError(f'{path} is not a {kind}: it has no "version" number; {cure}')
+    if found > version:
+        raise InspectorError(f"{kind} {path} has version {found}, and this inspector reads up to {version}: upgrade it")
+    return dict(document)
+
+
+class Stamp(NamedTuple):
+    modified: int
+    size: int
+    inode: int
+
+
+def stamp(path: Path) -> Stamp | None:
+    """A value that changes when the file does."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+def to_utf8(text: str) -> bytes:
+    """UTF-8 cannot hold a lone surrogate, so each becomes U+FFFD."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.translate(dict.fromkeys(range(0xD800, 0xE000), "\ufffd")).encode()
+
+
+def unwritable(path: object, error: OSError) -> InspectorError:
+    return InspectorError(f"cannot write {path}: {(error.strerror or str(error)).lower()}; choose another place")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write beside the target, then rename. Only `core.saving` calls it, which decides what may be replaced."""
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".inspector-{os.urandom(6).hex()}.tmp"  # the name may be as long as names can be
+    try:
+        file = scratch.open("xb")
+        try:
+            with file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Ask the file system, since two spellings of a path may differ in case or go through a link."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Wait until no other inspector is writing in a folder. A file cannot hold the lock, since each is replaced."""
+    import fcntl  # only writers need it
+
+    with ExitStack() as stack:
+        with suppress(OSError):  # not every file system has locks
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+TOOL_STORES = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
+
+
+def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each entry in name order, with the reason to skip it if there is one. Links to folders are not followed."""
+    pending = [folder]
+    while pending:
+        current = pending.pop()
+        try:
+            entries = sorted(os.scandir(current), key=lambda entry: entry.name)
+        except OSError as error:
+            yield current, f"cannot list it: {(error.strerror or str(error)).lower()}"
+            continue
+        below = []
+        for entry in entries:
+            path = Path(entry.path)
+            try:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in TOOL_STORES:
+                    below.append(path)
+                elif entry.is_dir():
+                    yield path, "a link to a folder" if entry.is_symlink() else "a tool's own folder"
+                elif entry.is_file():
+                    yield path, None
+                else:
+                    yield path, "a broken link" if not path.exists() else "not a regular file"
+            except OSError as error:
+                yield path, (error.strerror or str(error)).lower()
+        pending += reversed(below)

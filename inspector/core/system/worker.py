@@ -1,0 +1,171 @@
+"""A child process that calls functions for us, and that can always be stopped.
+
+It keeps slow work away from the screen's thread, and the user's code away from everything.
+"""
+
+import contextlib
+import fcntl
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple, TypeVar, cast
+
+from inspector.core.system.errors import InspectorError, StageError, unexpected
+from inspector.core.system.progress import Listener, listening, report_progress
+
+T = TypeVar("T")
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+
+
+class WorkerStopped(StageError):
+    """The process ended, or was ended, before it answered."""
+
+
+class _Progress(NamedTuple):
+    fraction: float
+    doing: str
+
+
+class _Answer(NamedTuple):
+    """What a call returned, or else the error that it raised."""
+
+    value: Any = None
+    error: InspectorError | None = None
+
+
+class Worker:
+    """What the child prints goes to our stderr, or nowhere if `quiet`; never to stdout."""
+
+    def __init__(self, *, quiet: bool = False) -> None:
+        # The child holds the reading end. However we die, it sees the pipe close and kills its own group.
+        theirs, ours = os.pipe()
+        self._lifeline = os.fdopen(ours, "wb")
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, str(theirs), *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
+            pass_fds=[theirs],
+            start_new_session=True,
+        )
+        os.close(theirs)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(
+        self,
+        function: Callable[..., T],
+        *arguments: Any,
+        timeout: float | None = None,
+        listener: Listener = report_progress,
+    ) -> T:
+        requests, replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        late = threading.Event()
+
+        def give_up() -> None:
+            late.set()
+            self.kill()
+
+        timer = threading.Timer(timeout or 0, give_up)
+        if timeout:
+            timer.start()
+        try:
+            pickle.dump((function, arguments), requests, pickle.HIGHEST_PROTOCOL)
+            requests.flush()
+            while isinstance(reply := pickle.load(replies), _Progress):
+                listener(reply.fraction, reply.doing)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            self.close()
+            status = self._process.returncode
+            if late.is_set():
+                raise WorkerStopped(f"timed out after {timeout:g} s: look for a hang, or raise --timeout") from None
+            ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            cause = "; the system does that when it runs out of memory" if status == -signal.SIGKILL else ""
+            raise WorkerStopped(f"its process {ending} before it answered{cause}") from None
+        except BaseException:
+            self.close()  # or the next call would read this one's answer
+            raise
+        finally:
+            timer.cancel()
+        if reply.error:
+            raise reply.error
+        return cast(T, reply.value)
+
+    def give_way(self) -> None:
+        """Lower its priority, so that it never holds up the screen."""
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+
+    def kill(self) -> None:
+        """Safe from any thread."""
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if not self._lifeline.closed:  # the group may outlive its leader
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        for stream in (self._lifeline, self._process.stdin, self._process.stdout):
+            with contextlib.suppress(OSError):
+                cast(IO[bytes], stream).close()
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _die_with_parent(lifeline: int) -> None:
+    os.set_inheritable(lifeline, False)
+    if sys.platform == "linux":  # the kernel's signal works even while C code holds the interpreter lock
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def serve(lifeline: int) -> None:
+    """The child's side."""
+    _die_with_parent(lifeline)
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
+
+    def send(reply: _Progress | _Answer) -> None:
+        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+    while requests.peek(1):
+        try:
+            function, arguments = pickle.load(requests)
+            with listening(lambda fraction, doing: send(_Progress(fraction, doing))):
+                answer = _Answer(function(*arguments))
+        except InspectorError as error:
+            answer = _Answer(error=error)
+        except (Exception, KeyboardInterrupt) as error:  # no Ctrl+C reaches a worker, so the called code raised it
+            answer = _Answer(error=unexpected(error))
+        with contextlib.suppress(OSError, ValueError):
+            sys.__stdout__.flush()  # type: ignore[union-attr]
+        try:
+            send(answer)
+        except MemoryError:  # a part of the answer may have gone already
+            os.killpg(0, signal.SIGKILL)
+        answer = function = arguments = _Answer()  # it may now sit idle for long

@@ -1,0 +1,28 @@
+"""`Trace`, and the types that it hands out. This is all that the layers above the core know of tracing."""
+
+from inspector.core.runs.drawers import Cut, Drawer, Whereabouts, name_drawers
+from inspector.core.runs.pipeline import RAW, StageKind, StagePair
+from inspector.core.runs.run import Place
+from inspector.core.runs.turn_fate import Loss, TurnFate
+from inspector.core.runs.window import Window
+from inspector.core.trace.survey import Need, Survey
+from inspector.core.trace.trace import Stage, Trace, departure
+
+__all__ = [
+    "RAW",
+    "Cut",
+    "Drawer",
+    "Loss",
+    "Need",
+    "Place",
+    "Stage",
+    "StageKind",
+    "StagePair",
+    "Survey",
+    "Trace",
+    "TurnFate",
+    "Whereabouts",
+    "Window",
+    "departure",
+    "name_drawers",
+]

@@ -1,0 +1,226 @@
+"""Where a chat of one record to a line may be split, and the runs over its blocks.
+
+No place between two records is safe: a message merges with the one before it, and the JSON around them goes as one
+removal. So the seam lies inside a message, between two letters that every stage keeps. That record is an *anchor*, and
+the runs on both sides include it:
+
+    lines    {"user": "Go on"}  {"tool": "…"}  {"assistant": "D|one"}  {"user": "Thanks"}
+    run 0    ├──────────────────────────────────────────────────┼ ─ ─┤
+    run 1                                      ├ ─ ─ ─ ─ ─ ─ ─ ─┼───────────────────────┤
+                                                 lead           ▲ the seam
+
+A message that survives tells the stages after it all that they need: who spoke last. Tracing the anchor alone gives
+the length of its lead and its trail at each stage, so a run knows its own part without working out any account.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice, starmap
+from typing import Any, NamedTuple
+
+from inspector.core.accounts.span import Range
+from inspector.core.chats.as_mempalace import UNKNOWN_TOOL
+from inspector.core.chats.chat_format import Continuation, Document, Provenance
+from inspector.core.chats.formats import FORMAT_NAMED
+from inspector.core.chats.formats.claude_code import calls_in
+from inspector.core.findings.collector import is_unremarkable
+from inspector.core.runs.pipeline import RAW, Plan
+from inspector.core.runs.run import Margins, Run
+from inspector.core.sources.source import Source
+from inspector.core.system.errors import NotIngested
+from inspector.core.trace.coverage import Unsplittable
+from inspector.core.transforms import opencode
+from inspector.core.transforms.conversations import turns
+from inspector.core.transforms.conversations.reading import conversations_read
+from inspector.core.transforms.conversations.records import records
+from inspector.core.transforms.transform import Family, Transform
+from inspector.core.transforms.whitespace import line_join_spaces
+
+_STRETCH_BYTES = 16 * 1024
+_CALL = re.compile(rb'tool_use"')
+
+_Calls = dict[Any, list[tuple[int, Any]]]  # by id: the offset of each line that makes it, and the tool
+
+
+class EarlierCalls:
+    """It looks backwards, a stretch at a time. The call is nearly always on the line before."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._stretches: dict[int, _Calls] = {}
+
+    def _calls_in(self, stretch: int) -> _Calls:
+        if stretch not in self._stretches:
+            data, calls = self._data, _Calls()
+            clues = _CALL.finditer(data, stretch * _STRETCH_BYTES, (stretch + 1) * _STRETCH_BYTES + len(_CALL.pattern))
+            for start in dict.fromkeys(data.rfind(b"\n", 0, clue.start()) + 1 for clue in clues):
+                end = data.find(b"\n", start)
+                line = data[start : end if end >= 0 else None].decode("utf-8-sig", "replace")
+                with suppress(NotIngested):  # the reading of that line says so
+                    for record in Document(line.replace("\r", "\n")).records:
+                        for call_id, tool in calls_in(record).items():
+                            calls.setdefault(call_id, []).append((start, tool))
+            self._stretches[stretch] = calls
+        return self._stretches[stretch]
+
+    def tool_named(self, before: int, call_id: Any) -> Any:
+        for stretch in range(before // _STRETCH_BYTES, -1, -1):
+            for start, tool in reversed(self._calls_in(stretch).get(call_id, ())):
+                if start < before:
+                    return tool
+        return UNKNOWN_TOOL
+
+
+def _chain_suits(chain: list[Transform], transforms: Sequence[Transform]) -> bool:
+    """An OpenCode record starts a line, and a merged one is judged by its first part."""
+    last = (opencode.opencode_same_role_merge, opencode.opencode_format_exchange)
+    ranks = [-1 if stage.reads_json else last.index(stage) + 1 if stage in last else 0 for stage in chain]
+    joins_early = any(line_join_spaces in transforms[: transforms.index(stage)] for stage in chain)
+    return ranks == sorted(ranks) and len(set(chain)) == len(chain) and not joins_early
+
+
+def can_split_chat(source: Source, plan: Plan) -> bool:
+    """As far as the pipeline and the kind of source tell."""
+    family, transforms = Family(source.default_preset), plan.transforms
+    chain = [transform for transform in transforms if not transform.local]
+    readers = [transforms.index(transform) for transform in chain if transform.reads_json]
+    if (plan.mine and plan.mine.mode != "convos") or len(readers) > 1:
+        return False
+    if any(transform.family != family or transform.slow for transform in chain):
+        return False
+    if family is Family.OPENCODE:
+        return _chain_suits(chain, transforms)
+    return not (readers and line_join_spaces in transforms[: readers[0]])
+
+
+def merges_early(plan: Plan) -> bool:
+    """If so, a later stage may take many of the assistant's messages for one, and only a user's is an anchor."""
+    merge, write = turns.conversations_merge_turns, turns.conversations_format_transcript
+    later = plan.transforms[plan.transforms.index(merge) :] if merge in plan.transforms else ()
+    return any(transform.family and transform not in (merge, write) for transform in later)
+
+
+_LONGEST_HEAD = 1 << 24
+_LONGEST_UNANCHORED = 1 << 18
+_LONGEST_ANCHOR = 8 * 1024
+_MOST_TRIES = 6  # lines of a block, each of which costs a run
+_TWO_LETTERS = re.compile(r"\w\w")
+
+
+class Anchor(NamedTuple):
+    """`start` and `end` are those of its line. `lead` and `trail` are by stage."""
+
+    start: int
+    seam: int
+    end: int
+    lead: tuple[int, ...]
+    trail: tuple[int, ...]
+
+
+class Splitter:
+    """Raises Unsplittable if the start of the chat does not settle how MemPalace reads it."""
+
+    def __init__(self, source: Source, plan: Plan, block_bytes: int) -> None:
+        self.source, self.plan, self.block_bytes = source, plan, block_bytes
+        assert source.chat
+        self._chat = source.chat
+        self.count = math.ceil(len(source.data) / block_bytes)
+        self.reader = next((stage.number for stage in plan.stages if stage.transform is conversations_read), None)
+        self.mark: str | None = None  # until all of the source has been searched, each run chooses its own
+        self.format, self._head_end = self._read_head(self.reader) if self.reader else (None, 0)
+        self._calls = EarlierCalls(source.data)
+        none, size = (0,) * (plan.last_transform + 1), len(source.data)
+        self.end = Anchor(size, size, size, none, none)
+        self._anchors: dict[int, Anchor | None] = {0: Anchor(0, 0, 0, none, none), self.count: self.end}
+
+    def _read_head(self, reader: int) -> tuple[str | None, int]:
+        """The format that the shortest start is read as, and where that ends."""
+        data, plan, end = self.source.data, Plan(self.plan.transforms[:reader]), 0
+        while end < min(len(data), _LONGEST_HEAD):
+            end = data.find(b"\n", max(2 * end, self.block_bytes // 8)) + 1 or len(data)
+            run = Run(replace(self.source, data=data[:end]), plan)
+            if not run.error and (opening := records(run.text(reader))):
+                name = run.text(reader)[opening[0].body : opening[0].end]
+                if FORMAT_NAMED[name].by_line:
+                    return name, end
+            elif self._chat.is_always_stored_raw and not run.error and run.data.count(b"\n") > 1:
+                return None, end
+        raise Unsplittable
+
+    def run(self, first: Anchor, last: Anchor) -> Run:
+        provenance: Provenance | Continuation = self.source.provenance
+        if first.seam or self.format:
+            tool_named = partial(self._calls.tool_named, first.start)
+            provenance = Continuation(self.format, self.mark, not first.seam, tool_named)
+        margins = Margins(provenance, Range(first.seam, last.seam), first.lead, last.trail)
+        return Run(self.source, self.plan, Range(first.start, last.end), margins)
+
+    def _suits(self, run: Run) -> bool:
+        """Both neighbours trace it, so it must give neither anything to report. And it must keep its label."""
+        if run.error or any(run.effect(stage).remarks for stage in run.transformed) or not is_unremarkable(run):
+            return False
+        if self.reader and run.account(self.reader).twins:  # text that moves might cross the seam
+            return False
+        inputs = (run.input(stage) for stage in run.transformed if self.plan[stage].transform.family)
+        if self._chat.needs_adapter:
+            return all(text.startswith(("user\t", "assistant\t")) for text in inputs)
+        roles = ("user",) if merges_early(self.plan) else ("user", "assistant")
+        return all(record.kind in roles for text in set(inputs) for record in records(text)[1:2])
+
+    def _as_anchor(self, start: int, end: int) -> Anchor | None:
+        whole = self.end._replace(start=start, seam=start, end=end)
+        run, last = self.run(whole, whole), self.plan.last_transform
+        if not self._suits(run):
+            return None
+        body = run.text(RAW).index("{")  # an OpenCode role may be merged away
+        for pair in islice(_TWO_LETTERS.finditer(run.text(last)), 40):
+            left, right = (run.follow([Range(at, at + 1)], last, RAW) for at in range(*pair.span()))
+            if left and right and body < (seam := left[-1][1]) == right[0][0]:
+                lead = tuple(run.position(seam, RAW, stage) for stage in range(last + 1))
+                trail = tuple(len(run.text(stage)) - before for stage, before in enumerate(lead))
+                return Anchor(start, run.byte_offset(seam), end, lead, trail)
+        return None
+
+    def _candidates(self, start: int, stop: int) -> Iterator[Range]:
+        """The finished lines that start in a stretch, and look like speech."""
+        data = self.source.data
+        start = data.find(b"\n", max(start, self._head_end, 1) - 1, stop) + 1
+        while 0 < start < stop and (end := data.find(b"\n", start) + 1):
+            line = data[start:end] if end - start <= _LONGEST_ANCHOR else b""
+            if b"\r" not in line.rstrip() and self._chat.may_be_speech(line):
+                yield Range(start, end)
+            start = end
+
+    def _first_in(self, start: int, stop: int) -> Anchor | None:
+        tries = _MOST_TRIES * (8 if merges_early(self.plan) else 1)
+        return next(filter(None, starmap(self._as_anchor, islice(self._candidates(start, stop), tries))), None)
+
+    def anchor(self, number: int) -> Anchor | None:
+        """Where a block starts. If it has none, its lines belong to the block before."""
+        if number not in self._anchors:
+            self._anchors[number] = self._first_in(number * self.block_bytes, (number + 1) * self.block_bytes)
+        return self._anchors[number]
+
+    def following(self, number: int) -> Anchor:
+        return next(filter(None, map(self.anchor, range(number + 1, self.count))), self.end)
+
+    def has_anchors(self) -> bool:
+        """Near its start. Without them, one block would be all of it."""
+        is_short = len(self.source.data) <= _LONGEST_UNANCHORED
+        return is_short or any(map(self.anchor, range(1, min(self.count, _LONGEST_HEAD // self.block_bytes))))
+
+    def block_at(self, raw_offset: int) -> int:
+        """The one whose own part has this byte."""
+        for number in range(min(raw_offset // self.block_bytes, self.count - 1), 0, -1):
+            if (anchor := self.anchor(number)) and anchor.seam <= raw_offset:
+                return number
+        return 0
+
+    def beyond(self, raw_offset: int) -> Anchor:
+        """One whose line starts soon after this byte."""
+        number = raw_offset // self.block_bytes
+        return self._first_in(raw_offset, (number + 1) * self.block_bytes) or self.following(number)

@@ -1,0 +1,517 @@
+"""A trace: a source, a pipeline, and all that follows from the two. Nothing is worked out until it is asked for."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, takewhile
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from inspector.core.accounts.span import Range
+from inspector.core.displayable import Displayable
+from inspector.core.finding_kinds import FindingKind
+from inspector.core.findings.finding import Finding
+from inspector.core.findings.order import free_stages, order_findings, worth_swapping
+from inspector.core.mining.chunking import RunDrawers, storage
+from inspector.core.mining.eligibility import Exclusion
+from inspector.core.mining.settings import MineOptions, Mode
+from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers, raw_ranges_of_drawers
+from inspector.core.runs.pipeline import RAW, Pipeline, Plan, PlannedStage, StageKind, StagePair
+from inspector.core.runs.run import Counts, Place
+from inspector.core.runs.turn_fate import TurnFate
+from inspector.core.runs.window import Window
+from inspector.core.sources.source import Source
+from inspector.core.system.errors import InspectorError, StageError, unknown_name
+from inspector.core.trace.chat_blocks import ChatBlocks
+from inspector.core.trace.chat_seams import can_split_chat
+from inspector.core.trace.coverage import Coverage, Unsplittable
+from inspector.core.trace.survey import Need, Survey
+from inspector.core.trace.text_blocks import TextBlocks, can_split
+from inspector.core.trace.whole_text import WholeText
+from inspector.core.transforms.catalogue import READINGS, names_on
+from inspector.core.transforms.transform import BUILT_IN
+from inspector.core.write_sanitizer import Result, SanitizerVerdict, sanitize
+
+if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
+    from inspector.core.chats.turn import Turn
+    from inspector.core.findings.ledger import Ledger
+    from inspector.core.findings.why import Match
+    from inspector.core.sources.conversation import Conversation
+    from inspector.core.sources.turn_index import TurnIndex
+
+
+Cover = Callable[[Source, Plan], Coverage]
+
+_QUICK_BYTES = 64 * 1024  # up to here, tracing on the spot is quicker than starting a worker
+_PROVISIONAL_BYTES = 4 * _QUICK_BYTES
+_LARGEST_WHOLE_CHAT = 1 << 20  # up to here, keeping one run is cheaper than going through the blocks twice
+
+
+T = TypeVar("T")
+
+
+class unlocked_property(Generic[T]):
+    """Python 3.11's `cached_property` has one lock for all instances, so one slow trace would block every other."""
+
+    def __init__(self, work_out: Callable[[Any], T]) -> None:
+        self._work_out = work_out
+        self.__doc__ = work_out.__doc__
+
+    def __get__(self, instance: Any, _: type) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = vars(instance)[self._work_out.__name__] = self._work_out(instance)
+        return value
+
+
+def coverage_for(source: Source, plan: Plan) -> Coverage:
+    if can_split(source, plan):
+        return TextBlocks(source, plan)
+    if len(source.data) > _LARGEST_WHOLE_CHAT and source.is_by_line and can_split_chat(source, plan):
+        return ChatBlocks(source, plan)
+    return WholeText(source, plan)
+
+
+def _provisional_blocks(source: Source, plan: Plan) -> Coverage | None:
+    coverage = ChatBlocks(source, plan, is_provisional=True)
+    with suppress(Unsplittable):
+        if can_split_chat(source, plan) and coverage.splitter.has_anchors():
+            return coverage
+    return None
+
+
+def is_quick(source: Source, plan: Plan) -> bool:
+    """Whether all results can be worked out between two keys."""
+    has_many_siblings = source.in_bundle is not None and source.in_bundle.siblings.is_large
+    return len(source.data) <= _QUICK_BYTES and not has_many_siblings and not any(t.slow for t in plan.transforms)
+
+
+def preview_of(source: Source, pipeline: Pipeline) -> tuple[Pipeline, Cover]:
+    """What can be shown at once: a chat's provisional results, or else those of the first few stages."""
+    plan = pipeline.plan
+    if source.is_by_line and (blocks := _provisional_blocks(source, plan)):
+        return pipeline, lambda *_: blocks
+    if source.is_chat and len(source.data) <= _PROVISIONAL_BYTES and not any(t.slow for t in plan.transforms):
+        return pipeline, partial(WholeText, is_provisional=True)
+    start = Pipeline.of(takewhile(lambda transform: transform.local, plan.transforms))
+    return start if len(source.data) <= _QUICK_BYTES or can_split(source, start.plan) else Pipeline(), coverage_for
+
+
+class _Covering:
+    """What a trace shares with its stages. They do not hold the trace, so no cycle keeps a large source in memory.
+
+    Its coverage gives way to a whole one if the source turns out not to split.
+    """
+
+    def __init__(self, coverage: Coverage, pipeline: Pipeline) -> None:
+        self.coverage = coverage
+        self.pipeline = pipeline
+
+    def __call__(self, need: Need = Need.OUTPUT) -> Coverage:
+        try:
+            self.coverage.learn(need)
+        except Unsplittable:
+            self.coverage = WholeText(self.coverage.source, self.coverage.plan)
+        return self.coverage
+
+    def survey(self, need: Need) -> Survey:
+        return self(need).survey(need)
+
+
+class Stage(Displayable):
+    """One step's part in a trace. If it failed or never ran, `output` is None and its counts are 0."""
+
+    def __init__(self, covered: _Covering, planned: PlannedStage) -> None:
+        self._covered = covered
+        self.number, self.kind, self.transform, self.reads = planned
+        self.name = self.transform.name
+        self.exact = self.transform.origin is None
+
+    @property
+    def trace(self) -> "Trace":
+        """A trace that shares all the results of the one that this stage came from."""
+        coverage = self._covered.coverage
+        return Trace(coverage.source, self._covered.pipeline, lambda *_: coverage)
+
+    @property
+    def ran(self) -> bool:
+        failure = self._covered(Need.OUTPUT).failure
+        return failure is None or self.number < failure.stage
+
+    @property
+    def error(self) -> StageError | None:
+        failure = self._covered(Need.OUTPUT).failure
+        return failure.error if failure and failure.stage == self.number else None
+
+    @property
+    def output(self) -> str | None:
+        return "".join(self._covered().pieces(self.number)) if self.ran else None
+
+    @property
+    def _counts(self) -> Counts:
+        if self.kind is StageKind.RAW:
+            return Counts(0, 0)
+        need = Need.FINDINGS if self.kind is StageKind.SANITIZER else Need.COUNTS
+        self._covered(need)  # first, so that a large chat is gone through only once
+        if not self.ran:
+            return Counts(0, 0)
+        totals = self._covered.survey(need).totals
+        if self.kind is StageKind.SANITIZER:  # what it cuts depends on the length of the whole
+            verdict = totals[self.reads].verdict()
+            return Counts(verdict.original_length - verdict.cleaned_length, 0)
+        return Counts(totals[self.number].removed, totals[self.number].added)
+
+    @property
+    def removed(self) -> int:
+        return self._counts.removed
+
+    @property
+    def added(self) -> int:
+        return self._counts.added
+
+    @property
+    def changed(self) -> bool:
+        return any(self._counts)
+
+    @property
+    def line_count(self) -> int:
+        """The number of lines in its text. For a stage after the transforms, that is the last transform's."""
+        stage = min(self.number, self._covered(Need.OUTPUT).plan.last_transform)
+        totals = self._covered.survey(Need.COUNTS).totals
+        return totals[stage].line_feeds + 1 if self.ran else 1
+
+    @property
+    def verdict(self) -> SanitizerVerdict | None:
+        """What the sanitizer would say of this stage's output. It reads no later text than the last transform's."""
+        plan = self._covered(Need.OUTPUT).plan
+        if not self.ran or self.number in plan.mining:
+            return None
+        stage = min(self.number, plan.last_transform)
+        need = Need.FINDINGS if stage == plan.last_transform else Need.COUNTS
+        return self._covered.survey(need).totals[stage].verdict()
+
+    @property
+    def sanitizer_flags(self) -> list[str]:
+        verdict = self.verdict
+        return list(verdict.flags) if verdict else []
+
+    @property
+    def summary(self) -> str:
+        if not self.ran:
+            return "error" if self.error else "not run"
+        if self.transform.identity:
+            return "identity"
+        counts = (f"{sign}{count:,}" for sign, count in (("−", self.removed), ("+", self.added)) if count)
+        return " ".join(counts) or "no change"
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ("name", "changed", "removed", "added", "exact", "sanitizer_flags")
+        extras = {"identity": self.transform.identity, "error": str(self.error) if self.error else None}
+        return {key: getattr(self, key) for key in keys} | extras
+
+    def __repr__(self) -> str:
+        return f"<Stage {self.number} {self.name}: {self.summary}>"
+
+
+class Trace(Displayable):
+    """What a pipeline does to a source.
+
+    `stages` has those of the transforms. `all_stages` has every kind, and a stage's number is its index there.
+    """
+
+    def __init__(self, source: Source, pipeline: Pipeline, cover: Cover = coverage_for) -> None:
+        if source.export and (pipeline.mine or "conversations_read" in pipeline.names):  # a miner reads the file itself
+            source = replace(source, data=source.export, export=None)
+        self.source = source
+        self.pipeline = pipeline
+        self._plan = plan = pipeline.plan
+        self._covered = _Covering(cover(source, plan), pipeline)
+        self.all_stages = [Stage(self._covered, planned) for planned in plan.stages]
+        self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
+        self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]
+        self.last_transform = self.all_stages[plan.last_transform]  # the raw stage, if there is no transform
+        self.last = self.all_stages[plan.last]  # on the way to the palace
+        self.sanitizer_stage = self.all_stages[plan.sanitizer]
+        self.window_count = self._coverage.window_count
+
+    @property
+    def _coverage(self) -> Coverage:
+        return self._covered.coverage
+
+    # Results
+
+    @property
+    def format(self) -> str:
+        return self.source.format
+
+    @property
+    def preset(self) -> str | None:
+        return self.pipeline.preset
+
+    @property
+    def error(self) -> StageError | None:
+        """Why there is no output, if there is none."""
+        failure = self._covered().failure
+        return failure.error if failure else None
+
+    @unlocked_property
+    def output(self) -> str | None:
+        """The last transform's text, before the sanitizer. None if a stage failed."""
+        return None if self.error else self.last_transform.output
+
+    @unlocked_property
+    def sanitizer(self) -> Result:
+        return sanitize(self.output)
+
+    @property
+    def problems(self) -> list[Finding]:
+        """The findings without the order hints, which cost a run for each pair of stages."""
+        return self._covered.survey(Need.FINDINGS).findings
+
+    @unlocked_property
+    def findings(self) -> list[Finding]:
+        """Worst first."""
+        return self.findings_with(self.order_hints(free_stages(self._plan)))
+
+    def order_hints(self, stages: Iterable[int] | None = None) -> dict[int, Place]:
+        """Each stage whose swap with the next changes the output, and where it first does."""
+        return {} if self.error else self._covered().order_hints(worth_swapping(self._plan, stages))
+
+    def findings_with(self, order_hints: dict[int, Place]) -> list[Finding]:
+        return self.problems + order_findings(order_hints, self.source, self._plan)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error) or any(finding.severity == "error" for finding in self.problems)
+
+    @unlocked_property
+    def ledger(self) -> "Ledger":
+        return self._covered(Need.LEDGER).ledger()
+
+    def output_pieces(self) -> Iterable[str]:
+        """The output, without joining what is held apart."""
+        return () if self.error else self._covered().pieces(self._plan.last_transform)
+
+    @property
+    def visible_removed(self) -> int:
+        """All the visible characters that the transforms take out."""
+        if all(transform.local for transform in self._plan.transforms):  # they take only invalid bytes
+            return sum(finding.count for finding in self.problems if finding.kind is FindingKind.INVALID_UTF8)
+        from inspector.core.findings.ledger import visible_removed  # slow to import
+
+        return sum(self._covered().each_run(visible_removed))
+
+    def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "list[Match]":
+        """What became of each occurrence of `text`, in the source or in any stage's output."""
+        return list(self.matches(text, ignore_case=ignore_case, limit=limit))
+
+    def matches(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "Iterator[Match]":
+        """The same, as they are found."""
+        from inspector.core.findings.why import LONGEST_ESCAPE, matches_in_run  # slow to import
+
+        if not text:
+            raise InspectorError("there is nothing to look for: give some text")
+        search = partial(matches_in_run, self.source, text, ignore_case, limit)
+        return islice(chain.from_iterable(self._covered().each_run(search, LONGEST_ESCAPE * len(text))), limit)
+
+    # Drawers
+
+    @property
+    def mode(self) -> Mode | None:
+        return self._plan.mine.mode if self._plan.mine else None
+
+    @property
+    def drawer_count(self) -> int | None:
+        """It is None with no mine, as the others here are."""
+        placed = self._covered().placed()
+        return len(placed.own) if placed else None
+
+    @unlocked_property
+    def _whole(self) -> Coverage:
+        return self._coverage if self._coverage.is_whole else WholeText(self.source, self._plan)
+
+    @unlocked_property
+    def _for_drawers(self) -> tuple[Coverage, RunDrawers | None]:
+        """With the text that they are cut from. Text in blocks is quicker to trace again than to piece together."""
+        coverage = self._whole if self._covered().is_on_demand else self._coverage
+        placed = coverage.placed()
+        return coverage, placed._replace(text=self.output) if placed and placed.text is None else placed
+
+    @property
+    def drawer_contents(self) -> list[str] | None:
+        """Quicker than `drawers`, which also finds each one's place in the source."""
+        (_, placed), mine = self._for_drawers, self._plan.mine
+        return drawer_contents(placed, mine) if placed and mine else None
+
+    @unlocked_property
+    def drawers(self) -> list[Drawer] | None:
+        """Those that the mine would store."""
+        if not (mine := self._plan.mine):
+            return None
+        coverage, placed = self._for_drawers
+        assert placed
+        return list_drawers(placed, coverage.each_run(raw_ranges_of_drawers), self.source, mine)
+
+    @property
+    def exclusion(self) -> Exclusion | None:
+        """Why the file gets no drawer, if it gets none."""
+        placed = self._covered().placed()
+        return placed.chunking.exclusion if placed else None
+
+    @property
+    def digests(self) -> tuple[str, ...]:
+        """Of the conversations that the mine would file from this file."""
+        placed = self._covered().placed()
+        return placed.chunking.digests if placed else ()
+
+    def locate(self, contents: Iterable[str]) -> Iterator[Range | None]:
+        """The source's bytes for each of some stored drawers, however they were cut. None for one that is not in it."""
+        return locate_drawers(next(self._whole.runs()), contents)
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it is a preview that has traced only the records in view, and knows no drawers."""
+        return self._coverage.is_provisional
+
+    # Conversations
+
+    def fate_of(self, conversation: "Conversation", turn: "Turn", until: int | None = None) -> TurnFate:
+        """What the stages up to `until` do to a turn of this source; by default, all on the way to the palace."""
+        from inspector.core.runs.turn_fate import fate_of  # slow to import, and only a chat needs it
+
+        until = self._plan.last if until is None else until
+        known = min(until, self._plan.last_transform) if self.is_provisional else until
+        return fate_of(self._covered().runs_over, conversation, turn, known)
+
+    @property
+    def turn_index(self) -> "TurnIndex | None":
+        """If the turns have been found on the way."""
+        return self._coverage.known.turns if self._coverage.known else None
+
+    @property
+    def losing_turns(self) -> Sequence[int] | None:
+        """Of a large chat, the only turns that may lose speech. None if any may."""
+        return None if self.exclusion else self._covered.survey(Need.FINDINGS).losing_turns
+
+    # Stages
+
+    def stage_named(self, wanted: str) -> Stage:
+        """The stage that `raw`, a number or a name stands for."""
+        names = [stage.name for stage in self.all_stages]
+        if wanted.isdecimal() and len(wanted) < 6 and int(wanted) < len(names):
+            return self.all_stages[int(wanted)]
+        if (flat := wanted.replace(".", "_")) in names:
+            return self.all_stages[names.index(flat)]
+        cure = f"give a number up to {len(names) - 1}, or one of {', '.join(names)}"
+        raise unknown_name("stage", wanted, names, cure)
+
+    def between(self, stages: StagePair) -> list[Stage]:
+        """Those whose work a diff of the pair shows."""
+        return [self.all_stages[number] for number in self._plan.between(*stages)]
+
+    def viewable(self, stages: StagePair) -> StagePair:
+        """As much of a diff as comes before the stage that failed, if one did."""
+        until = self.all_stages[stages.until]
+        while not until.ran:
+            until = self.all_stages[until.reads]
+        return StagePair(min(stages.since, until.number), until.number)
+
+    @property
+    def end_to_end(self) -> StagePair:
+        """From the raw bytes to the output, or as near it as there is a text."""
+        return self.viewable(StagePair(RAW, self.last_transform.number))
+
+    def __repr__(self) -> str:
+        outcome = f"failed: {self.error}" if self.error else f"{len(self.problems)} findings"
+        return f"<Trace {self.source.name!r}: {self.format}, {len(self.stages)} stages, {outcome}>"
+
+    # Windows: how a diff reads a trace
+
+    def window(self, number: int) -> Window:
+        return self._covered().window(number)
+
+    def window_start(self, number: int) -> int:
+        """As a raw offset."""
+        return self._coverage.window_start(number)
+
+    def window_at(self, raw_offset: int) -> int:
+        return self._coverage.window_at(raw_offset)
+
+    def can_show(self, number: int, stage: int) -> bool:
+        """Whether a window of this stage is available without a pass over the source."""
+        return self._covered().can_show(number, stage)
+
+    def next_touched(self, number: int, direction: int, stages: StagePair) -> int | None:
+        """The nearest window from `number`, forwards (1) or back (-1), that is not known to be the same at both stages.
+
+        It is out of range if there is none, and None while that would take long to learn of `number` itself.
+        """
+        if any(stage in self._plan.mining for stage in self._plan.between(*stages)):
+            return number  # nearly every window has a cut
+        return self._covered().next_touched(number, direction, stages)
+
+    def stretches_of_gaps(self, stages: StagePair) -> Iterator[Range] | None:
+        """If these stages change only the gaps between visible characters: byte ranges that split no such gap."""
+        return self._coverage.blocks() if self.all_stages[stages.until].kind is StageKind.TRANSFORM else None
+
+    # Slow work
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether all results can be worked out between two keys."""
+        return is_quick(self.source, self._plan)
+
+    @property
+    def is_in_memory(self) -> bool:
+        """Whether a question can be answered from what this object holds, without tracing again."""
+        return self._coverage.is_whole and self._coverage.known is not None
+
+    def preview(self) -> "Trace":
+        """A trace whose windows can be shown at once."""
+        return self if self._coverage.is_on_demand else Trace(self.source, *preview_of(self.source, self.pipeline))
+
+    def prepare(self, need: Need = Need.FINDINGS | Need.COUNTS) -> None:
+        """Do the slow work now, in one pass. By default, that is all that a screen would have to wait for."""
+        self._covered(need)
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether `grown` spares tracing it all again."""
+        return self._coverage.can_grow
+
+    def grown(self, source: Source) -> "Trace":
+        """The trace of this source with more at its end. This one is of no use afterwards."""
+        return Trace(source, self.pipeline, lambda *covered: self._coverage.grown(source) or coverage_for(*covered))
+
+    def export(self) -> Survey:
+        """Do all the slow work. The result can cross to another process, for `adopt`."""
+        return self._covered.survey(Need.FINDINGS | Need.COUNTS).for_another_process()
+
+    def adopt(self, survey: Survey) -> None:
+        """Take over what a worker found. It may have had to trace the source whole."""
+        if survey.is_of_one_run and not self._coverage.is_whole:
+            self._covered.coverage = WholeText(self.source, self._plan)
+        self._coverage.adopt(survey)
+
+
+def departure(trace: Trace, most_bytes: int | None = None) -> str | None:
+    """In a sentence. Only the first `most_bytes` are compared, if that is given."""
+    source, mode = trace.source, trace.source.suited_mode
+    if not mode or trace.mode or trace.preset != source.default_preset:
+        return None
+    mine = MineOptions().completed().mine(mode)
+    if exclusion := source.eligibility_in(mine).exclusion(mode):
+        return f"MemPalace would store none of this with --mode {mode}: {exclusion.reason}"
+    if mode == "convos":  # its reading is the preset
+        return None
+    if most_bytes is not None and len(source.data) > most_bytes:
+        source = replace(source, data=source.data[:most_bytes])
+        trace = Trace(source, trace.pipeline)
+    text = source.data.decode("utf-8", "replace")
+    for name in names_on(READINGS[mode])[1:]:
+        text = BUILT_IN[name](text)
+    if 0 < len(text) < mine.sizes.least:
+        return f"MemPalace would store none of this with --mode {mode}: it is under {mine.sizes.least} characters"
+    if storage(mine.backend)(text) != trace.output:
+        return f"MemPalace would store other text than this preset gives: --mode {mode} shows it"
+    return None

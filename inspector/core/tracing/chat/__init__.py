@@ -1,1 +1,0 @@
-"""Tracing a chat in blocks of records."""

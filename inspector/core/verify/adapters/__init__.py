@@ -1,1 +1,0 @@
-"""Running a real source adapter as `mempalace mine --source` would."""
