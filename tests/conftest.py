@@ -1,11 +1,12 @@
 import os
-import subprocess
-import sys
+import pkgutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import inspector
+from support.forks import WarmPython, run_in_new_python
 
 # Importing MemPalace drops PYTHONPATH, so a copy of the tree could silently test an installed package.
 assert Path(inspector.__file__).parents[1].samefile(Path(__file__).parents[1]), f"testing {inspector.__file__}"
@@ -17,6 +18,8 @@ for variable in [name for name in os.environ if name.startswith("MEMPALACE_")]:
 os.environ["MEMPALACE_CONFIG_DIR"] = os.devnull  # so that this machine's settings change no prediction
 
 pytest.register_assert_rewrite("support.checks", "support.driving")
+
+RUN_INSPECTOR = "import runpy; runpy.run_module('inspector', run_name='__main__')"
 
 
 @pytest.fixture
@@ -44,16 +47,29 @@ def write(tmp_path):
     return write_file
 
 
-@pytest.fixture
-def cli(tmp_path):
-    """Runs the real command in a process of its own."""
-
+def command_runner(run_python, folder):
     def run(*arguments, stdin=b"", env=None):
-        command = [sys.executable, "-m", "inspector", *map(str, arguments)]
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, cwd=tmp_path, timeout=120, env=os.environ | (env or {})
-        )
+        done = run_python(RUN_INSPECTOR, arguments, cwd=folder, env=os.environ | (env or {}), stdin=stdin)
         done.out, done.err = done.stdout.decode(), done.stderr.decode()
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def python_with_commands():
+    commands = "inspector.cli.commands"
+    names = [module.name for module in pkgutil.iter_modules(import_module(commands).__path__, f"{commands}.")]
+    return WarmPython("inspector.cli.main", *names)
+
+
+@pytest.fixture
+def cli(tmp_path, python_with_commands):
+    """Run the real command in `tmp_path`, in a fork of a Python that has already imported it."""
+    return command_runner(python_with_commands.run, tmp_path)
+
+
+@pytest.fixture
+def cold_cli(tmp_path):
+    """Run the real command in `tmp_path`, in a new Python, for the tests of how it starts."""
+    return command_runner(run_in_new_python, tmp_path)

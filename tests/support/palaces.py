@@ -2,11 +2,12 @@
 
 import json
 import os
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.forks import WarmPython
+
+PYTHON_WITH_CHROMA = WarmPython("chromadb")  # not MemPalace, which reads HOME as it is imported
 WITHOUT_AUTOCORRECT = "import sys; sys.modules['autocorrect'] = None\n"
 
 
@@ -25,7 +26,7 @@ class Embeddings(BaseHTTPRequestHandler):
 
 
 def in_mempalace(palace, code, **variables):
-    """Run Python in which `cli(...)` is the mempalace command, and `PALACE` the palace. Gives what it prints."""
+    """Run Python in which `cli(...)` is the mempalace command, and `PALACE` the palace. Return what it prints."""
     prelude = f"""
 PALACE = {str(palace)!r}
 def cli(*arguments):
@@ -35,7 +36,7 @@ def cli(*arguments):
 """
     (home := palace.with_name(f"{palace.name}-home")).mkdir(exist_ok=True)
     with ThreadingHTTPServer(("127.0.0.1", 0), Embeddings) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         env = (
             os.environ
             | variables
@@ -50,15 +51,14 @@ def cli(*arguments):
                 "MEMPALACE_EMBEDDING_API_URL": f"http://127.0.0.1:{server.server_port}/v1",
             }
         )
-        command = [sys.executable, "-c", WITHOUT_AUTOCORRECT + prelude + code]
-        done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace", timeout=300)
+        done = PYTHON_WITH_CHROMA.run(WITHOUT_AUTOCORRECT + prelude + code, env=env, timeout=300)
         server.shutdown()
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
+    return done.stdout.decode(errors="replace")
 
 
 def mining(project=None, chats=None):
-    """Code for `in_mempalace`."""
+    """Return the code with which `in_mempalace` mines a project, a folder of chats, or both."""
     code = f"cli('mine', {str(project)!r}, '--direct')\n" if project else ""
     return code + (f"cli('mine', {str(chats)!r}, '--mode', 'convos', '--direct')\n" if chats else "")
 
@@ -68,7 +68,7 @@ def mine(palace, project, chats, **variables):
 
 
 def stored_drawers(palace, **variables):
-    """By MemPalace's own reader: each drawer's source, index and text."""
+    """Return each drawer's source, index and text, as MemPalace's own reader gives them."""
     code = """
 import json
 from mempalace.palace import get_collection
