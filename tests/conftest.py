@@ -1,5 +1,6 @@
 import os
 import pkgutil
+import runpy
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,10 @@ for variable in ("NO_COLOR", "TEXTUAL_THEME"):  # they would change what the scr
 for variable in [name for name in os.environ if name.startswith("MEMPALACE_")]:
     del os.environ[variable]
 os.environ["MEMPALACE_CONFIG_DIR"] = os.devnull  # so that this machine's settings change no prediction
+
+STARTUP = Path(__file__).parent / "support/startup"
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
 
 pytest.register_assert_rewrite("support.checks", "support.driving")
 

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mempalace.miner import chunk_text
 from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord, SourceItemMetadata
 
 
@@ -40,6 +39,8 @@ class Preserving(Honest):
 
 class Chunking(Honest):
     def chunks(self, path):
+        from mempalace.miner import chunk_text  # it imports Chroma, which is slow
+
         return [chunk["content"] for chunk in chunk_text(super().chunks(path)[0], str(path))]
 
 

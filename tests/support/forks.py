@@ -1,6 +1,6 @@
 """Running Python code in a fork of a process that has already made the slow imports.
 
-Starting Python and importing takes a quarter of a second for the inspector, and three seconds for Chroma. A fork takes
+Starting Python and importing takes a quarter of a second for the inspector, and over a second for Chroma. A fork takes
 milliseconds and is still a process of its own, so no cache, working folder or loaded module outlives a run.
 """
 
