@@ -73,7 +73,8 @@ def _dock_text(session: Session) -> str:
     if session.dock_tab is DockTab.EXPLAIN:
         _, rows = explanation_page(session.state.step.transform, session.request.catalogue, session.size[0])
         return "".join(f"<p>{markup.toned_html(row)}</p>" for row in rows)
-    return markup.paragraphs(in_python(dock_pages.why_page(session))) if session.dock_tab is DockTab.WHY else ""
+    lines = dock_pages.why_page(session, with_trouble=False)  # a notebook has room for that above the panels
+    return markup.paragraphs(in_python(lines)) if session.dock_tab is DockTab.WHY else ""
 
 
 def _items(session: Session, wanted: str) -> dict[str, Any]:
@@ -108,7 +109,7 @@ def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
             "head": title,
             "rows": rows,
             "detail": _dock_text(session),
-            "trouble": markup.paragraphs(in_python(extras.said)),
+            "trouble": markup.paragraphs(in_python([*extras.said, *dock_pages.trouble(session)])),
             "legend": markup.note(legends.get(session.view, "Click a drawer to open it.")),
         },
         "steps": [line._asdict() | {"status": markup.said(line.status)} for line in steps],

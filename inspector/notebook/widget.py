@@ -61,14 +61,14 @@ def _key_table(*, in_pane: bool) -> dict[str, str]:
 
 
 class _Copied(traitlets.Any):
-    """Each read gives a list of its own, so that editing it and assigning it back is a change."""
+    """A trait that gives a new list at each read, so that editing it and assigning it back is a change."""
 
     def __get__(self, owner: Any, kind: Any = None) -> Any:
         return self if owner is None else list(super().__get__(owner, kind) or ())
 
 
 class InspectorWidget(anywidget.AnyWidget):
-    """`pipeline` lists the transforms that are on, as names or functions. Read it, set it, or `observe` it."""
+    """The live inspector. Read, set or `observe` its `pipeline`: the transforms that are on, as names or functions."""
 
     _esm = _asset("listening.js") + _asset("widget.js")
     _css = markup.style_sheet() + _asset("widget.css")
@@ -132,7 +132,7 @@ class InspectorWidget(anywidget.AnyWidget):
         self.send({"answered": message.get("ticket")})
 
     def _run(self, change: Callable[[], None]) -> None:
-        """A handler's exception would vanish, so it is shown in the widget."""
+        """Run a change and draw again. An exception is shown in the widget, since a notebook would swallow it."""
         with self._lock:
             try:
                 change()
@@ -142,7 +142,7 @@ class InspectorWidget(anywidget.AnyWidget):
             self._draw()
 
     def _obey(self, name: str, *arguments: Any) -> None:
-        """The session's commands, and a few that turn what the browser knows into their arguments."""
+        """Run the command that the browser names. A few turn what the browser knows into a command's arguments."""
         session = self._session
         own: dict[str, Callable[..., object]] = {
             "ping": lambda: None,
@@ -176,7 +176,7 @@ class InspectorWidget(anywidget.AnyWidget):
         commands.use_mode(self._session, modes.get(name))
 
     def _on_steps(self, order: str, name: str, *indexes: int) -> None:
-        """A click on a list that has changed since would fall on another step."""
+        """Run a command on a step, unless the list has changed since the click, which would then hit another."""
         if order == order_of(self._session):
             _ON_A_STEP[name](self._session, *indexes)
 
@@ -185,7 +185,7 @@ class InspectorWidget(anywidget.AnyWidget):
             self._session.open_item(item_list.items[int(index)].id)
 
     def _click(self, row: int, side: int, text_before: str) -> None:
-        """The browser counts characters its own way, so it sends the text before the click."""
+        """Obey a click. The browser counts characters its own way, so it sends the text before the click."""
         commands.point(self._session, row, side, cell_len(text_before))
 
     def _search(self, query: str, *, jump: bool = True) -> None:

@@ -189,7 +189,7 @@ def _choose_mode(screen: InspectorScreen) -> None:
 
 
 def _numbers(typed: str, sizes: Sizes) -> tuple[int, ...]:
-    """Those that are left out stay as they are."""
+    """Read a typed size, overlap and least size. Any that are left out keep their value in `sizes`."""
     words = typed.replace(",", " ").split()
     if not 0 < len(words) <= len(sizes) or not all(word.isdecimal() and len(word) < 9 for word in words):
         raise InspectorError("give one to three whole numbers: the size, the overlap and the least size")
@@ -416,7 +416,7 @@ def _copy_output(screen: InspectorScreen) -> None:
 
 
 def _copy_code(render: Callable[[Source, Pipeline], str], what: str, screen: InspectorScreen) -> None:
-    """It is shown as well, since a terminal may ignore the clipboard."""
+    """Copy the pipeline as code, and show that too, since a terminal may ignore the clipboard."""
     code = render(screen.session.state.source, screen.session.state.pipeline)
     _copy(screen, what, code)
     screen.show_text(f"The pipeline as {what}", [[StyledText(printable(line[:2000]))] for line in code.splitlines()])

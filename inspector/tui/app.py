@@ -141,7 +141,7 @@ def run_app(launch: "Inspect | Learn | ReviewLaunch") -> int:
     app = InspectorApp(launch)
 
     def leave(*_: object) -> None:
-        """By the door, so that the terminal is restored. If that is stuck, as after a crash, the alarm ends it."""
+        """Quit in the usual way, so that the terminal is restored. If that gets stuck, the alarm ends it."""
         signal.alarm(_SECONDS_TO_LEAVE)
         app.call_later(app.exit)
 

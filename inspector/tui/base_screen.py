@@ -156,7 +156,7 @@ class BaseScreen(Screen[Any]):
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
-        """What the footer shows. Most keys work everywhere, so it offers those that suit the moment."""
+        """The bindings that the footer shows. Most keys work everywhere, so these are the few that suit the moment."""
         offered = {}
         for name, label in self._footer.items():
             action = self._action(name)

@@ -22,6 +22,8 @@ _MOST_LISTED = 300
 
 
 class Dialog(ModalScreen[T | None]):
+    """A framed box over the screen. It closes with an answer, or with None on Esc."""
+
     BINDINGS = [Binding("escape", "close", "Close")]
 
     def __init__(self, heading: str, palette: Palette) -> None:
@@ -34,7 +36,7 @@ class Dialog(ModalScreen[T | None]):
         label_border(self.query_one("#frame"), printable(self._heading), "esc closes")
 
     def answer(self, result: T | None) -> None:
-        """Keys that arrive together can answer twice, and the second would close the screen beneath."""
+        """Close with a result, but only once: a second answer from a fast key would close the screen beneath."""
         if not self._answered and self.is_active:
             self._answered = True
             self.dismiss(result)
@@ -44,6 +46,8 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Picker(Dialog[str]):
+    """A dialog that narrows a list of choices as the user types."""
+
     BINDINGS = [
         Binding("down", "move('cursor_down')"),
         Binding("up", "move('cursor_up')"),
@@ -104,6 +108,8 @@ class Picker(Dialog[str]):
 
 
 class _PathSuggester(Suggester):
+    """This completes a typed path with the first name in its folder that fits."""
+
     async def get_suggestion(self, value: str) -> str | None:
         folder, slash, start = value.rpartition("/")
         try:
@@ -115,7 +121,7 @@ class _PathSuggester(Suggester):
 
 
 class Prompt(Dialog[str]):
-    """`describe` says something about the text as it is typed."""
+    """A dialog that asks for a line of text. `describe` says something about the text as it is typed."""
 
     def __init__(
         self,
@@ -147,6 +153,8 @@ class Prompt(Dialog[str]):
 
 
 class TextDialog(Dialog[None]):
+    """A dialog that only shows some text."""
+
     BINDINGS = [Binding("q,question_mark,f1", "close", "Close")]
 
     def __init__(self, heading: str, palette: Palette, lines: Sequence[Sequence[StyledText]]) -> None:

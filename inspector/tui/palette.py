@@ -19,7 +19,7 @@ TONE_CLASSES = {f"tone--{tone}" for tone in TONES}
 
 
 class Palette:
-    """Of one theme. `owner` has the component classes."""
+    """The style of each tone under one theme, read from the component classes of `owner`."""
 
     def __init__(self, owner: Widget) -> None:
         self._base = owner.visual_style
@@ -35,21 +35,21 @@ class Palette:
         return isinstance(other, Palette) and (self._base, self._styles) == (other._base, other._styles)
 
     def style(self, *tones: str) -> Style:
-        """Later tones win."""
+        """Combine the styles of some tones. Where two disagree, the later one wins."""
         return sum((self._styles[tone] for tone in tones if tone in self._styles), Style())
 
     def segment_style(self, *tones: str) -> RichStyle:
-        """The same for a widget that draws by line, and so has to give the screen's colours too."""
+        """Combine tones over the screen's own colours, which a widget that draws by line has to supply."""
         if tones not in self._for_segments:
             self._for_segments[tones] = (self._base + self.style(*tones)).rich_style
         return self._for_segments[tones]
 
     def ink(self, tone: str) -> RichStyle:
-        """Without the screen's background, for a table's cell."""
+        """Give a tone's style without the screen's background, for a cell of a table."""
         return self.segment_style(tone).without_color + RichStyle(color=self.segment_style(tone).color)
 
     def line(self, *parts: StyledText) -> Content:
-        """Never parsed as markup."""
+        """Join styled texts into one line, which is never parsed as markup."""
         return Content.assemble(*((part.text, self.style(part.tone)) for part in parts))
 
     def lines(self, lines: Iterable[StyledText]) -> Content:

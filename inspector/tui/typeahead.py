@@ -17,7 +17,7 @@ _LONGEST_WAIT = 0.5  # then another is sent, since the widget that holds the mar
 
 
 class KeyHandled(Message):
-    """It follows a key up from the focus, so when it reaches the app, the key has been dealt with."""
+    """A marker that follows a key up from the focus. When it reaches the app, the key has been dealt with."""
 
     def __init__(self, turn: int, laps: int) -> None:
         super().__init__()
@@ -25,6 +25,8 @@ class KeyHandled(Message):
 
 
 class Typeahead:
+    """A queue that hands the app one key at a time, each once the last has been obeyed."""
+
     def __init__(self, app: App[Any]) -> None:
         self._app = app
         self._held: deque[events.Event] = deque()
@@ -38,7 +40,7 @@ class Typeahead:
         return self._timer is None and self._released is None
 
     def holds(self, event: events.Event) -> bool:
-        """If not, the app must deliver it, and then call `delivered`."""
+        """Hold a key back if an earlier one is under way, and say so. If not, deliver it and call `delivered`."""
         if event is not self._released and not self.is_idle:
             self._held.append(event)
             return True
@@ -55,7 +57,7 @@ class Typeahead:
             self._app.post_message(KeyHandled(turn, laps))
 
     def _send_once_shown(self) -> None:
-        """A new screen has no focus until then, so any marker that is still on its way would come too soon."""
+        """Send a marker once the screen is drawn. A new screen has no focus before that, so it would come too soon."""
         if not self._timer or not self._app.screen_stack:
             return
         if self._app.screen is not self._screen:

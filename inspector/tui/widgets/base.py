@@ -33,7 +33,7 @@ class Resized(Message):
 
 
 class FolderWanted(Message):
-    """Asks the app to review a folder, and to hand back the source that the user opens from it."""
+    """This asks the app to review a folder, and to hand back the source that the user opens from it."""
 
     def __init__(self, folder: Path, chosen: Callable[[Inspect | None], None]) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class QuitWanted(Message):
 
 
 class SaveWanted(Message):
-    """Work that writes `path`. It belongs to the app, so that leaving a screen does not stop it."""
+    """This asks the app to run work that writes `path`, so that leaving a screen does not stop it."""
 
     def __init__(self, path: Path, work: Callable[[RunningJob], Any], done: Callable[[Any], None]) -> None:
         super().__init__()
@@ -65,12 +65,12 @@ class SafeOptionList(OptionList):
     """An OptionList that survives a terminal too small to show it."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """With no room, it lays out no lines, and paging through them raises."""
+        """Refuse to page when there is no room, since the list then has no lines and would raise."""
         return not action.startswith("page_") or bool(self.scrollable_content_region)
 
 
 def label_border(widget: Widget, title: str, subtitle: str | None = None) -> None:
-    """Never parsed as markup. Setting a label repaints the whole widget, so an unchanged one is left alone."""
+    """Put plain text on a widget's border. That repaints all of it, so an unchanged label is left alone."""
     wanted = Content(title)
     if widget.border_title != wanted.markup:
         widget.border_title = wanted

@@ -17,6 +17,8 @@ _START = r"  caf\xe9 \r\n\r\n\r\n\r\nnext\0"
 
 
 class _EscapedInput(Input):
+    """A one-line box in which escapes stand for line breaks and other controls."""
+
     def _on_paste(self, event: events.Paste) -> None:
         """Write a paste's line breaks as escapes, since a plain Input keeps only its first line."""
         event.prevent_default().stop()

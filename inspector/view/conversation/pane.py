@@ -74,7 +74,7 @@ class ConversationPane:
         return [start, *islice(self.rows.walk(start, 1 if rows > 0 else -1), abs(rows) + 1)][-1]
 
     def _settle(self, top: TurnPosition) -> None:
-        """Start there, or as much earlier as fills the view."""
+        """Put a row at the top of the view, or an earlier one if the view would not be full."""
         self.top = top
         in_view = self._positions()
         if in_view:
@@ -157,7 +157,7 @@ class ConversationPane:
         self._scroll_to(self._stepped(position, -above))
 
     def go_to(self, spot: Spot) -> None:
-        """A turn that is folded or hidden opens."""
+        """Put the cursor on a spot, and open its turn if that is folded or hidden."""
         rows = self.rows
         if not rows.is_shown(spot.turn) or (spot.offset != HEADING and not rows.is_open(spot.turn)):
             rows.toggle(spot.turn)
@@ -172,13 +172,12 @@ class ConversationPane:
         return self._spot_in(screen[min(max(row, 0), len(screen) - 1)], column) if screen else None
 
     def point(self, row: int, side: int, column: int) -> None:
-        """A click. On the heading of a turn that folds, it opens or closes that."""
         self.cursor, self.selection = self.spot_near(row, column), None
         if row < len(self.screen()):
             self.toggle_fold()
 
     def toggle_fold(self) -> bool:
-        """Whether the cursor was on a heading that folds."""
+        """Open or close the turn whose heading the cursor is on, and say whether there was one."""
         cursor = self.cursor
         if not cursor or cursor.offset != HEADING or self.rows.turns[cursor.turn].kind == "speech":
             return False
@@ -187,12 +186,11 @@ class ConversationPane:
         return True
 
     def _landings(self, start: TurnPosition, direction: int) -> Iterator[TurnRow]:
-        """The rows that a cursor can be on, which leaves out blank ones and titles."""
+        """Go through the rows that a cursor can be on, which leaves out blank ones and titles."""
         rows = map(self.rows.at, self.rows.walk(start, direction))
         return (row for row in rows if row.is_heading or row.line.start != HEADING)
 
     def move(self, rows: int = 0, characters: int = 0) -> None:
-        """If the cursor is out of view, it comes to the first row instead."""
         position = self._cursor_position()
         if not self.cursor or not position or position not in self._positions():
             first = next(self._landings(self.top, 1), None)
@@ -209,7 +207,6 @@ class ConversationPane:
             self.go_to(self._spot_in(row, column if rows else 0 if characters > 0 else self.rows.options.width))
 
     def next_change(self, direction: int) -> bool:
-        """Whether there was one."""
         in_view = self._positions()
         if not in_view:
             return False
@@ -247,7 +244,7 @@ class ConversationPane:
 
     @property
     def selected_text(self) -> str | None:
-        """Of the turns that are open, as they were said."""
+        """The selected text of the turns that are open, as it was said."""
         if not self.selection:
             return None
         first, last = self.selection

@@ -81,7 +81,7 @@ def _of_turn(rows: ConversationRows, index: int) -> Story:
 
 
 def story_at(rows: ConversationRows, spot: Spot) -> Story:
-    """A character of the source has the same story as in the diff. A heading or a label has its turn's."""
+    """Tell the story of a character, as the diff would. On a heading or a label, tell that of the turn."""
     raw_offset, trace = rows.conversation.raw_offset(spot), rows.trace
     is_source = raw_offset is not None and rows.conversation.spot_at(raw_offset) == spot
     if spot.offset == HEADING or raw_offset is None or not is_source or not trace or trace.error:

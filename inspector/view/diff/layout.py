@@ -13,6 +13,8 @@ _LEAST_TEXT_WIDTH = 12  # the widest stand-in must fit
 
 
 class Layout(NamedTuple):
+    """The choices that decide how a diff's text is broken into rows."""
+
     width: int  # of one side's text
     inline: bool = False
     hex: bool = False

@@ -63,7 +63,7 @@ class DiffPane:
 
     @property
     def place(self) -> Place:
-        """The cursor's, or else that of the first row."""
+        """The place in the source of the cursor, or else of the first row in view."""
         return self._cursor_place if self.cursor and self._cursor_place else Place(self._anchor)
 
     def scroll_to_place(self, place: Place) -> None:
@@ -146,7 +146,6 @@ class DiffPane:
         return bool(screen) and not any(self._walk(screen[-1].position, 1))
 
     def scroll_to_row(self, above: int) -> None:
-        """The inverse of `scrolled`."""
         scrolled = self.scrolled()
         if self._positions() or abs(above - scrolled.above) <= self.height:
             self.scroll(above - scrolled.above)
@@ -221,14 +220,13 @@ class DiffPane:
             self._put_cursor(self.diff.locate(place))
 
     def character_near(self, row: int, side: int, column: int) -> Cursor | None:
-        """The one at a point of the screen, or else the last above it on that side."""
+        """Find the character at a point of the screen, or else the last one above it on that side."""
         for above, item in enumerate(reversed(self.screen()[: max(row, 0) + 1])):
             if isinstance(item, ShownRow) and (line := item.row[side]) and line.start < line.end:
                 return Cursor(item.position.sheet, side, line.end - 1 if above else line.offset_at(column))
         return None
 
     def point(self, row: int, side: int, column: int) -> None:
-        """A click. On a fold it opens the fold's first sheet."""
         item = next(iter(self.screen()[max(row, 0) :]), None)
         if isinstance(item, Fold):
             self.diff.open(item.position.sheet)
@@ -271,7 +269,6 @@ class DiffPane:
         return position if any(item.position == position for item in self.screen()) else None
 
     def move(self, rows: int = 0, characters: int = 0) -> None:
-        """If the cursor is out of view, it comes to the first row instead."""
         with suppress(Pending):
             position = self._cursor_in_view()
             if not position or not self.cursor:
@@ -302,7 +299,6 @@ class DiffPane:
                 self._put_cursor(self.diff.settle(Cursor(number, other, there)))
 
     def next_change(self, direction: int) -> bool:
-        """Whether there was one."""
         with suppress(Pending):
             position, cursor = self._cursor_in_view(), self.cursor
             start = position or self.top or DiffPosition(0, 0)

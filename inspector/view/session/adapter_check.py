@@ -22,6 +22,8 @@ def _place_of(source: Source) -> tuple[str | None, str | None]:
 
 @dataclass
 class AdapterCheck:
+    """The drawers that are being checked, and the latest verdict on them."""
+
     subject: "Checkable"
     claim: "Claim | None" = None
     verification: "Verification | None" = None
@@ -38,7 +40,7 @@ class AdapterCheck:
 
     @property
     def files(self) -> set[Path]:
-        """Those whose change calls for another run."""
+        """The files that, when changed, make the adapter run again."""
         return {*self.subject.files, *(self.claim.files if self.claim else ())}
 
     @property
@@ -47,7 +49,7 @@ class AdapterCheck:
 
     @property
     def container(self) -> Container | None:
-        """The sources that have drawers, if there are several, each by its label."""
+        """A container of the sources that have drawers, or None unless there are several."""
         cases = {case.label: case.source for case in self.claim.cases} if self.claim else {}
         items = [Item(label, source.name) for label, source in cases.items()]
         return (

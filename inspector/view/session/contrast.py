@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from inspector.core.verify.claim import Case
 
 Contrasted = Comparison | InspectorError | None
-"""None while it is being worked out."""
+"""The outcome of comparing two outputs, which is None while it is being worked out."""
 
 
 def contenders(state: State) -> tuple[Contender, Contender]:
-    """Raises InspectorError if the state's contrast makes no sense."""
+    """Give the two pipelines whose outputs are to be compared, or raise InspectorError if there are no two."""
     pipeline, step = state.pipeline, state.step
     is_transform = step.kind is StepKind.TRANSFORM
     if state.contrast is Contrast.PINNED:
@@ -46,6 +46,8 @@ def contenders(state: State) -> tuple[Contender, Contender]:
 
 
 class Contrasts:
+    """The comparisons of a session. Each is worked out once, in the background if it is slow."""
+
     def __init__(self, background: Background, tracer: Tracer) -> None:
         self._background = background
         self._tracer = tracer
@@ -65,7 +67,7 @@ class Contrasts:
         self._work_out(Job.COMPARE, partial(compare_pipelines, state.source, *contenders(state)), state)
 
     def check_drawers(self, state: State, case: "Case", rules: Rules) -> None:
-        """Drawers whose source is not known are set against themselves, which shows them and their cuts."""
+        """Compare the output with an adapter's drawers. If their source is not known, only show them."""
         pipeline, chunks = Pipeline.of(state.pipeline.transforms if case.has_bytes else ()), case.chunks
         rules = rules if case.has_bytes else Rules()
         self._work_out(Job.CHECK_DRAWERS, partial(compare_with_drawers, state.source, pipeline, chunks, rules), state)

@@ -19,6 +19,8 @@ _PREVIEW_BYTES = 48 * 1024
 
 
 class ConversationUpdater:
+    """This reads a chat's turns, and keeps the conversation's pane in step with the session."""
+
     conversation: Conversation
 
     def __init__(self, source: Source, background: Background) -> None:
@@ -37,7 +39,7 @@ class ConversationUpdater:
         self._shows_marks = True
 
     def _read(self, source: Source, *, has_grown: bool) -> None:
-        """The place is kept, as it should be when a file is reloaded."""
+        """Find a source's turns: at once if it is small, and otherwise its start now and the rest later."""
         self._background.cancel(Job.READ_TURNS)
         if len(source.data) <= (2 * _PREVIEW_BYTES if source.is_by_line else _QUICK_BYTES):
             self._use(source, find_turns(source))
@@ -63,7 +65,7 @@ class ConversationUpdater:
 
     @property
     def has_turns(self) -> bool:
-        """Or may turn out to."""
+        """True if there are turns, or they are still being read."""
         return bool(self.conversation.turns) or self._background.busy(Job.READ_TURNS)
 
     def _marking(self, tracer: Tracer) -> Trace | None:
@@ -97,7 +99,7 @@ class ConversationUpdater:
         return not self.is_whole or self.conversation.spot_at(place.raw_offset) is not None
 
     def go_to(self, place: Place, *, with_cursor: bool = True) -> None:
-        """To its character, or else to the next that is in a turn."""
+        """Show the character at a place of the source, or else the next one that is in a turn."""
         self._wanted = None if self.is_whole else place
         spot = self.conversation.spot_at(place.raw_offset, nearest=True)
         if self.pane and spot and self.is_whole:
@@ -106,7 +108,7 @@ class ConversationUpdater:
 
     @property
     def place(self) -> Place | None:
-        """The cursor's, or else that of the first row."""
+        """The place in the source of the cursor, or else of the first row in view."""
         if not self.pane or not (screen := self.pane.screen()):
             return None
         raw_offset = self.conversation.raw_offset(self.pane.cursor or Spot(screen[0].turn, screen[0].line.start))

@@ -17,7 +17,7 @@ _COMPARED = StagePair(RAW, 1)  # a comparison is a trace of one stage
 
 
 def _visible_stages(state: State, tracer: Tracer) -> StagePair:
-    """Those chosen, as far as they have a text yet."""
+    """Give the two stages to show: the chosen ones, or earlier ones while those have no text yet."""
     wanted, visible = state.stages, tracer.visible
     if not tracer.ready and wanted.until in state.pipeline.plan.mining:
         wanted = StagePair(RAW, tracer.trace.last_transform.number)
@@ -27,7 +27,7 @@ def _visible_stages(state: State, tracer: Tracer) -> StagePair:
 
 
 class DiffUpdater:
-    """It keeps the diff pane in step with the session, and lays the diff out again only when it must."""
+    """This keeps the diff's pane in step with the session, and lays the diff out again only when it must."""
 
     pane: DiffPane
 

@@ -187,9 +187,9 @@ def _about_the_step(session: Session) -> list[StyledText]:
     return lines
 
 
-def why_page(session: Session) -> list[StyledText]:
+def why_page(session: Session, *, with_trouble: bool = True) -> list[StyledText]:
     """Tell what the last edit did, and then the story of what is under the cursor, or else about the selected step."""
-    lines, wrong = _effect_of_edit(session), trouble(session)
+    lines, wrong = _effect_of_edit(session), trouble(session) if with_trouble else []
     if story := session.pane.story:
         is_preview = not session.comparison and session.tracer.visible is not session.trace
         fate = [StyledText(story.fate, "strong"), *filter(None, [story.whereabouts])]

@@ -9,6 +9,8 @@ Shape = Callable[[Callable[[], Source | Container]], Source | Container]
 
 
 class ItemList:
+    """The items of a container, as the user steps through them."""
+
     def __init__(self, container: Container) -> None:
         self.container = container
         self.items = list(container.items)
@@ -23,7 +25,7 @@ class ItemList:
         return unfolded
 
     def open(self, item_id: str, shape: Shape, *, at_end: bool = False) -> tuple[str, Source]:
-        """The item, or the first or last source inside it. `shape` is how a mine sees what is opened."""
+        """Open an item, or the first or last source inside it. `shape` opens it as a mine would see it."""
         opened = shape(partial(self.container.open, item_id))
         if isinstance(opened, Container) and len(opened.items) == 1 and not opened.whole:  # as a ZIP of one bundle
             only = opened.items[0].id
@@ -43,7 +45,7 @@ class ItemList:
         return None if can_ask and len(self.items) > 1 else first  # its one item held several
 
     def index_of(self, item_id: str | None, shape: Shape) -> int:
-        """-1 if it is not listed."""
+        """Give an item's index in the list, or -1 if it is not listed."""
         ids = [item.id for item in self.items]
         if item_id and item_id not in ids:
             if item_id.isdecimal() and 0 < int(item_id) <= len(self.container.items):

@@ -127,7 +127,7 @@ class Session:
 
     @property
     def view(self) -> View:
-        """What the main area shows."""
+        """The view that the main area shows."""
         state = self.state
         if state.as_drawers:
             return View.DRAWERS
@@ -136,7 +136,7 @@ class Session:
 
     @property
     def conversation_pane(self) -> "ConversationPane | None":
-        """The conversation, if that is what is shown in place of the diff."""
+        """The conversation's pane, or None if another view is shown."""
         return self.chat.pane if self.chat and self.view is View.CONVERSATION else None
 
     @property
@@ -182,7 +182,7 @@ class Session:
 
     @property
     def comparison(self) -> Comparison | None:
-        """What the diff shows in place of the trace, if anything."""
+        """The comparison of two outputs that the diff shows in place of the trace, if there is one."""
         outcome = self.contrasts.outcome(self.state)
         return outcome if isinstance(outcome, Comparison) else None
 
@@ -198,7 +198,7 @@ class Session:
 
     @property
     def request_as_edited(self) -> Request:
-        """What would give other sources the pipeline and the sizes that are in the panel."""
+        """A request that would give other sources the pipeline and the sizes that are in the side panel."""
         pipeline, request = self.state.pipeline, self.request
         if pipeline == request.pipeline_for(self.state.source):
             return request
@@ -206,7 +206,7 @@ class Session:
         return replace(request, pipeline=pipeline, mining=mining)
 
     def stage_of(self, finding: Finding) -> int:
-        """The transform to blame, or else the raw stage."""
+        """Give the number of the stage that caused a finding, or that of the raw stage if none did."""
         return next((stage.number for stage in self.trace.stages if stage.name == finding.stage), RAW)
 
     # Changing
@@ -265,7 +265,7 @@ class Session:
         self.tracer.release()
 
     def open_item(self, item_id: str, *, at_end: bool = False) -> None:
-        """One that fails to open is shown as empty: the next can be reached, and the last is not taken for it."""
+        """Open an item. One that fails is shown as empty, so that the item before it is not mistaken for it."""
         if not self.item_list:
             return
         try:

@@ -25,6 +25,8 @@ class Contrast(Enum):
 
 
 class StepKind(Enum):
+    """The kinds of step in the side panel. Only a transform can be toggled or moved."""
+
     TRANSFORM = auto()
     CHUNKER = auto()
     STORAGE = auto()
@@ -42,6 +44,8 @@ class PanelStep(NamedTuple):
 
 
 class _Snapshot(NamedTuple):
+    """A pipeline and its selected step, kept for undo and redo."""
+
     pipeline: Pipeline
     selected: int
 
@@ -52,6 +56,8 @@ def _last_enabled(pipeline: Pipeline) -> int:
 
 @dataclass(frozen=True)
 class State:
+    """All that the user has chosen. It is frozen, so each edit gives a new one."""
+
     source: Source
     pipeline: Pipeline
     selected: int  # an index of `steps`
@@ -80,7 +86,7 @@ class State:
 
     @cached_property
     def steps(self) -> list[PanelStep]:
-        """The side panel. The pipeline's own steps come first, so that they have the same indexes in both."""
+        """The steps of the side panel. The pipeline's own come first, so they have the same indexes in both."""
         plan = self.pipeline.plan
         steps = [
             PanelStep(StepKind.TRANSFORM, step.transform, self.pipeline.stage_at(index), step.enabled)
@@ -146,7 +152,7 @@ class State:
         return _Snapshot(self.pipeline, self.selected)
 
     def use(self, pipeline: Pipeline, selected: int | None = None) -> "State":
-        """Every edit of the pipeline comes through here, so that it can be undone."""
+        """Switch to another pipeline. Every edit comes through here, so that it can be undone."""
         index = _last_enabled(pipeline) if selected is None else selected
         if pipeline == self.pipeline:
             state = self.select(index)
@@ -180,7 +186,7 @@ class State:
         return self._edited(moved, index, f"Moving {step.transform.name} {'up' if index < at else 'down'}")
 
     def add(self, transform: Transform) -> "State":
-        """After the selected step, as far as decoding allows."""
+        """Add a transform after the selected step. A decoder always goes first, and nothing goes before one."""
         steps = self.pipeline.steps
         if transform.decodes:
             return self.use(self.pipeline.decoding_with(transform), 0)

@@ -23,6 +23,8 @@ _SMALL_BYTES = 32 * 1024
 
 
 class Watcher:
+    """This looks at the source and the user's code on disk, and reloads whichever has changed."""
+
     def __init__(self, session: Session, loaded: "LoadedCode | None" = None) -> None:
         self._session = session
         self._loaded = loaded
@@ -45,17 +47,17 @@ class Watcher:
 
     @property
     def files(self) -> list[Path | None]:
-        """Everything that is being read, and so must not be overwritten."""
+        """The files that are being read, and so must not be overwritten."""
         container = self._session.container
         return [self._session.state.source.path, container.path if container else None, *self._code_files()]
 
     def _may_grow(self) -> bool:
-        """A small file is simply read again, since what is added may change what kind it is."""
+        """Say whether only the added bytes need reading. A small file is read afresh, as its format may change."""
         source = self._session.state.source
         return len(source.data) > _SMALL_BYTES and not (source.item or source.export or source.may_be_bundle)
 
     def _follow(self, path: Path) -> bool:
-        """Whether the file has only grown. Work on it is never cut short for that, or none might ever end."""
+        """Take in what was added to a file, and say whether it had only grown. Tracing under way is not stopped."""
         session, now = self._session, stamp(path)
         earlier = self._stamps.get(path, now)
         if not (now and earlier and now.size > earlier.size and now.inode == earlier.inode and self._may_grow()):
@@ -67,7 +69,7 @@ class Watcher:
         return bool(added)
 
     def _show_grown(self, source: Source, shown: Callable[[], None]) -> None:
-        """Once it is traced. An edit meanwhile calls that off, and the next poll starts again."""
+        """Show the longer source once it is traced. An edit meanwhile cancels that, and the next poll tries again."""
         session = self._session
 
         def show(*, is_traced: bool) -> None:
@@ -85,7 +87,7 @@ class Watcher:
             show(is_traced=False)
 
     def poll(self) -> bool:
-        """Whether the screen may have changed."""
+        """Reload whatever has changed on disk, and say whether the screen needs drawing again."""
         path = self._session.state.source.path
         if path and not self._session.adapter_check and self._follow(path):
             source_changed, has_grown = False, True

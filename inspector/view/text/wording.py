@@ -24,7 +24,7 @@ BY_AN_ADAPTER = (
 
 
 def assumes_an_adapter(trace: Trace) -> bool:
-    """Of a file of the user's."""
+    """Say whether a user's OpenCode file is being read as an adapter would read it, which no mine does."""
     source = trace.source
     return trace.preset == "opencode" and not trace.mode and source.path is not None and not source.is_sample
 
@@ -32,8 +32,8 @@ def assumes_an_adapter(trace: Trace) -> bool:
 def sizes_line(mine: Mine) -> str:
     size, overlap, least = mine.sizes
     if mine.mode == "convos":
-        return f"up to {size:,} characters; an exchange of up to {least:,} joins the drawer before it"
-    return f"up to {size:,} characters, {overlap:,} of them shared with the next; under {least:,}, a piece is dropped"
+        return f"up to {size:,} characters; a question and answer of {least:,} or fewer are added to the drawer before"
+    return f"up to {size:,} characters, {overlap:,} of them shared with the next; a piece of under {least:,} is dropped"
 
 
 def mine_line(trace: Trace) -> str:
@@ -73,7 +73,7 @@ _FATE_TONES = {"kept": "good", "changed": "warning", "removed": "error", "insert
 
 
 class StyledText(NamedTuple):
-    """A tone is `plain`, `strong`, `dim`, `good`, `note`, `warning` or `error`."""
+    """A piece of text with its tone, such as `plain`, `strong`, `dim`, `good`, `note`, `warning` or `error`."""
 
     text: str
     tone: str = "plain"
@@ -116,7 +116,7 @@ def source_line(trace: Trace) -> str:
 
 
 def mine_lines(trace: Trace) -> list[StyledText]:
-    """What the mine would make of it; or, under a preset, whether MemPalace would store something else."""
+    """Say what the mine would make of a source, or, under a preset, whether MemPalace would store otherwise."""
     if trace.mode:
         return [StyledText(mine_line(trace))]
     differs = BY_AN_ADAPTER if assumes_an_adapter(trace) else departure(trace, most_bytes=_COMPARED_BYTES)
@@ -124,7 +124,7 @@ def mine_lines(trace: Trace) -> list[StyledText]:
 
 
 def unlike_a_mine(trace: Trace) -> str | None:
-    """How this pipeline is not MemPalace's own reading of the source, if it is not."""
+    """Say how a pipeline differs from MemPalace's own reading of the source, or give None if it does not."""
     source = trace.source
     mode = trace.mode or ("convos" if source.is_chat else "projects")
     if trace.preset == "opencode" and not trace.mode:
@@ -169,7 +169,7 @@ def verdict_in_tones(result: "Verification") -> list[StyledText]:
 
 
 def finding_line(finding: Finding) -> list[StyledText]:
-    """Plain words, then the code, and for what is more than a note, the advice."""
+    """Write a finding as one line: plain words, then its code and place, and the advice unless it is a note."""
     code = finding.code + (f" ×{finding.count:,}" if finding.count > 1 else "")
     where = f"line {finding.line:,}" + (f", {printable(finding.stage)}" if finding.stage else "")
     parts = [StyledText(f"{finding.severity}: ", finding.severity), StyledText(printable(finding.message))]
@@ -178,7 +178,7 @@ def finding_line(finding: Finding) -> list[StyledText]:
 
 
 def apart_from_notes(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """Those that are worth acting on, and the notes."""
+    """Split findings into those that are worth a look and the notes."""
     return [one for one in findings if one.is_worth_a_look], [one for one in findings if not one.is_worth_a_look]
 
 
@@ -191,7 +191,7 @@ def _place_of(match: "Match") -> str:
 
 
 def match_line(match: "Match") -> list[StyledText]:
-    """Text that the transforms keep is good news only if it then reaches a drawer."""
+    """Write what became of a match. Text that every transform keeps is good news only if it reaches a drawer."""
     is_stranded = match.fate == "kept" and match.not_stored
     fate = f"{match.fate} by {printable(match.stage)}" if match.stage else match.fate
     parts = [
@@ -223,7 +223,7 @@ def ledger_balance(ledger: "Ledger") -> str:
 
 
 def ledger_table(ledger: "Ledger", width: int) -> list[str]:
-    """A heading and one line for each entry, no wider than `width` if the numbers leave room."""
+    """Write a heading and one line for each entry, no wider than `width` if the numbers leave room."""
     rows = [LEDGER_COLUMNS, *map(ledger_row, ledger.entries)]
     sizes = [max(len(row[column]) for row in rows) for column in range(len(LEDGER_COLUMNS))]
     numbers = [column for column in range(2, len(sizes)) if any(row[column] for row in rows[1:])]
