@@ -1,1 +1,1 @@
-"""The command line: arguments in, core called, text out."""
+"""The command line. It parses the arguments, calls the core and prints the result."""

@@ -1,4 +1,4 @@
-"""From parsed arguments to what is to be verified, scanned or audited."""
+"""Turning parsed arguments into what is to be verified, scanned or audited."""
 
 import os
 from argparse import Namespace
@@ -18,7 +18,7 @@ from inspector.core.verify.subject import Subject
 
 
 def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None) -> Subject:
-
+    """Describe the adapter or output to verify. Raise InspectorError if the options contradict each other."""
     if arguments.adapter and arguments.source == "-":
         raise InspectorError("an adapter reads a path, not a pipe: save the input to a file")
     if (arguments.uri or arguments.option) and not arguments.adapter:
@@ -35,7 +35,10 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
     elif pipeline := request_of(arguments, catalogue).pipeline:
         declared = pipeline.names
     if arguments.output and declared is None:
-        raise InspectorError('--output needs the declaration: give -t a,b,c (or -t "" for none), --preset or --recipe')
+        raise InspectorError(
+            "--output needs the declaration of the transforms that made it: "
+            'give -t a,b,c (or -t "" for none), --preset or --recipe'
+        )
     if arguments.encoding and declared is not None:
         declared = [
             f"decode_{encoding_name(arguments.encoding)}",
@@ -58,12 +61,11 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
 
 
 def selection_of(arguments: Namespace) -> PathFilter:
-
     return PathFilter(arguments.include, arguments.exclude, arguments.sample, arguments.seed)
 
 
 def audit_of(arguments: Namespace, palace: Path) -> Audit:
-
+    """Open a palace, with the options that say which of its sources to check and where their files are."""
     remaps = []
     for remap in arguments.remap:
         old, _, new = remap.partition("=")
@@ -71,6 +73,6 @@ def audit_of(arguments: Namespace, palace: Path) -> Audit:
             raise InspectorError(f"--remap {remap} must be OLD=NEW, where NEW is the folder as it is now")
         remaps.append((os.path.abspath(old), new))
     store, options = open_palace(palace, arguments.collection), mine_options_of(arguments).completed()
-    if "sample" not in arguments:  # a question about the palace, and no audit
+    if "sample" not in arguments:  # `why` and `drawers` lack the options of an audit
         return Audit(store, options, arguments.wing, remaps=remaps)
     return Audit(store, options, arguments.wing, selection_of(arguments), remaps, arguments.budget, arguments.sanitize)

@@ -18,7 +18,7 @@ from inspector.view.diff.layout import LEFT, RIGHT
 from inspector.view.text.glyphs import LINE_FEED, NO_FINAL_LINE_FEED, SPACE, counted, role_of, stand_ins, superscript
 from inspector.view.text.wording import StyledText, stage_title
 
-_LEVEL = "\0"  # in both sides' markup where both start a line; the text's own NULs have stand-ins by then
+_HUNK_BREAK = "\0"  # in both sides' markup where both start a line; the text's own NULs have stand-ins by then
 _TRAILING_SPACE = re.compile(r"(?<! ) ++(?=[\r\n])")
 _INVISIBLE = r"[\s\0-\x1f\x7f\udc80-\udcff]"
 _GAP = re.compile(
@@ -32,76 +32,83 @@ _GAP = re.compile(
 
 
 class MarkedSides(NamedTuple):
+    """The same stretch of a diff's two sides, with stand-ins and colours in place."""
+
     left: str
     right: str
 
 
 class DiffMarkup:
+    """A diff's two sides as styled text, cut into hunks that can be printed one above the other."""
+
     def __init__(self, trace: Trace, stages: StagePair, printer: Printer) -> None:
         self._trace = trace
         self._stages = stages
         self._printer = printer
-        self._tagged = len(trace.between(stages)) > 1
-        self._line_end = printer.styled(LINE_FEED, "dim") + "\n" + _LEVEL
-        self._gap = lru_cache(maxsize=4096)(self._mark_gap)
+        self._names_stages = len(trace.between(stages)) > 1
+        self._line_end = printer.styled(LINE_FEED, "dim") + "\n" + _HUNK_BREAK
+        self._cached_gap = lru_cache(maxsize=4096)(self._mark_gap)
 
-    def _kept(self, text: str, following: str) -> str:
+    def _mark_kept(self, text: str, following: str) -> str:
+        """Mark up unchanged text. `following` is the next character, which tells whether a last space is trailing."""
         dotted = _TRAILING_SPACE.sub(lambda run: SPACE * len(run[0]), text + following)[: len(text)]
         return stand_ins(dotted, raw=self._stages.since == RAW).replace(LINE_FEED + "\n", self._line_end)
 
-    def _changed_lines(self, text: str, side: int, reason: Reason, stage: int) -> list[str]:
-        """Each ends in LF if it ends a line."""
+    def _mark_change(self, text: str, side: int, reason: Reason, stage: int) -> list[str]:
+        """Mark up one side of a change, line by line. Each piece ends in LF if it ends a line of the text."""
         dotted = text.replace(" ", SPACE) if text.isspace() else text
         shown = stand_ins(dotted, raw=side == LEFT and self._stages.since == RAW)
         *whole, last = (
             self._printer.styled(line, role_of(reason, side)) for line in shown.removesuffix("\n").split("\n")
         )
-        if self._tagged and reason.nature is not Nature.RESPELLED:
+        if self._names_stages and reason.nature is not Nature.RESPELLED:
             last += self._printer.styled(superscript(stage), "dim")
         return [*(f"{line}\n" for line in whole), f"{last}\n" if text.endswith("\n") else last]
 
-    def _window(self, window: Window, at_line_start: list[bool]) -> MarkedSides:
+    def _mark_window(self, window: Window, at_line_start: list[bool]) -> MarkedSides:
+        """Mark up one window. `at_line_start` says whether each side starts a line, and is updated for the next."""
         old, new = map(window.text, self._stages)
         sides: tuple[list[str], list[str]] = [], []
         for span in window.spans(self._stages):
             texts = old[span.old_start : span.old_end], new[span.new_start : span.new_end]
             if span.reason is None:
-                kept = self._kept(texts[LEFT], old[span.old_end : span.old_end + 1])
+                kept = self._mark_kept(texts[LEFT], old[span.old_end : span.old_end + 1])
                 for side in (LEFT, RIGHT):
                     sides[side].append(kept)
                     at_line_start[side] = texts[LEFT].endswith("\n")
                 continue
             for side in (side for side in (LEFT, RIGHT) if texts[side]):
-                for line in self._changed_lines(texts[side], side, span.reason, span.stage):
+                for line in self._mark_change(texts[side], side, span.reason, span.stage):
                     sides[side].append(line)
                     at_line_start[side] = line.endswith("\n")
                     if all(at_line_start):
-                        sides[LEFT].append(_LEVEL)
-                        sides[RIGHT].append(_LEVEL)
+                        sides[LEFT].append(_HUNK_BREAK)
+                        sides[RIGHT].append(_HUNK_BREAK)
         return MarkedSides("".join(sides[LEFT]), "".join(sides[RIGHT]))
 
     def _by_windows(self, trace: Trace) -> Iterator[MarkedSides]:
         at_line_start = [True, True]
         for number in range(trace.window_count):
-            yield self._window(trace.window(number), at_line_start)
+            yield self._mark_window(trace.window(number), at_line_start)
 
     def _mark_gap(self, gap: str, before: str = "x", after: str = "x") -> MarkedSides:
+        """Mark up a run of invisible characters, by tracing it between two stand-ins for its neighbours."""
         source = Source("gap", (before + gap + after).encode("utf-8", "surrogateescape"))
         sides = zip(*self._by_windows(Trace(source, Pipeline.of(self._trace.pipeline.transforms))), strict=True)
         return MarkedSides(*("".join(side).removeprefix(before).removesuffix(after) for side in sides))
 
     def _by_gaps(self, stretches: Iterator[Range]) -> Iterator[MarkedSides]:
-        """A file has few distinct gaps between its visible characters, so each is marked up only once."""
+        """Mark up the source gap by gap. Few distinct gaps lie between a file's words, so each is traced only once."""
         data = self._trace.source.data
         for start, end in stretches:
             parts = _GAP.split(data[start:end].decode("utf-8", "surrogateescape"))
             words, gaps = parts[::2], parts[1::2]
-            marked = [self._gap(gap) for gap in gaps]
+            marked = [self._cached_gap(gap) for gap in gaps]
             if gaps:  # one at either end of the source has no visible character beyond it
                 before = "" if start == 0 and not words[0] else "x"
                 after = "" if end == len(data) and not words[-1] else "x"
-                marked[0] = self._gap(gaps[0], before, "x")
-                marked[-1] = self._gap(gaps[-1], before if len(gaps) == 1 else "x", after)
+                marked[0] = self._cached_gap(gaps[0], before, "x")
+                marked[-1] = self._cached_gap(gaps[-1], before if len(gaps) == 1 else "x", after)
             parts[::2] = [text if text.isascii() else stand_ins(text) for text in words]
             sides = []
             for side in (LEFT, RIGHT):
@@ -109,31 +116,34 @@ class DiffMarkup:
                 sides.append("".join(parts))
             yield MarkedSides(*sides)
 
-    def _finished(self, text: str) -> str:
+    def _with_last_line_ended(self, text: str) -> str:
+        """End a side's last line, with a sign if the text has no final line feed."""
         if not text or text.endswith("\n"):
             return text
         return text + self._printer.styled(NO_FINAL_LINE_FEED, "dim") + "\n"
 
     def hunks(self) -> Iterator[tuple[str, str]]:
-        """Each stretch between two places where both sides start a line."""
+        """Yield the left and right text of each stretch between two places where both sides start a line."""
         stretches = self._trace.stretches_of_gaps(self._stages)
         open_left: list[str] = []
         open_right: list[str] = []
         for left, right in self._by_gaps(stretches) if stretches else self._by_windows(self._trace):
-            lefts, rights = left.split(_LEVEL), right.split(_LEVEL)
+            lefts, rights = left.split(_HUNK_BREAK), right.split(_HUNK_BREAK)
             if len(lefts) > 1:
                 lefts[0], rights[0] = "".join([*open_left, lefts[0]]), "".join([*open_right, rights[0]])
                 open_left, open_right = [], []
             open_left.append(lefts.pop())
             open_right.append(rights.pop())
             yield from zip(lefts, rights, strict=True)
-        yield self._finished("".join(open_left)), self._finished("".join(open_right))
+        yield self._with_last_line_ended("".join(open_left)), self._with_last_line_ended("".join(open_right))
 
 
 _CONTEXT_LINES = 2
 
 
-def _lines(hunks: Iterator[tuple[str, str]], digits: int, printer: Printer) -> Iterator[str]:
+def _numbered_lines(hunks: Iterator[tuple[str, str]], digits: int, printer: Printer) -> Iterator[str]:
+    """Yield the numbered lines of the diff, with long runs of unchanged lines folded."""
+
     def template(sign: str, numbers: str) -> str:
         return sign + printer.styled(f"{numbers} │", "dim") + "%s\n"
 
@@ -171,7 +181,7 @@ def _lines(hunks: Iterator[tuple[str, str]], digits: int, printer: Printer) -> I
 
 
 def print_diff(trace: Trace, stages: StagePair, printer: Printer) -> None:
-    """Inline. Across several stages, a small number after each change names the stage that made it."""
+    """Print an inline diff. Across several stages, a small number after each change names the stage that made it."""
     trace.prepare()
     printer.line(StyledText(f"--- {stage_title(trace, stages.since)}", "strong"))
     printer.line(StyledText(f"+++ {stage_title(trace, stages.until)}", "strong"))
@@ -182,10 +192,11 @@ def print_diff(trace: Trace, stages: StagePair, printer: Printer) -> None:
     digits = len(str(trace.source.line_at(len(trace.source.data))))
     if trace.source.is_chat:  # its output has more lines than its JSON
         digits += 1
-    printer.stream_out(_lines(DiffMarkup(trace, stages, printer).hunks(), digits, printer))
+    printer.stream_out(_numbered_lines(DiffMarkup(trace, stages, printer).hunks(), digits, printer))
 
 
 def changes_as_json(trace: Trace, stages: StagePair) -> Iterator[dict[str, Any]]:
+    """Yield each change between two stages, with its reason and its offsets in the two whole texts."""
     trace.prepare()
     old_base = new_base = 0
     for number in range(trace.window_count):

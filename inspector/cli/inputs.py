@@ -1,4 +1,4 @@
-"""From parsed arguments to the core's values."""
+"""Turning parsed arguments into the core's values: a request, a source, a trace."""
 
 import sys
 from argparse import Namespace
@@ -34,7 +34,7 @@ def mine_options_of(arguments: Namespace) -> MineOptions:
 
 
 def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Request:
-    """Without a mine."""
+    """Build the request for the pipeline that the options name, with no mine to follow."""
     encoding = arguments.encoding and encoding_name(arguments.encoding)
     return Request.of(
         arguments.transforms, arguments.preset, arguments.recipe, encoding, catalogue or catalogue_of(arguments)
@@ -42,10 +42,12 @@ def request_of(arguments: Namespace, catalogue: Catalogue | None = None) -> Requ
 
 
 def mining_request_of(arguments: Namespace, catalogue: Catalogue | None = None, *, by_default: bool = True) -> Request:
+    """Build the request. It follows a mine if a mode is named or, with `by_default`, if no pipeline is."""
     return request_of(arguments, catalogue).following(mine_options_of(arguments), by_default=by_default)
 
 
 def names_a_pipeline(arguments: Namespace) -> bool:
+    """Tell whether the user chose the pipeline, with -t, --preset or --recipe."""
     return any(choice is not None for choice in (arguments.transforms, arguments.preset, arguments.recipe))
 
 
@@ -58,6 +60,7 @@ def piped_source(arguments: Namespace) -> Source:
 
 
 def opened_of(arguments: Namespace) -> Source | Container:
+    """Open the SOURCE argument, which may hold several items."""
     if not arguments.source:
         raise InspectorError("there is no source: name a file, database, ZIP or folder")
     if arguments.source == "-":
@@ -66,12 +69,13 @@ def opened_of(arguments: Namespace) -> Source | Container:
 
 
 def trace_of(arguments: Namespace, request: Request) -> Trace:
+    """Open the SOURCE argument, choose its item, and return the trace of that."""
     source = choose(request.as_mined(partial(opened_of, arguments)), arguments.item)
     return Trace(source, request.pipeline_for(source))
 
 
 def inputs_of(arguments: Namespace) -> list[Path | None]:
-    """Every file and folder that the command line names for reading. `/dev/stdin` stands for a redirected one."""
+    """List every file and folder that the command line names for reading. `/dev/stdin` stands for `-`."""
     given = vars(arguments)
     names = [*given.get("paths", ()), *given.get("load", ()), (given.get("adapter") or "").rpartition(":")[0]]
     names += (given.get(key) for key in ("source", "recipe", "output", "review", "palace", "folder"))

@@ -13,6 +13,7 @@ from inspector.core.system.forking import forks_allowed
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command line and return its exit status. An expected error is printed as one line, with no traceback."""
     gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
     status = 0
     try:

@@ -17,6 +17,7 @@ _LONGEST_ROW = 600  # the browser wraps them, to suit its own width
 
 
 def _content(row: TurnRow, rows: ConversationRows, parts: Iterable[Segment]) -> str:
+    """Write a row's segments, giving each removed one its reason to show on hover."""
     reasons = ((one, reason_at(rows, Spot(row.turn, one.start)) if one.role == "removed" else "") for one in parts)
     return "".join(segment_html(*pair) for pair in reasons)
 
@@ -26,13 +27,14 @@ def title_row(rows: ConversationRows) -> str:
 
 
 def rows_in_view(viewport: ConversationPane) -> str:
+    """Write the rows that the widget's conversation shows, or a note if there are none."""
     rows, lights = viewport.rows, (viewport.cursor, viewport.selection)
     shown = (row_html(half_html("", _content(row, rows, segments(row, *lights)))) for row in viewport.screen())
     return "".join(shown) or gap_html(empty_note(rows))
 
 
 class StaticConversation:
-    """The start of a conversation, and any of its places."""
+    """A conversation for a page that cannot scroll to more: its first rows, and the rows around chosen places."""
 
     def __init__(self, trace: Trace, conversation: Conversation | None = None, *, fold: bool = True) -> None:
         conversation = conversation or Conversation(trace.source, trace.turn_index)
@@ -61,7 +63,7 @@ class StaticConversation:
         return row_html(f"{left}  {_content(row, self.rows, status)}", "turn", anchors)
 
     def start(self, most_rows: int, anchors: Mapping[TurnPosition, Sequence[str]] | None = None) -> tuple[str, bool]:
-        """The block, and whether it is all there is."""
+        """Write the first rows, with `anchors` as link targets. Return the HTML and whether it has every row."""
         positions = list(islice(self.rows.walk(TurnPosition(0, 0), 1), most_rows + 1))
         self.shown = set(positions[:most_rows])
         rows = [self._row(position, (anchors or {}).get(position, ())) for position in positions[:most_rows]]
@@ -71,7 +73,7 @@ class StaticConversation:
         return block_html([title_row(self.rows), *rows]), len(positions) <= most_rows
 
     def around(self, position: TurnPosition, anchors: Sequence[str]) -> list[str]:
-        """Under its turn's heading."""
+        """Write the row at a position and its two neighbours, under the heading of its turn."""
         rows = self.rows.of(position.turn)
         wanted = (n for n, row in enumerate(rows) if row.is_heading or (abs(n - position.row) <= 1 and row.line.cells))
         return [self._row(TurnPosition(position.turn, n), anchors if n == position.row else ()) for n in wanted]

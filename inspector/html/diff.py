@@ -15,6 +15,7 @@ LAYOUT = Layout(112, inline=True)
 
 
 def _reason(segment: Segment, item: ShownRow, half: Half, diff: Diff) -> str:
+    """Name the stage that changed a segment, and why. Return "" for one that is unchanged."""
     span = item.sheet.span_at(half.side, segment.start) if segment.role not in ("same", "label") else None
     return f"{stage_title(diff.trace, span.stage)}: {span.reason.text}" if span and span.reason else ""
 
@@ -39,7 +40,7 @@ def diff_titles(diff: Diff) -> str:
 
 
 class StaticDiff:
-    """The start of a diff, and any of its places."""
+    """A diff for a page that cannot scroll to more: its first rows, and the rows around chosen places."""
 
     def __init__(self, trace: Trace, stages: StagePair, cuts: Sequence[int] = ()) -> None:
         self._diff = whole_diff(trace, stages, LAYOUT, cuts)
@@ -49,6 +50,7 @@ class StaticDiff:
         self.shown: set[DiffPosition] = set()
 
     def position_of(self, place: Place) -> DiffPosition | None:
+        """Find the row that shows a place. Return None only if the diff has no rows."""
         cursor = self._diff.locate(place)
         sheet = self._diff.sheet(cursor.sheet)
         return (
@@ -61,7 +63,7 @@ class StaticDiff:
         ]
 
     def start(self, most_rows: int, anchors: Mapping[DiffPosition, Sequence[str]] | None = None) -> tuple[str, bool]:
-        """The block, and whether it is all there is."""
+        """Write the first rows, with `anchors` as link targets. Return the HTML and whether it has every row."""
         diff = self._diff
         diff.fold = diff.has_changes()
         items = list(islice(diff.items(diff.first()), most_rows + 1))
@@ -76,5 +78,6 @@ class StaticDiff:
         return block_html([diff_titles(diff), *rows]), len(items) <= most_rows
 
     def around(self, position: DiffPosition, anchors: Sequence[str]) -> list[str]:
+        """Write the row at a position and its two neighbours."""
         near = filter(None, (self._diff.step(position, -1), position, self._diff.step(position, 1)))
         return self._rows((ShownRow(one, self._diff.sheet(one.sheet)) for one in near), {position: anchors})

@@ -1,4 +1,4 @@
-"""A trace, a stage or a verification as a cell's value: static HTML with no script."""
+"""What a notebook shows when a cell's value is a trace, a stage or a verification. It is HTML with no script."""
 
 from collections.abc import Sequence
 
@@ -20,12 +20,13 @@ _CURE = "inspector.widget() shows it all."
 def _diff(
     trace: Trace, stages: StagePair, cuts: Sequence[int] = (), most_rows: int = _MOST_ROWS, cure: str = _CURE
 ) -> str:
+    """Write the start of a diff with its legend. If rows are left out, add `cure`, which says how to see them."""
     block, is_whole = StaticDiff(trace, stages, cuts).start(most_rows)
     return block + markup.note(glyphs.LEGEND if is_whole else f"{cure} {glyphs.LEGEND}")
 
 
 def _conversation(trace: Trace) -> str:
-    """Empty if the source has none."""
+    """Write the start of a chat's conversation, or "" if the source has no turns."""
     conversation = StaticConversation(trace)
     if not conversation.rows.turns:
         return ""

@@ -1,4 +1,4 @@
-"""The one HTML renderer. Every piece of text passes through `text`, so none is ever run or typeset."""
+"""The pieces that all pages are built from. Any text passes through `text`, so that none is ever run or typeset."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -45,19 +45,22 @@ _ELEMENTS = str.maketrans(
 
 
 def text(value: object) -> str:
+    """Escape any value for HTML, with visible stand-ins for control characters."""
     return escape(printable(value)).translate(_ELEMENTS)
 
 
 def note(words: str) -> str:
+    """Write a paragraph of dim text."""
     return f'<p class="ti-dim">{text(words)}</p>'
 
 
 def folded(title: str, body: str) -> str:
-    """`title` is HTML."""
+    """Write a section that opens on a click. Both `title` and `body` are HTML already."""
     return f"<details><summary>{title}</summary>{body}</details>"
 
 
 def said(*parts: StyledText) -> str:
+    """Write styled texts one after the other, each with the class of its tone."""
     return "".join(f'<span class="ti-{part.tone}">{text(part.text)}</span>' for part in parts if part.text)
 
 
@@ -70,7 +73,10 @@ def preformatted(lines: Iterable[str]) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Sequence[int] = ()) -> str:
-    """`rows` hold HTML. Each cell knows its heading, for a screen that is too narrow for columns."""
+    """Write a table from cells that are HTML already. `numbers` lists the columns that hold numbers.
+
+    Each cell carries its heading, for a screen that is too narrow for columns.
+    """
 
     def cells(row: Sequence[str], tag: str) -> str:
         labels = (f' data-label="{escape(heading)}"' for heading in headings)
@@ -82,6 +88,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Seque
 
 
 def _plain_tag(found: re.Match[str]) -> str:
+    """Replace a tag that nbconvert's sanitizer refuses with one that it allows, and keep its name as a class."""
     closing, name, attributes = found.groups()
     if not (plain := _PLAIN_TAGS[name]):
         return ""
@@ -103,7 +110,7 @@ def fragment(body: str) -> str:
 
 
 def document(title: str, body: str) -> str:
-    """A page that can load nothing and run nothing."""
+    """Wrap a body in a whole page, whose security policy lets it load nothing and run nothing."""
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
@@ -135,14 +142,14 @@ def sanitizer_block(trace: Trace) -> str:
     if not verdict:
         return paragraphs([StyledText(f"No output: {trace.error}", "error")])
     return (
-        "<p>The write sanitizer, which no miner of 3.11.0 calls, would say: "
+        "<p>The write sanitizer, which MemPalace 3.11.0 does not run when it mines, would say: "
         + " · ".join(map(said, verdict_lines(verdict)))
         + "</p>"
     )
 
 
 def findings_block(findings: Sequence[Finding]) -> str:
-    """For a notebook."""
+    """Write the warnings and the folded notes for a notebook, where hints name Python arguments and not flags."""
     lines = ([said(*in_python(finding_line(finding))) for finding in group] for group in apart_from_notes(findings))
     warnings, notes = ("".join(f"<p>{line}</p>" for line in group) for group in lines)
     return (warnings or note("No warnings.")) + (notes and folded("Notes", notes))
@@ -157,6 +164,7 @@ _TAGS = {"removed": "del", "added": "ins"}
 
 
 def segment_html(segment: Segment, reason: str = "") -> str:
+    """Write one segment of a row in its colours, with `reason` to show on hover."""
     classes = " ".join(f"ti-{name}" for name in (segment.role, segment.ink, segment.light) if name not in ("", "same"))
     if not classes:
         return text(segment.text)
@@ -170,12 +178,13 @@ def segment_html(segment: Segment, reason: str = "") -> str:
 
 
 def half_html(gutter: str, content: str) -> str:
+    """Write one side of a row: its gutter, which is plain text, and its content, which is HTML."""
     cells = f'<span class="ti-gutter">{text(gutter)}</span><span class="ti-text">{content}</span>'
     return f'<span class="ti-half">{cells}</span>'
 
 
 def row_html(content: str, kind: str = "", anchors: Sequence[str] = ()) -> str:
-    """A link to one of the `anchors` lights the row up."""
+    """Write one row of a diff or a conversation. Following a link to one of its `anchors` lights it up."""
     targets = "".join(f'<a id="{anchor}"></a>' for anchor in anchors)
     return f'<span class="ti-row{f" ti-{kind}" if kind else ""}">{targets}{content}</span>'
 
@@ -185,10 +194,12 @@ def title_html(*titles: str) -> str:
 
 
 def gap_html(words: str) -> str:
+    """Write a row that stands for rows which are left out."""
     return row_html(text(words), "fold")
 
 
 def block_html(rows: Iterable[str]) -> str:
+    """Join rows into the block of a diff or a conversation."""
     return '<pre class="ti-diff">' + "\n".join(rows) + "</pre>"
 
 

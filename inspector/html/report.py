@@ -29,6 +29,8 @@ def anchor_of(place: Place) -> str:
 
 
 class MainView(NamedTuple):
+    """The HTML of a report's conversation or diff: its first rows, and the places of findings beyond them."""
+
     start: str
     is_whole: bool
     further: str  # the places that the start does not show
@@ -37,7 +39,7 @@ class MainView(NamedTuple):
 def main_view(
     trace: Trace, views: Sequence[StaticConversation | StaticDiff], places: Iterable[Place], most_rows: int
 ) -> MainView:
-    """The start of the first of `views`. Each place is shown by the first that has it."""
+    """Write the start of the first of `views`, and show each place in the first view that has a row for it."""
     anchors: list[dict[Any, list[str]]] = [defaultdict(list) for _ in views]
     first_places: dict[tuple[int, Any], Place] = {}
     nowhere = []
@@ -69,12 +71,12 @@ def _advice(finding: Finding, source: Source) -> str:
     quoted, arguments = command
     before, _, after = finding.advice.partition(quoted)
     if not source.path:
-        before = f"Save the input as a FILE. {before}"
+        before = f"Save the input to a file, and put its name in place of FILE. {before}"
     return markup.text(before) + _code(shell_line(arguments)) + markup.text(after)
 
 
-def _where(finding: Finding, trace: Trace) -> str:
-    """Places are numbered where their lines would not tell them apart, as in JSON on one line."""
+def _links_to_places(finding: Finding, trace: Trace) -> str:
+    """Link to a finding's places. Number them if their lines do not tell them apart, as in JSON on one line."""
     lines = [trace.source.line_at(place.raw_offset) for place in finding.places]
     labels = [f"line {line:,}" for line in lines]
     if len(set(lines)) < len(lines):
@@ -94,11 +96,12 @@ def _finding(finding: Finding, trace: Trace, known: KnownSecrets) -> str:
     body = f"<p>{markup.said(severity, StyledText(known.hide(finding.message)))}</p>"
     if finding.is_worth_a_look:
         body += f"<p><b>What to do:</b> {_advice(finding, trace.source)}</p>"
-    body += f'<p class="ti-dim">Where: {_where(finding, trace)} ({markup.text(cause)})</p>'
+    body += f'<p class="ti-dim">Where: {_links_to_places(finding, trace)} ({markup.text(cause)})</p>'
     return f'<div class="ti-finding ti-of-{finding.severity}">{body}</div>'
 
 
 def _outcome(trace: Trace, warnings: list[Finding], known: KnownSecrets, losing: int) -> StyledText:
+    """Say in a sentence or two what would become of the source. `losing` counts the turns that lose speech."""
     lost = sum(finding.lost for finding in warnings)
     stored = f"It would be stored as {counted(trace.drawer_count or 0, 'drawer')}. " if trace.drawer_count else ""
     if trace.error or trace.exclusion:
@@ -126,7 +129,7 @@ def findings_html(trace: Trace, known: KnownSecrets, losing: int) -> str:
     body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings, known, losing))}</p>'
     body += "".join(_finding(finding, trace, known) for finding in warnings)
     listed = "".join(_finding(finding, trace, known) for finding in notes)
-    return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, which need no action", listed))
+    return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, for information only", listed))
 
 
 _MOST_ROWS = 1200
@@ -136,7 +139,7 @@ _ABOUT = (
     "and drops some of the text, and this page shows which."
 )
 _SHARING = "This page contains the source's text. Share it only with people who may read the source."
-_MASKED = "What looks like a secret is shown as stars. This is no full scanner."
+_MASKED = "What looks like a secret is shown as stars. Other secrets may still be visible."
 
 
 def _without_secrets(trace: Trace, known: KnownSecrets) -> Trace:
@@ -146,12 +149,14 @@ def _without_secrets(trace: Trace, known: KnownSecrets) -> Trace:
 
 
 def _command(trace: Trace, purpose: str, *words: str) -> str:
+    """Write a command that the reader can copy, under a line that says what it is for."""
     if not can_be_named(trace.source):
         purpose += ", pipe the same input into"
     return markup.note(f"{purpose}:") + markup.preformatted([as_shell(trace.source, trace.pipeline, *words)])
 
 
-def _main(trace: Trace, conversation: StaticConversation, findings: list[Finding]) -> str:
+def _main_section(trace: Trace, conversation: StaticConversation, findings: list[Finding]) -> str:
+    """Write the main section: the conversation of a chat, or else the diff from the source to the result."""
     diff = StaticDiff(trace, trace.end_to_end)
     places = (place for finding in findings for place in finding.places)
     hover = "Hover over a change for its reason; the small number is its stage."
@@ -167,7 +172,8 @@ def _main(trace: Trace, conversation: StaticConversation, findings: list[Finding
     return body + (view.further and f"<h2>The other places that are named above</h2>{view.further}")
 
 
-def _stages(trace: Trace) -> str:
+def _stages_section(trace: Trace) -> str:
+    """Write the table of stages, and the start of the diff of each that changes something."""
     parts = [markup.paragraphs(mine_lines(trace)), markup.stage_table(trace), markup.sanitizer_block(trace)]
     for stage in (stage for stage in trace.working_stages if stage.changed):
         block, is_whole = StaticDiff(trace, StagePair(stage.reads, stage.number)).start(_ROWS_OF_A_STAGE)
@@ -176,7 +182,8 @@ def _stages(trace: Trace) -> str:
     return "".join(parts)
 
 
-def _facts(source: Source, trace: Trace) -> str:
+def _source_facts_html(source: Source, trace: Trace) -> str:
+    """Write the source's format, size and hash, by which a reader can tell which file the page is about."""
     digest = sha256(source.data).hexdigest()
     if not source.item and not source.export:
         return markup.note(source_facts(trace)) + markup.note(f"SHA-256 {digest}")
@@ -189,7 +196,10 @@ def _facts(source: Source, trace: Trace) -> str:
 def report_html(
     trace: Trace | None, verification: Verification | None = None, command: str | None = None, name: str = ""
 ) -> str:
-    """With no trace, as when an adapter has crashed, there is only its verdict. `command` gives that again."""
+    """Write the whole page. With no trace, as after an adapter's crash, it holds only the verification.
+
+    `command` is the shell command that writes the page again, and `name` its title if there is no trace.
+    """
     parts = [markup.note(_ABOUT), markup.paragraphs([StyledText(_SHARING, "warning")])]
     if verification:
         parts.append("<h2>Does the adapter do what it declares?</h2>" + verification_block(verification, 200))
@@ -205,10 +215,10 @@ def report_html(
             f"<h2>{'What its declared pipeline loses' if verification else 'What is lost, and what to do'}</h2>",
             markup.paragraphs([StyledText(caveat, "warning")]) if caveat else "",
             findings_html(trace, known, losing),
-            _main(shown, conversation, trace.findings),
-            "<h2>In detail</h2>" + _facts(trace.source, trace),
+            _main_section(shown, conversation, trace.findings),
+            "<h2>In detail</h2>" + _source_facts_html(trace.source, trace),
             markup.folded("The ledger: all that is removed and added, by reason", markup.ledger_block(trace.ledger)),
-            markup.folded("The stages, one by one", _stages(shown)),
+            markup.folded("The stages, one by one", _stages_section(shown)),
         ]
         reproduce = reproduce or _command(shown, "To write this page again", "report", "-o", "report.html")
     title, _ = masked(trace.source.name if trace else name)

@@ -1,1 +1,1 @@
-"""What each command does. `arguments.py` names the module of each, and only that one is imported."""
+"""The functions that run the commands. `arguments.py` names the module of each, and only that one is imported."""

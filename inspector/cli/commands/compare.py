@@ -1,4 +1,4 @@
-"""The command that sets two versions of MemPalace against each other."""
+"""The `compare` command, which lists what two versions of MemPalace would store differently."""
 
 from argparse import Namespace
 
@@ -49,5 +49,5 @@ def compare_command(arguments: Namespace) -> int:
         else:
             _print_table(comparing, entries, Printer(arguments.color))
         if was_held_back and any(entry.mode == "convos" for entry in entries):
-            remark(["`autocorrect` is installed there, and was kept off: --spellcheck lets it run"], arguments.color)
+            remark(["MemPalace would autocorrect these chats; add --spellcheck to compare that too"], arguments.color)
     return int(any(entry.verdict == "differs" for entry in entries))

@@ -32,7 +32,7 @@ _SLOW_TO_READ = 1 << 22
 
 
 def _attach_terminal() -> None:
-    """After a pipe has been read, keys must come from the terminal itself."""
+    """Connect stdin and stderr to the terminal, since after a pipe has been read the keys must come from there."""
     try:
         if not sys.stdout.isatty():
             raise OSError
@@ -54,6 +54,7 @@ def start_tui(launch: "Inspect | Learn | ReviewLaunch") -> int:
 
 
 def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
+    """Describe the review to open for a SOURCE that is a folder or a palace."""
     # These are slow to import, and would delay the first screen of a single source.
     from inspector.cli.checking import audit_of, selection_of
     from inspector.core.review.marks import Review
@@ -65,8 +66,8 @@ def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
     return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs, arguments.sanitize)
 
 
-def _first_sight(subject: "Subject", arguments: Namespace) -> Source:
-    """What to show until the adapter has run. It may read what we cannot, and name items that only it knows."""
+def _placeholder_source(subject: "Subject", arguments: Namespace) -> Source:
+    """Return a source to show until the adapter has run. It is empty if only the adapter can read the input."""
     if subject.path and not subject.path.exists():
         raise InspectorError(f"cannot read {subject.path}: no such file or directory; check the path")
     with suppress(InspectorError):
@@ -76,6 +77,7 @@ def _first_sight(subject: "Subject", arguments: Namespace) -> Source:
 
 
 def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
+    """Read the input, and decide what the TUI opens on: one source, or a review of many."""
     if is_sample := not arguments.source and not arguments.uri:
         arguments.source = str(sample_path(DEFAULT))
     path, loaded, subject = Path(arguments.source or ""), None, None
@@ -90,7 +92,7 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
         subject = subject_of(arguments, catalogue, None)
     request = Request(None, catalogue) if subject else mining_request_of(arguments, catalogue)
     if subject and subject.adapter:
-        return Inspect(_first_sight(subject, arguments), request, loaded=loaded, subject=subject)
+        return Inspect(_placeholder_source(subject, arguments), request, loaded=loaded, subject=subject)
     if not subject and arguments.item is None and (os.path.isdir(path) or palace_marks(path)):
         return _review_of(arguments, request)
     opened = request.as_mined(
@@ -107,7 +109,7 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
 def open_command(arguments: Namespace) -> int:
     file = stamp(Path(arguments.source or ""))
     loader = threading.Thread(target=import_module, args=["textual.app"])
-    if file and file.size > _SLOW_TO_READ:  # the one needs the disk, and the other the processor
+    if file and file.size > _SLOW_TO_READ:  # import Textual while the file is being read from disk
         loader.start()
     launch = launch_of(arguments)
     if loader.is_alive():

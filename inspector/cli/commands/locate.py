@@ -51,6 +51,7 @@ def _audit_of(arguments: Namespace) -> "Audit":
 
 
 def _print_matches(arguments: Namespace, matches: Iterable[Match], error: object, *, in_many: bool) -> None:
+    """Print what became of each match. If `in_many`, group them under the name of their file."""
     printer = Printer(arguments.color)
 
     def lines() -> Iterator[str]:
@@ -71,7 +72,8 @@ def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], preset
     remark_on_mempalace(modes, arguments.color)
 
 
-def _why_of_many(arguments: Namespace, found: SearchResults, where: str) -> int:
+def _print_search_results(arguments: Namespace, found: SearchResults, where: str) -> int:
+    """Print the matches in a folder or a palace, and return the exit status. `where` names what was searched."""
     _print_matches(arguments, found.matches, None, in_many=True)
     remark(found.caveats, arguments.color)
     if not found.matches and not arguments.json:
@@ -86,7 +88,7 @@ def why_command(arguments: Namespace) -> int:
 
         with progress_bar():
             found = search_palace(_audit_of(arguments), query)
-        return _why_of_many(
+        return _print_search_results(
             arguments, found, "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
         )
     request = mining_request_of(arguments)
@@ -96,7 +98,7 @@ def why_command(arguments: Namespace) -> int:
             found = search(Path(arguments.source), request, query)
         remark(filter(None, [modes_line(found.modes)]), arguments.color)
         _remark_on_matches(arguments, found.modes, found.presets)
-        return _why_of_many(arguments, found, "any of its files")
+        return _print_search_results(arguments, found, "any of its files")
     source = choose(opened, arguments.item)
     trace = Trace(source, request.pipeline_for(source))
     with progress_bar():
@@ -116,6 +118,7 @@ def why_command(arguments: Namespace) -> int:
 
 
 def _stored_drawers(arguments: Namespace) -> list[FileDrawers]:
+    """Read a palace's drawers, or only the one that --id names."""
     from inspector.core.palace.filings import REGISTRY  # slow to import, and only a palace needs them
     from inspector.core.palace.search import drawer_with_id
 
@@ -135,6 +138,7 @@ def _stored_drawers(arguments: Namespace) -> list[FileDrawers]:
 
 
 def _predicted_drawers(arguments: Namespace) -> list[FileDrawers]:
+    """Predict the drawers that a mine would store of a file or a folder."""
     request = replace(request_of(arguments), mining=mine_options_of(arguments).completed(), mines_anything=True)
     path = Path(arguments.source)
     if arguments.source != "-" and arguments.item is None and path.is_dir():

@@ -33,7 +33,7 @@ from inspector.view.text.wording import (
 
 
 def report_trouble(trace: Trace, color: str, *, with_notes: bool = False) -> None:
-    """Findings, the sanitizer's verdict and any error, on stderr."""
+    """Print a trace's findings, the sanitizer's verdict and any error on stderr."""
     printer = Printer(color, sys.stderr)
     printer.line(StyledText(source_line(trace), "dim"))
     if trace.mode:
@@ -61,6 +61,7 @@ def _trace(arguments: Namespace, need: Need) -> Trace:
 
 
 def _remark_on_mine(trace: Trace, arguments: Namespace) -> None:
+    """Note where a real mine may store other text than this trace gives."""
     remark_on_mempalace([trace.mode], arguments.color)
     if not names_a_pipeline(arguments) and (differs := departure(trace)):
         remark([differs], arguments.color)
@@ -109,7 +110,7 @@ def _stages_to_diff(arguments: Namespace, trace: Trace) -> StagePair:
         raise InspectorError("--from comes after --to: swap them")
     stages = StagePair(since.number, until.number)
     if (between := trace.between(stages)) and between[0].reads != since.number:
-        raise InspectorError(f"{until.name} does not read what {since.name} gives: choose an earlier --from")
+        raise InspectorError(f"{until.name} works on the text from before {since.name}: choose an earlier --from")
     return stages
 
 

@@ -21,7 +21,8 @@ from inspector.view.text.wording import verdict_in_tones
 _SHRINK_BUDGETS = 6  # each step runs the adapter, so it gets this many times --budget
 
 
-def _judge(subject: Subject, catalogue: Catalogue) -> CheckResult:
+def _check_with_progress(subject: Subject, catalogue: Catalogue) -> CheckResult:
+    """Check the subject under a progress bar. A missing source is a usage error, and not the adapter's fault."""
     try:
         if subject.adapter and subject.path:
             subject.path.stat()
@@ -42,7 +43,7 @@ def verify_command(arguments: Namespace) -> int:
         raise InspectorError("--shrink reruns the adapter on smaller sources: give --adapter and a SOURCE")
     catalogue = catalogue_of(arguments)
     subject = subject_of(arguments, catalogue, arguments.timeout)
-    _, result = _judge(subject, catalogue)
+    _, result = _check_with_progress(subject, catalogue)
     printer, shrunk = Printer(arguments.color), None
     with until_the_pipe_closes():
         if not arguments.json:  # before any shrinking, which takes long and may fail
@@ -60,10 +61,13 @@ def verify_command(arguments: Namespace) -> int:
 
 
 def _with_verdict(arguments: Namespace) -> tuple[Trace | None, Verification, str]:
-    """The trace is of the first source that fails, or else of the first. There may be none."""
+    """Verify the subject, and return a trace to show, the result, and the command that writes its report again.
+
+    The trace is of the first source that fails, or else of the first. It is None if no source's bytes are known.
+    """
     catalogue = catalogue_of(arguments)
     subject = subject_of(arguments, catalogue, arguments.timeout)
-    claim, result = _judge(subject, catalogue)
+    claim, result = _check_with_progress(subject, catalogue)
     cases = [
         (case, item) for case, item in zip(claim.cases if claim else (), result.items, strict=True) if case.has_bytes
     ]

@@ -17,7 +17,11 @@ _CURRENT_CHAT_CHUNKER = 2
 
 
 class DrawerOrigin(NamedTuple):
-    """Only the two miners declare what they do, and so only theirs have a `mode`."""
+    """The part of MemPalace that wrote a drawer.
+
+    Only the two miners declare what they do to text, so only they have a `mode`. For the others, `unchecked` tells the
+    user why an audit passes their drawers over.
+    """
 
     name: str
     mode: Mode | None = None
@@ -27,17 +31,18 @@ class DrawerOrigin(NamedTuple):
 PROJECT_MINER = DrawerOrigin("the project miner", "projects")
 CHAT_MINER = DrawerOrigin("the conversation miner", "convos")
 REGISTRY = DrawerOrigin(
-    "the registry", None, "MemPalace noted it and stored nothing: it was empty, unreadable or a duplicate"
+    "the registry", None, "MemPalace recorded it as mined and stored nothing: it was empty, unreadable or a duplicate"
 )
 _BY_HAND = DrawerOrigin("hand", None, "added by hand, so there is no source to check it against")
-_DIARY = DrawerOrigin("a diary", None, "a diary's entries, which are not mined and declare nothing")
+_DIARY = DrawerOrigin("a diary", None, "diary entries, which were not mined and cannot be checked")
 _SWEEPER = DrawerOrigin(
-    "the sweeper", None, "swept a message to a drawer, thinking and tool calls included; that declares nothing"
+    "the sweeper", None, "swept in whole, thinking and tool calls included, which the inspector cannot check"
 )
 _LIVE = DrawerOrigin("a live session", None, "exchanges filed as they happened, with no file to check them against")
 
 
 def origin_of(metadata: dict[str, Any]) -> DrawerOrigin:
+    """Tell from a drawer's metadata which part of MemPalace wrote it."""
     mode, extract_mode = metadata.get("ingest_mode"), metadata.get("extract_mode")
     is_dated = "source_mtime" in metadata
     if mode == "registry":
@@ -54,18 +59,20 @@ def origin_of(metadata: dict[str, Any]) -> DrawerOrigin:
         return CHAT_MINER if is_dated or os.path.isabs(str(metadata.get("source_file"))) else _LIVE
     if mode:
         name = f"mode {extract_mode or mode}"
-        return DrawerOrigin(name, None, f"it was mined in {name}, which declares nothing")
+        return DrawerOrigin(name, None, f"it was mined in {name}, which the inspector cannot check")
     return PROJECT_MINER if metadata.get("source_file") and (is_dated or "normalize_version" in metadata) else _BY_HAND
 
 
 class StoredDrawer(NamedTuple):
+    """One drawer of a filing: its number in the source, its key in the database, and its id."""
+
     chunk_index: int
     key: int
     id: str
 
 
 class Filing(NamedTuple):
-    """What one writer stored of one source in one wing."""
+    """The drawers that one writer stored of one source in one wing."""
 
     source_file: str
     wing: str
@@ -94,6 +101,7 @@ def _filing(source_file: str, wing: str, writer: DrawerOrigin, rows: list[Palace
 
 
 def filings_of(palace: Palace) -> list[Filing]:
+    """Group all of a palace's drawers into filings, sorted by source."""
     groups: dict[tuple[str, str, DrawerOrigin], list[PalaceRow]] = defaultdict(list)
     for row in palace.rows():
         source_file, wing = str(row.metadata.get("source_file") or NO_SOURCE), str(row.metadata.get("wing", ""))
@@ -103,16 +111,18 @@ def filings_of(palace: Palace) -> list[Filing]:
 
 
 @lru_cache(maxsize=1)
-def _homes(palace: Palace, _version: object) -> dict[tuple[str, str], str]:
+def _sources_by_conversation(palace: Palace, _version: object) -> dict[tuple[str, str], str]:
+    """Map each wing and conversation hash to the source that it is filed under. `_version` only keys the cache."""
     return {(filing.wing, digest): filing.source_file for filing in filings_of(palace) for digest in filing.digests}
 
 
 def filed_elsewhere(palace: Palace, filing: Filing, digests: Iterable[str]) -> tuple[FiledConversation, ...]:
-    """Those of a file's conversations that it was not filed with, and that the wing has from another source."""
+    """Return those of a file's conversations that its own filing lacks and that the wing has from another source."""
     absent = [digest for digest in digests if digest not in filing.digests]
     if not absent:
         return ()
-    homes = _homes(palace, (stamp(palace.file), stamp(Path(f"{palace.file}-wal"))))  # read once, not for each source
+    version = stamp(palace.file), stamp(Path(f"{palace.file}-wal"))
+    sources = _sources_by_conversation(palace, version)  # read once, not for each source
     return tuple(
-        FiledConversation(digest, homes[filing.wing, digest]) for digest in absent if (filing.wing, digest) in homes
+        FiledConversation(digest, sources[filing.wing, digest]) for digest in absent if (filing.wing, digest) in sources
     )

@@ -1,4 +1,4 @@
-"""`why` over a palace. The sources say what happened to some text, and the stored drawers say where it is."""
+"""Finding text in a palace. The sources say what happened to the text, and the stored drawers say where it is."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -19,8 +19,8 @@ from inspector.core.system.progress import report_progress
 _CONTEXT = 25
 
 
-def _of_drawer(drawer: Drawer, stored: StoredSource, start: int = 0, end: int = 0) -> Match:
-    """For text that is in a drawer and was not found in a source."""
+def _match_in_drawer(drawer: Drawer, stored: StoredSource, start: int = 0, end: int = 0) -> Match:
+    """Make a match for text that is in a stored drawer and was not found in its source."""
     context = drawer.content[max(start - _CONTEXT, 0) : start].rpartition("\n")[2] + drawer.content[start:end]
     reason = f"stored by {stored.filing.writer.name}"
     if stored.filing.writer.mode and not stored.path.is_file():
@@ -42,23 +42,26 @@ def _of_drawer(drawer: Drawer, stored: StoredSource, start: int = 0, end: int = 
     )
 
 
-def _absence(match: Match, stored: StoredSource) -> str:
+def _why_not_stored(match: Match, stored: StoredSource) -> str:
+    """Say why text that is in a source is in none of its stored drawers."""
     if match.not_stored and (match.fate == "removed" or not stored.has_changed):
         return match.not_stored
     if stored.has_changed:
         return "the file has changed since it was mined"
     if stored.filing.by_older_chunker:
-        return "an older chunker dropped or split it"
+        return "the older chunker of MemPalace 3.10 or earlier dropped or split it"
     if stored.filing.writer == REGISTRY:
-        return "MemPalace noted the file and stored nothing of it, though a first mine would store it now"
+        return "MemPalace recorded the file as mined and stored nothing, though a new palace would get this text"
     return "a mine would store it, but no stored drawer has all of it; `inspector audit` says why"
 
 
-def _reaches(drawer: Drawer, match: Match) -> bool:
+def _covers(drawer: Drawer, match: Match) -> bool:
+    """Tell whether a match starts within the bytes of the source that a drawer was cut from."""
     return drawer.raw_start is not None and drawer.raw_start <= match.place.raw_offset <= (drawer.raw_end or 0)
 
 
-def _in_source(stored: StoredSource, query: Query, holding: list[Drawer]) -> list[Match]:
+def _matches_in_source(stored: StoredSource, query: Query, holding: list[Drawer]) -> list[Match]:
+    """Find the query in a mined file, and give each match those of the `holding` drawers that contain it."""
     predicted = stored.trace()
     matches, _ = matches_in(predicted.source, stored.request, query)
     is_as_predicted = predicted.drawer_contents == stored.texts()
@@ -67,31 +70,32 @@ def _in_source(stored: StoredSource, query: Query, holding: list[Drawer]) -> lis
         if is_as_predicted:
             own = [drawer for drawer in holding if drawer.chunk_index in (match.drawers or ())]
         else:
-            own = [drawer for drawer in holding if match.fate != "removed" and _reaches(drawer, match)]
+            own = [drawer for drawer in holding if match.fate != "removed" and _covers(drawer, match)]
         found.append(
             replace(
                 match,
                 path=str(stored.path),
                 drawers=[drawer.chunk_index for drawer in own],
                 drawer_ids=[drawer.id or "" for drawer in own],
-                not_stored=None if own else _absence(match, stored),
+                not_stored=None if own else _why_not_stored(match, stored),
             )
         )
     return found
 
 
 def _search_source(stored: StoredSource, query: Query, pattern: re.Pattern[str], hits: Collection[int]) -> list[Match]:
+    """Find the query in one source and in its drawers. `hits` are the keys of the drawers whose text matches."""
     is_hit = [drawer.key in hits and stored.filing.writer != REGISTRY for drawer in stored.filing.drawers]
     holding = list(compress(stored.drawers(), is_hit)) if any(is_hit) else []
     is_mined = stored.filing.writer.mode or stored.filing.writer == REGISTRY
     matches = []
     prefilter = Prefilter(query.text, query.ignore_case)
     if is_mined and stored.path.is_file() and (holding or prefilter.passes_file(str(stored.path))):
-        matches = _in_source(stored, query, holding)
+        matches = _matches_in_source(stored, query, holding)
     claimed = {name for match in matches for name in match.drawer_ids}
     for drawer in holding:
         if drawer.id not in claimed and (found := pattern.search(drawer.content)):
-            matches.append(_of_drawer(drawer, stored, *found.span()))
+            matches.append(_match_in_drawer(drawer, stored, *found.span()))
     return matches
 
 
@@ -104,12 +108,12 @@ def drawer_with_id(sources: Iterable[StoredSource], wanted: str) -> tuple[Drawer
 
 
 def search_palace(audit: Audit, query: Query) -> SearchResults:
-    """Text that is a drawer's id finds that drawer."""
+    """Find the query in a palace's drawers and in their sources. A query that is a drawer's id finds that drawer."""
     if not query.text:
         raise InspectorError("there is nothing to look for: give some text")
     sources, found = audit.sources(), SearchResults()
     if named := drawer_with_id(sources, query.text.strip()):
-        found.matches.append(_of_drawer(*named))
+        found.matches.append(_match_in_drawer(*named))
         return found
     pattern = re.compile(re.escape(query.text), re.IGNORECASE if query.ignore_case else re.NOFLAG)
     hits = audit.palace.search(pattern)

@@ -1,4 +1,4 @@
-"""The two back ends that keep their text in a local SQLite file."""
+"""Reading a palace, for the two back ends that keep their text in a local SQLite file. Nothing is ever written."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -29,19 +29,23 @@ _TABLES = {
 
 
 class PalaceRow(NamedTuple):
+    """One stored drawer's id and metadata, without its text."""
+
     key: int  # the database's own
     id: str
     metadata: dict[str, Any]
 
 
 class Palace(NamedTuple):
+    """One collection of drawers in a palace. Each method opens the database afresh, read-only."""
+
     folder: Path
     file: Path  # the database to read, which is a copy if the palace's own has an unfinished write
     backend: str
     collection: str
 
     def rows(self) -> Iterator[PalaceRow]:
-        """Reads no drawer's text."""
+        """Yield each drawer's id and metadata, without reading its text."""
         with read_only(self.file) as database:
             if self.backend == "chroma":
                 query = f"""
@@ -59,6 +63,7 @@ class Palace(NamedTuple):
                     yield PalaceRow(key, str(name), parsed if isinstance(parsed, dict) else {})
 
     def texts(self, keys: Iterable[int]) -> list[str]:
+        """Return the text of the drawer with each key, or "" for one that is gone."""
         query = "SELECT document FROM documents WHERE rowid = ?"
         if self.backend == "chroma":
             query = "SELECT string_value FROM embedding_metadata WHERE id = ? AND key = 'chroma:document'"
@@ -66,7 +71,7 @@ class Palace(NamedTuple):
             return [(database.execute(query, [key]).fetchone() or [""])[0] or "" for key in keys]
 
     def search(self, pattern: re.Pattern[str]) -> dict[int, str]:
-        """The texts that match, by key. SQL's own string functions would stop at a NUL."""
+        """Return the texts that match, by key. Python does the matching, since SQL's string functions stop at a NUL."""
         query = f"SELECT documents.rowid, document {_EXACT_ROWS}"
         if self.backend == "chroma":
             query = f"SELECT embeddings.id, string_value {_CHROMA_ROWS} AND key = 'chroma:document'"
@@ -76,7 +81,8 @@ class Palace(NamedTuple):
             }
 
 
-def _collection(file: Path, backend: str, wanted: str | None) -> str:
+def _choose_collection(file: Path, backend: str, wanted: str | None) -> str:
+    """Choose the collection to read: the wanted one, else MemPalace's usual one, else the only one of drawers."""
     with read_only(file) as database:
         if not tables(database) >= _TABLES[backend]:
             raise InspectorError(
@@ -99,6 +105,7 @@ def _collection(file: Path, backend: str, wanted: str | None) -> str:
 
 
 def open_palace(path: Path, collection: str | None = None) -> Palace:
+    """Find a palace's database and its collection of drawers. Raise InspectorError if they cannot be read."""
     marks = palace_marks(path)
     backends = {BACKEND_MARKS[mark.name] for mark in marks}
     if not marks:
@@ -113,8 +120,8 @@ def open_palace(path: Path, collection: str | None = None) -> Palace:
         )
     file = marks[0]
     try:
-        name = _collection(file, backend, collection)
+        name = _choose_collection(file, backend, collection)
     except UnfinishedWrite:
         file = rolled_back_copy(file)
-        name = _collection(file, backend, collection)
+        name = _choose_collection(file, backend, collection)
     return Palace(marks[0].parent, file, backend, name)

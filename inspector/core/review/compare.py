@@ -1,4 +1,4 @@
-"""What two versions of MemPalace would each store of the same files."""
+"""Comparing what two versions of MemPalace would store of the same files."""
 
 import json
 import os
@@ -34,12 +34,12 @@ from inspector.core.trace.trace import Trace
 from inspector.core.transforms.catalogue import SPELLCHECK
 from inspector.core.verify.chunks import Rules, fit_somehow, stitch
 
-_OLDEST = (3, 3)
+_OLDEST_VERSION = (3, 3)
 _TIMEOUT = 600.0
 
 
 class MinedFile(NamedTuple):
-    """What one side makes of a file. `text` is what the drawers are cut from."""
+    """What one side of a comparison makes of a file: its drawers, and the `text` that they are cut from."""
 
     text: str = ""
     drawers: Sequence[str] = ()
@@ -47,13 +47,17 @@ class MinedFile(NamedTuple):
 
 
 class Side(Protocol):
+    """One of the two things that are compared: a real MemPalace, or the inspector's prediction."""
+
     name: str
 
     def mine(self, listed: ListedFile, mode: Mode) -> MinedFile: ...
 
 
 class Prediction:
-    name = f"our prediction of {PREDICTED_VERSION}"
+    """The side that is the inspector's own imitation of MemPalace."""
+
+    name = f"the prediction for MemPalace {PREDICTED_VERSION}"
 
     def __init__(self, *, spellcheck: bool) -> None:
         self._spellcheck = spellcheck
@@ -71,18 +75,18 @@ class Prediction:
 
 
 def _locate(given: str) -> tuple[str, str | None]:
-    """A Python, and the folder that it must import MemPalace from, if that is not its own."""
+    """Resolve a --with argument to a Python, and the checkout to import MemPalace from, or None for its own."""
     path = Path(given).expanduser().absolute()
     for folder in (path, path / "src", *([path.parent] if path.name == "mempalace" else [])):
         if (folder / "mempalace" / "normalize.py").is_file():
             return sys.executable, str(folder)
     if python := shutil.which(path / "bin" / "python" if path.is_dir() else os.path.expanduser(given)):
         return python, None
-    raise InspectorError(f"--with {given} is no Python, nor a folder with mempalace/normalize.py: give one of those")
+    raise InspectorError(f"--with {given} is neither a Python nor a checkout of MemPalace: give one of those")
 
 
 class RealSide:
-    """A file that kills its process costs only that file."""
+    """A real MemPalace, run in a process of its own. If a file kills that process, the next file gets a new one."""
 
     def __init__(self, given: str, *, spellcheck: bool) -> None:
         self._python, self._checkout = _locate(given)
@@ -96,7 +100,7 @@ class RealSide:
             cure = "install its requirements beside the inspector" if self._checkout else "install MemPalace for it"
             raise InspectorError(f"cannot import MemPalace from {given} ({error}): {cure}") from None
         self.name, self.has_autocorrect = f"{given} ({greeting['version']})", bool(greeting["has_autocorrect"])
-        if tuple(map(int, re.findall(r"\d+", str(greeting["version"]))[:2])) < _OLDEST:
+        if tuple(map(int, re.findall(r"\d+", str(greeting["version"]))[:2])) < _OLDEST_VERSION:
             self.close()
             raise InspectorError(f"{self.name} is too old to compare: give MemPalace 3.3 or later")
 
@@ -110,6 +114,7 @@ class RealSide:
         return self._ask("greet", self._checkout, self._spellcheck)
 
     def _ask(self, *request: object) -> Any:
+        """Call a function of `compare_probe.py` in the process, given its name and arguments, and return its value."""
         if not self._process:
             self._start()
         assert self._process
@@ -130,12 +135,12 @@ class RealSide:
         return answer["value"]
 
     def mine(self, listed: ListedFile, mode: Mode) -> MinedFile:
-        """A file that was named is mined whatever its name is. Of a folder, only what this release would take."""
+        """Return the drawers of a file. One in a folder gets none unless this release's miner would take it."""
         try:
             if listed.path != listed.root and (listed.root, mode) not in self._taken:
                 self._taken[listed.root, mode] = set(self._ask("select", listed.root, mode))
             if listed.path != listed.root and os.path.realpath(listed.path) not in self._taken[listed.root, mode]:
-                return MinedFile(trouble="its miner does not take this file")
+                return MinedFile(trouble="this MemPalace skips the file")
             return MinedFile(**self._ask("mine", listed.path, mode))
         except StageError as error:
             return MinedFile(trouble=str(error))
@@ -153,7 +158,10 @@ _CUT = "\n──────── ✂\n"
 
 @dataclass
 class ComparedFile(Entry):
-    """`removed` and `added` count the visible characters of the words that only one side stores."""
+    """How the two sides differ on one file.
+
+    `removed` and `added` count the visible characters of the words that only one side stores.
+    """
 
     before: int = 0  # drawers
     added: int = 0
@@ -176,7 +184,7 @@ class ComparedFile(Entry):
             return []
         speech = (("lost", self.speech_lost), ("gained", self.speech_gained))
         words = f"−{self.removed:,} +{self.added:,} characters" if self.removed or self.added else "the same words"
-        turns = (f"speech {way} in {len(quotes):,}" for way, quotes in speech if quotes)
+        turns = (f"speech {way} in {len(quotes):,} of its turns" for way, quotes in speech if quotes)
         return [f"drawers {self.before:,} → {self.drawers:,}", words, *turns]
 
     def as_json(self) -> dict[str, Any]:
@@ -186,14 +194,17 @@ class ComparedFile(Entry):
 
 
 def _stored_text(mined: MinedFile, mode: Mode) -> str:
-    """What the drawers hold together, with each overlap once."""
+    """Return the text that a file's drawers hold together, with each overlap once."""
     if not mined.drawers or fit_somehow(mined.text, mined.drawers):
         return mined.text if mined.drawers else ""
     return "\n".join(mined.drawers) if mode == "convos" else stitch(mined.text, mined.drawers, None, Rules())[0]
 
 
 def _speech_only_in(turns: Sequence[Turn], text: str, other: str, words: Counter[str]) -> list[str]:
-    """`words` are those that `text` has more often. Only a line with one of them is worth looking for."""
+    """Quote one line of each spoken turn that has a line which is in `text` and not in `other`.
+
+    `words` are those that `text` has more often. Only a line with one of them is worth looking for.
+    """
     has, lacks = "".join(text.split()), "".join(other.split())
     quotes: list[str] = []
     for turn in turns if words else ():
@@ -205,7 +216,8 @@ def _speech_only_in(turns: Sequence[Turn], text: str, other: str, words: Counter
     return quotes
 
 
-def _describe(entry: ComparedFile, source: Source, before: MinedFile, after: MinedFile) -> None:
+def _record_difference(entry: ComparedFile, source: Source, before: MinedFile, after: MinedFile) -> None:
+    """Mark an entry as differing, and fill in the words and the speech that it loses and gains."""
     assert entry.mode
     old, new = _stored_text(before, entry.mode), _stored_text(after, entry.mode)
     old_words, new_words = Counter(old.split()), Counter(new.split())
@@ -225,6 +237,8 @@ def _describe(entry: ComparedFile, source: Source, before: MinedFile, after: Min
 
 
 class VersionComparison(NamedTuple):
+    """A comparison of two sides over some files and folders. Nothing runs until `entries` is read."""
+
     paths: Sequence[Path]
     before: Side
     after: Side
@@ -240,10 +254,11 @@ class VersionComparison(NamedTuple):
         entry.before, entry.drawers = len(before.drawers), len(after.drawers)
         entry.troubles = before.trouble, after.trouble
         if list(before.drawers) != list(after.drawers):
-            _describe(entry, source, before, after)
+            _record_difference(entry, source, before, after)
         return entry
 
     def entries(self) -> Iterator[Entry]:
+        """Compare the files one by one, and yield an entry for each."""
         request = Request(mining=MineOptions(self.mode).completed())
         files = [listed for listed in list_files(self.paths, request, self.selection) if not listed.skip]
         threads = ThreadPoolExecutor(1)
@@ -260,7 +275,10 @@ class VersionComparison(NamedTuple):
 
 @contextmanager
 def sides_of(given: Sequence[str], *, spellcheck: bool) -> Iterator[tuple[Side, Side, bool]]:
-    """The one before, the one after, and whether either was kept from autocorrecting."""
+    """Start the sides that --with names. Given only one, compare the inspector's prediction with it.
+
+    Yield the side before, the side after, and whether either has autocorrect and was kept from using it.
+    """
     if len(given) > 2:
         raise InspectorError("a comparison has two sides: give --with once or twice")
     with ExitStack() as stack:

@@ -21,12 +21,13 @@ def _module(name: str) -> Any:
 
 
 def _call(function: Any, *arguments: Any, **options: Any) -> Any:
-    """With only the options that this release knows."""
+    """Call a function of MemPalace, leaving out the options that this release does not know."""
     known = inspect.signature(function).parameters
     return function(*arguments, **{name: value for name, value in options.items() if name in known})
 
 
 def greet(checkout: str | None, spellcheck: bool) -> dict[str, Any]:
+    """Import MemPalace and check that its chunkers run. Return its version, and whether it could autocorrect."""
     sys.path[:] = [*filter(None, [checkout, *sys.path])]  # not the current folder, which may be a checkout too
     has_autocorrect = importlib.util.find_spec("autocorrect") is not None
     if not spellcheck:
@@ -40,6 +41,7 @@ def greet(checkout: str | None, spellcheck: bool) -> dict[str, Any]:
 
 
 def select(folder: str, mode: str) -> list[str]:
+    """List the real paths of the files that a mine of a folder would take."""
     miner = _module("miner")
     if mode == "convos":
         return [os.path.realpath(path) for path in _module("convo_miner").scan_convos(folder)]
@@ -49,6 +51,7 @@ def select(folder: str, mode: str) -> list[str]:
 
 
 def _chat(path: str, settings: Any) -> tuple[str, list[Any]]:
+    """Return a chat's transcript, and the chunks that the conversation miner cuts it into."""
     miner, reader = _module("convo_miner"), _module("normalize")
     least = getattr(settings, "min_chunk_size_explicit", None)
     least = miner.MIN_CHUNK_SIZE if least is None else least
@@ -63,6 +66,7 @@ def _chat(path: str, settings: Any) -> tuple[str, list[Any]]:
 
 
 def _project_file(path: str, settings: Any) -> tuple[str, list[Any]]:
+    """Return a file's text, and the chunks that the project miner cuts it into."""
     miner = _module("miner")
     text = Path(path).read_text(encoding="utf-8", errors="replace").strip()
     sizes = {name: getattr(settings, name, None) for name in ("chunk_size", "chunk_overlap", "min_chunk_size")}
@@ -72,6 +76,7 @@ def _project_file(path: str, settings: Any) -> tuple[str, list[Any]]:
 
 
 def mine(path: str, mode: str) -> dict[str, Any]:
+    """Return a file's text and its drawers as they would be stored, without storing them."""
     config = _module("config")
     text, chunks = (_chat if mode == "convos" else _project_file)(path, config.MempalaceConfig())
     store = getattr(config, "strip_nul_bytes", str)
@@ -79,6 +84,7 @@ def mine(path: str, mode: str) -> dict[str, Any]:
 
 
 def serve() -> None:
+    """Answer each request on stdin, which is the name of a function here and its arguments."""
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever MemPalace prints is no answer
     for line in sys.stdin:

@@ -30,6 +30,7 @@ _QUOTED_LINE = re.compile(r"(?m)^([^\S\n]*)>")
 
 
 def _paragraph(turn: Turn) -> str:
+    """Write a turn as a paragraph of a transcript: a prompt starts with `>`, and other speakers with their name."""
     # The miner takes any line that starts with `>` for a new prompt.
     words = _QUOTED_LINE.sub(r"\1\\>", _LINE_END.sub("\n", turn.text).strip())
     name = turn.name or ("" if turn.speaker == "user" else "Assistant")
@@ -38,15 +39,18 @@ def _paragraph(turn: Turn) -> str:
 
 
 def transcript_of(turns: Iterable[Turn]) -> str:
+    """Write the spoken turns as a transcript, and leave out all the others."""
     return "\n\n".join(_paragraph(turn) for turn in turns if turn.is_spoken) + "\n"
 
 
-_QUOTED = 200
+_LONGEST_QUOTE = 200
 _READABLE = re.compile(r"[^\s\ufffd\ud800-\udfff]")
 _UNREADABLE = re.compile("[\ud800-\udfff]")  # a stray byte, or half of a character
 
 
 class WrittenChat(NamedTuple):
+    """A transcript that was written, with what it restores and what it leaves out."""
+
     path: str
     source: str
     item: str | None
@@ -59,12 +63,16 @@ class WrittenChat(NamedTuple):
 
 
 class SkippedChat(NamedTuple):
+    """A file or an item that got no transcript, and the reason."""
+
     path: str
     item: str | None
     reason: str
 
 
 class RescueResult(NamedTuple):
+    """The chats that a rescue wrote, and those that it skipped."""
+
     written: list[WrittenChat]
     skipped: list[SkippedChat]
 
@@ -76,11 +84,13 @@ def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
             text = starred(turn.text)
             losses = [loss for loss in fate.visible_losses(text) if _READABLE.search(text, loss.start, loss.end)]
             if losses:
-                yield " ".join(" … ".join(whole_words(text, loss.start, loss.end) for loss in losses).split())[:_QUOTED]
+                yield " ".join(" … ".join(whole_words(text, loss.start, loss.end) for loss in losses).split())[
+                    :_LONGEST_QUOTE
+                ]
 
 
 def _title(source: Source) -> str:
-    """An item's own, or else its file's name."""
+    """Return the title to name a transcript after: the item's own, or else the name of its file."""
     own = source.item_name or source.name
     if source.item_name.isdecimal():
         return f"{Path(source.container_name).stem}-{own}"
@@ -132,6 +142,7 @@ def _warnings(source: Source, text: str, unreadable: int) -> list[str]:
 
 
 def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> WrittenChat | SkippedChat:
+    """Write one chat's transcript into the folder, or return the reason for skipping it."""
     conversation, label = Conversation(source), str(source.path or source.name)
     turns, encoding = conversation.turns, _other_encoding(source)
     if not turns and not source.is_chat and not (encoding and _is_chat_in(source, encoding)):
@@ -156,6 +167,7 @@ def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> Written
 
 
 def rescue(chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets: bool = False) -> RescueResult:
+    """Write a transcript of each chat into the folder `target`. Mask secrets unless `keep_secrets`."""
     rescued = RescueResult([], [])
     with RescueFolder(target) as folder:
         for chat in chats:
@@ -170,7 +182,10 @@ def rescue(chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets:
 def chats_under(
     paths: Sequence[Path], encoding: str | None = None, item: str | None = None
 ) -> Iterator[Source | SkippedChat]:
-    """What is no chat is passed over in silence, unless it was named."""
+    """Yield the chats in some files and folders, and a SkippedChat for each that cannot be read.
+
+    A file that is no chat is passed over in silence, unless it was named itself.
+    """
     request = Request(encoding=encoding)
     files = list_files(paths, request)
     for done, listed in enumerate(files):

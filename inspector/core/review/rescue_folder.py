@@ -25,10 +25,10 @@ def _names_for(stem: str) -> Iterator[str]:
 
 
 class RescueFolder:
-    """Writes transcripts inside a `with` block, and keeps other rescues out of the folder until that ends.
+    """A folder to write transcripts into, inside a `with` block. Other rescues wait until that block ends.
 
-    A file is entered in the record before it is written, so a rescue that is killed leaves no file that the next
-    would not know. The record is rewritten whole, so transcripts wait and are written in batches that grow with it.
+    A file is entered in the record before it is written, so a rescue that is killed leaves no file that the next would
+    not know. The record is rewritten whole, so transcripts wait and are written in batches that grow with it.
     """
 
     def __init__(self, path: Path) -> None:
@@ -114,6 +114,7 @@ class RescueFolder:
         return self.path / name
 
     def _write_waiting(self) -> None:
+        """Save the record, and then the transcripts that were waiting for it."""
         waiting, self._waiting, self._waiting_bytes = self._waiting, {}, 0
         if waiting:
             save(self.path / RESCUE_RECORD, json.dumps({"version": _VERSION, "files": self._record}, indent=1).encode())

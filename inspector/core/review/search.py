@@ -32,7 +32,7 @@ _ENOUGH_ASCII = 6
 
 
 def _spellings(words: str, ignore_case: bool) -> list[bytes]:
-    """Any one of which a file must have."""
+    """List the byte strings of which a file must hold at least one, if it is to contain these words."""
     plainest = max(_NOT_ASCII.split(words), key=len)
     if plainest == words or len(plainest) >= _ENOUGH_ASCII or ignore_case:
         return [plainest.lower().encode() if ignore_case else plainest.encode()]
@@ -42,7 +42,10 @@ def _spellings(words: str, ignore_case: bool) -> list[bytes]:
 
 
 class Prefilter:
-    """It looks for the text's longest stretch of plain words. So it misses a stretch that only a stage writes."""
+    """A quick test of whether a file's bytes can contain some text, which spares tracing the files that cannot.
+
+    It looks for the text's longest stretch of plain words, so it misses a stretch that only a stage writes.
+    """
 
     def __init__(self, text: str, ignore_case: bool) -> None:
         self._ignore_case = ignore_case
@@ -53,11 +56,13 @@ class Prefilter:
         return any(needle in searched for needle in self._needles)
 
     def passes(self, data: bytes) -> bool:
+        """Tell whether these bytes may contain the text."""
         if wide := wide_encoding(data):
             data = data.decode(wide, "replace").encode()
         return self._has_needle(data)
 
     def passes_file(self, path: str) -> bool:
+        """Tell whether a file may contain the text. One that is packed, wide-encoded or unreadable always passes."""
         overlap = max(map(len, self._needles))
         try:
             with open(path, "rb", buffering=0) as file:
@@ -77,10 +82,12 @@ class Prefilter:
 
 _CHATS_WORTH_TRACING = 16 * 2**20  # bytes; up to here, every chat is traced, to learn how it affects those after it
 _WORTH_A_POOL = 8 * 2**20
-_SHARES = 32
+_PREFILTER_JOBS = 32
 
 
 class Query(NamedTuple):
+    """The text to look for, and how."""
+
     text: str
     ignore_case: bool = False
     limit: int | None = None  # for each source
@@ -88,6 +95,8 @@ class Query(NamedTuple):
 
 @dataclass
 class SearchResults:
+    """The matches in one or more sources, with what the reader should know about the search."""
+
     matches: list[Match] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # what could not be searched or checked
     modes: set[Mode | None] = field(default_factory=set)  # of the sources with matches
@@ -96,7 +105,11 @@ class SearchResults:
 
 
 def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
-    """A file that is not UTF-8 is also read as its author meant it, since that is the text which they will look for."""
+    """Yield what became of each occurrence of the query in one trace.
+
+    If there is none in a file that is not UTF-8, look again in the file's own encoding, since people search for the
+    text as they wrote it.
+    """
     (text, ignore_case, limit), source = query, trace.source
     matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
     if first := next(matches, None):
@@ -110,19 +123,23 @@ def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
 
 
 def matches_in(source: Source, request: Request, query: Query) -> tuple[list[Match], Trace]:
+    """Trace a source, and return its matches with the trace."""
     trace = Trace(source, request.pipeline_for(source))
     return list(each_match(trace, request, query)), trace
 
 
-class _Hit(NamedTuple):
+class _FileResults(NamedTuple):
+    """The results of searching one file, which may be none."""
+
     listed: ListedFile
     found: SearchResults
 
 
 def _search_file(
     request: Request, query: Query, prefilter: Prefilter | None, by_item: bool, listed: ListedFile
-) -> FileOutcome[_Hit]:
-    found, footprint = SearchResults(), EffectOnLaterFiles()
+) -> FileOutcome[_FileResults]:
+    """Search each source in a file, and note how mining the file would affect the files after it."""
+    found, effect = SearchResults(), EffectOnLaterFiles()
     for source in sources_in(open_listed(listed, request), whole=not by_item):
         if isinstance(source, BrokenItem):
             found.caveats.append(f"{listed.path} › {source.id} was not searched: {source.error}")
@@ -132,10 +149,10 @@ def _search_file(
             if matches:
                 found.modes.add(trace.mode)
                 found.presets.add(trace.preset)
-            footprint = footprint.with_trace(trace)
+            effect = effect.with_trace(trace)
         elif (mine := request.mine_for(source)) and mine.mode == "convos" and not source.eligibility_in(mine).convos:
-            footprint = footprint.with_trace(Trace(source, request.pipeline_for(source)))
-    return FileOutcome([_Hit(listed, found)], footprint)
+            effect = effect.with_trace(Trace(source, request.pipeline_for(source)))
+    return FileOutcome([_FileResults(listed, found)], effect)
 
 
 def _total_size(files: Iterable[ListedFile]) -> int:
@@ -143,17 +160,20 @@ def _total_size(files: Iterable[ListedFile]) -> int:
 
 
 def prefilter_for(request: Request, query: Query) -> Prefilter | None:
-    """The user's own code or encoding may make any text of any bytes."""
+    """Return the prefilter for a query, or None if custom code or an encoding could make the text of any bytes."""
     is_custom = request.encoding or (request.pipeline and any(t.origin or t.slow for t in request.pipeline.transforms))
     return None if is_custom else Prefilter(query.text, query.ignore_case)
 
 
-def _sift(prefilter: Prefilter, paths: list[str]) -> list[str]:
+def _passing_paths(prefilter: Prefilter, paths: list[str]) -> list[str]:
     return list(filter(prefilter.passes_file, paths))
 
 
 def _worth_tracing(files: list[ListedFile], request: Request, passed: set[str]) -> tuple[list[ListedFile], bool]:
-    """Those that may match, and whether all the chats before them come too."""
+    """Choose the files that may match, and the chats that are mined before them, unless those are too large.
+
+    Return the files, and whether the earlier chats are among them. Such a chat can stop the mine.
+    """
     last = max((turn for turn, listed in enumerate(files) if listed.path in passed), default=0)
     chats = [listed for listed in files[:last] if listed.eligibility and not listed.eligibility.convos]
     earlier = [listed for listed in chats if listed.path not in passed and request.mode != "projects"]
@@ -163,22 +183,25 @@ def _worth_tracing(files: list[ListedFile], request: Request, passed: set[str]) 
 
 
 def search(root: Path, request: Request, query: Query, *, by_item: bool = False) -> SearchResults:
-    """In the order of the mine. `by_item` gives the matches in a bundle their items."""
+    """Find the query in every file under `root`, in the order of the mine.
+
+    With `by_item`, a bundle is searched conversation by conversation, so that each match names its item.
+    """
     if not query.text:
         raise InspectorError("there is nothing to look for: give some text")
     prefilter, found = prefilter_for(request, query), SearchResults()
     files = [listed for listed in list_files([root], request, everywhere=True) if not listed.skip]
     paths = [listed.path for listed in files]
-    hits: dict[str, _Hit] = {}
+    hits: dict[str, _FileResults] = {}
     in_process = len(files) < 2 or _total_size(files) < _WORTH_A_POOL
     with ThreadPoolExecutor(1) as thread, pool_or(thread if in_process else None) as executor:
         if prefilter:
-            shares = [paths[start::_SHARES] for start in range(_SHARES)]
-            paths = list(chain.from_iterable(executor.map(partial(_sift, prefilter), shares)))
+            shares = [paths[start::_PREFILTER_JOBS] for start in range(_PREFILTER_JOBS)]
+            paths = list(chain.from_iterable(executor.map(partial(_passing_paths, prefilter), shares)))
         files, is_exact = _worth_tracing(files, request, set(paths))
         for result in run_in_mine_order(files, partial(_search_file, request, query, prefilter, by_item), executor):
             if isinstance(result, UnreadFile):
-                result = _Hit(
+                result = _FileResults(
                     result.listed, SearchResults(caveats=[f"{result.listed.path} was not searched: {result.error}"])
                 )
             hits[result.listed.path] = result
@@ -189,5 +212,5 @@ def search(root: Path, request: Request, query: Query, *, by_item: bool = False)
         found.presets |= hit.found.presets
         found.eligibilities[hit.listed.path] = hit.listed.eligibility
     if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
-        found.caveats.append("the chats without a match were not traced: `inspector scan` says if one stops the mine")
+        found.caveats.append("a broken chat can stop a mine before it reaches these: `inspector scan` checks for that")
     return found

@@ -1,4 +1,4 @@
-"""Visible stand-ins for characters that a screen would hide or obey."""
+"""Visible stand-ins for characters that a screen would hide or obey, and small helpers for writing text."""
 
 import re
 import unicodedata
@@ -30,7 +30,10 @@ LEGEND = (
 
 @lru_cache(maxsize=4096)
 def stand_in(character: str, raw: bool = False) -> str | None:
-    """None if the character can stand for itself. In `raw` text a surrogate escape is an undecodable byte."""
+    """Return what to show in place of a character, or None if it can be shown as it is.
+
+    In `raw` text, a surrogate escape stands for an undecodable byte, and is shown as that byte.
+    """
     code = ord(character)
     if character.isprintable() and not UNSEEN.match(character):
         return None
@@ -42,29 +45,31 @@ def stand_in(character: str, raw: bool = False) -> str | None:
 
 
 def stand_ins(text: str, raw: bool = False) -> str:
-    """With every stand-in in place. A line break stays, after its own."""
+    """Replace each character that cannot be shown with its stand-in. A line feed stays, after its stand-in."""
     found = _NOT_PLAIN.sub(lambda match: stand_in(match[0], raw) or match[0], text)
     return found.replace("\n", LINE_FEED + "\n")
 
 
 def role_of(reason: Reason, side: int) -> str:
-    """How a changed stretch is drawn on the left (0) or the right (1)."""
+    """Name the style in which a changed stretch is drawn on the left side (0) or the right (1)."""
     if reason.carries:
         return str(reason.nature.value)
     return "added" if side else "removed"
 
 
 def printable(text: object) -> str:
-    """Any text as one line that is safe to show: a file name, a title, a message that quotes the source."""
+    """Turn any value into one line that is safe to show, such as a file name or a message that quotes the source."""
     line = str(text)
     return line if line.isprintable() else "".join([stand_in(character, True) or character for character in line])
 
 
 def printable_lines(text: object) -> str:
+    """Do as `printable` does, but keep the line feeds."""
     return "\n".join(map(printable, str(text).split("\n")))
 
 
 def character_name(character: str) -> str:
+    """Give a character's code point and Unicode name, as in "U+00A0 NO-BREAK SPACE"."""
     code = ord(character)
     if 0xD800 <= code <= 0xDFFF:
         return f"U+{code:04X} LONE SURROGATE"
@@ -84,6 +89,7 @@ def byte_size(size: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 match" or "1,200 matches"."""
     plural = noun + ("es" if noun.endswith("ch") else "s")
     return f"{count:,} {noun if count == 1 else plural}"
 
@@ -93,7 +99,7 @@ _SHORT = {"n": "\n", "r": "\r", "t": "\t", "0": "\0", "e": "\x1b", "\\": "\\"}
 
 
 def unescape(typed: str) -> bytes:
-    r"""`\xff` is one byte and `\u00a0` a character. A backslash before anything else is itself."""
+    r"""Turn typed text into bytes, in which `\xff` is one byte and `\u00a0` a character. Other backslashes stay."""
     data, done = b"", 0
     for match in _ESCAPE.finditer(typed):
         kind, digits = match[0][1], match[0][2:]
@@ -108,7 +114,7 @@ def unescape(typed: str) -> bytes:
 
 
 def escape(text: str) -> str:
-    """Pasted text as it would be typed, so that its line ends and controls survive a one-line box."""
+    """Write pasted text with escapes, so that its line ends and controls survive a one-line box."""
     short = {value: f"\\{key}" for key, value in _SHORT.items()}
     return "".join(short.get(c) or (c if c.isprintable() else f"\\u{ord(c):04x}" if c <= "\uffff" else c) for c in text)
 

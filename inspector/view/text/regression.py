@@ -10,19 +10,22 @@ from inspector.view.text.glyphs import counted
 from inspector.view.text.reproduce import shell_line, with_input
 
 
-def _anchored(spec: str) -> str:
+def _absolute_spec(spec: str) -> str:
+    """Make the name of a Python file absolute, and leave the name of a module as it is."""
     return str(Path(spec).absolute()) if is_file(spec) else spec
 
 
-def _adapter(spec: str) -> str:
+def _absolute_adapter(spec: str) -> str:
+    """Make the file in an adapter's `file.py:Class` absolute."""
     where, colon, name = spec.rpartition(":")
-    return f"{_anchored(where)}:{name}" if colon else _anchored(name)
+    return f"{_absolute_spec(where)}:{name}" if colon else _absolute_spec(name)
 
 
 def report_line(subject: Subject, load: Sequence[str] = (), adapter_name: str | None = None) -> str:
+    """Write the shell command that verifies this subject again and writes its report."""
     source = ["-"] if subject.piped else [str(subject.path.absolute())] if subject.path else []
     options = {
-        "adapter": subject.adapter and _adapter(subject.adapter),
+        "adapter": subject.adapter and _absolute_adapter(subject.adapter),
         "output": subject.output and subject.output.absolute(),
         "item": subject.item,
         "uri": subject.uri,
@@ -30,7 +33,7 @@ def report_line(subject: Subject, load: Sequence[str] = (), adapter_name: str | 
         "transforms": None if subject.declared is None else ",".join(subject.declared),
     }
     words = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    words += [*(f"--load={_anchored(spec)}" for spec in load), *(f"--option={k}={v}" for k, v in subject.options)]
+    words += [*(f"--load={_absolute_spec(spec)}" for spec in load), *(f"--option={k}={v}" for k, v in subject.options)]
     flags = {"--any-order": not subject.ordered, "--strict": subject.rules.strict}
     line = shell_line(
         [
@@ -47,19 +50,21 @@ def report_line(subject: Subject, load: Sequence[str] = (), adapter_name: str | 
 
 
 def _arguments(subject: Subject, load: Sequence[str]) -> list[str]:
+    """Write the arguments of the `assert_conforms` call that checks this subject, each as Python code."""
     source = "source"
     if subject.uri or subject.options:
         source = f"SourceRef(str(source), {subject.uri!r}, {dict(subject.options)!r})"
-    arguments = [repr(_adapter(subject.adapter or "")), source]
+    arguments = [repr(_absolute_adapter(subject.adapter or "")), source]
     if subject.declared is not None:
         names = list(subject.declared)
         arguments.append(f"transforms={names!r}" if subject.ordered else f"transforms=frozenset({names!r})")
     if load:
-        arguments.append(f"load={list(map(_anchored, load))!r}")
+        arguments.append(f"load={list(map(_absolute_spec, load))!r}")
     return [*arguments, "strict=True"] if subject.rules.strict else arguments
 
 
 def regression_test(shrunk: ShrunkSource, subject: Subject, load: Sequence[str]) -> list[str]:
+    """Write the lines of a pytest test that makes the shrunk source and checks the adapter on it."""
     assert subject.path
     imports = ["from inspector.testing import assert_conforms"]
     if subject.uri or subject.options:

@@ -13,20 +13,22 @@ from inspector.core.transforms.transform import IN_PROCESS
 _INLINE_BYTES = 4096
 
 
-def _origins(pipeline: Pipeline) -> list[str]:
+def _specs_to_load(pipeline: Pipeline) -> list[str]:
+    """List the user's files and modules that must be loaded for a pipeline, with each file as an absolute path."""
     specs = dict.fromkeys(t.origin for t in pipeline.transforms if t.origin and t.origin != IN_PROCESS)
     return [str(Path(spec).absolute()) if Path(spec).is_file() else spec for spec in specs]
 
 
 def _mine_options(pipeline: Pipeline) -> dict[str, object]:
-    """The sizes are spelled out, since another machine may have other settings."""
+    """Return the mode and sizes of a pipeline's mine. All are spelled out, since another machine may differ."""
     if not (mine := pipeline.mine):
         return {}
     size, overlap, least = mine.sizes
     return {"mode": mine.mode, "chunk_size": size, "chunk_overlap": overlap, "min_chunk_size": least}
 
 
-def _picking_words(file_options: FileOptions) -> list[str]:
+def _file_choice_flags(file_options: FileOptions) -> list[str]:
+    """Return the flags that choose which files a mine takes."""
     flags = {"--no-gitignore": not file_options.gitignore, "--include-subagents": file_options.include_subagents}
     return [flag for flag, is_set in flags.items() if is_set] + [
         f"--include-ignored={p}" for p in file_options.include_ignored
@@ -38,12 +40,12 @@ def _as_bytes(character: str) -> bytes:
 
 
 def _encoding(source: Source, pipeline: Pipeline) -> str | None:
-    """The one that was chosen, unless its stage has since been taken out. Naming it would put that back."""
+    """Return the encoding that the user chose, or None if its stage was taken out: naming it would put that back."""
     return source.encoding if source.encoding and decoder(source.encoding) in pipeline.transforms else None
 
 
 def _quoted(word: str) -> str:
-    """Control characters go in as escapes, so that the command is safe to show and to paste."""
+    """Quote a word for the shell. Control characters become escapes, so that it is safe to show and to paste."""
     if word.isprintable():
         return shlex.quote(word)
     return "$'" + "".join(f"\\x{byte:02x}" for character in word for byte in _as_bytes(character)) + "'"
@@ -54,10 +56,11 @@ def shell_line(words: Iterable[str]) -> str:
 
 
 def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: str) -> str:
+    """Write the shell command that runs `command` on this source with this pipeline, from any folder."""
     words = ["inspector", command, str(source.path.absolute()) if source.path else "-"]
     if source.item and source.path:
         words.append(f"--item={source.item}")
-    words += [word for spec in _origins(pipeline) for word in ("--load", spec)]
+    words += [word for spec in _specs_to_load(pipeline) for word in ("--load", spec)]
     encoding = _encoding(source, pipeline)
     if pipeline.preset and (encoding or pipeline.names[0] == DECODE):  # a preset stands for any decoder
         words += ["--preset", pipeline.preset]
@@ -67,7 +70,7 @@ def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: st
         words += [f"--{name.replace('_', '-')}", str(value)]
     if pipeline.mine:
         mine, usual = pipeline.mine, Mine(pipeline.mine.mode)
-        words += _picking_words(mine.file_options)
+        words += _file_choice_flags(mine.file_options)
         words += ["--backend", mine.backend] if mine.backend != usual.backend and mine.backend in BACKENDS else []
         words += [f"--max-chunks-per-file={mine.max_chunks}"] if mine.max_chunks != usual.max_chunks else []
     if encoding:
@@ -77,11 +80,12 @@ def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: st
 
 
 def can_be_named(source: Source) -> bool:
-    """Whether a command can be given that reads it."""
+    """Tell whether a command can give its own input: the source is a file, or short enough for `printf`."""
     return source.path is not None or len(source.data) <= _INLINE_BYTES
 
 
 def with_input(source: Source, line: str) -> str:
+    """Pipe a source's bytes into a shell line with `printf`, unless they are too many."""
     if not can_be_named(source):
         return line
     escaped = "".join(chr(b) if 32 <= b < 127 and chr(b) not in "'\\%-" else f"\\{b:03o}" for b in source.data)
@@ -89,11 +93,16 @@ def with_input(source: Source, line: str) -> str:
 
 
 def as_python(source: Source, pipeline: Pipeline) -> str:
+    """Write a Python script that traces this source with this pipeline, and prints the output."""
     given = repr(str(source.path.absolute())) if source.path else repr(source.data)
     lines = ["import inspector", "", "trace = inspector.trace(", f"    {given},", "    transforms=["]
     lines += [f"        {t.name if t.origin == IN_PROCESS else repr(t.name)}," for t in pipeline.transforms]
     lines.append("    ],")
-    options = {"item": source.path and source.item, "encoding": _encoding(source, pipeline), "load": _origins(pipeline)}
+    options = {
+        "item": source.path and source.item,
+        "encoding": _encoding(source, pipeline),
+        "load": _specs_to_load(pipeline),
+    }
     lines += [f"    {name}={value!r}," for name, value in options.items() if value]
     lines += [f"    {name}={value!r}," for name, value in _mine_options(pipeline).items()]
     return "\n".join([*lines, ")", "print(trace.output)", ""])

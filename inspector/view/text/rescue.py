@@ -1,4 +1,4 @@
-"""What a rescue did, in words. Every string here is safe to show as it is."""
+"""The words that tell what a rescue did. Every string here is safe to show as it is."""
 
 import shlex
 from collections import Counter
@@ -19,12 +19,14 @@ _LEFT_OUT = {
 
 
 def mine_command(target: Path) -> str:
+    """Write the shell command with which MemPalace mines a folder of rescued chats."""
     return (
         f"mempalace mine {shlex.quote(str(target.absolute() if str(target).startswith('-') else target))} --mode convos"
     )
 
 
 def _lines_of(written: WrittenChat) -> list[list[StyledText]]:
+    """Describe one transcript: its path, its warnings, and the first of the words that it restores."""
     facts = [counted(written.turns, "turn")]
     facts.append(f"words restored in {len(written.restored):,}" if written.restored else "")
     facts.append(f"{counted(written.masked, 'secret')} masked" if written.masked else "")
@@ -37,7 +39,7 @@ def _lines_of(written: WrittenChat) -> list[list[StyledText]]:
     ]
     lines += ([StyledText("  warning: ", "warning"), StyledText(printable(warning))] for warning in written.warnings)
     if written.unread:
-        lines.append([StyledText(printable(f"  without it, {written.unread}"), "dim")])
+        lines.append([StyledText(printable(f"  in the original chat: {written.unread}"), "dim")])
     lines += (
         [StyledText("  restored ", "dim"), StyledText(f"“{clipped(printable(words), 90)}”")]
         for words in written.restored[:_QUOTES]
@@ -48,6 +50,7 @@ def _lines_of(written: WrittenChat) -> list[list[StyledText]]:
 
 
 def rescue_lines(rescued: RescueResult, target: Path) -> list[list[StyledText]]:
+    """Describe each written and skipped chat, and end with the command that stores them."""
     lines = [line for written in rescued.written for line in _lines_of(written)]
     for path, item, reason in rescued.skipped:
         lines.append([StyledText(printable(f"skipped {path}{f' › {item}' if item else ''}: {reason}"), "warning")])
