@@ -1,4 +1,4 @@
-"""The Python entry points."""
+"""The Python entry points: `trace`, `widget` and `scan`."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -73,7 +73,7 @@ def widget(
     chunk_overlap: int | None = None,
     min_chunk_size: int | None = None,
 ) -> "InspectorWidget":
-    """The live inspector for a notebook. Takes the arguments of `trace`, and needs the `notebook` extra.
+    """Make the live inspector for a notebook. It takes the arguments of `trace`, and needs the `notebook` extra.
 
     A source with several items opens at its first, beside a picker.
     """

@@ -25,6 +25,7 @@ __all__ = ["Verification", "assert_conforms", "verify"]
 
 
 def _subject(source: Any, folder: str) -> Subject:
+    """Describe a source for verification. Bytes are first written to a file in `folder`."""
     if isinstance(source, bytes):
         Path(folder, "source.txt").write_bytes(source)
         return Subject(Path(folder, "source.txt"))
@@ -68,7 +69,7 @@ def verify(
 
 
 def assert_conforms(adapter: Any, source: "bytes | str | os.PathLike[str] | SourceRef", **options: Any) -> Verification:
-    """Like `verify`, but raises AssertionError with the explanation unless the adapter conforms."""
+    """Run `verify`, and raise AssertionError with its explanation unless the adapter conforms."""
     __tracebackhide__ = True
     result = verify(adapter, source, **options)
     if not result.conforms:

@@ -20,6 +20,8 @@ class Harm(Enum):
 
 
 class _KindFacts(NamedTuple):
+    """All that is fixed about one kind of finding. `means` and `advice` are shown to users."""
+
     means: str
     advice: str
     severity: Severity = "warning"  # unless one finding has a reason for another
@@ -41,7 +43,7 @@ class FindingKind(Enum):
     NOT_MINED = _KindFacts(
         "The mine gives this file, or a part of it, no drawer. It is a note where that is by design: ignore rules, "
         "build folders, lock files, subagents, duplicates, images and empty files.",
-        "The message names the cause; text that is too short is stored once it is part of a longer file.",
+        "Remove the cause that the message names. Text that is too short is stored once it is part of a longer file.",
         harm=Harm.LOSES_QUOTE,
     )
     SPEECH_DROPPED = _KindFacts(
@@ -51,8 +53,8 @@ class FindingKind(Enum):
     )
     WRONG_SPEAKER = _KindFacts(
         "Text that the user did not say is stored as theirs, or an abandoned branch as the conversation. It is a note "
-        "for what nearly every session has: command tags, caveats, interruption marks, a subagent's brief in its own "
-        "file, and a Slack member filed as the assistant.",
+        "for what nearly every session has: command tags, caveats, interruption marks, a subagent's brief, and a "
+        "Slack member filed as the assistant.",
         f"Mine what {RESCUE_COMMAND} writes in place of this file: it leaves that text out.",
         harm=Harm.STORES_QUOTE,
         needs_drawers=True,
@@ -77,24 +79,26 @@ class FindingKind(Enum):
         severity="note",
     )
     BROKEN_RECORD = _KindFacts(
-        "A record could not be parsed, and was skipped.",
+        "A record of the chat could not be parsed, and was skipped with whatever was said in it.",
         "Mend that line, or export the chat again.",
         harm=Harm.LOSES_QUOTE,
     )
     CHROME_SURVIVES = _KindFacts(
-        "Tags, markers or other text of a program's own reach the output. It is a note for the tags and marks that "
-        "nearly every session has.",
+        "Tags, markers or other text that the chat program added would be stored. It is a note for the tags and marks "
+        "that nearly every session has.",
         f"Mine what {RESCUE_COMMAND} writes in place of this file: it leaves them out.",
         needs_drawers=True,
     )
     UNSAFE_CHARACTER = _KindFacts(
-        "A NUL, lone surrogate, ANSI escape, BOM or bidi control reaches the output. An ANSI escape in a chat is a "
-        "note, since tools print them all the time.",
+        "An invisible or broken character would be stored: a NUL, a lone surrogate (half of a character such as an "
+        "emoji), an ANSI escape, a byte order mark, or a control of the text's direction. An ANSI escape in a chat is "
+        "a note, since tools print them all the time.",
         "Remove it from the source.",
         places_only_first=True,
     )
     INVALID_UTF8 = _KindFacts(
-        "Bytes that are not UTF-8 were replaced.",
+        "Bytes that are not UTF-8 were replaced with U+FFFD. It is a note beside `wrong_encoding`, which names the "
+        "cause.",
         "Save the file as UTF-8.",
         harm=Harm.GARBLES,
         places_only_first=True,

@@ -16,6 +16,8 @@ THREE_BREAKS = re.compile("\n\n\n+")
 
 
 class Result(TypedDict):
+    """What the sanitizer returns: the cleaned text, a flag for each step that changed it, and any error."""
+
     cleaned: str
     was_sanitized: bool
     flags: list[str]
@@ -25,7 +27,7 @@ class Result(TypedDict):
 
 
 class SanitizerVerdict(NamedTuple):
-    """A result without its text."""
+    """The sanitizer's flags, lengths and error for a text, without the cleaned text itself."""
 
     flags: tuple[str, ...]
     original_length: int
@@ -38,12 +40,16 @@ class SanitizerVerdict(NamedTuple):
 
 
 def controls_in(text: str) -> list[str]:
+    """List the control characters in the text that the sanitizer would strip."""
     # Thirty searches for one character each are several times quicker than one pattern.
     return [control for control in _CONTROLS if control in text]
 
 
 def clean(text: str, controls: list[str], *, collapse: bool = True) -> tuple[str, list[str]]:
-    """The steps before the cut to length, and their flags. `controls` are those that may be present."""
+    """Strip control characters and collapse blank lines, without cutting to length. Return the text and its flags.
+
+    `controls` lists the control characters that the text may hold; no others are looked for.
+    """
     flags = []
     stripped = text
     for control in controls:
@@ -57,7 +63,7 @@ def clean(text: str, controls: list[str], *, collapse: bool = True) -> tuple[str
 
 
 def sanitize(value: object, field: str = "content", limit: int = MAX_CONTENT_LENGTH, collapse: bool = True) -> Result:
-    """The sanitizer without its log message, for predicting what it would do."""
+    """Predict what the sanitizer would return, without logging its warning about a cut."""
     if not isinstance(value, str):
         error = f"{field} must be a string, not {type(value).__name__}"
         return Result(cleaned="", was_sanitized=False, flags=[], original_length=0, cleaned_length=0, error=error)
@@ -77,6 +83,7 @@ def sanitize(value: object, field: str = "content", limit: int = MAX_CONTENT_LEN
 
 
 def _logged(result: Result, field: str, limit: int) -> Result:
+    """Log a warning if the text was cut to length, and return the result unchanged."""
     if "truncated" in result["flags"]:
         import logging  # slow to import, and seldom needed
 

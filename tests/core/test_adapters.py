@@ -94,7 +94,7 @@ def test_no_drawers_is_said_in_those_words_and_gets_no_repair(notes, cli, write)
 
 def test_a_declared_chunkers_cuts_are_checked(notes):
     result = verify(real_adapters.CutsOtherwise, notes)
-    assert not result.conforms and "`chunk_text` cuts it otherwise: drawer 0 has 40" in str(result)
+    assert not result.conforms and "`chunk_text` cuts it differently: drawer 0 has 40" in str(result)
     assert "no repair" not in str(result)
     assert "“A draft" in str(verify(real_adapters.CutsItsOwnWay, notes))
 

@@ -294,3 +294,19 @@ def test_a_commands_arguments_are_a_prompt_whose_instructions_are_routine():
     ]
     trace = inspector.trace("\n".join(map(json.dumps, records)).encode())
     assert "wrong_speaker" in codes(trace, ["note"]) and codes(trace) == []
+
+
+@pytest.mark.parametrize(("flag", "warnings"), [("isSidechain", []), ("isCompactSummary", ["wrong_speaker"])])
+def test_a_subagents_brief_in_the_main_session_is_only_a_note(flag, warnings):
+    added = json.dumps({"type": "user", flag: True, "message": {"content": "List the tables."}})
+    trace = inspector.trace(f"{chat('Tidy the schema', 'On it')}\n{added}".encode())
+    (finding,) = trace.problems
+    assert (finding.code, codes(trace)) == ("wrong_speaker", warnings) and "List the tables." in finding.message
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_invalid_bytes_are_only_a_note_beside_the_wrong_encoding(encoding):
+    trace = inspector.trace("café crème".encode(encoding))
+    (invalid,) = (finding for finding in trace.findings if finding.code == "invalid_utf8")
+    assert codes(trace)[0] == "wrong_encoding"
+    assert (invalid.severity, invalid.advice) == ("note", "Save the file as UTF-8.")

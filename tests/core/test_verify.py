@@ -309,7 +309,7 @@ def test_a_strict_failure_shrinks_to_a_test_that_fails(cli, write, tmp_path, mon
 def test_differences_are_quoted_in_whole_words(check):
     text = "The quick brown fox jumps over the lazy dog, and then it runs far away into the deep dark woods"
     (difference,) = check(text, text[:12], "-t", "")["items"][0]["differences"]
-    assert difference == "“brown fox jumps over the lazy dog, and …” is missing, but for “br” (line 1)"
+    assert difference == "“brown fox jumps over the lazy dog, and …” is missing, except for “br” (line 1)"
 
 
 def test_no_budget_is_spent_on_a_known_cause(check, cases):

@@ -1,4 +1,4 @@
-"""From the runs that cover a source to its findings: checked, grouped, counted and placed."""
+"""Collecting a source's findings: each run is checked, and its remarks are grouped by cause, counted and placed."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -28,43 +28,50 @@ _UNSAFE = {
     "\0": "A NUL",
     "\x1b": "An ANSI escape",
     "\ufeff": "A byte order mark",
-    **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", "A bidi control"),
+    **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", "A text-direction (bidi) control"),
 }
 _ORDINARY_WORDS = ("skill", "timestamp")  # a tag of such a name in the output may be anybody's
 _TAG = "|".join(tag for tag in injected_tags() if tag not in _ORDINARY_WORDS)
 # One pattern for each opening, because a literal start lets the search skip ahead.
 _CHROME: tuple[tuple[re.Pattern[str], str, Severity], ...] = (
     (re.compile(rf"<(?:{_TAG})[\s>]"), "A system tag", "note"),
-    (re.compile(r"\[Request interrupted by user|\[\d+ tokens?\] \(ctrl\+o to expand"), "Tool UI text", "note"),
+    (
+        re.compile(r"\[Request interrupted by user|\[\d+ tokens?\] \(ctrl\+o to expand"),
+        "Text of the chat program's interface",
+        "note",
+    ),
     (re.compile(r"【[^【】†\n]*†[^【】\n]*】"), "A citation marker", "note"),
-    (re.compile("\ue200[^\ue200\ue201]*\ue201"), "A citation marker of private-use characters", "warning"),
+    (re.compile("\ue200[^\ue200\ue201]*\ue201"), "A citation marker made of unprintable characters", "warning"),
     (re.compile(r"Called the \S+ tool with the following input"), "The echo of a tool call", "warning"),
     (re.compile(r"<path>[^\n<]*</path>\s*(?:> )?<type>"), "An attached file's wrapper", "warning"),
 )
 
 
-def _unsafe(run: Run, at: int, what: str, times: int) -> Remark:
+def _unsafe_remark(run: Run, at: int, what: str, times: int) -> Remark:
+    """Make the remark for an unsafe character at an offset of the output, quoting the text around it."""
     quote = Quote(max(at - 15, 0), min(at + 15, run.length(run.last_transform)), spells_out=True)
     return Remark(FindingKind.UNSAFE_CHARACTER, f"{what} reaches the output", at, at + 1, quote, times=times)
 
 
 def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
+    """Yield a remark for each kind of unsafe character in the run's output, placed at its first occurrence."""
     text = run.text(run.last_transform)
     for character, what in _UNSAFE.items():
         if (at := text.find(character)) >= 0:
-            remark = _unsafe(run, at, what, text.count(character))
+            remark = _unsafe_remark(run, at, what, text.count(character))
             yield remark._replace(severity="note") if is_chat and character == "\x1b" else remark
     if run.padding or run.start or text.isascii():  # no transform that runs in blocks makes a surrogate
         return
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        yield _unsafe(run, error.start, "A lone surrogate", len(re.findall("[\ud800-\udfff]", text)))
+        yield _unsafe_remark(run, error.start, "A lone surrogate", len(re.findall("[\ud800-\udfff]", text)))
         message = "MemPalace would crash when it stores the lone surrogate: remove it, or restore its other half"
         yield Remark(FindingKind.NOT_INGESTED, message, error.start, error.end)
 
 
 def surviving_chrome(text: str) -> Iterator[Remark]:
+    """Yield a remark for each tag or marker that the chat program added and that is still in the text."""
     for pattern, what, severity in _CHROME:
         for match in pattern.finditer(text):
             if text[match.start() - 1 : match.start()] != "`":  # a tag in backticks is being talked about
@@ -74,7 +81,10 @@ def surviving_chrome(text: str) -> Iterator[Remark]:
 
 
 def secrets(run: Run, following: str) -> Iterator[Remark]:
-    """`following` is the text after a block, which a secret may run on into."""
+    """Yield a remark for each secret in the run's output.
+
+    `following` is the text after a block, which one may run into.
+    """
     length = run.length(run.last_transform)
     for secret in secrets_in(run.text(run.last_transform)[:length] + following):
         if secret.clue_at < length:
@@ -83,17 +93,19 @@ def secrets(run: Run, following: str) -> Iterator[Remark]:
 
 
 def is_unremarkable(run: Run) -> bool:
-    """Whether no check here has anything to say of its output."""
+    """Tell whether the run's output has no unsafe character, no tag or marker of a chat program, and no secret."""
     text = run.text(run.last_transform)
     return not any(chain(unsafe_characters(run, is_chat=True), surviving_chrome(text), secrets_in(text)))
 
 
 _MAX_QUOTES = 3
-_LONGEST_SECRET = 200  # as far as it takes to know one
-_HARM_OF_A_SECRET = 100_000  # as many characters of any other kind
+_LONGEST_SECRET = 200  # bytes: enough of a secret to recognise it
+_HARM_OF_A_SECRET = 100_000  # in ranking, one secret weighs as much as this many lost characters
 
 
 class _GroupKey(NamedTuple):
+    """The cause of a finding. Remarks that agree in all of these fields become one finding."""
+
     severity: Severity
     kind: FindingKind
     stage: str | None
@@ -102,12 +114,14 @@ class _GroupKey(NamedTuple):
 
 
 def _most_places(cause: _GroupKey) -> int:
-    """Some things are counted in one sweep over the text, and only the first is placed."""
+    """Return how many places a finding of this cause keeps. Some kinds are counted in full but placed only once."""
     return 1 if cause.kind.places_only_first else MAX_PLACES
 
 
 @dataclass
 class _Group:
+    """The remarks of one cause so far: how many, the characters that they lose or spoil, and their first places."""
+
     count: int = 0
     lost: int = 0
     spoiled: int = 0
@@ -116,15 +130,30 @@ class _Group:
 
 
 class Collected(NamedTuple):
+    """What a collector has of one part of a source, with the count of visible characters in that part's output."""
+
     groups: dict[_GroupKey, _Group]
     visible: int
 
 
+def _beside_wrong_encoding(finding: Finding) -> Finding:
+    """Make a note of invalid bytes, since the warning about the encoding names their cause and their cure."""
+    if finding.kind is not FindingKind.INVALID_UTF8:
+        return finding
+    return replace(finding, severity="note", own_advice=finding.kind.advice)
+
+
 class Collector:
+    """Gathers remarks from the runs that cover a source, and turns them into findings."""
+
     def __init__(
         self, source: Source, plan: Plan, *, is_unread: bool = False, placed: Collection[_GroupKey] = ()
     ) -> None:
-        """For a later part of a chat: whether MemPalace leaves it raw, and the causes that need no more places."""
+        """Start with no remarks.
+
+        The keywords are for a later block of a chat. `is_unread` says that MemPalace leaves the chat as raw JSON, and
+        `placed` lists the causes that need no more places.
+        """
         self._is_unread = is_unread
         self._placed = placed
         self._source = source
@@ -135,23 +164,24 @@ class Collector:
         self._visible = 0  # characters of the output, if there is a mine
 
     def add(self, run: Run) -> None:
+        """Check a run, and record the remarks of its stages, of its error and of its output."""
         last = run.last_transform
         if run.start == 0:
             self._check_source(run)
         for stage in run.transformed:
             reads = self._plan[stage].reads
             for remark in run.effect(stage).remarks:
-                self._note(run, remark, by=stage, seen_at=reads)
+                self._add_remark(run, remark, by=stage, seen_at=reads)
         if isinstance(run.error, NotIngested):
             remark = Remark(FindingKind.NOT_INGESTED, str(run.error), run.error.offset, run.error.offset + 1)
-            self._note(run, remark, by=run.failed_stage or last, seen_at=last)
+            self._add_remark(run, remark, by=run.failed_stage or last, seen_at=last)
         elif isinstance(run.error, Undecodable):
             self._undecodable = run.error.offset
         elif not run.error:
             if self._plan.mine:
                 self._visible += visible_length(run.own_text(last))
             for remark in self._check_output(run):
-                self._note(run, remark, by=RAW if remark.kind is FindingKind.SECRET else last, seen_at=last)
+                self._add_remark(run, remark, by=RAW if remark.kind is FindingKind.SECRET else last, seen_at=last)
             if self.is_read_as_chat and not run.margins:
                 from inspector.core.findings.speech import blames_of_whole  # slow to import, and only a chat needs it
 
@@ -159,6 +189,7 @@ class Collector:
 
     @property
     def is_read_as_chat(self) -> bool:
+        """Whether the pipeline reads the source as a chat, and does not leave it as raw JSON."""
         in_a_chain = self._source.is_chat and any(transform.family for transform in self._plan.transforms)
         return (
             in_a_chain
@@ -167,12 +198,11 @@ class Collector:
         )
 
     def add_blames(self, run: Run, blames: "Iterable[Blame]") -> None:
-        told = {
-            cause.stage for cause in self.groups if cause.kind is FindingKind.SPEECH_DROPPED
-        }  # by the user's own code
+        """Record lost and misfiled speech, except losses that a stage of the user's own has already reported."""
+        reported = {cause.stage for cause in self.groups if cause.kind is FindingKind.SPEECH_DROPPED}
         for stage, remark in blames:
-            if remark.kind is not FindingKind.SPEECH_DROPPED or self._plan[stage].transform.name not in told:
-                self._note(run, remark, by=stage, seen_at=RAW)
+            if remark.kind is not FindingKind.SPEECH_DROPPED or self._plan[stage].transform.name not in reported:
+                self._add_remark(run, remark, by=stage, seen_at=RAW)
 
     def merge(self, later: Collected) -> None:
         """Add what another collector has of the next part of the source."""
@@ -191,7 +221,7 @@ class Collector:
         return Collected(self.groups, self._visible)
 
     def add_losses_at_cuts(self, run: Run) -> None:
-        """Text that is in no drawer, in a file that has some."""
+        """Record the visible text that the chunker leaves out of every drawer, in a file that does get drawers."""
         if run.error or not run.placed or run.placed.chunking.exclusion:
             return
         chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
@@ -200,7 +230,7 @@ class Collector:
                 severity: Severity = "note" if exclusion.by_design else "warning"
                 message = f"Some text is in no drawer: {exclusion.reason}"
                 at = end - base - len(lost.lstrip())
-                self._note(
+                self._add_remark(
                     run,
                     Remark(FindingKind.NOT_MINED, message, at, at + 1, Quote(at, end - base), severity),
                     by=self._plan.mining[0],
@@ -208,14 +238,15 @@ class Collector:
                 )
 
     def fully_placed(self) -> set[_GroupKey]:
-        """Finding a place costs a run all its accounts, so later parts are told which to spare."""
+        """Return the causes that need no more places. Finding a place is slow, so later blocks skip it for these."""
         return {cause for cause, group in self.groups.items() if len(group.places) >= _most_places(cause)}
 
     def add_exclusion(self, exclusion: Exclusion | None) -> None:
+        """Record why the mine gives the whole file no drawer, or None if it gets some."""
         self._exclusion = exclusion
 
     def _with_exclusion(self, found: list[Finding]) -> list[Finding]:
-        """What would be wrong with a file's drawers is not worth reading if nobody would want it to have any."""
+        """Lead with the reason why the file gets no drawer, if so, and drop the findings which that makes pointless."""
         exclusion = self._exclusion
         if not exclusion:
             return found
@@ -229,8 +260,8 @@ class Collector:
             whole = replace(whole, own_advice=FindingKind.NOT_INGESTED.advice)
         return [whole, *(finding for finding in found if not finding.kind.needs_drawers)]
 
-    def _note(self, run: Run, remark: Remark, *, by: int, seen_at: int) -> None:
-        """The remark's offsets are in the text of `seen_at`."""
+    def _add_remark(self, run: Run, remark: Remark, *, by: int, seen_at: int) -> None:
+        """Add a remark to its group. `by` is the stage to blame, and the offsets are in the text of stage `seen_at`."""
         name = None if by == RAW else self._plan[by].transform.name
         cause = _GroupKey(remark.severity or remark.kind.severity, remark.kind, name, remark.message, remark.advice)
         group = self.groups.setdefault(cause, _Group())
@@ -255,15 +286,20 @@ class Collector:
             )
 
     def _check_source(self, run: Run) -> None:
+        """Record what is wrong with the source as a whole: MemPalace refuses it, or stores it as raw JSON."""
         reads_chats = any(transform.needs_provenance for transform in self._plan.transforms)
         refusal = self._source.refused if reads_chats and not run.error else None
         if refusal and (self._source.in_bundle or not self._plan.mine):
             severity, message = refusal
-            self._note(run, Remark(FindingKind.NOT_INGESTED, message, 0, 0, severity=severity), by=RAW, seen_at=RAW)
+            self._add_remark(
+                run, Remark(FindingKind.NOT_INGESTED, message, 0, 0, severity=severity), by=RAW, seen_at=RAW
+            )
 
         if self._plan.mine and self._plan.mine.mode == "projects" and self._source.chat and self._source.chat.is_json:
             message, advice = "Project mode stores this chat as raw JSON", "Mine it with --mode convos."
-            self._note(run, Remark(FindingKind.RAW_FALLTHROUGH, message, 0, 0, advice=advice), by=RAW, seen_at=RAW)
+            self._add_remark(
+                run, Remark(FindingKind.RAW_FALLTHROUGH, message, 0, 0, advice=advice), by=RAW, seen_at=RAW
+            )
 
     def _check_output(self, run: Run) -> Iterator[Remark]:
         yield from unsafe_characters(run, is_chat=self._source.is_chat)
@@ -273,6 +309,7 @@ class Collector:
             yield from surviving_chrome(run.text(run.last_transform))
 
     def findings(self) -> list[Finding]:
+        """Return one finding for each cause, the most severe first, and secrets first within a severity."""
         found = []
         for cause, group in self.groups.items():
             quotes = ", ".join(f"“{quote}”" for quote in islice(dict.fromkeys(filter(None, group.quotes)), _MAX_QUOTES))
@@ -292,31 +329,28 @@ class Collector:
                     own_advice=cause.advice,
                 )
             )
-        found = self._with_exclusion(self._wrong_encoding(found) + found)
+        if wrong_encoding := self._wrong_encoding(found):
+            found = [wrong_encoding, *map(_beside_wrong_encoding, found)]
+        found = self._with_exclusion(found)
         return sorted(
             found, key=lambda finding: (SEVERITIES.index(finding.severity), finding.kind is not FindingKind.SECRET)
         )
 
-    def _wrong_encoding(self, found: list[Finding]) -> list[Finding]:
+    def _wrong_encoding(self, found: list[Finding]) -> Finding | None:
+        """Return the finding that the source is in another encoding than UTF-8, or None if nothing suggests that."""
         utf8_decoder = next((t.name for t in self._plan.transforms if t.decodes and t.local), None)
         if not utf8_decoder and self._undecodable is None:
-            return []
+            return None
         data = self._source.data
         encoding, at = wide_encoding(data), 0
         invalid_at = next((f.raw_offset for f in found if f.kind is FindingKind.INVALID_UTF8), self._undecodable)
         if not encoding and invalid_at is not None:
             encoding, at = legacy_encoding(data, invalid_at), invalid_at
         if not encoding:
-            return []
+            return None
         message = f"This looks like {encoding}, which MemPalace reads as UTF-8 and garbles; try --encoding {encoding}"
         line = self._source.line_at(at)
         advice = f"Save it as UTF-8, as `iconv -f {encoding} -t utf-8` does."
         finding = Finding(FindingKind.WRONG_ENCODING, "warning", message, utf8_decoder, at, line, places=(Place(at),))
-        return [
-            replace(
-                finding,
-                spoiled=len(data) if wide_encoding(data) else len(data) // 10,
-                own_advice=advice,
-                convert_from=encoding,
-            )
-        ]
+        spoiled = len(data) if wide_encoding(data) else len(data) // 10
+        return replace(finding, spoiled=spoiled, own_advice=advice, convert_from=encoding)

@@ -13,6 +13,8 @@ MAX_PLACES = 20
 
 @dataclass(frozen=True)
 class Finding:
+    """One cause of loss or damage in a source. `raw_offset` and `line` place the first of its `count` occurrences."""
+
     kind: FindingKind
     severity: Severity
     message: str
@@ -58,7 +60,7 @@ class Finding:
 
 
 def not_mined(exclusion: Exclusion, *, matters: bool = True, lost: int = 0) -> Finding:
-    """For a whole file. It `matters` unless that is by design, or the file holds no readable text."""
+    """Make the finding for a file that gets no drawer. It is a note if that is by design, or `matters` is false."""
     severity: Severity = "warning" if matters and not exclusion.by_design else "note"
     reason = exclusion.reason if exclusion.by_design else exclusion.without_cure if matters else exclusion.cause
     cure = exclusion.cure if severity == "warning" else None

@@ -1,4 +1,4 @@
-"""How much each stage removed and added, by reason."""
+"""The ledger: how much each stage removed and added, by reason."""
 
 import re
 from bisect import bisect_right
@@ -21,7 +21,7 @@ _JSON_STRING = re.compile(r'"((?:[^"\\\n]++|\\.)*+)"(\s*:)?')  # within a line, 
 
 @dataclass
 class Amount:
-    """Characters, by kind."""
+    """A count of characters, split into visible text, whitespace, and syntax such as JSON's quotes and keys."""
 
     visible: int = 0
     whitespace: int = 0
@@ -37,7 +37,7 @@ class Amount:
         self.syntax += other.syntax
 
     def count(self, text: str, said: str) -> None:
-        """`said` is what is left of the text without its syntax."""
+        """Add the characters of `text`. `said` is what is left of it without its syntax."""
         visible = visible_length(said)
         self.visible += visible
         self.whitespace += len(said) - visible
@@ -46,6 +46,8 @@ class Amount:
 
 @dataclass
 class LedgerEntry:
+    """What one stage removed and added for one reason, in `count` changes, with the places of the first few."""
+
     stage: int
     name: str
     reason: str
@@ -57,7 +59,10 @@ class LedgerEntry:
 
 @dataclass
 class Ledger:
-    """`input_length - removed + added == output_length`, in characters. An undecodable byte counts as one."""
+    """All that the stages removed and added, in characters. An undecodable byte counts as one.
+
+    It always balances: `input_length - removed + added == output_length`.
+    """
 
     entries: list[LedgerEntry]
     input_length: int
@@ -86,7 +91,7 @@ class Ledger:
 
 
 class _JsonValues:
-    """The string values of a JSON text. A stretch of it cannot tell by itself whether it starts inside one."""
+    """Finds the string values in a JSON text. It reads whole lines, since a stretch may start inside a string."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -109,6 +114,7 @@ class _JsonValues:
         return said
 
     def said_in(self, start: int, end: int) -> str:
+        """Return the string values within a range, with one stand-in character for each escape."""
         said = []
         while start < end:
             said += self._said_on_line(start, end)
@@ -121,7 +127,7 @@ class _JsonValues:
 
 
 class StageWork(NamedTuple):
-    """What one stage did to some text."""
+    """One stage's input and output, with the changes between them that are to be entered in the ledger."""
 
     stage: int
     name: str
@@ -133,7 +139,8 @@ class StageWork(NamedTuple):
 Entries = dict[tuple[int, str], LedgerEntry]
 
 
-def _enter(entry: LedgerEntry, work: StageWork, changes: list[Span], nature: Nature, values: _JsonValues) -> None:
+def _add_changes(entry: LedgerEntry, work: StageWork, changes: list[Span], nature: Nature, values: _JsonValues) -> None:
+    """Add changes that share one reason to that reason's entry."""
     entry.count += len(changes)
     old = "".join([work.before[change.old_start : change.old_end] for change in changes])
     new = "".join([work.after[change.new_start : change.new_end] for change in changes])
@@ -145,6 +152,7 @@ def _enter(entry: LedgerEntry, work: StageWork, changes: list[Span], nature: Nat
 
 
 def place_of(run: Run, stage: int, change: Span) -> Place:
+    """Return the place of the text that a change removed or, if it removed none, of the text that it added."""
     if change.old_length:
         return run.place(run.plan[stage].reads, change.old_start)
     return run.place(stage, change.new_start)
@@ -153,7 +161,7 @@ def place_of(run: Run, stage: int, change: Span) -> Place:
 def enter(
     entries: Entries, work: StageWork, place: Callable[[Span], Place], placed: Collection[tuple[int, str]] = ()
 ) -> None:
-    """`placed` are the entries that need no more places."""
+    """Add a stage's changes to the entries, by reason. `placed` lists the entries that need no more places."""
     by_reason: dict[Reason | None, list[Span]] = defaultdict(list)
     for change in work.changes:
         by_reason[change.reason].append(change)
@@ -162,12 +170,13 @@ def enter(
         if reason and reason.nature is not Nature.MOVED:
             key = work.stage, reason.text
             entry = entries.setdefault(key, LedgerEntry(work.stage, work.name, reason.text))
-            _enter(entry, work, changes, reason.nature, values)
+            _add_changes(entry, work, changes, reason.nature, values)
             if key not in placed:
                 entry.places += map(place, changes[: MAX_PLACES - len(entry.places)])
 
 
 def enter_run(entries: Entries, run: Run, until: int, placed: Collection[tuple[int, str]] = ()) -> None:
+    """Add the changes of every stage up to `until`, leaving out the run's overlap with its neighbours."""
     for stage in run.plan.between(RAW, until):
         own = run.own_changes(stage)
         changes = islice(run.account(stage), own.start, own.stop)
@@ -176,6 +185,7 @@ def enter_run(entries: Entries, run: Run, until: int, placed: Collection[tuple[i
 
 
 def merge_entries(entries: Entries, later: Entries) -> None:
+    """Add the entries of a later part of the source to `entries`."""
     for key, other in later.items():
         entry = entries.setdefault(key, LedgerEntry(other.stage, other.name, other.reason))
         entry.count += other.count
@@ -185,11 +195,12 @@ def merge_entries(entries: Entries, later: Entries) -> None:
 
 
 def in_ledger_order(entries: Entries) -> list[LedgerEntry]:
+    """Sort the entries by stage, and within a stage by how much visible text they remove, most first."""
     return sorted(entries.values(), key=lambda entry: (entry.stage, -entry.removed.visible, -entry.removed.total))
 
 
 def ledger(runs: Iterable[Run]) -> Ledger:
-    """Covers the stages that ran, on the way to the palace."""
+    """Make the ledger of the runs that cover a source, for each stage that ran on the way to the palace."""
     entries: Entries = {}
     input_length = output_length = 0
     for run in runs:
@@ -200,7 +211,7 @@ def ledger(runs: Iterable[Run]) -> Ledger:
 
 
 def visible_removed(run: Run) -> int:
-    """The ledger's total for the transforms, without the cost of its rows and their places."""
+    """Count the visible characters that the transforms remove, without the cost of making a ledger."""
     said = []
     for stage in run.transformed:
         account, text, own = run.account(stage), run.input(stage), run.own_changes(stage)

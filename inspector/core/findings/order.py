@@ -1,4 +1,4 @@
-"""Which neighbouring transforms could not be swapped without changing the output."""
+"""Finding the neighbouring transforms whose swap would change the output."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -14,25 +14,25 @@ from inspector.core.transforms.transform import Transform
 
 
 def _neighbours(plan: Plan) -> dict[int, tuple[Transform, Transform]]:
-    """Each transform that has another after it, with that other, by the first one's stage."""
+    """Return each pair of neighbouring transforms, by the stage of the first."""
     stages = plan.between(RAW, plan.last_transform)
     return {first: (plan[first].transform, plan[second].transform) for first, second in pairwise(stages)}
 
 
 def difference(run: Run, stage: int) -> Place | None:
-    """Where the output first differs if `stage` and the next are swapped."""
+    """Return where the output first differs if `stage` and the next are swapped, or None if it stays the same."""
     last = run.plan.last_transform
     following, *rest = run.plan.between(stage, last)
     try:
         is_idle = run.text(stage) is run.input(stage)
-        text = run.text(following) if is_idle else _then(run, following, run.input(stage))
+        text = run.text(following) if is_idle else _apply_stage(run, following, run.input(stage))
         if text is run.input(stage) and run.text(following) is run.text(stage):  # the next does nothing, either way
             return None
-        text = _then(run, stage, text)
+        text = _apply_stage(run, stage, text)
         for later in rest:
             if text == run.input(later):
                 return None
-            text = _then(run, later, text)
+            text = _apply_stage(run, later, text)
     except StageError:
         return Place(run.own_start)
     if text == run.text(last) or (run.margins and _differs_only_in_margins(run, text)):
@@ -40,17 +40,20 @@ def difference(run: Run, stage: int) -> Place | None:
     return run.place(last, max(common_prefix(text, run.text(last)), run.own(last)[0]))
 
 
-def _then(run: Run, stage: int, text: str) -> str:
+def _apply_stage(run: Run, stage: int, text: str) -> str:
+    """Apply one stage's transform to a text other than its usual input."""
     return run.plan[stage].transform.effect(text, run.provenance).output
 
 
 def _differs_only_in_margins(run: Run, text: str) -> bool:
+    """Tell whether `text` differs from the run's output only in the overlap with neighbouring blocks."""
     assert run.margins
     own, lead, trail = run.own_text(run.last_transform), run.margins.lead[RAW], run.margins.trail[RAW]
     return own in text and bool(lead or text.startswith(own)) and bool(trail or text.endswith(own))
 
 
 def worth_swapping(plan: Plan, among: Iterable[int] | None) -> list[int]:
+    """List the stages, of `among` or of all, where neither the stage nor the next is a decoder or the identity."""
     neighbours = _neighbours(plan)
     return [
         stage
@@ -60,6 +63,7 @@ def worth_swapping(plan: Plan, among: Iterable[int] | None) -> list[int]:
 
 
 def sensitive_stages(runs: Iterable[Run], candidates: list[int]) -> dict[int, Place]:
+    """Find the candidates whose swap with the next stage changes the output, and where each first does."""
     found: dict[int, Place] = {}
     for run in runs if candidates else ():
         for stage in candidates:
@@ -71,12 +75,13 @@ def sensitive_stages(runs: Iterable[Run], candidates: list[int]) -> dict[int, Pl
 
 
 def free_stages(plan: Plan) -> list[int]:
-    """Two stages of one adapter's chain depend on each other by design, which is no finding."""
+    """List the stages that are not in one family with the next. Within a family the order matters by design."""
     pairs = _neighbours(plan).items()
     return [stage for stage, (first, second) in pairs if not second.family or second.family != first.family]
 
 
 def order_findings(sensitive: dict[int, Place], source: Source, plan: Plan) -> list[Finding]:
+    """Make a note for each sensitive stage, unless it and the next are of one family."""
     findings = []
     for stage in free_stages(plan):
         if place := sensitive.get(stage):

@@ -17,7 +17,10 @@ _PART_BYTES = 1 << 20
 
 
 def excerpt(text: str, length: int = 60) -> str:
-    """Make a text fit to quote: short, and on one line. Give it one that is whole, or has its secrets starred."""
+    """Shorten a text to one line that is fit to quote, and mask its secrets.
+
+    A secret that is cut in two cannot be recognised, so pass a text that is whole or already masked.
+    """
     shown, _ = masked(text[:_LONGEST_QUOTE])
     flat = " ".join(shown[: length * 8].split())
     return flat if len(flat) <= length and len(text) <= length * 8 else flat[: length - 1] + "…"
@@ -48,6 +51,7 @@ def quoted(quote: Quote, run: Run, stage: int, source: Source, raw_offset: int) 
 
 
 def _spelled_out(character: str) -> str:
+    """Write an unprintable character, or an undecodable byte, as its escape."""
     if "\udc80" <= character <= "\udcff":
         return f"\\x{ord(character) - 0xDC00:02x}"
     return character if character.isprintable() else ascii(character)[1:-1]
@@ -68,6 +72,7 @@ def secrets_of(sources: Iterable[Source], outputs: Iterable[str] = ()) -> KnownS
 
 
 def _starred_part(part: bytes, codec: Codec, known: KnownSecrets) -> bytes:
+    """Put stars over the known secrets in some bytes of a source."""
     text = part.decode(*codec)
     if not (ranges := known.ranges_in(text)):
         return part

@@ -1,4 +1,4 @@
-"""The findings that are a subtraction: what was said, less what the accounts keep, and under whose name.
+"""Finding speech that is lost, or stored under the wrong speaker, by subtracting the output from what was said.
 
 Following a turn through the accounts is slow. So each is first looked for in the output, line by line, and only those
 that are in doubt are followed.
@@ -30,22 +30,24 @@ _MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the
 
 
 class Blame(NamedTuple):
-    """The remark's offsets are in the raw text."""
+    """A remark about a turn, with the stage that is at fault. The remark's offsets are in the raw text."""
 
     stage: int
     remark: Remark
 
 
 def _lines(text: str) -> list[str]:
+    """Split a text into its trimmed lines, without the blank ones."""
     return list(filter(None, map(str.strip, text.split("\n"))))
 
 
 def _unquoted(lines: list[str]) -> list[str]:
+    """Take off the "> " that marks a line as the user's."""
     return [line[2:].lstrip() if line.startswith("> ") else line for line in lines]
 
 
 class _UserTurns:
-    """Where the user's turns are, at the last stage that still knows."""
+    """The text that is filed as the user's, at the last stage where turns can still be told apart."""
 
     def __init__(self, run: Run) -> None:
         writer = next((n for n in run.transformed if run.plan[n].transform is conversations_format_transcript), None)
@@ -57,12 +59,15 @@ class _UserTurns:
         self.text = "\n".join([text[start:end] for start, end in self._ranges])
         self.lines = set(_unquoted(_lines(self.text)))
 
-    def hold(self, start: int, end: int) -> bool:
+    def overlap(self, start: int, end: int) -> bool:
+        """Tell whether a range of that stage's text overlaps one of the user's turns."""
         index = bisect_right(self._ranges, start, key=lambda one: one[1])
         return index < len(self._ranges) and self._ranges[index][0] < end
 
 
 class _Subtraction:
+    """Compares the turns of a chat with one run's output, to find those that are dropped or misfiled."""
+
     def __init__(self, run: Run, source: Source, reading: TurnReader, turns: list[Turn]) -> None:
         self._run, self._source = run, source
         self._reading, self._turns = reading, turns
@@ -74,15 +79,17 @@ class _Subtraction:
         self.losing: list[int] = []
 
     def _in_doubt(self) -> list[int]:
-        """The spoken turns with a line that the output has less often than it was said."""
+        """List the spoken turns with a line that the output has less often than it was said."""
         missing = {line for line, times in self._said.items() if self._output.get(line, 0) < times}
         return [number for number, lines in self._spoken.items() if not missing.isdisjoint(lines)] if missing else []
 
     def _only_respells(self, stage: int) -> bool:
+        """Tell whether a stage changes only how words are spelled, which does not count as dropping them."""
         transform = self._run.plan[stage].transform
         return transform.decodes or transform is conversations_spellcheck_user
 
     def dropped(self) -> Iterator[Blame]:
+        """Yield a blame for each turn and cause of lost speech, and list those turns in `losing`."""
         run, in_doubt = self._run, self._in_doubt()
         conversation = Conversation(self._source, self._reading.placed([self._turns[number] for number in in_doubt]))
         for index, turn in enumerate(conversation.turns):
@@ -99,10 +106,12 @@ class _Subtraction:
                 at = run.character_offset(conversation.raw_offset(Spot(index, first)) or 0)
                 words = " ".join(dict.fromkeys(whole_words(text, *one) for one in ranges))
                 yield Blame(
-                    stage, Remark(FindingKind.SPEECH_DROPPED, f"{_subject(turn)} dropped ({reason})", at, at + 1, words)
+                    stage,
+                    Remark(FindingKind.SPEECH_DROPPED, f"{_whose_words(turn)} dropped ({reason})", at, at + 1, words),
                 )
 
     def _may_be_misfiled(self, turn: Turn) -> bool:
+        """Rule out, at little cost, the turns that cannot be stored under the wrong speaker."""
         if turn.abandoned:
             return turn.kind == "speech"
         if turn.kind == "injected" or (turn.speaker == "assistant" and turn.kind == "speech" and turn.name):
@@ -114,7 +123,10 @@ class _Subtraction:
         return any(line in self._users.lines for line in first_lines)
 
     def _is_plainly_misfiled(self, turn: Turn) -> bool | None:
-        """None if only the accounts can tell."""
+        """Decide by searching the text whether injected text is filed as the user's.
+
+        Return None if that cannot tell.
+        """
         lines = _lines(turn.text)
         if turn.kind != "injected" or turn.abandoned or not lines:
             return None
@@ -129,29 +141,32 @@ class _Subtraction:
             return plainly
         run, stage = self._run, self._users.stage
         raw = [Range(run.character_offset(one.start), run.character_offset(one.end)) for one in turn.excerpts]
-        filed = [one for one in run.follow(raw, RAW, stage) if turn.abandoned or self._users.hold(*one)]
+        filed = [one for one in run.follow(raw, RAW, stage) if turn.abandoned or self._users.overlap(*one)]
         output = run.text(run.last_transform)
         return any(output[start:end].strip() for start, end in run.follow(filed, stage, run.last_transform))
 
     def misfiled(self) -> Iterator[Blame]:
+        """Yield a blame for each turn that is wrongly stored as the user's, or stored though it was abandoned."""
         run = self._run
         reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), run.last_transform)
         for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._turns))):
             if self._is_misfiled(turn):
                 at = run.character_offset(turn.excerpts[0].start)
-                is_routine = turn.is_routine and not turn.abandoned
-                severity: Severity = "note" if is_routine else "warning"
+                is_expected = turn.is_routine or turn.manner.occasion is Occasion.BRIEF
+                severity: Severity = "note" if is_expected and not turn.abandoned else "warning"
                 yield Blame(
-                    reader, Remark(FindingKind.WRONG_SPEAKER, _misfiling(turn), at, at + 1, turn.text, severity)
+                    reader, Remark(FindingKind.WRONG_SPEAKER, _misfiled_message(turn), at, at + 1, turn.text, severity)
                 )
 
 
-def _subject(turn: Turn) -> str:
+def _whose_words(turn: Turn) -> str:
+    """Word the start of the message about a turn's dropped speech."""
     place = f" {turn.manner.words}" if turn.manner.occasion is Occasion.ENCLOSED else ""
     return f"The {turn.speaker}'s words{place} are"
 
 
-def _misfiling(turn: Turn) -> str:
+def _misfiled_message(turn: Turn) -> str:
+    """Word the message about a misfiled turn."""
     if turn.abandoned:
         return "An abandoned branch is stored as the conversation"
     if turn.is_routine:
@@ -165,16 +180,19 @@ def _misfiling(turn: Turn) -> str:
 
 
 class Subtracted(NamedTuple):
+    """The lost and misfiled speech that one run has."""
+
     blames: list[Blame]
     losing: list[int]  # the spoken turns that lose anything visible, by their place in the list
 
 
 def subtract(run: Run, source: Source, reading: TurnReader, turns: list[Turn]) -> Subtracted:
-    """Of a run that had no error, in which some stage of a chat chain ran, and which covers these turns."""
+    """Find which of these turns a run drops or misfiles. The run must cover them, read a chat and have no error."""
     subtraction = _Subtraction(run, source, reading, turns)
     return Subtracted([*subtraction.dropped(), *subtraction.misfiled()], subtraction.losing)
 
 
 def blames_of_whole(run: Run, source: Source) -> list[Blame]:
+    """Find the lost and misfiled speech of a chat that one run covers whole."""
     reading = TurnReader(source)
     return subtract(run, source, reading, reading.turns()).blames

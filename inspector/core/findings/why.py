@@ -22,9 +22,10 @@ _OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:{\s*"|\[\s*[{\["])')
 
 @dataclass(frozen=True)
 class Match:
-    """One occurrence. `stage` is None if it was kept, and `raw_offset` (in bytes) if a stage made it up.
+    """One occurrence of the text that was searched for, and what became of it.
 
-    `fate` speaks of the transforms. `drawers` lists those that hold it, and is None if no mine is followed.
+    `fate` tells what the transforms did. `stage` is None if the text was kept, and `raw_offset` (in bytes) is None if a
+    stage made it up. `drawers` lists those that hold it, and is None if no mine is followed.
     """
 
     fate: MatchFate
@@ -47,7 +48,7 @@ class Match:
 
 
 def _escaped_pattern(text: str) -> str:
-    """Matches `text` however a JSON string may spell it."""
+    """Build a pattern that matches `text` however a JSON string may spell it."""
 
     def spellings(character: str) -> str:
         if character.isascii() and (character.isalnum() or character == " "):
@@ -61,7 +62,7 @@ def _escaped_pattern(text: str) -> str:
 
 
 def _in_json(text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-    """The n of `\\n` is no letter, so a match may not start there."""
+    r"""Yield the matches in a JSON text, except those that start inside an escape, as at the n of `\n`."""
     at = 0
     while found := pattern.search(text, at):
         before = text[max(found.start() - 64, 0) : found.start()]
@@ -72,7 +73,7 @@ def _in_json(text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
 
 
 class _Sighting(NamedTuple):
-    """An occurrence at the first stage that has it."""
+    """Where an occurrence lies in one stage's text."""
 
     stage: int
     start: int
@@ -80,6 +81,7 @@ class _Sighting(NamedTuple):
 
 
 def _judge(past: list[Event], future: list[Event], in_output: bool) -> tuple[MatchFate, Event | None]:
+    """Decide an occurrence's fate from the events before and after its first stage, and pick the event to blame."""
     if future and not in_output:
         last = future[-1]
         if not last.ended:
@@ -92,13 +94,15 @@ def _judge(past: list[Event], future: list[Event], in_output: bool) -> tuple[Mat
 
 @dataclass
 class _Occurrence:
+    """One occurrence of the text, followed from the first stage that has it."""
+
     first: _Sighting
     in_output: bool = False  # after the last transform
     stored: _Sighting | None = None  # letter for letter, after the last stage
 
 
 def _occurrences(run: Run, source: Source, text: str, flags: re.RegexFlag, limit: int | None) -> list[_Occurrence]:
-    """One occurrence shows up at many stages. Where its first character was born tells them apart."""
+    """Find each occurrence once, though many stages have it. The origin of its first character identifies it."""
     plain, escaped = re.compile(re.escape(text), flags), re.compile(_escaped_pattern(text), flags)
     found: dict[Origin, _Occurrence] = {}
 
@@ -125,6 +129,7 @@ def _occurrences(run: Run, source: Source, text: str, flags: re.RegexFlag, limit
 
 
 def _in_drawers(run: Run, occurrence: _Occurrence) -> Whereabouts:
+    """Find the drawers that hold an occurrence letter for letter, or the reason why none does."""
     found = whereabouts(run, *(occurrence.stored or occurrence.first))
     if found.drawers and not occurrence.stored:
         return Whereabouts(not_stored=f"only a changed form of it is in {name_drawers(found.drawers)}")
@@ -132,6 +137,7 @@ def _in_drawers(run: Run, occurrence: _Occurrence) -> Whereabouts:
 
 
 def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
+    """Tell what became of an occurrence. Return None for a label that only passes between two stages."""
     stage, start, end = occurrence.first
     last = run.last_transform
     past = [event for event in run.events([Range(start, end)], stage, RAW) if event.stage <= last]
@@ -175,7 +181,10 @@ def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
 
 
 def matches_in_run(source: Source, text: str, ignore_case: bool, limit: int | None, run: Run) -> list[Match]:
-    """In the order of the source. The run must overlap the next by enough to hold any spelling of `text`."""
+    """List the matches that start in a run's own part, in the order of the source.
+
+    The run must overlap the next by enough to hold any spelling of `text`.
+    """
     occurrences = _occurrences(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit)
     matches = filter(None, (_match(run, source, occurrence) for occurrence in occurrences))
     end = run.end if run.end < len(source.data) else math.inf  # from there on, the next run has them

@@ -17,7 +17,10 @@ _MOST_TRIMMED = 1000
 
 
 class Drawer(NamedTuple):
-    """`raw_start` and `raw_end` are in bytes. They and `line` are None if its place in the source is not known."""
+    """One piece of a source, as a palace stores it.
+
+    `raw_start` and `raw_end` are in bytes. They and `line` are None if its place in the source is not known.
+    """
 
     source_file: str
     chunk_index: int
@@ -44,6 +47,7 @@ class Cut(NamedTuple):
 
 
 def name_drawers(indexes: Sequence[int]) -> str:
+    """Name some drawers in words, such as "drawer 3", "drawers 1 and 2" or "drawers 4 to 9"."""
     *others, last = indexes
     if len(others) > 2:
         return f"drawers {others[0]} to {last}" if last - others[0] == len(others) else f"{len(indexes)} drawers"
@@ -51,6 +55,7 @@ def name_drawers(indexes: Sequence[int]) -> str:
 
 
 def _conversations(run: Run) -> list[Range]:
+    """Find the range of each conversation of a bundle in the last transform's text."""
     last = run.last_transform
     gaps = [
         run.position(change.new_end, stage, last)
@@ -64,6 +69,7 @@ def _conversations(run: Run) -> list[Range]:
 
 
 def cut_whole(run: Run, source: Source, mine: Mine) -> RunDrawers:
+    """Cut the output of a run over the whole source into drawers, as the mine would."""
     eligibility = source.eligibility_in(mine)
     if run.error:
         return RunDrawers(Chunking.of_nothing(0, eligibility.exclusion(mine.mode) or exclusion_for(run.error)), 0)
@@ -74,7 +80,7 @@ def cut_whole(run: Run, source: Source, mine: Mine) -> RunDrawers:
 
 
 def raw_range(run: Run, start: int, end: int) -> Range:
-    """The bytes that some of the last transform's text came from."""
+    """Return the bytes of the source that a range of the last transform's text came from."""
     last = run.last_transform
     raw = run.follow([Range(start, end)], last, RAW)
     if not raw:
@@ -84,12 +90,13 @@ def raw_range(run: Run, start: int, end: int) -> Range:
 
 
 def drawer_contents(placed: RunDrawers, mine: Mine) -> list[str]:
+    """Return the text of each drawer, as the palace's storage would keep it."""
     store = storage(mine.backend)
     return [store(placed.chunking.content(index, placed.text or "")) for index in placed.own]
 
 
 def raw_ranges_of_drawers(run: Run) -> dict[int, Range]:
-    """By drawer: the bytes that the part of it which is in this run came from."""
+    """Map each drawer that reaches into the run to the source's bytes for that part of it."""
     assert run.placed
     chunking, base, (first, stop) = run.placed.chunking, run.placed.base, run.own(run.last_transform)
     ranges = {}
@@ -102,7 +109,7 @@ def raw_ranges_of_drawers(run: Run) -> dict[int, Range]:
 def list_drawers(
     placed: RunDrawers, raw_ranges: Iterable[dict[int, Range]], source: Source, mine: Mine
 ) -> list[Drawer]:
-    """`raw_ranges` are those of each run, in order."""
+    """List the drawers with their places in the source. `raw_ranges` has one mapping for each run, in order."""
     whole: dict[int, Range] = {}
     for ranges in raw_ranges:
         for index, (start, end) in ranges.items():
@@ -114,8 +121,8 @@ def list_drawers(
     ]
 
 
-def _find(text: str, content: str, near: int) -> Range | None:
-    """A chat's chunker trims within a drawer, so where the whole is not found, each of its lines is sought in turn."""
+def _find_content(text: str, content: str, near: int) -> Range | None:
+    """Find a drawer's content in a text from `near` on, line by line if a chat's chunker has trimmed within it."""
     if (start := text.find(content, near)) >= 0:
         return Range(start, start + len(content))
     lines = [line.strip() for line in content.split("\n") if line.strip()]
@@ -134,18 +141,24 @@ def _find(text: str, content: str, near: int) -> Range | None:
 
 
 def locate_drawers(run: Run, contents: Iterable[str]) -> Iterator[Range | None]:
-    """Each is sought after the one before, and failing that from the start."""
+    """Yield the source's bytes for each stored drawer, or None for one that is not in the run's output.
+
+    Each is sought after the one before, and failing that from the start.
+    """
     text = "" if run.error else run.text(run.last_transform).replace("\0", "\ufffd")
     near = 0
     for content in contents:
         content = content.replace("\0", "\ufffd")
-        found = (_find(text, content, near) or _find(text, content, 0)) if content.strip() else None
+        found = (_find_content(text, content, near) or _find_content(text, content, 0)) if content.strip() else None
         near = found[0] + 1 if found else near
         yield raw_range(run, *found) if found else None
 
 
 def whereabouts(run: Run, stage: int, start: int, end: int) -> Whereabouts:
-    """Of text that is a stage's [start:end]. A drawer holds it only if all of it is there, however changed."""
+    """Find the drawers that hold a range of a stage's text, or the reason why none does.
+
+    A drawer holds it only if all that is left of it is there, however changed.
+    """
     assert run.placed
     chunking, base = run.placed.chunking, run.placed.base
     if chunking.exclusion:
@@ -168,7 +181,7 @@ def whereabouts(run: Run, stage: int, start: int, end: int) -> Whereabouts:
 
 
 def cuts_in(run: Run, stage: int, bounds: Range) -> list[Cut]:
-    """The ends of the drawers that reach into some of the last transform's text, as offsets in `stage`."""
+    """List both ends of each drawer that reaches into `bounds` of the last transform's text, as offsets in `stage`."""
     if not run.placed:
         return []
     chunking, base = run.placed.chunking, run.placed.base

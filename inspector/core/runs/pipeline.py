@@ -26,6 +26,8 @@ RAW = 0
 
 
 class StageKind(Enum):
+    """The part that a stage plays on the way from the source to the palace."""
+
     RAW = auto()  # the source's bytes as text, in which an undecodable byte is one surrogate escape
     TRANSFORM = auto()
     CHUNKER = auto()  # its text is all that the drawers hold, with each overlap once
@@ -34,13 +36,15 @@ class StageKind(Enum):
 
 
 class StagePair(NamedTuple):
-    """The left and the right side of a diff."""
+    """The numbers of the stages on the left and the right side of a diff."""
 
     since: int
     until: int
 
 
 class PlannedStage(NamedTuple):
+    """One stage of a plan. `reads` is the number of the stage whose text is its input."""
+
     number: int
     kind: StageKind
     transform: Transform
@@ -51,6 +55,8 @@ _RAW_BYTES = Transform("raw", Effect, Description("The source's bytes."))
 
 
 class Plan:
+    """The numbered stages of a pipeline: the raw bytes, the transforms that are on, a mine's, and the sanitizer."""
+
     def __init__(self, transforms: Sequence[Transform], mine: Mine | None = None) -> None:
         self.mine = mine
         self.transforms = transforms
@@ -73,7 +79,7 @@ class Plan:
         return self.stages[number]
 
     def between(self, since: int, until: int) -> list[int]:
-        """The stages whose work turns the text of `since` into that of the later `until`, in order."""
+        """List, in order, the stages whose work turns the text of `since` into that of the later `until`."""
         found = []
         while until > since:
             found.append(until)
@@ -82,7 +88,7 @@ class Plan:
 
     @property
     def mining(self) -> list[int]:
-        """The stages that the mine adds, if there is one."""
+        """The numbers of the chunker's and the storage's stages, or an empty list if no mine is followed."""
         return self.between(self.last_transform, self.last)
 
 
@@ -95,6 +101,8 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Pipeline:
+    """An ordered list of steps, and the mine that follows them, if any. Each edit returns a new pipeline."""
+
     steps: tuple[Step, ...] = ()
     mine: Mine | None = None  # if set, its chunker and its storage follow the transforms
 
@@ -118,7 +126,7 @@ class Pipeline:
 
     @property
     def transforms(self) -> tuple[Transform, ...]:
-        """Those that are on."""
+        """The transforms of the steps that are on, in order."""
         return tuple(step.transform for step in self.steps if step.enabled)
 
     @cached_property
@@ -136,13 +144,15 @@ class Pipeline:
         return next((preset for preset in PRESETS if names == names_on(preset)), None)
 
     def stage_at(self, index: int) -> int:
-        """The stage whose output is current after step `index`."""
+        """Return the stage of step `index`, or if that step is off, the last stage before it."""
         return sum(step.enabled for step in self.steps[: index + 1])
 
     def _index_of(self, stage: int) -> int:
+        """Return the index of the step that gives a stage."""
         return [index for index, step in enumerate(self.steps) if step.enabled][stage - 1]
 
     def splice(self, start: int, end: int, *steps: Step) -> "Pipeline":
+        """Return a pipeline with `steps` in place of those from `start` up to `end`."""
         return replace(self, steps=(*self.steps[:start], *steps, *self.steps[end:]))
 
     def swapped(self, first_stage: int, second_stage: int) -> "Pipeline":
@@ -151,7 +161,10 @@ class Pipeline:
         return replace(self, steps=tuple(steps))
 
     def with_only(self, transforms: Sequence[Transform]) -> "Pipeline":
-        """With these on, in this order. A step that is off, and is not among them, stays after the one before it."""
+        """Return a pipeline with just these transforms on, in this order.
+
+        A step that is off, and is not among them, stays after the one before it.
+        """
         steps, at = list(map(Step, transforms)), 0
         for step in self.steps:
             if step.transform in transforms:
@@ -162,13 +175,14 @@ class Pipeline:
         return replace(self, steps=tuple(steps))
 
     def refreshed(self, catalogue: Catalogue) -> "Pipeline":
-        """With each transform looked up again, after the user's code has changed."""
+        """Return a pipeline with each transform looked up again, for when the user's code has changed."""
         by_name = {transform.name: transform for transform in catalogue}
         return replace(self, steps=tuple(Step(by_name.get(t.name, t), enabled) for t, enabled in self.steps))
 
     def decoding_with(self, transform: Transform) -> "Pipeline":
-        """With this decoder in place of any other."""
+        """Return a pipeline that starts with this decoder, in place of any other."""
         return replace(self, steps=(Step(transform), *(step for step in self.steps if not step.transform.decodes)))
 
     def decoding(self, encoding: str | None) -> "Pipeline":
+        """Return a pipeline that decodes this encoding, or the same pipeline for None."""
         return self if encoding is None else self.decoding_with(decoder(encoding))

@@ -23,7 +23,7 @@ def split_names(names: str) -> list[str]:
 
 
 def one_or_more(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[str]:
-    """A string is one name, and no list of letters."""
+    """Turn one name or path, or several, into a list of strings."""
     try:
         return [os.fsdecode(one) for one in ([given] if isinstance(given, str | bytes | os.PathLike) else given)]
     except TypeError:
@@ -31,6 +31,7 @@ def one_or_more(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 def item_id(item: object) -> str | None:
+    """Check an item's id or number as given in Python, and return it as a string."""
     if item is not None and type(item) not in (str, int):
         raise InspectorError(f"an item is an id or a number from 1, not {item!r}")
     return None if item is None else str(item)
@@ -39,7 +40,7 @@ def item_id(item: object) -> str | None:
 def load_catalogue(
     specs: str | Sequence[str], timeout: float = DEFAULT_TIMEOUT, adapter: str | None = None
 ) -> Catalogue:
-    """The built-ins, and the transforms in the files or modules that the user named."""
+    """Make a catalogue of the built-in transforms and those in the files or modules that the user named."""
     if not specs:
         return Catalogue(adapter=adapter)
     from inspector.core.transforms.user_code import load  # brings in subprocesses, which most runs never need
@@ -64,10 +65,11 @@ def resolve_transforms(specs: TransformSpec | Iterable[TransformSpec], catalogue
 
 @dataclass(frozen=True)
 class Request:
-    """With no `pipeline`, each source gets the reading of its mine, or else the preset for its format.
+    """The user's choice of pipeline, encoding and mine, which settles the pipeline for any source.
 
-    `mining` is None where no mine is followed: with no mode, some commands keep to their presets, and all do to a
-    pipeline that the user gave.
+    With no `pipeline`, each source gets the transforms of its mine, or else the preset for its format. `mining` is None
+    where no mine is followed: without a mode, some commands follow none, and none does after a pipeline that the user
+    gave.
     """
 
     pipeline: Pipeline | None = None
@@ -85,6 +87,7 @@ class Request:
         encoding: str | None = None,
         catalogue: Catalogue | None = None,
     ) -> "Request":
+        """Make a request from at most one of `transforms`, `preset` and `recipe`."""
         catalogue = catalogue or Catalogue()
         if sum(choice is not None for choice in (transforms, preset, recipe)) > 1:
             raise InspectorError("transforms, a preset and a recipe each set the whole pipeline: give only one")
@@ -98,19 +101,20 @@ class Request:
         return cls(pipeline, catalogue, encoding)
 
     def following(self, options: MineOptions, *, by_default: bool) -> "Request":
-        """`by_default` is whether a mine is followed even with no mode."""
+        """Return the request with these options for its mine. `by_default` follows a mine even if they name no mode."""
         if options.mode is not None or (by_default and self.pipeline is None):
             return replace(self, mining=options.completed())
         if options != MineOptions():
-            raise InspectorError("the chunk sizes and the miner's options need a mode here: give projects or convos")
+            raise InspectorError("chunk sizes and other mining options need a mode: set it to projects or convos")
         return self
 
     @property
     def mode(self) -> Mode | None:
-        """The one that the user named."""
+        """The mining mode that the user named, or None."""
         return self.mining.mode if self.mining else None
 
     def mine_for(self, source: Source) -> Mine | None:
+        """Return the mine to follow for a source, or None if there is none."""
         mode = self.mode or source.suited_mode
         if not mode and self.mines_anything:
             mode = "convos" if source.is_chat else "projects"
@@ -140,6 +144,7 @@ _CURE = "save a new one from the inspector with Ctrl+S"
 
 
 def recipe_bytes(pipeline: Pipeline) -> bytes:
+    """Write a pipeline as the JSON of a recipe file."""
     steps = [{"name": step.transform.name, "enabled": step.enabled} for step in pipeline.steps]
     return json.dumps({"version": VERSION, "steps": steps}, indent=2).encode() + b"\n"
 

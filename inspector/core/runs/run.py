@@ -20,7 +20,10 @@ from inspector.core.transforms.sanitizer import sanitizer_effect
 
 
 class Place(NamedTuple):
-    """A raw byte offset. Inserted text has none, and lies `delta` characters after it in `stage`'s output."""
+    """A place in the source that can be found again at any stage, as an offset in bytes.
+
+    Inserted text has no bytes of its own. It lies `delta` characters after `raw_offset` in the output of `stage`.
+    """
 
     raw_offset: int
     stage: int = 0
@@ -49,14 +52,14 @@ class Origin(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """In characters. Text that only moved is in neither."""
+    """How many characters a stage removed and added. Text that only moved is in neither count."""
 
     removed: int
     added: int
 
 
 class Margins(NamedTuple):
-    """For a run over some records of a chat, whose first and last records are shared with its neighbours."""
+    """How a run over some records of a chat overlaps its neighbours, with which it shares its first and last record."""
 
     provenance: Provenance | Continuation
     seams: Range  # in the source
@@ -65,7 +68,7 @@ class Margins(NamedTuple):
 
 
 class _RulerMark(NamedTuple):
-    """One place in the raw text, measured both ways."""
+    """One place in the raw text, as an offset in bytes and in characters."""
 
     byte: int
     character: int
@@ -75,7 +78,7 @@ _RULER_STEP = 1 << 14
 
 
 def character_start(data: bytes, offset: int) -> int:
-    """The first offset from here that is not inside a UTF-8 sequence."""
+    """Return the first offset at or after `offset` that is not inside a UTF-8 sequence."""
     stop = min(offset + 3, len(data))
     while offset < stop and data[offset] & 0xC0 == 0x80:
         offset += 1
@@ -99,9 +102,7 @@ class Run:
         self.plan = plan
         self.error: StageError | None = None
         self.sanitizer_room: int | None = None
-        self.placed: RunDrawers | None = (
-            None  # its drawers; the coverage sets this before a mine's stages are asked for
-        )
+        self.placed: RunDrawers | None = None  # the coverage sets this before a mine's stages are asked for
         self._effects: dict[int, Effect] = {}
         self.last_transform = RAW  # the last that gave an output
         first = plan.transforms[0] if plan.transforms else None
@@ -116,6 +117,7 @@ class Run:
             self._transform(announce=block is None)
 
     def _transform(self, announce: bool) -> None:
+        """Apply the transforms in order, up to the first that fails. `announce` reports the progress."""
         for done, stage in enumerate(self.plan.between(RAW, self.plan.last_transform)):
             transform = self.plan[stage].transform
             if announce:
@@ -136,7 +138,7 @@ class Run:
 
     @property
     def failed_stage(self) -> int | None:
-        """The first that has no output."""
+        """The first stage that has no output, or None if none failed."""
         return self.last_transform + 1 if self.error else None
 
     @cached_property
@@ -151,6 +153,7 @@ class Run:
         return self.plan.last if self.placed and not self.error else self.last_transform
 
     def effect(self, stage: int) -> Effect:
+        """Return a stage's output with its account. Stages after the transforms are worked out on first use."""
         if stage not in self._effects:
             planned, text = self.plan[stage], self.input(stage)
             if planned.kind is StageKind.SANITIZER:
@@ -169,11 +172,15 @@ class Run:
         return self.text(self.plan[stage].reads)
 
     def length(self, stage: int) -> int:
-        """Without the padding."""
+        """Return the length of a stage's text, without the padding."""
         return len(self.text(stage)) - self.padding
 
     def own(self, stage: int) -> Range:
-        """The part of its text that is also the whole source's. Those of neighbouring runs follow one another."""
+        """Return the range of a stage's text that is this run's own, without the padding or the overlap with
+        neighbours.
+
+        The own parts of all the runs, end to end, are the stage's whole text.
+        """
         if not self.margins:
             return Range(0, self.length(stage))
         if stage < len(self.margins.lead):
@@ -186,7 +193,7 @@ class Run:
         return self.text(stage)[start:end]
 
     def own_changes(self, stage: int) -> range:
-        """Their indexes in the stage's account."""
+        """Return the indexes, in the stage's account, of the changes in the run's own part."""
         account = self.account(stage)
         if not self.margins:
             return range(len(account))
@@ -201,7 +208,7 @@ class Run:
         return self.text(stage) is not self.input(stage) and any(self.counts(stage))
 
     def counts(self, stage: int) -> Counts:
-        """In its own part."""
+        """Count the characters that a stage removed and added, leaving out the overlap with neighbouring blocks."""
         if not self.margins:
             added = self.effect(stage).added
             return Counts(len(self.input(stage)) + added - len(self.text(stage)), added)
@@ -212,10 +219,12 @@ class Run:
         return Counts(old_end - old_start + added - (new_end - new_start), added)
 
     def raw_bytes(self, text: str) -> bytes:
+        """Turn some of the raw text back into the bytes that it stands for."""
         return text.encode(*self._codec)
 
     @cached_property
     def _ruler(self) -> list[_RulerMark]:
+        """Marks at regular steps through the raw text, so that converting an offset decodes only a short stretch."""
         marks = [_RulerMark(0, 0)]
         for nominal in range(_RULER_STEP, len(self.data), _RULER_STEP):
             last, byte = marks[-1], character_start(self.data, nominal)
@@ -223,14 +232,14 @@ class Run:
         return marks
 
     def byte_offset(self, offset: int) -> int:
-        """From an offset in the raw text to one in the whole source."""
+        """Convert a character offset in the run's raw text to a byte offset in the whole source."""
         if len(self._raw) == len(self.data):
             return self.start + offset
         mark = self._ruler[bisect_right(self._ruler, offset, key=attrgetter("character")) - 1]
         return self.start + mark.byte + len(self.raw_bytes(self._raw[mark.character : offset]))
 
     def character_offset(self, byte_offset: int) -> int:
-        """From an offset in the whole source to one in the raw text."""
+        """Convert a byte offset in the whole source to a character offset in the run's raw text."""
         offset = min(max(byte_offset - self.start, 0), len(self.data))
         if len(self._raw) == len(self.data):
             return offset
@@ -239,28 +248,28 @@ class Run:
         mark = self._ruler[bisect_right(self._ruler, offset, key=attrgetter("byte")) - 1]
         return mark.character + len(self.data[mark.byte : offset].decode(*self._codec))
 
-    def _way(self, since: int, until: int) -> Iterator[tuple[int, Account]]:
-        """Each stage between two, with its account turned to face `until`, which may be the earlier."""
+    def _accounts_between(self, since: int, until: int) -> Iterator[tuple[int, Account]]:
+        """Yield each stage between two, with its account reversed if `until` is the earlier."""
         for stage in self.plan.between(since, until):
             yield stage, self.account(stage)
         for stage in reversed(self.plan.between(until, since)):
             yield stage, self.account(stage).reversed()
 
     def position(self, offset: int, since: int, until: int) -> int:
-        """Where a gap between two characters of one stage lies in another, earlier or later."""
-        for _, account in self._way(since, until):
+        """Map a gap between two characters of stage `since` to its offset in stage `until`, earlier or later."""
+        for _, account in self._accounts_between(since, until):
             offset = account.position(offset)
         return offset
 
     def follow(self, ranges: list[Range], since: int, until: int) -> list[Range]:
-        """What is left of some text in another stage, earlier or later."""
-        for _, account in self._way(since, until):
+        """Return what is left of some ranges of stage `since` in stage `until`, earlier or later."""
+        for _, account in self._accounts_between(since, until):
             ranges = [survivor for start, end in ranges for survivor in account.carry(start, end).survivors]
         return ranges
 
     def events(self, ranges: list[Range], since: int, until: int) -> Iterator[Event]:
-        """Follow text forwards or backwards, until nothing of it is left."""
-        for stage, account in self._way(since, until):
+        """Yield what each stage did to some text, forwards or backwards, until nothing of it is left."""
+        for stage, account in self._accounts_between(since, until):
             carried = [account.carry(start, end) for start, end in ranges]
             ranges = [survivor for one in carried for survivor in one.survivors]
             met = (index for one in carried for index in one.changes_met)
@@ -272,11 +281,13 @@ class Run:
                 return
 
     def origin(self, stage: int, offset: int) -> Origin:
+        """Follow a character back to the first stage that has it."""
         while stage != RAW and (earlier := self.account(stage).reversed().carry(offset, offset + 1).survivors):
             stage, (offset, _) = self.plan[stage].reads, earlier[0]
         return Origin(stage, offset)
 
     def place(self, stage: int, offset: int) -> Place:
+        """Return the place of a character of a stage's text."""
         stage, offset = self.origin(stage, offset)
         anchor = self.position(offset, stage, RAW)
         return Place(self.byte_offset(anchor), stage, offset - self.position(anchor, RAW, stage))

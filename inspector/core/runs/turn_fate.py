@@ -14,6 +14,8 @@ from inspector.core.transforms.conversations.chrome import is_only_noise
 
 
 class Loss(NamedTuple):
+    """A range of text that a stage removed or replaced, and why."""
+
     start: int
     end: int
     stage: int
@@ -21,6 +23,8 @@ class Loss(NamedTuple):
 
 
 class TurnFate(NamedTuple):
+    """What the stages did to one turn: the parts that they took, and the drawers that hold the rest."""
+
     losses: list[Loss]
     drawers: list[int]  # that hold some of it
     cuts: dict[int, int]  # the drawer that starts at each offset
@@ -41,7 +45,7 @@ class TurnFate(NamedTuple):
 
 
 def whole_words(text: str, start: int, end: int) -> str:
-    """A stretch of text, widened so that it splits no word."""
+    """Return a stretch of text, widened so that it splits no word."""
     while start and not (text[start - 1].isspace() or text[start].isspace()):
         start -= 1
     while end < len(text) and not (text[end].isspace() or text[end - 1].isspace()):
@@ -54,7 +58,7 @@ _SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
 
 
 def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
-    """In characters of the raw text."""
+    """Yield what the stages up to `until` take from a range of the raw text, as ranges of the raw text."""
     ranges = [raw]
     for stage in run.plan.between(RAW, until):
         reads = run.plan[stage].reads
@@ -73,7 +77,7 @@ def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
 
 
 def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
-    """By character of the raw text."""
+    """Map each offset in a range of the raw text at which one of these drawers starts to that drawer."""
     assert run.placed
     chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
     found = {}
@@ -87,6 +91,7 @@ def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
 
 
 def _drawers(run: Run, raw: Range) -> list[int]:
+    """List the drawers that hold some of a range of the raw text."""
     if not run.placed or run.error:
         return []
     chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
@@ -95,14 +100,14 @@ def _drawers(run: Run, raw: Range) -> list[int]:
 
 
 def _garbled(run: Run) -> str | None:
-    """Every byte of UTF-16 survives being read as UTF-8, but none of the words do."""
+    """Return the reason if UTF-16 or UTF-32 is read as UTF-8, which keeps every byte but none of the words."""
     first = run.plan.transforms[0] if run.plan.transforms else None
     encoding = wide_encoding(run.data)
     return f"it is {encoding}, and is read as UTF-8" if encoding and first and first.local else None
 
 
 def _without_respelling(losses: list[Loss]) -> list[Loss]:
-    """In a tool's input MemPalace turns é into an escape. That is lost only with the text before it."""
+    """Drop the losses that only turn a character of a tool's input into an escape, unless they follow a loss."""
     kept: list[Loss] = []
     for loss in sorted(losses):
         if loss.reason != COMPACTED.text or loss.end - loss.start > _LONGEST_RESPELLING:
@@ -113,6 +118,7 @@ def _without_respelling(losses: list[Loss]) -> list[Loss]:
 
 
 def _merged(losses: list[Loss]) -> list[Loss]:
+    """Sort the losses, trim their overlaps, and join neighbours that have one cause."""
     merged: list[Loss] = []
     for loss in _without_respelling(losses):
         before = merged[-1] if merged else None
@@ -124,16 +130,17 @@ def _merged(losses: list[Loss]) -> list[Loss]:
 
 
 RunsOver = Callable[[int, int], Iterable[tuple[Run, Range]]]
-"""The runs that cover some bytes, each with its share of them."""
+"""A function that gives the runs that cover some bytes, each with its share of them."""
 
 
 def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: int) -> TurnFate:
-    """The losses are those of the stages up to `until`."""
+    """Work out what the stages up to `until` do to a turn, and which drawers hold it."""
     losses: list[Loss] = []
     drawers: set[int] = set()
     cuts: dict[int, int] = {}
 
     def offsets(at: int, excerpt: Excerpt, raw_characters: list[int]) -> list[int]:
+        """Convert offsets in the raw text to offsets in the turn's text, where the excerpt starts at `at`."""
         if not raw_characters:
             return []
         return [at + offset for offset in conversation.offsets_in(excerpt, list(map(run.byte_offset, raw_characters)))]

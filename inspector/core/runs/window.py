@@ -18,7 +18,7 @@ class TextBefore(NamedTuple):
 
 
 class Life(NamedTuple):
-    """What happened to one character."""
+    """One character's history: the byte that it came from, and the events that made it and removed it, if any."""
 
     raw_offset: int | None  # None if a stage made it up
     birth: Event | None
@@ -26,7 +26,7 @@ class Life(NamedTuple):
 
 
 class Window:
-    """Every offset that it takes or gives counts from the start of its own text at that stage.
+    """A few kilobytes of a source at every stage. Its offsets count from the start of its own text at that stage.
 
     `run` and `bounds` are for the core alone: a run may be the whole source or a block around the window.
     """
@@ -41,7 +41,7 @@ class Window:
         self._before = before
 
     def bounds(self, stage: int) -> Range:
-        """Where the window lies in the run's text."""
+        """Return where the window lies in the run's text at a stage."""
         if stage not in self._bounds:
             account, (start, end) = self.run.account(stage), self.bounds(self.run.plan[stage].reads)
             stop = len(self.run.text(stage)) if self.is_last else account.position(end)
@@ -62,16 +62,16 @@ class Window:
         return not self.has_text_before(stage) or self.run.text(stage)[self._start(stage) - 1] == "\n"
 
     def ends_without_line_feed(self, stage: int) -> bool:
-        """Whether the stage's whole text ends here, in an unfinished line."""
+        """Tell whether the stage's whole text ends in this window, in an unfinished line."""
         return self.is_last and self.run.text(stage)[-1:] not in ("", "\n")
 
     def first_line(self, stage: int) -> int | None:
-        """The number of the line on which the window starts; None until the text before it has been counted."""
+        """Return the number of the line on which the window starts, or None until the text before it is counted."""
         before = self._before(self.run, stage, self._start(stage))
         return None if before is None else before.line_feeds + 1
 
     def first_character(self, stage: int) -> int | None:
-        """The window's offset in the stage's whole text; None until the text before it has been counted."""
+        """Return the window's offset in the stage's whole text, or None until the text before it is counted."""
         before = self._before(self.run, stage, self._start(stage))
         return None if before is None else before.characters
 
@@ -79,28 +79,28 @@ class Window:
         return self.run.raw_bytes(raw_text)
 
     def raw_offset(self, stage: int, offset: int) -> int:
-        """The byte of the source at which the gap before a character lies."""
+        """Return the byte offset in the source of the gap before a character."""
         return self.run.byte_offset(self.run.position(self._start(stage) + offset, stage, RAW))
 
     def place(self, stage: int, offset: int) -> Place:
         return self.run.place(stage, self._start(stage) + offset)
 
     def offset_of(self, place: Place, stage: int) -> int:
-        """Where a place's character is, or would have been. That may be just outside the window."""
+        """Return where a place's character is at a stage, or would have been. That may be just outside the window."""
         is_born = place.stage in self.run.plan.between(RAW, stage)
         born, delta = (place.stage, place.delta) if is_born else (RAW, 0)
         offset = self.run.position(self.run.character_offset(place.raw_offset), RAW, born) + delta
         return self.across(offset - self._start(born), born, stage)
 
     def across(self, offset: int, since: int, until: int) -> int:
-        """Where a character of one stage is in another, or would have been. That may be outside the window."""
+        """Return where a character of one stage is in another, or would have been. That may be outside the window."""
         at = self._start(since) + offset
         survivors = self.run.follow([Range(at, at + 1)], since, until)
         there = survivors[0][0] if survivors else self.run.position(at, since, until)
         return there - self._start(until)
 
     def counterpart(self, offset: int, since: int, until: int) -> Range | None:
-        """The same character at another stage, or what replaced it. That may be outside the window."""
+        """Find the same character at another stage, or what replaced it, or None. It may be outside the window."""
         run, at = self.run, self._start(since) + offset
         ranges = run.follow([Range(at, at + 1)], since, until)
         if not ranges:
@@ -122,12 +122,12 @@ class Window:
         return Life(run.byte_offset(raw[0][0]) if raw else None, birth, death)
 
     def whereabouts(self, stage: int, offset: int) -> Whereabouts | None:
-        """Of one character. None with no mine, or while the drawers are not known."""
+        """Find the drawers that hold a character. Return None with no mine, or while the drawers are not known."""
         at = self._start(stage) + offset
         return whereabouts(self.run, stage, at, at + 1) if self.run.placed else None
 
     def cuts(self, stage: int) -> list[Cut]:
-        """The ends of each drawer that reaches into the window. There are none before the last transform's text."""
+        """List the ends of each drawer that reaches into the window. Stages before the last transform have none."""
         plan = self.run.plan
         if self.run.error or stage not in (plan.last_transform, *plan.mining):
             return []
@@ -135,13 +135,13 @@ class Window:
         return [cut._replace(offset=cut.offset - self._start(stage)) for cut in found]
 
     def touched(self, stages: StagePair) -> bool:
-        """False if the text here is the same at both stages."""
+        """Tell whether any stage between the two changes something in the window."""
         run = self.run
         changing = [stage for stage in run.plan.between(*stages) if run.changed(stage)]
         return any(run.account(stage).touches(*self.bounds(run.plan[stage].reads)) for stage in changing)
 
     def spans(self, stages: StagePair) -> list[Span]:
-        """The accounts between two stages, composed into one."""
+        """Compose the window's part of the accounts between two stages into one list of spans."""
         start, end = self.bounds(stages.since)
         composed = [Span(0, end - start, 0, end - start)] if start < end else []
         for stage in self.run.plan.between(*stages):

@@ -1,6 +1,6 @@
-"""A chat traced in blocks of records. `splitting` says why that is safe, and `surveying` adds the blocks up.
+"""Tracing a chat in blocks of records. `chat_seams` says why that is safe, and `chat_survey` adds the blocks up.
 
-A *provisional* one never surveys. It shows any block at once, on the assumption that no other changes how the chat
+A *provisional* coverage never surveys. It shows any block at once, on the assumption that no other changes how the chat
 is read, and it knows no drawers.
 """
 
@@ -87,7 +87,7 @@ class ChatBlocks(Coverage):
 
     @property
     def _summaries(self) -> list[BlockSummary]:
-        """Results that were adopted from a worker hold no text, so the blocks are gone through when that is wanted."""
+        """The summary of each block, made on first use: results that were adopted from a worker hold no text."""
         if not self._surveyor.summaries:
             self._surveyor.survey(Need.OUTPUT)
         return self._surveyor.summaries
@@ -98,6 +98,7 @@ class ChatBlocks(Coverage):
         return bisect_left(self._results.seams, run.own_start)
 
     def _run(self, first: Anchor, last: Anchor, reach: Anchor | None = None) -> Run:
+        """Trace the block between two anchors, and on as far as `reach`, with its drawers if they are known."""
         run, known = self.splitter.run(first, reach or last), self.known
         run.end = last.seam
         if run.error:
@@ -111,6 +112,7 @@ class ChatBlocks(Coverage):
         return run
 
     def _run_of(self, summary: BlockSummary, overlap: int = 0) -> Run:
+        """Trace a surveyed block again, reaching at least `overlap` characters into the next."""
         reach = summary.last
         while overlap > 0 and reach is not self.splitter.end:
             overlap -= max(min(reach.trail) - 2, 1)  # the line breaks at its end may be its own
@@ -127,7 +129,7 @@ class ChatBlocks(Coverage):
             yield result
 
     def _run_at(self, raw_offset: int) -> Run:
-        """It reaches far enough into the next block to hold any window that starts in its own."""
+        """Return the run of the block that has a byte. It reaches far enough to hold any window that starts in it."""
         splitter, number = self.splitter, self.splitter.block_at(raw_offset)
         if number not in self._viewed:
             if len(self._viewed) >= _RUNS_KEPT:
@@ -171,6 +173,7 @@ class ChatBlocks(Coverage):
         return TextBefore(self.source.line_at(run.own_start) - 1 + within, None) if stage == RAW else None
 
     def _may_change(self, block: int, stages: list[int]) -> bool:
+        """Tell from the survey whether any of these stages may change a block."""
         columns, sanitizer = self._results.columns, self.plan.sanitizer
         is_cut = sanitizer in stages and columns[sanitizer].characters_before[block + 1] > MAX_CONTENT_LENGTH
         return is_cut or any(columns[stage].changed[block] for stage in stages)

@@ -47,13 +47,14 @@ _Calls = dict[Any, list[tuple[int, Any]]]  # by id: the offset of each line that
 
 
 class EarlierCalls:
-    """It looks backwards, a stretch at a time. The call is nearly always on the line before."""
+    """Finds the tool call that a result answers, searching backwards since it is nearly always on the line before."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._stretches: dict[int, _Calls] = {}
 
     def _calls_in(self, stretch: int) -> _Calls:
+        """Return the tool calls on the lines of one stretch of the source, parsing them on first use."""
         if stretch not in self._stretches:
             data, calls = self._data, _Calls()
             clues = _CALL.finditer(data, stretch * _STRETCH_BYTES, (stretch + 1) * _STRETCH_BYTES + len(_CALL.pattern))
@@ -68,6 +69,7 @@ class EarlierCalls:
         return self._stretches[stretch]
 
     def tool_named(self, before: int, call_id: Any) -> Any:
+        """Return the tool of the last call with this id on a line that starts before the byte `before`."""
         for stretch in range(before // _STRETCH_BYTES, -1, -1):
             for start, tool in reversed(self._calls_in(stretch).get(call_id, ())):
                 if start < before:
@@ -75,8 +77,11 @@ class EarlierCalls:
         return UNKNOWN_TOOL
 
 
-def _chain_suits(chain: list[Transform], transforms: Sequence[Transform]) -> bool:
-    """An OpenCode record starts a line, and a merged one is judged by its first part."""
+def _can_split_opencode(chain: list[Transform], transforms: Sequence[Transform]) -> bool:
+    """Tell whether OpenCode's stages are in an order that can be traced in blocks.
+
+    Each record must still start a line, and merging must come late, since a merged record is judged by its first part.
+    """
     last = (opencode.opencode_same_role_merge, opencode.opencode_format_exchange)
     ranks = [-1 if stage.reads_json else last.index(stage) + 1 if stage in last else 0 for stage in chain]
     joins_early = any(line_join_spaces in transforms[: transforms.index(stage)] for stage in chain)
@@ -84,7 +89,7 @@ def _chain_suits(chain: list[Transform], transforms: Sequence[Transform]) -> boo
 
 
 def can_split_chat(source: Source, plan: Plan) -> bool:
-    """As far as the pipeline and the kind of source tell."""
+    """Tell whether the pipeline and the kind of chat allow tracing in blocks. Its content may still rule that out."""
     family, transforms = Family(source.default_preset), plan.transforms
     chain = [transform for transform in transforms if not transform.local]
     readers = [transforms.index(transform) for transform in chain if transform.reads_json]
@@ -93,12 +98,15 @@ def can_split_chat(source: Source, plan: Plan) -> bool:
     if any(transform.family != family or transform.slow for transform in chain):
         return False
     if family is Family.OPENCODE:
-        return _chain_suits(chain, transforms)
+        return _can_split_opencode(chain, transforms)
     return not (readers and line_join_spaces in transforms[: readers[0]])
 
 
 def merges_early(plan: Plan) -> bool:
-    """If so, a later stage may take many of the assistant's messages for one, and only a user's is an anchor."""
+    """Tell whether turns are merged before some other chat stage than the one that writes the transcript.
+
+    If so, that stage may take many of the assistant's messages for one, and only a user's message can be an anchor.
+    """
     merge, write = turns.conversations_merge_turns, turns.conversations_format_transcript
     later = plan.transforms[plan.transforms.index(merge) :] if merge in plan.transforms else ()
     return any(transform.family and transform not in (merge, write) for transform in later)
@@ -112,7 +120,11 @@ _TWO_LETTERS = re.compile(r"\w\w")
 
 
 class Anchor(NamedTuple):
-    """`start` and `end` are those of its line. `lead` and `trail` are by stage."""
+    """A record that two neighbouring blocks share, with the seam between them inside it.
+
+    `start`, `seam` and `end` are byte offsets. `lead` and `trail` count its characters before and after the seam, by
+    stage.
+    """
 
     start: int
     seam: int
@@ -122,7 +134,10 @@ class Anchor(NamedTuple):
 
 
 class Splitter:
-    """Raises Unsplittable if the start of the chat does not settle how MemPalace reads it."""
+    """Finds the anchors of a chat, and traces the blocks between them.
+
+    Making one raises Unsplittable if the start of the chat does not settle how MemPalace reads it.
+    """
 
     def __init__(self, source: Source, plan: Plan, block_bytes: int) -> None:
         self.source, self.plan, self.block_bytes = source, plan, block_bytes
@@ -138,7 +153,7 @@ class Splitter:
         self._anchors: dict[int, Anchor | None] = {0: Anchor(0, 0, 0, none, none), self.count: self.end}
 
     def _read_head(self, reader: int) -> tuple[str | None, int]:
-        """The format that the shortest start is read as, and where that ends."""
+        """Read ever more of the chat's start until its format is settled. Return that, or None if raw, and the end."""
         data, plan, end = self.source.data, Plan(self.plan.transforms[:reader]), 0
         while end < min(len(data), _LONGEST_HEAD):
             end = data.find(b"\n", max(2 * end, self.block_bytes // 8)) + 1 or len(data)
@@ -152,6 +167,7 @@ class Splitter:
         raise Unsplittable
 
     def run(self, first: Anchor, last: Anchor) -> Run:
+        """Trace the lines from one anchor to another, both included."""
         provenance: Provenance | Continuation = self.source.provenance
         if first.seam or self.format:
             tool_named = partial(self._calls.tool_named, first.start)
@@ -159,8 +175,11 @@ class Splitter:
         margins = Margins(provenance, Range(first.seam, last.seam), first.lead, last.trail)
         return Run(self.source, self.plan, Range(first.start, last.end), margins)
 
-    def _suits(self, run: Run) -> bool:
-        """Both neighbours trace it, so it must give neither anything to report. And it must keep its label."""
+    def _can_be_anchor(self, run: Run) -> bool:
+        """Tell whether a line, traced alone, can be an anchor.
+
+        Both neighbours trace it, so it must give neither anything to report. It must also keep its speaker's label.
+        """
         if run.error or any(run.effect(stage).remarks for stage in run.transformed) or not is_unremarkable(run):
             return False
         if self.reader and run.account(self.reader).twins:  # text that moves might cross the seam
@@ -172,9 +191,10 @@ class Splitter:
         return all(record.kind in roles for text in set(inputs) for record in records(text)[1:2])
 
     def _as_anchor(self, start: int, end: int) -> Anchor | None:
+        """Make an anchor of a line, with its seam between two letters that every stage keeps, or return None."""
         whole = self.end._replace(start=start, seam=start, end=end)
         run, last = self.run(whole, whole), self.plan.last_transform
-        if not self._suits(run):
+        if not self._can_be_anchor(run):
             return None
         body = run.text(RAW).index("{")  # an OpenCode role may be merged away
         for pair in islice(_TWO_LETTERS.finditer(run.text(last)), 40):
@@ -186,7 +206,7 @@ class Splitter:
         return None
 
     def _candidates(self, start: int, stop: int) -> Iterator[Range]:
-        """The finished lines that start in a stretch, and look like speech."""
+        """Yield the finished lines that start in a range of bytes and look like speech."""
         data = self.source.data
         start = data.find(b"\n", max(start, self._head_end, 1) - 1, stop) + 1
         while 0 < start < stop and (end := data.find(b"\n", start) + 1):
@@ -195,32 +215,34 @@ class Splitter:
                 yield Range(start, end)
             start = end
 
-    def _first_in(self, start: int, stop: int) -> Anchor | None:
+    def _first_anchor_in(self, start: int, stop: int) -> Anchor | None:
+        """Return the first anchor whose line starts in a range of bytes, or None after a few tries."""
         tries = _MOST_TRIES * (8 if merges_early(self.plan) else 1)
         return next(filter(None, starmap(self._as_anchor, islice(self._candidates(start, stop), tries))), None)
 
     def anchor(self, number: int) -> Anchor | None:
-        """Where a block starts. If it has none, its lines belong to the block before."""
+        """Return the anchor at which a block starts. With None, the block's lines belong to the one before."""
         if number not in self._anchors:
-            self._anchors[number] = self._first_in(number * self.block_bytes, (number + 1) * self.block_bytes)
+            self._anchors[number] = self._first_anchor_in(number * self.block_bytes, (number + 1) * self.block_bytes)
         return self._anchors[number]
 
     def following(self, number: int) -> Anchor:
+        """Return the anchor at which a block ends, which may be the end of the source."""
         return next(filter(None, map(self.anchor, range(number + 1, self.count))), self.end)
 
     def has_anchors(self) -> bool:
-        """Near its start. Without them, one block would be all of it."""
+        """Tell whether the chat is short or has an anchor near its start. Otherwise one block could be all of it."""
         is_short = len(self.source.data) <= _LONGEST_UNANCHORED
         return is_short or any(map(self.anchor, range(1, min(self.count, _LONGEST_HEAD // self.block_bytes))))
 
     def block_at(self, raw_offset: int) -> int:
-        """The one whose own part has this byte."""
+        """Return the number of the block whose own part has this byte."""
         for number in range(min(raw_offset // self.block_bytes, self.count - 1), 0, -1):
             if (anchor := self.anchor(number)) and anchor.seam <= raw_offset:
                 return number
         return 0
 
     def beyond(self, raw_offset: int) -> Anchor:
-        """One whose line starts soon after this byte."""
+        """Return an anchor whose line starts soon after this byte."""
         number = raw_offset // self.block_bytes
-        return self._first_in(raw_offset, (number + 1) * self.block_bytes) or self.following(number)
+        return self._first_anchor_in(raw_offset, (number + 1) * self.block_bytes) or self.following(number)

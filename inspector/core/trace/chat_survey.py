@@ -45,7 +45,7 @@ from inspector.core.transforms.conversations.records import choose_mark, holds_m
 
 
 class Speech(NamedTuple):
-    """The subtraction for a block's turns. It must be done again if the whole chat labels them otherwise."""
+    """The lost and misfiled speech of one block. It is found again if the whole chat labels the turns otherwise."""
 
     labels: int  # a hash
     collected: Collected
@@ -54,7 +54,7 @@ class Speech(NamedTuple):
 
 @dataclass
 class BlockSummary:
-    """Which of its fields are filled depends on what has been needed so far."""
+    """What a survey keeps of one block. `has` says which of the optional fields are filled in."""
 
     number: int
     first: Anchor
@@ -71,7 +71,7 @@ class BlockSummary:
 
 
 def labels_of(stubs: list[Turn]) -> int:
-    """Of all that the subtraction goes by. A tool's name is not part of that."""
+    """Hash the fields of some turns that affect speech findings. A tool's name is not one of them."""
     return hash(
         tuple(
             (
@@ -88,7 +88,7 @@ def labels_of(stubs: list[Turn]) -> int:
 
 
 class Summariser:
-    """It remembers which findings have all their places, so it must be given the blocks in order."""
+    """Summarises the blocks of a chat. Give them in order, since it remembers which findings have all their places."""
 
     def __init__(self, splitter: Splitter, need: Need) -> None:
         self._splitter, self._need = splitter, need
@@ -104,6 +104,7 @@ class Summariser:
         )
 
     def _run(self, first: Anchor, last: Anchor) -> Run:
+        """Trace a block. Raise Unsplittable if it fails, or changes how MemPalace treats the whole chat."""
         splitter, run = self._splitter, self._splitter.run(first, last)
         if run.error or has_lone_surrogate(run.text(run.last_transform)):
             raise Unsplittable
@@ -112,7 +113,7 @@ class Summariser:
         return run
 
     def __call__(self, number: int) -> BlockSummary | None:
-        """None if no block starts there. Raises Unsplittable if its lines change what happens to the others."""
+        """Summarise a block, or return None if none starts there. Raise Unsplittable if it affects the others."""
         if not (first := self._splitter.anchor(number)):
             return None
         last, need = self._splitter.following(number), self._need
@@ -144,6 +145,7 @@ class Summariser:
             summary.speech = self._speech(run, reading, in_order(notes), resolved_alone(self._source, summary.page))
 
     def _speech(self, run: Run, reading: TurnReader, turns: list[Turn], stubs: list[Turn]) -> Speech:
+        """Find a block's lost and misfiled speech. `turns` supply the text, and `stubs` the labels."""
         numbers = [stub.excerpts[0].end for stub in stubs]
         labelled = [stub.saying(turns[number].excerpts) for stub, number in zip(stubs, numbers, strict=True)]
         blames, losing = subtract(run, self._source, reading, labelled)
@@ -152,7 +154,7 @@ class Summariser:
         return Speech(labels_of(stubs), collector.collected, [numbers[place] for place in losing])
 
     def speech_again(self, summary: BlockSummary, stubs: list[Turn]) -> Speech:
-        """With the labels that the whole chat gives the block's turns."""
+        """Find a block's lost and misfiled speech again, with the labels that the whole chat gives its turns."""
         reading = TurnReader(self._source, summary.first.start, summary.last.end)
         return self._speech(self._run(summary.first, summary.last), reading, in_order(reading.notes()[0]), stubs)
 
@@ -162,7 +164,7 @@ _BATCH = 6  # neighbouring blocks share an anchor, which one process then finds 
 
 
 class Column(NamedTuple):
-    """One stage, by block."""
+    """One stage's totals by block: the line feeds and characters before each, and whether the stage changes it."""
 
     line_feeds_before: "array[int]"
     characters_before: "array[int]"
@@ -188,6 +190,8 @@ class ChatSurvey(Survey):
 
 
 class Surveyor:
+    """Goes through all the blocks of a chat, keeps their summaries, and adds them up."""
+
     def __init__(self, splitter: Splitter) -> None:
         self._splitter = splitter
         self._source, self._plan = splitter.source, splitter.plan
@@ -197,7 +201,7 @@ class Surveyor:
         self._mined: list[dict[int, Totals]] = []  # of the blocks whose drawers are settled
 
     def resume(self, earlier: "Surveyor") -> None:
-        """Take over from the survey of a start of this source."""
+        """Take over what still holds from the survey of this chat before it grew."""
         mark, added = earlier._splitter.mark, self._source.data[max(len(earlier._source.data) - _LONGEST_ESCAPE, 0) :]
         if earlier._splitter.format == self._splitter.format and not (mark and holds_mark(added, mark)):
             self._splitter.mark, self.summaries = mark, earlier.summaries[:-1]
@@ -224,6 +228,7 @@ class Surveyor:
         return results
 
     def _summarise(self, need: Need) -> None:
+        """Summarise the blocks that are new, or all of them again if their summaries lack something that is needed."""
         splitter, earlier = self._splitter, self.summaries
         had = earlier[0].has if earlier else need
         if need in had:  # only the blocks that are new
@@ -239,6 +244,7 @@ class Surveyor:
             self.summaries += filter(None, summaries)
 
     def _cut(self) -> Chunking | None:
+        """Cut the blocks' output into drawers, or return None if no mine is followed."""
         if not (mine := self._plan.mine):
             return None
         self._chunker = self._chunker or GrowingChunker(mine, self._source.eligibility_in(mine))
@@ -249,7 +255,7 @@ class Surveyor:
         return self._chunker.finished_with(last.output)
 
     def _mining_effects(self, results: ChatSurvey, block: int) -> Iterator[tuple[int, str, Effect]]:
-        """Each of the mine's stages, with its input. They need only the block's output."""
+        """Yield each of the mine's stages with its input and its effect, made from the block's output alone."""
         assert results.chunking is not None
         chunker, storage = self._plan.mining
         text = self.summaries[block].output
@@ -258,6 +264,7 @@ class Surveyor:
         yield storage, chunked.output, self._plan[storage].transform.apply(chunked.output)
 
     def _mined_totals(self, results: ChatSurvey) -> dict[int, list[Totals]]:
+        """Return the totals of the mine's stages by block, reusing those of blocks whose drawers are settled."""
         if not self._chunker or results.chunking is None:
             return {}
 
@@ -294,6 +301,7 @@ class Surveyor:
         results.findings, results.turns = collector.findings(), TurnIndex(pages, stubs)
 
     def ledger(self, results: ChatSurvey, run_of: Callable[[BlockSummary], Run]) -> Ledger:
+        """Add up the blocks' entries and the mine's. `run_of` traces a block again, where a place must be found."""
         entries: Entries = {}
         output_length = 0
         for block, summary in enumerate(self.summaries):
@@ -310,6 +318,6 @@ class Surveyor:
 
 
 def _place(run_of: Callable[[], Run], stage: int, change: Span) -> Place:
-    """Of a change whose offsets count from the start of the block's own part."""
+    """Return the place of a change whose offsets count from the start of the block's own part."""
     run = run_of()
     return place_of(run, stage, change.shifted(run.own(run.plan[stage].reads)[0], run.own(stage)[0]))

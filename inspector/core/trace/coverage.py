@@ -30,6 +30,8 @@ class Unsplittable(Exception):
 
 
 class Failure(NamedTuple):
+    """The stage at which a trace failed, and its error."""
+
     stage: int
     error: StageError
 
@@ -51,7 +53,7 @@ class Coverage(ABC):
             self.window_count -= 1  # the one before it ran on to the end of the last line
 
     def window_start(self, number: int) -> int:
-        """Windows start at a line's start where one is near, and always at a character's."""
+        """Return the byte at which a window starts: a line's start if one is near, and always a character's."""
         data, nominal = self.source.data, number * WINDOW_BYTES
         if not 0 < nominal < len(data):
             return min(nominal, len(data))
@@ -99,11 +101,12 @@ class Coverage(ABC):
         self.survey(need)
 
     def adopt(self, survey: Survey) -> None:
+        """Take over a survey that another process made of the same source and plan."""
         self.known = survey
 
     @property
     def failure(self) -> Failure | None:
-        """The stage that failed. A source in which one does is always traced whole."""
+        """The stage that failed, or None. A source in which one fails is always traced whole."""
         return None
 
     def can_show(self, number: int, stage: int) -> bool:
@@ -116,6 +119,7 @@ class Coverage(ABC):
         return None if chunking is None else RunDrawers(chunking, 0)
 
     def each_run(self, work: Callable[[Run], T], overlap: int = 0) -> Iterator[T]:
+        """Yield the result of `work` for each run, in the order of the source."""
         return map(work, self.runs(overlap))
 
     def pieces(self, stage: int) -> Iterator[str]:
@@ -129,6 +133,7 @@ class Coverage(ABC):
         return None
 
     def order_hints(self, stages: list[int]) -> dict[int, Place]:
+        """Find which of these stages change the output when swapped with the next, and where each first does."""
         return sensitive_stages(self.runs(), stages)
 
     def ledger(self) -> "Ledger":

@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # slow to import, and only a chat needs it
 
 
 class Need(Flag):
-    """What is about to be asked for. A large chat is then gone through once, and for no more than that."""
+    """The results that are about to be asked for, so that a large chat is gone through once, and for no more."""
 
     OUTPUT = 0  # with its drawers; all the others include it
     FINDINGS = auto()
@@ -65,6 +65,7 @@ class Totals:
         )
 
     def verdict(self) -> SanitizerVerdict:
+        """Work out what the write sanitizer would say of the text that these totals measure."""
         flags = self.flags | {"truncated"} if self.cleaned_length > MAX_CONTENT_LENGTH else self.flags
         in_order = tuple(flag for flag in FLAG_NAMES if flag in flags)
         if self.is_blank:
@@ -117,4 +118,5 @@ class Survey:
     losing_turns: list[int] | None = None  # of a large chat: the turns that lose speech to a transform
 
     def for_another_process(self) -> Self:
+        """Return the survey in a form that is cheap to send to a process that has the source."""
         return self

@@ -20,7 +20,7 @@ A seam at a line break would not be safe: it could split a run of blank lines.
 True
 
     source    ├── block 0 ──┼── block 1 ──┼── block 2 ──┤     64 KiB each
-    on screen                  ├ window ┤                     2 KiB, traced alone from the cuts around it, at once
+    on screen                  ├ window ┤                     2 KiB, traced alone from the seams around it, at once
     survey    ─────────────────────────────────────────▶      one pass over all blocks, in the background
 
 The survey learns what no block knows: the counts, the findings, and the lines and characters before each block.
@@ -62,7 +62,7 @@ _VISIBLE = re.compile(
 
 
 def seam_from(data: bytes, offset: int) -> int:
-    """The first seam at or after `offset`. The two ends of the source are seams too."""
+    """Return the first seam at or after `offset`. The two ends of the source are seams too."""
     if offset == 0:
         return 0
     found = _VISIBLE.search(data, offset)
@@ -70,7 +70,7 @@ def seam_from(data: bytes, offset: int) -> int:
 
 
 def seam_before(data: bytes, offset: int) -> int:
-    """A seam shortly before `offset`, or the start of the source."""
+    """Return a seam shortly before `offset`, or the start of the source."""
     reach = 1
     while (seam := seam_from(data, max(offset - reach, 0))) and seam >= offset:
         reach *= 4
@@ -78,7 +78,7 @@ def seam_before(data: bytes, offset: int) -> int:
 
 
 def can_split(source: Source, plan: Plan) -> bool:
-    """Whether every transform is local, none can fail, and visible characters are never far apart."""
+    """Tell whether text can be traced in blocks: every transform is local, none can fail, and no block is blank."""
     data, transforms = source.data, plan.transforms
     if not all(transform.local for transform in transforms) or not source.is_bytes:
         return False
@@ -101,7 +101,7 @@ _Touched = dict[int, Sequence[int]]  # for each stage that changes a block, the 
 
 
 class _Tally(NamedTuple):
-    """What comes before a seam, by stage. A mine's stages have none until the drawers are known."""
+    """The line feeds and characters before a seam, by stage. A mine's stages have none until the drawers are known."""
 
     line_feeds: dict[int, int]
     characters: dict[int, int]
@@ -115,6 +115,8 @@ class _Tally(NamedTuple):
 
 @dataclass(kw_only=True)
 class _TextSurvey(Survey):
+    """A survey of text in blocks, with what it takes to number any window's lines and to skip unchanged ones."""
+
     tallies: dict[int, _Tally]  # by seam
     touched: dict[int, _Touched]  # by block
 
@@ -139,11 +141,11 @@ class TextBlocks(Coverage):
         self._block_count = math.ceil(len(source.data) / BLOCK_BYTES)
         self._tallied = [stage.number for stage in plan.stages if stage.number not in plan.mining]
         self._tallies = {0: _Tally(dict.fromkeys(self._tallied, 0), dict.fromkeys(self._tallied, 0))}  # by seam
-        self._tallied_cuts = [0]
+        self._tallied_seams = [0]
         self._touched: dict[int, _Touched] = {}  # by block
-        self._allowance = _QUICK_BLOCKS
+        self._blocks_left_to_trace = _QUICK_BLOCKS
 
-    def _cut_from(self, offset: int) -> int:
+    def _seam_from(self, offset: int) -> int:
         return seam_from(self.source.data, offset)
 
     def _run(self, start: int, end: int) -> Run:
@@ -152,7 +154,8 @@ class TextBlocks(Coverage):
         return run
 
     def _block(self, number: int) -> Range:
-        return Range(self._cut_from(number * BLOCK_BYTES), self._cut_from((number + 1) * BLOCK_BYTES))
+        """Return the bytes of a block, from seam to seam."""
+        return Range(self._seam_from(number * BLOCK_BYTES), self._seam_from((number + 1) * BLOCK_BYTES))
 
     def blocks(self) -> Iterator[Range]:
         for number in range(self._block_count):
@@ -161,11 +164,12 @@ class TextBlocks(Coverage):
             if start < end:
                 yield Range(start, end)
 
-    def _runs_alone(self) -> Iterator[Run]:
-        """Without their drawers."""
+    def _runs_without_drawers(self) -> Iterator[Run]:
+        """Trace each block, without its drawers."""
         return (self._run(start, end) for start, end in self.blocks())
 
-    def _place(self, run: Run, chunking: Chunking | None) -> Run:
+    def _with_drawers(self, run: Run, chunking: Chunking | None) -> Run:
+        """Give a run its drawers, if they and the length of the output before it are known, and return it."""
         if chunking is not None and (tally := self._tally(run.start)):
             run.placed = RunDrawers(chunking, tally.characters[self.plan.last_transform])
         return run
@@ -175,27 +179,28 @@ class TextBlocks(Coverage):
         for start, end in self.blocks():
             reach = end
             for _ in range(overlap):
-                reach = self._cut_from(reach + 1)
-            run = self._place(self._run(start, reach), chunking)
+                reach = self._seam_from(reach + 1)
+            run = self._with_drawers(self._run(start, reach), chunking)
             run.end = end
             yield run
 
     def _record_tally(self, run: Run, totals: dict[int, Totals]) -> None:
         if run.end not in self._tallies:
             self._tallies[run.end] = self._tallies[run.start].plus(totals)
-            insort(self._tallied_cuts, run.end)
+            insort(self._tallied_seams, run.end)
 
     @property
     def _chunking(self) -> Chunking | None:
         """The drawer boundaries, or None before the full pass."""
         return self.known.chunking if self.known else None
 
-    def _tally(self, cut: int) -> _Tally | None:
-        nearest = self._tallied_cuts[bisect_right(self._tallied_cuts, cut) - 1]
-        if 0 < cut - nearest <= _QUICK_BLOCKS * BLOCK_BYTES:
-            run = self._place(self._run(nearest, cut), self._chunking)
+    def _tally(self, seam: int) -> _Tally | None:
+        """Return the tally at a seam, tracing up to it if a known one is near. Return None if it is too far."""
+        nearest = self._tallied_seams[bisect_right(self._tallied_seams, seam) - 1]
+        if 0 < seam - nearest <= _QUICK_BLOCKS * BLOCK_BYTES:
+            run = self._with_drawers(self._run(nearest, seam), self._chunking)
             self._record_tally(run, _block_totals(run))
-        return self._tallies.get(cut)
+        return self._tallies.get(seam)
 
     def text_before(self, run: Run, stage: int, offset: int) -> TextBefore | None:
         within, tally = run.text(stage).count("\n", 0, offset), self._tally(run.start)
@@ -206,29 +211,29 @@ class TextBlocks(Coverage):
     def _window_may_be_truncated(self, number: int) -> bool:
         return self.window_start(number + 1) > MAX_CONTENT_LENGTH
 
-    def _cut_before_window(self, number: int) -> int:
-        """Before, not at: a window needs the character before it, to know whether it starts a line."""
+    def _seam_before_window(self, number: int) -> int:
+        """Return a seam strictly before a window, since the character before it tells whether it starts a line."""
         return seam_before(self.source.data, self.window_start(number))
 
     def can_show(self, number: int, stage: int) -> bool:
         if stage in self.plan.mining:
             return self._chunking is not None
         if stage == self.plan.sanitizer and self._window_may_be_truncated(number):
-            return self._tally(self._cut_before_window(number)) is not None
+            return self._tally(self._seam_before_window(number)) is not None
         return True
 
     def window(self, number: int) -> Window:
-        run = self._run(self._cut_before_window(number), self._cut_from(self.window_start(number + 1)))
+        run = self._run(self._seam_before_window(number), self._seam_from(self.window_start(number + 1)))
         if self._window_may_be_truncated(number) and (tally := self._tally(run.start)):
             run.sanitizer_room = max(MAX_CONTENT_LENGTH - tally.characters[self.plan.sanitizer], 0)
-        self._allowance = _QUICK_BLOCKS
-        return self._window(number, self._place(run, self._chunking))
+        self._blocks_left_to_trace = _QUICK_BLOCKS
+        return self._window(number, self._with_drawers(run, self._chunking))
 
     def _windows_between(self, start: int, end: int) -> range:
         return range(self.window_at(start), self.window_at(end) + 1)
 
     def _changed_windows(self, run: Run, stage: int) -> Sequence[int]:
-        """Those that a stage may change. With many changes or few windows, it is not worth finding out which."""
+        """List the windows that a stage may change. With many changes or few windows, that is all of the run's."""
         if self.window_count <= _FEW_WINDOWS or sum(run.counts(stage)) > _FEW_CHARACTERS:
             return self._windows_between(run.start, run.start + len(run.data))
 
@@ -246,7 +251,7 @@ class TextBlocks(Coverage):
 
     def _block_at(self, offset: int) -> int:
         number = min(offset // BLOCK_BYTES, self._block_count - 1)
-        return number - 1 if self._cut_from(number * BLOCK_BYTES) > offset else number
+        return number - 1 if self._seam_from(number * BLOCK_BYTES) > offset else number
 
     def _block_may_be_truncated(self, block: int) -> bool:
         _, end = self._block(block)
@@ -260,8 +265,8 @@ class TextBlocks(Coverage):
             blocks = range(self._block_at(self.window_start(number + 1) - 1), -1, -1)
         between = self.plan.between(*stages)
         for block in blocks:
-            if block not in self._touched and self._allowance:
-                self._allowance -= 1
+            if block not in self._touched and self._blocks_left_to_trace:
+                self._blocks_left_to_trace -= 1
                 self._touched[block] = self._touched_in(self._run(*self._block(block)))
             touched = self._touched.get(block)
             if touched is None or (self.plan.sanitizer in between and self._block_may_be_truncated(block)):
@@ -274,7 +279,7 @@ class TextBlocks(Coverage):
         return self.window_count if direction > 0 else -1
 
     def learn(self, need: Need) -> None:
-        """Windows need no survey, and findings alone may yet come with the output, in one pass."""
+        """Survey only for counts. Windows need no survey, and findings may yet come in one pass with the output."""
         if Need.COUNTS in need:
             self.survey(need)
 
@@ -288,7 +293,7 @@ class TextBlocks(Coverage):
         collector, chunker = Collector(self.source, plan), ProjectChunker(mine) if mine else None
         touched: dict[int, _Touched] = {block: {} for block in range(self._block_count)}
         by_block = []
-        for run in self._runs_alone():
+        for run in self._runs_without_drawers():
             collector.add(run)
             by_block.append(stage_totals(run))
             self._record_tally(run, by_block[-1])
@@ -309,36 +314,39 @@ class TextBlocks(Coverage):
         """Go through the blocks again, now that the cuts are known, and add the mine's stages to the tallies."""
         stages = self.plan.mining
         collector.add_exclusion(chunking.exclusion)
-        self._tallied_cuts = sorted({0, *(end for _, end in self.blocks())})
-        self._tallies = {cut: self._tallies[cut] for cut in self._tallied_cuts}
+        self._tallied_seams = sorted({0, *(end for _, end in self.blocks())})
+        self._tallies = {seam: self._tallies[seam] for seam in self._tallied_seams}
         tally = _Tally(dict.fromkeys(stages, 0), dict.fromkeys(stages, 0))
-        mined, by_block = dict.fromkeys(self._tallied_cuts, tally), []
+        mined, by_block = dict.fromkeys(self._tallied_seams, tally), []
         if chunking.exclusion:  # the chunker takes all of it
             by_block.append(dict(zip(stages, (Totals(removed=length), Totals()), strict=True)))
         else:
-            for run in self._runs_alone():
-                collector.add_losses_at_cuts(self._place(run, chunking))
+            for run in self._runs_without_drawers():
+                collector.add_losses_at_cuts(self._with_drawers(run, chunking))
                 by_block.append(_mined_totals(run))
                 mined[run.end] = tally = tally.plus(by_block[-1])
-        for cut, (line_feeds, characters) in mined.items():
-            self._tallies[cut].line_feeds.update(line_feeds)
-            self._tallies[cut].characters.update(characters)
+        for seam, (line_feeds, characters) in mined.items():
+            self._tallies[seam].line_feeds.update(line_feeds)
+            self._tallies[seam].characters.update(characters)
         return {stage: Totals.summed([block[stage] for block in by_block]) for stage in stages}
 
     def runs_over(self, start: int, end: int) -> Iterator[tuple[Run, Range]]:
-        first, stop = seam_before(self.source.data, start), self._cut_from(end)
+        first, stop = seam_before(self.source.data, start), self._seam_from(end)
         yield (
-            self._place(self._run(first, stop), self.survey(Need.OUTPUT).chunking if self.plan.mine else None),
+            self._with_drawers(self._run(first, stop), self.survey(Need.OUTPUT).chunking if self.plan.mine else None),
             Range(start, end),
         )
 
     def pieces(self, stage: int) -> Iterator[str]:
-        """`run` prints the output and then the findings, so a first pass for the one also gathers the other."""
+        """Give a stage's text block by block.
+
+        A first pass for the output also gathers the findings, as `run` needs both.
+        """
         last = self.plan.last_transform
         if stage != last or self.known or self.plan.mine:
             return super().pieces(stage)
         collector, parts, by_block = Collector(self.source, self.plan), [], []
-        for run in self._runs_alone():
+        for run in self._runs_without_drawers():
             collector.add(run)
             parts.append(run.own_text(last))
             by_block.append(last_totals(run)[last])
@@ -348,4 +356,4 @@ class TextBlocks(Coverage):
     def adopt(self, survey: Survey) -> None:
         assert isinstance(survey, _TextSurvey)
         self.known, self._tallies, self._touched = survey, survey.tallies, survey.touched
-        self._tallied_cuts = sorted(self._tallies)
+        self._tallied_seams = sorted(self._tallies)

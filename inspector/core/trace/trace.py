@@ -51,7 +51,7 @@ T = TypeVar("T")
 
 
 class unlocked_property(Generic[T]):
-    """Python 3.11's `cached_property` has one lock for all instances, so one slow trace would block every other."""
+    """A `cached_property` with no lock. Python 3.11's has one for all instances, so a slow trace blocks the rest."""
 
     def __init__(self, work_out: Callable[[Any], T]) -> None:
         self._work_out = work_out
@@ -65,6 +65,7 @@ class unlocked_property(Generic[T]):
 
 
 def coverage_for(source: Source, plan: Plan) -> Coverage:
+    """Choose how to cover a source: in blocks of text or of records where that is safe, or else whole."""
     if can_split(source, plan):
         return TextBlocks(source, plan)
     if len(source.data) > _LARGEST_WHOLE_CHAT and source.is_by_line and can_split_chat(source, plan):
@@ -73,6 +74,7 @@ def coverage_for(source: Source, plan: Plan) -> Coverage:
 
 
 def _provisional_blocks(source: Source, plan: Plan) -> Coverage | None:
+    """Return a coverage that shows any block of a chat at once, or None if the chat cannot be split."""
     coverage = ChatBlocks(source, plan, is_provisional=True)
     with suppress(Unsplittable):
         if can_split_chat(source, plan) and coverage.splitter.has_anchors():
@@ -81,13 +83,13 @@ def _provisional_blocks(source: Source, plan: Plan) -> Coverage | None:
 
 
 def is_quick(source: Source, plan: Plan) -> bool:
-    """Whether all results can be worked out between two keys."""
+    """Tell whether all results can be worked out between two key presses."""
     has_many_siblings = source.in_bundle is not None and source.in_bundle.siblings.is_large
     return len(source.data) <= _QUICK_BYTES and not has_many_siblings and not any(t.slow for t in plan.transforms)
 
 
 def preview_of(source: Source, pipeline: Pipeline) -> tuple[Pipeline, Cover]:
-    """What can be shown at once: a chat's provisional results, or else those of the first few stages."""
+    """Choose the pipeline and coverage that can be shown at once: a chat's provisional results, or the first stages."""
     plan = pipeline.plan
     if source.is_by_line and (blocks := _provisional_blocks(source, plan)):
         return pipeline, lambda *_: blocks
@@ -97,7 +99,7 @@ def preview_of(source: Source, pipeline: Pipeline) -> tuple[Pipeline, Cover]:
     return start if len(source.data) <= _QUICK_BYTES or can_split(source, start.plan) else Pipeline(), coverage_for
 
 
-class _Covering:
+class _SharedCoverage:
     """What a trace shares with its stages. They do not hold the trace, so no cycle keeps a large source in memory.
 
     Its coverage gives way to a whole one if the source turns out not to split.
@@ -108,6 +110,7 @@ class _Covering:
         self.pipeline = pipeline
 
     def __call__(self, need: Need = Need.OUTPUT) -> Coverage:
+        """Return the coverage, ready to answer for `need`."""
         try:
             self.coverage.learn(need)
         except Unsplittable:
@@ -121,7 +124,7 @@ class _Covering:
 class Stage(Displayable):
     """One step's part in a trace. If it failed or never ran, `output` is None and its counts are 0."""
 
-    def __init__(self, covered: _Covering, planned: PlannedStage) -> None:
+    def __init__(self, covered: _SharedCoverage, planned: PlannedStage) -> None:
         self._covered = covered
         self.number, self.kind, self.transform, self.reads = planned
         self.name = self.transform.name
@@ -135,6 +138,7 @@ class Stage(Displayable):
 
     @property
     def ran(self) -> bool:
+        """Whether the stage gave an output, which it does unless it or an earlier one failed."""
         failure = self._covered(Need.OUTPUT).failure
         return failure is None or self.number < failure.stage
 
@@ -182,7 +186,7 @@ class Stage(Displayable):
 
     @property
     def verdict(self) -> SanitizerVerdict | None:
-        """What the sanitizer would say of this stage's output. It reads no later text than the last transform's."""
+        """What the sanitizer would say of this stage's output. None for a mine's stage, or one that never ran."""
         plan = self._covered(Need.OUTPUT).plan
         if not self.ran or self.number in plan.mining:
             return None
@@ -197,6 +201,7 @@ class Stage(Displayable):
 
     @property
     def summary(self) -> str:
+        """The stage's effect in a word or two, such as "−12 +3", "no change" or "error"."""
         if not self.ran:
             return "error" if self.error else "not run"
         if self.transform.identity:
@@ -225,7 +230,7 @@ class Trace(Displayable):
         self.source = source
         self.pipeline = pipeline
         self._plan = plan = pipeline.plan
-        self._covered = _Covering(cover(source, plan), pipeline)
+        self._covered = _SharedCoverage(cover(source, plan), pipeline)
         self.all_stages = [Stage(self._covered, planned) for planned in plan.stages]
         self.working_stages = [stage for stage in self.all_stages if stage.kind is not StageKind.RAW]
         self.stages = [stage for stage in self.all_stages if stage.kind is StageKind.TRANSFORM]
@@ -250,7 +255,7 @@ class Trace(Displayable):
 
     @property
     def error(self) -> StageError | None:
-        """Why there is no output, if there is none."""
+        """The error of the stage that failed, or None if there is an output."""
         failure = self._covered().failure
         return failure.error if failure else None
 
@@ -261,6 +266,7 @@ class Trace(Displayable):
 
     @unlocked_property
     def sanitizer(self) -> Result:
+        """The write sanitizer's result for the output."""
         return sanitize(self.output)
 
     @property
@@ -270,18 +276,20 @@ class Trace(Displayable):
 
     @unlocked_property
     def findings(self) -> list[Finding]:
-        """Worst first."""
+        """All the findings, the most severe first, with the notes on order last."""
         return self.findings_with(self.order_hints(free_stages(self._plan)))
 
     def order_hints(self, stages: Iterable[int] | None = None) -> dict[int, Place]:
-        """Each stage whose swap with the next changes the output, and where it first does."""
+        """Find each stage whose swap with the next changes the output, and where it first does."""
         return {} if self.error else self._covered().order_hints(worth_swapping(self._plan, stages))
 
     def findings_with(self, order_hints: dict[int, Place]) -> list[Finding]:
+        """Return all the findings, using order hints that were worked out elsewhere."""
         return self.problems + order_findings(order_hints, self.source, self._plan)
 
     @property
     def failed(self) -> bool:
+        """Whether a stage failed, or a finding is an error."""
         return bool(self.error) or any(finding.severity == "error" for finding in self.problems)
 
     @unlocked_property
@@ -289,12 +297,12 @@ class Trace(Displayable):
         return self._covered(Need.LEDGER).ledger()
 
     def output_pieces(self) -> Iterable[str]:
-        """The output, without joining what is held apart."""
+        """Give the output in pieces, which spares joining a large one in memory."""
         return () if self.error else self._covered().pieces(self._plan.last_transform)
 
     @property
     def visible_removed(self) -> int:
-        """All the visible characters that the transforms take out."""
+        """The number of visible characters that the transforms take out."""
         if all(transform.local for transform in self._plan.transforms):  # they take only invalid bytes
             return sum(finding.count for finding in self.problems if finding.kind is FindingKind.INVALID_UTF8)
         from inspector.core.findings.ledger import visible_removed  # slow to import
@@ -302,11 +310,11 @@ class Trace(Displayable):
         return sum(self._covered().each_run(visible_removed))
 
     def why(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "list[Match]":
-        """What became of each occurrence of `text`, in the source or in any stage's output."""
+        """Tell what became of each occurrence of `text`, in the source or in any stage's output."""
         return list(self.matches(text, ignore_case=ignore_case, limit=limit))
 
     def matches(self, text: str, *, ignore_case: bool = False, limit: int | None = None) -> "Iterator[Match]":
-        """The same, as they are found."""
+        """Yield the matches that `why` lists, each as soon as it is found."""
         from inspector.core.findings.why import LONGEST_ESCAPE, matches_in_run  # slow to import
 
         if not text:
@@ -322,30 +330,37 @@ class Trace(Displayable):
 
     @property
     def drawer_count(self) -> int | None:
-        """It is None with no mine, as the others here are."""
+        """The number of drawers that the mine would store, or None if no mine is followed."""
         placed = self._covered().placed()
         return len(placed.own) if placed else None
 
     @unlocked_property
     def _whole(self) -> Coverage:
+        """A coverage of the source with one run."""
         return self._coverage if self._coverage.is_whole else WholeText(self.source, self._plan)
 
     @unlocked_property
     def _for_drawers(self) -> tuple[Coverage, RunDrawers | None]:
-        """With the text that they are cut from. Text in blocks is quicker to trace again than to piece together."""
+        """The coverage that places the drawers, and the drawers with the text that they are cut from.
+
+        Text in blocks is quicker to trace again whole than to piece together.
+        """
         coverage = self._whole if self._covered().is_on_demand else self._coverage
         placed = coverage.placed()
         return coverage, placed._replace(text=self.output) if placed and placed.text is None else placed
 
     @property
     def drawer_contents(self) -> list[str] | None:
-        """Quicker than `drawers`, which also finds each one's place in the source."""
+        """The text of each drawer, or None with no mine.
+
+        It is quicker than `drawers`, which also finds their places.
+        """
         (_, placed), mine = self._for_drawers, self._plan.mine
         return drawer_contents(placed, mine) if placed and mine else None
 
     @unlocked_property
     def drawers(self) -> list[Drawer] | None:
-        """Those that the mine would store."""
+        """The drawers that the mine would store, or None if no mine is followed."""
         if not (mine := self._plan.mine):
             return None
         coverage, placed = self._for_drawers
@@ -354,18 +369,18 @@ class Trace(Displayable):
 
     @property
     def exclusion(self) -> Exclusion | None:
-        """Why the file gets no drawer, if it gets none."""
+        """The reason why the file gets no drawer. None if it gets some, or no mine is followed."""
         placed = self._covered().placed()
         return placed.chunking.exclusion if placed else None
 
     @property
     def digests(self) -> tuple[str, ...]:
-        """Of the conversations that the mine would file from this file."""
+        """The hashes by which the mine would recognise this file's conversations as duplicates."""
         placed = self._covered().placed()
         return placed.chunking.digests if placed else ()
 
     def locate(self, contents: Iterable[str]) -> Iterator[Range | None]:
-        """The source's bytes for each of some stored drawers, however they were cut. None for one that is not in it."""
+        """Yield the source's bytes for each stored drawer, however it was cut, or None for one that is not in it."""
         return locate_drawers(next(self._whole.runs()), contents)
 
     @property
@@ -376,7 +391,7 @@ class Trace(Displayable):
     # Conversations
 
     def fate_of(self, conversation: "Conversation", turn: "Turn", until: int | None = None) -> TurnFate:
-        """What the stages up to `until` do to a turn of this source; by default, all on the way to the palace."""
+        """Work out what the stages up to `until` do to a turn; by default, all those on the way to the palace."""
         from inspector.core.runs.turn_fate import fate_of  # slow to import, and only a chat needs it
 
         until = self._plan.last if until is None else until
@@ -385,18 +400,18 @@ class Trace(Displayable):
 
     @property
     def turn_index(self) -> "TurnIndex | None":
-        """If the turns have been found on the way."""
+        """The index of a large chat's turns, if a survey has made one, or else None."""
         return self._coverage.known.turns if self._coverage.known else None
 
     @property
     def losing_turns(self) -> Sequence[int] | None:
-        """Of a large chat, the only turns that may lose speech. None if any may."""
+        """The numbers of the only turns of a large chat that may lose speech, or None if any turn may."""
         return None if self.exclusion else self._covered.survey(Need.FINDINGS).losing_turns
 
     # Stages
 
     def stage_named(self, wanted: str) -> Stage:
-        """The stage that `raw`, a number or a name stands for."""
+        """Return the stage that `raw`, a number or a name stands for."""
         names = [stage.name for stage in self.all_stages]
         if wanted.isdecimal() and len(wanted) < 6 and int(wanted) < len(names):
             return self.all_stages[int(wanted)]
@@ -406,11 +421,11 @@ class Trace(Displayable):
         raise unknown_name("stage", wanted, names, cure)
 
     def between(self, stages: StagePair) -> list[Stage]:
-        """Those whose work a diff of the pair shows."""
+        """List the stages whose work a diff of the pair shows."""
         return [self.all_stages[number] for number in self._plan.between(*stages)]
 
     def viewable(self, stages: StagePair) -> StagePair:
-        """As much of a diff as comes before the stage that failed, if one did."""
+        """Narrow a pair of stages to those before the stage that failed, if one did."""
         until = self.all_stages[stages.until]
         while not until.ran:
             until = self.all_stages[until.reads]
@@ -418,7 +433,7 @@ class Trace(Displayable):
 
     @property
     def end_to_end(self) -> StagePair:
-        """From the raw bytes to the output, or as near it as there is a text."""
+        """The pair of stages from the raw bytes to the last transform that gave an output."""
         return self.viewable(StagePair(RAW, self.last_transform.number))
 
     def __repr__(self) -> str:
@@ -431,34 +446,34 @@ class Trace(Displayable):
         return self._covered().window(number)
 
     def window_start(self, number: int) -> int:
-        """As a raw offset."""
+        """Return the byte of the source at which a window starts."""
         return self._coverage.window_start(number)
 
     def window_at(self, raw_offset: int) -> int:
         return self._coverage.window_at(raw_offset)
 
     def can_show(self, number: int, stage: int) -> bool:
-        """Whether a window of this stage is available without a pass over the source."""
+        """Tell whether a window of this stage is available without a pass over the source."""
         return self._covered().can_show(number, stage)
 
     def next_touched(self, number: int, direction: int, stages: StagePair) -> int | None:
-        """The nearest window from `number`, forwards (1) or back (-1), that is not known to be the same at both stages.
+        """Find the nearest window from `number`, forwards (1) or back (-1), that may differ between two stages.
 
-        It is out of range if there is none, and None while that would take long to learn of `number` itself.
+        The result is out of range if there is none. It is None if even `number` itself would take long to check.
         """
         if any(stage in self._plan.mining for stage in self._plan.between(*stages)):
             return number  # nearly every window has a cut
         return self._covered().next_touched(number, direction, stages)
 
     def stretches_of_gaps(self, stages: StagePair) -> Iterator[Range] | None:
-        """If these stages change only the gaps between visible characters: byte ranges that split no such gap."""
+        """Give byte ranges that split no run of whitespace, or None unless these stages change only whitespace."""
         return self._coverage.blocks() if self.all_stages[stages.until].kind is StageKind.TRANSFORM else None
 
     # Slow work
 
     @property
     def is_quick(self) -> bool:
-        """Whether all results can be worked out between two keys."""
+        """Whether all results can be worked out between two key presses."""
         return is_quick(self.source, self._plan)
 
     @property
@@ -467,7 +482,7 @@ class Trace(Displayable):
         return self._coverage.is_whole and self._coverage.known is not None
 
     def preview(self) -> "Trace":
-        """A trace whose windows can be shown at once."""
+        """Return a trace whose windows can be shown at once, while the slow work goes on elsewhere."""
         return self if self._coverage.is_on_demand else Trace(self.source, *preview_of(self.source, self.pipeline))
 
     def prepare(self, need: Need = Need.FINDINGS | Need.COUNTS) -> None:
@@ -480,7 +495,7 @@ class Trace(Displayable):
         return self._coverage.can_grow
 
     def grown(self, source: Source) -> "Trace":
-        """The trace of this source with more at its end. This one is of no use afterwards."""
+        """Return the trace of this source with more at its end. It takes over this one's results, so drop this one."""
         return Trace(source, self.pipeline, lambda *covered: self._coverage.grown(source) or coverage_for(*covered))
 
     def export(self) -> Survey:
@@ -495,7 +510,10 @@ class Trace(Displayable):
 
 
 def departure(trace: Trace, most_bytes: int | None = None) -> str | None:
-    """In a sentence. Only the first `most_bytes` are compared, if that is given."""
+    """Say in a sentence how a real mine would differ from this trace of the default preset, or return None.
+
+    Only the first `most_bytes` are compared, if that is given.
+    """
     source, mode = trace.source, trace.source.suited_mode
     if not mode or trace.mode or trace.preset != source.default_preset:
         return None

@@ -21,6 +21,8 @@ from inspector.core.trace.survey import Need, Survey, last_totals, mining_totals
 
 @dataclass(kw_only=True)
 class _WholeSurvey(Survey):
+    """A survey that keeps the one run over the whole source."""
+
     is_of_one_run = True
 
     run: Run
@@ -68,7 +70,7 @@ class WholeText(Coverage):
         return collector.findings()
 
     def learn(self, need: Need) -> None:
-        """Only the run is made now. Counts and findings wait until they are asked for."""
+        """Make only the run. Counts and findings wait until they are asked for."""
         self.survey(Need.OUTPUT)
 
     @property

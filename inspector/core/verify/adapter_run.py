@@ -33,6 +33,7 @@ def require_mempalace() -> None:
 
 
 def _registered(name: str) -> Any:
+    """Return the adapter class that is registered with MemPalace under a name."""
     from importlib import metadata  # slow to import
 
     from mempalace.sources import available_adapters, get_adapter_class
@@ -71,7 +72,10 @@ def _find_class(spec: str) -> Any:
 
 
 def adapter_class(spec: str) -> Any:
-    """One that cannot be imported has broken no rule, so that is no StageError."""
+    """Import the class that an entry point's name, `module:Class` or `file.py:Class` stands for.
+
+    An adapter that cannot be imported has broken no rule, so that raises InspectorError and not StageError.
+    """
     try:
         return _find_class(spec)
     except StageError as error:
@@ -79,18 +83,22 @@ def adapter_class(spec: str) -> Any:
 
 
 def reference(adapter: type, name: str) -> Callable[[Any], object] | None:
-    """RFC 002 puts them on `mempalace.sources.transforms`. The module of the class, or of a base, comes first."""
+    """Find an adapter's reference implementation of a transform, or return None.
+
+    The modules of the class and its bases are searched first, and then `mempalace.sources.transforms`, where RFC 002
+    puts them.
+    """
     from mempalace.sources import transforms  # optional
 
     homes = (*(sys.modules.get(base.__module__) for base in adapter.__mro__), transforms)
     return next((getattr(home, name) for home in homes if callable(getattr(home, name, None))), None)
 
 
-_REFUSED = "supports_incremental"
+_REFUSED_CAPABILITY = "supports_incremental"
 
 
 class SourceParts(NamedTuple):
-    """What a `SourceRef` is made of."""
+    """The fields of MemPalace's `SourceRef`, which can be passed around without importing MemPalace."""
 
     local_path: str | None
     uri: str | None
@@ -98,6 +106,8 @@ class SourceParts(NamedTuple):
 
 
 class AdapterRun(NamedTuple):
+    """What one run of an adapter declared and gave, as plain data that can leave the adapter's process."""
+
     name: str
     declared: tuple[str, ...]
     ordered: bool
@@ -110,6 +120,8 @@ class AdapterRun(NamedTuple):
 
 
 class _Ingestion:
+    """Runs an adapter's `ingest` against a scratch palace, and records each breach of the adapter's contract."""
+
     def __init__(self, adapter: Any, palace: Any) -> None:
         self._adapter, self._palace = adapter, palace
         self._drawers: Drawers = palace.drawer_collection
@@ -118,10 +130,12 @@ class _Ingestion:
         self.assets: list[str] = []
 
     def _violation(self, code: str, message: str) -> None:
+        """Record a violation, unless one with this code is recorded already."""
         if all(problem.code != code for problem in self.problems):
             self.problems.append(Problem(code, "error", message))
 
     def _take(self, result: Any) -> None:
+        """Handle one thing that the adapter yields, as the mine would."""
         from mempalace.sources import DrawerRecord, SourceItemMetadata  # optional
 
         if isinstance(result, SourceItemMetadata):
@@ -140,7 +154,7 @@ class _Ingestion:
             self._violation("wrong_type", f"it yields a {type(result).__name__}, which stops the mine: {cure}")
 
     def run(self, source: Any) -> bool:
-        """Whether it got to its end. Any other error of the adapter's is passed on."""
+        """Ingest a source, and tell whether the adapter got to its end. Its own crashes are passed on."""
         try:
             results = self._adapter.ingest(source=source, palace=self._palace)
             if not hasattr(results, "__iter__"):
@@ -186,6 +200,7 @@ class _Ingestion:
                 self.problems.append(Problem("missing_field", "error", message))
 
     def check_store(self) -> None:
+        """Record drawers that the store rejected, that share an id, or that lack a field of the schema."""
         stored = self._drawers.stored_metadata()
         for metadata, error in self._drawers.rejected[:1]:
             cause = " ".join(str(error).split())[:200]
@@ -197,7 +212,7 @@ class _Ingestion:
         self._check_schema(stored)
 
     def drawers(self) -> Iterator[tuple[ClaimedDrawer, bool]]:
-        """Each with whether it is exempt. One that was both yielded and written counts once."""
+        """Yield each drawer, and whether it is exempt from the check. One both yielded and written counts once."""
         all_exempt, seen = set(self._adapter.supported_modes) == {"metadata_only"}, set()
         for key, content, metadata in self._drawers.writes:
             if isinstance(content, str) and (key, content) not in seen:
@@ -216,6 +231,7 @@ def _name_of(metadata: dict[str, Any]) -> str:
 
 
 def _declaration(adapter: Any) -> tuple[tuple[str, ...], bool]:
+    """Return the names that an adapter declares, and whether it fixes their order."""
     if isinstance(adapter.declared_transformations, str):
         raise StageError('declared_transformations is a str: make it a frozenset, such as frozenset({"line_trim"})')
     names = {str(name) for name in adapter.declared_transformations}
@@ -226,14 +242,15 @@ def _declaration(adapter: Any) -> tuple[tuple[str, ...], bool]:
 
 
 def _warnings(adapter: Any, source: SourceParts, announced: list[str], labels: set[str]) -> Iterator[Problem]:
-    if _REFUSED in adapter.capabilities:
-        message = f"`mempalace mine --source` refuses an adapter with the capability {_REFUSED}: drop it to be mined so"
-        yield Problem("refused_capability", "warning", message)
+    """Yield the problems that are no violation: what `mempalace mine` cannot run, and items with no drawer."""
+    if _REFUSED_CAPABILITY in adapter.capabilities:
+        cause = f"`mempalace mine --source` refuses an adapter that has the capability {_REFUSED_CAPABILITY}"
+        yield Problem("refused_capability", "warning", f"{cause}: take that out of its `capabilities`")
     if source.uri:
         yield Problem("needs_uri", "note", "`mempalace mine --source` gives an adapter a local_path only, never a uri")
     files = labels | {label.partition("#")[0] for label in labels}
     if labels and (bare := [item for item in dict.fromkeys(announced) if item not in files]):
-        yield Problem("no_drawer", "warning", f"announced, but gave no drawer: {some_of(bare)}")
+        yield Problem("no_drawer", "warning", f"it announced these items, but they gave no drawer: {some_of(bare)}")
 
 
 def _run(adapter: Any, source: SourceParts, folder: str, also_declared: tuple[str, ...]) -> AdapterRun:
@@ -262,7 +279,7 @@ def _run(adapter: Any, source: SourceParts, folder: str, also_declared: tuple[st
 
 
 def run_adapter(adapter: Any, source: SourceParts, folder: str, also_declared: tuple[str, ...] = ()) -> AdapterRun:
-    """`adapter` is a spec, a class or an instance. `folder` is an empty one, for the palace."""
+    """Run an adapter, given as a spec, a class or an instance. `folder` is an empty one, for the scratch palace."""
     adapter = adapter_class(adapter) if isinstance(adapter, str) else adapter
     with their_fault("the adapter"):
         instance = adapter() if isinstance(adapter, type) else adapter
@@ -285,6 +302,7 @@ def _file_of(spec: str) -> str | None:
 
 
 def _claim(run: AdapterRun, source: SourceParts, item: str | None, own: list[Transform], given: Catalogue) -> Claim:
+    """Turn an adapter's run into a claim, by pairing its drawers with their sources' bytes."""
     catalogue = Catalogue([*own, *given.loaded], run.name)
     claim = Claim(run.declared, run.ordered, [], catalogue, problems=tuple(run.problems), references=tuple(own))
     if run.was_cut_short or (not run.drawers and any(problem.severity == "error" for problem in run.problems)):
@@ -302,7 +320,10 @@ def claim_in_worker(
     declared: tuple[str, ...],
     timeout: float | None,
 ) -> Claim:
-    """For an adapter that was named on the command line. `declared` are names that may need its references too."""
+    """Run an adapter in a process of its own, and return its claim.
+
+    `declared` lists names beyond its own declaration whose reference implementations it may have.
+    """
     require_mempalace()
     where = spec.rpartition(":")[0] or spec
     found = where if is_file(where) else UserModule(spec, timeout).call(_file_of)
@@ -318,6 +339,7 @@ def claim_in_worker(
 def claim_in_process(
     adapter: Any, source: SourceParts, item: str | None, catalogue: Catalogue, declared: tuple[str, ...]
 ) -> Claim:
+    """Run an adapter in this process, and return its claim."""
     require_mempalace()
     adapter = adapter_class(adapter) if isinstance(adapter, str) else adapter
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""Whether drawers are a text cut into chunks, which may overlap and may lose whitespace at the cuts."""
+"""Checking whether drawers are a text cut into chunks, which may overlap and may lose whitespace at the cuts."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ _PROBE = 16
 
 
 class Chunker(Protocol):
-    """One that is declared."""
+    """A chunker that an adapter declares. `then` are the transforms that each of its chunks goes through."""
 
     @property
     def name(self) -> str: ...
@@ -32,6 +32,8 @@ class Chunker(Protocol):
 
 
 class Rules(NamedTuple):
+    """What chunking may do to a text without that counting as a violation."""
+
     strict: bool = False  # overlap and trimming are violations
     trims_ends: bool = False  # the chunker may also trim the two ends of the source
     rejoins: bool = False  # it trims each paragraph and quoted line, and may put several in one drawer
@@ -39,6 +41,8 @@ class Rules(NamedTuple):
 
 
 class Fit(NamedTuple):
+    """How chunks lie in a text: where each starts, and how many characters overlap or were trimmed in all."""
+
     starts: list[int]
     overlap: int
     trimmed: int
@@ -49,11 +53,11 @@ def _past_space(text: str, offset: int) -> int:
     return space.end() if space else offset
 
 
-def _place(text: str, chunks: Sequence[str], first: int, end: int) -> list[int] | None:
-    """The latest start for each chunk that leaves no visible gap and keeps them in order.
+def _chunk_starts(text: str, chunks: Sequence[str], first: int, end: int) -> list[int] | None:
+    """Find the latest start for each chunk that leaves no visible gap and keeps them in order, or return None.
 
-    Every rule is an upper bound that depends on a neighbour, so tightening the bounds back and forth finds
-    a placement if there is one, however repetitive the text.
+    Every rule is an upper bound that depends on a neighbour, so tightening the bounds back and forth finds a placement
+    if there is one, however repetitive the text.
     """
     starts = [len(text)] * len(chunks)
     for _ in range(_MAX_PASSES):
@@ -79,6 +83,7 @@ def _place(text: str, chunks: Sequence[str], first: int, end: int) -> list[int] 
 
 
 def _fit_rejoined(text: str, chunks: Sequence[str]) -> Fit | None:
+    """Fit chunks that were put together from trimmed paragraphs and quoted lines, as a chat's chunker does."""
     starts, at = [], 0
     for number, chunk in enumerate(chunks, 1):
         starts.append(_past_space(text, at))
@@ -91,11 +96,12 @@ def _fit_rejoined(text: str, chunks: Sequence[str]) -> Fit | None:
 
 
 def fit_somehow(text: str, chunks: Sequence[str]) -> Fit | None:
-    """As any chunker that loses nothing visible may have cut it."""
+    """Fit the chunks to the text as any chunker that loses nothing visible may have cut it, or return None."""
     return fit(text, chunks, Rules(trims_ends=True)) or fit(text, chunks, Rules(trims_ends=True, rejoins=True))
 
 
 def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
+    """Tell how the chunks lie in the text, or return None if the rules allow no way to get them from it."""
     if rules.chunker:
         return (fit_somehow(text, chunks) or Fit([], 0, 0)) if rules.chunker.gives(text, chunks) else None
     if text == "".join(chunks):
@@ -109,7 +115,7 @@ def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
     if rules.rejoins:
         return _fit_rejoined(text, chunks)
     first, end = (_past_space(text, 0), len(text.rstrip())) if rules.trims_ends else (0, len(text))
-    placed = _place(text, chunks, first, end)
+    placed = _chunk_starts(text, chunks, first, end)
     if placed is None:
         return None
     spans = [
@@ -122,7 +128,7 @@ def fit(text: str, chunks: Sequence[str], rules: Rules) -> Fit | None:
 
 
 def _shared_edge(before: str, after: str, least: int) -> int:
-    """The longest end of one chunk that starts the next."""
+    """Measure the longest end of one chunk that starts the next, or return 0 if it is under `least` characters."""
     at = before.find(after[:least], max(len(before) - len(after), 1))
     while 0 <= at <= len(before) - least:
         if after.startswith(before[at:]):
@@ -131,8 +137,8 @@ def _shared_edge(before: str, after: str, least: int) -> int:
     return 0
 
 
-def _probe(text: str, chunk: str, offsets: range, near: int) -> int | None:
-    """Where a chunk starts in the text: all of it if it is there, or else the first of its stretches that is."""
+def _find_chunk(text: str, chunk: str, offsets: range, near: int) -> int | None:
+    """Find where a chunk starts in the text, by all of it or else by the first of its stretches that is there."""
     for offset, length in [(0, len(chunk)), *((offset, _PROBE) for offset in offsets[:12])]:
         at = text.find(chunk[offset : offset + length], max(near - len(chunk), 0), near + 3 * len(chunk) + 2000)
         if at >= 0:
@@ -141,6 +147,7 @@ def _probe(text: str, chunk: str, offsets: range, near: int) -> int | None:
 
 
 def _guess_overlaps(text: str, chunks: Sequence[str]) -> Iterator[int]:
+    """Guess how many characters each chunk shares with the next, for chunks that do not fit the text."""
     near = 0
     for before, after in pairwise(chunks):
         if text.startswith(before + after, near):
@@ -148,9 +155,9 @@ def _guess_overlaps(text: str, chunks: Sequence[str]) -> Iterator[int]:
             yield 0
             continue
         shared = _shared_edge(before[-2000:], after, _SURE_OVERLAP)
-        start = _probe(text, before, range(max(len(before) - _PROBE, 0), -1, -_PROBE // 2), near)
+        start = _find_chunk(text, before, range(max(len(before) - _PROBE, 0), -1, -_PROBE // 2), near)
         near = near if start is None else start
-        following = _probe(text, after, range(0, len(after), _PROBE // 2), near + len(before))
+        following = _find_chunk(text, after, range(0, len(after), _PROBE // 2), near + len(before))
         if not shared and start is not None and following is not None and start < following < start + len(before):
             shared = _shared_edge(before[-2000:], after, 2) or min(start + len(before) - following, len(after))
         near += len(before) - shared

@@ -31,7 +31,10 @@ class ClaimedDrawer(NamedTuple):
 
 
 class Case(NamedTuple):
-    """Without the source's bytes, its drawers stand in for it, so that they can be shown."""
+    """One source, with the text of the drawers that were made of it.
+
+    If its bytes are not known, `has_bytes` is false and `source` holds the drawers' text, so that they can be shown.
+    """
 
     label: str
     source: Source
@@ -41,12 +44,12 @@ class Case(NamedTuple):
 
     @property
     def secrets(self) -> KnownSecrets:
-        """Those of its source and of its drawers, which no explanation may quote."""
+        """The secrets in the source and in its drawers, which no explanation may quote."""
         return secrets_of(filter(None, [self.source, self.file]), ["".join(self.chunks)])
 
 
 class Problem(NamedTuple):
-    """Something other than the declaration. An error is a violation."""
+    """Something wrong with an adapter, apart from its declaration. One whose severity is "error" is a violation."""
 
     code: str
     severity: Severity
@@ -54,10 +57,13 @@ class Problem(NamedTuple):
 
 
 def some_of(names: Sequence[str]) -> str:
+    """List the first few names in words, and count the rest."""
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
 class Claim(NamedTuple):
+    """The claim that the declared transforms turn each case's source into its drawers."""
+
     declared: tuple[str, ...]
     ordered: bool
     cases: list[Case]
@@ -69,10 +75,12 @@ class Claim(NamedTuple):
     chunker: Chunker | None = None
 
     def held_to(self, rules: Rules) -> Rules:
+        """Return the rules with this claim's declared chunker, if it has one."""
         return rules._replace(chunker=self.chunker)
 
 
 def _drawer(record: dict[str, Any], number: int, path: Path) -> ClaimedDrawer | None:
+    """Read one record as a drawer, or return None if it holds only metadata."""
     fields = (record["metadata"] if isinstance(record.get("metadata"), dict) else {}) | record
     index = fields.get("chunk_index", number)
     if fields.get("ingest_mode") == "metadata_only":
@@ -83,6 +91,7 @@ def _drawer(record: dict[str, Any], number: int, path: Path) -> ClaimedDrawer | 
 
 
 def _records(text: str) -> list[Any]:
+    """Parse a JSON list, an object with a "drawers" list, one object, or JSON Lines. Other text has no records."""
     whole = parse(text)
     if whole is INVALID:
         lines = [line for line in re.split("[\r\n]", text) if line.strip()]
@@ -92,13 +101,13 @@ def _records(text: str) -> list[Any]:
 
 
 def _is_drawer(record: Any) -> bool:
-    """A chat message has `content` too, and an adapter may well have passed a file of those through."""
+    """Tell a drawer from a chat message, which has `content` too and which an adapter may have passed through."""
     keys = record.keys() if isinstance(record, dict) else set()
     return "content" in keys and (bool(keys & {"chunk_index", "source_file"}) or keys <= {"content", "metadata", "id"})
 
 
 def read_output(path: Path) -> list[ClaimedDrawer]:
-    """Drawers as JSON or JSON Lines. Anything else is plain text, and stands for one drawer exactly as it is."""
+    """Read an adapter's drawers from JSON or JSON Lines. Any other file is one drawer, exactly as it is."""
     data = read_bytes(path)
     text = as_saved(data)
     records = _records(text)

@@ -1,4 +1,4 @@
-"""Two finished texts against each other, as a trace of one stage, so that every diff view can show them."""
+"""Comparing two finished texts as a trace of one stage, so that every diff view can show them."""
 
 from functools import partial
 from typing import NamedTuple
@@ -19,12 +19,16 @@ _DIFFERS = Reason("the two outputs differ here (inferred)")
 
 
 class Comparison(NamedTuple):
+    """A trace from one text to another, and whether the two count as the same."""
+
     trace: Trace
     same: bool
     cuts: tuple[int, ...] = ()  # chunk boundaries in the right-hand text
 
 
 class Contender(NamedTuple):
+    """One side of a comparison: a pipeline, and the name that the diff gives it."""
+
     name: str
     pipeline: Pipeline
 
@@ -34,6 +38,7 @@ def _given(effect: Effect, _: str) -> Effect:
 
 
 def _trace(left_name: str, left: str, right_name: str, right: str, account: Account) -> Trace:
+    """Make a trace whose source is the left text, and whose one stage gives the right text with this account."""
     stage = Transform(right_name, partial(_given, Effect(right, lambda: account)), Description(""), origin=right_name)
     trace = Trace(Source.of_text(left_name, left), Pipeline.of([stage]))
     trace.prepare()
@@ -45,7 +50,7 @@ def _inferred(right: str, left: str) -> Effect:
 
 
 def as_one_stage(left_name: str, left: str, right_name: str, right: str) -> tuple[Source, Pipeline]:
-    """For a session of its own, which works out the account in the background."""
+    """Make a source and a pipeline that turn one text into the other. The account is inferred only when needed."""
     about = Description(f"Gives what {right_name} would store. ✂ ends each drawer.")
     return Source.of_text(left_name, left), Pipeline.of([Transform(right_name, partial(_inferred, right), about)])
 
@@ -63,6 +68,7 @@ def compare_pipelines(source: Source, left: Contender, right: Contender) -> Comp
 
 
 def of_difference(found: Difference, same: bool = False) -> Comparison:
+    """Show a difference between a pipeline's output and an adapter's as a comparison."""
     trace = _trace("pipeline output", found.expected, "adapter output", found.actual, found.account)
     return Comparison(trace, same, tuple(found.cuts))
 

@@ -31,7 +31,7 @@ def _cut_as_mempalace(text: str, mode: Mode, sizes: Sizes) -> list[str]:
 
 
 def _likely_sizes(mode: Mode, chunks: Sequence[str]) -> Iterator[Sizes]:
-    """A declaration has no place for arguments. So after the defaults come this machine's, and then round numbers."""
+    """Yield the chunk sizes to try, since a declaration names none: the defaults, this machine's, and round numbers."""
     default = MineOptions().mine(mode).sizes
     yield from dict.fromkeys([default, MineOptions().completed().mine(mode).sizes])
     longest = max(map(len, chunks), default=0)
@@ -45,14 +45,17 @@ def _likely_sizes(mode: Mode, chunks: Sequence[str]) -> Iterator[Sizes]:
 
 
 class DeclaredChunker(NamedTuple):
-    """`then` are the transforms that are declared after it, which each chunk goes through."""
+    """A chunker in a declaration: the adapter's `own` function, or MemPalace's chunker for `mode`.
+
+    `then` are the transforms that are declared after it, which each chunk goes through.
+    """
 
     name: str
     own: Transform | None
     mode: Mode | None
     then: tuple[Transform, ...] = ()
 
-    def _finished(self, chunks: list[str]) -> list[str]:
+    def _transformed(self, chunks: list[str]) -> list[str]:
         for transform in self.then:
             chunks = list(map(transform, chunks))
         return chunks
@@ -60,11 +63,12 @@ class DeclaredChunker(NamedTuple):
     def cut(self, text: str) -> list[str]:
         if self.own and self.own.call_freely:
             chunks = self.own.call_freely(text)
-            return self._finished(chunks if isinstance(chunks, list) else [])
+            return self._transformed(chunks if isinstance(chunks, list) else [])
         assert self.mode
-        return self._finished(_cut_as_mempalace(text, self.mode, MineOptions().mine(self.mode).sizes))
+        return self._transformed(_cut_as_mempalace(text, self.mode, MineOptions().mine(self.mode).sizes))
 
     def gives(self, text: str, chunks: Sequence[str]) -> bool:
+        """Tell whether it cuts the text into exactly these chunks, with its default sizes or any likely ones."""
         if self.cut(text) == list(chunks):
             return True
         if (
@@ -77,17 +81,17 @@ class DeclaredChunker(NamedTuple):
 
         def suits(sizes: Sizes) -> bool:
             assert self.mode
-            if len(start) < len(text) and self._finished(_cut_as_mempalace(start, self.mode, sizes))[:2] != [
-                *chunks[:2]
-            ]:
-                return False
-            return self._finished(_cut_as_mempalace(text, self.mode, sizes)) == list(chunks)
+            if len(start) < len(text):
+                first_two = self._transformed(_cut_as_mempalace(start, self.mode, sizes))[:2]
+                if first_two != list(chunks[:2]):
+                    return False
+            return self._transformed(_cut_as_mempalace(text, self.mode, sizes)) == list(chunks)
 
         return any(map(suits, _likely_sizes(self.mode, chunks)))
 
 
 def as_chunker(name: str, catalogue: Catalogue) -> DeclaredChunker | None:
-    """A function is a chunker if it gives a list of texts."""
+    """Return the chunker that a declared name stands for, or None. A function is one if it gives a list of texts."""
     own, mode = catalogue.find(name), next((_MODES[one] for one in _MODES if name.endswith(one)), None)
     if not own or not own.call_freely:
         return DeclaredChunker(name, None, mode) if mode and not own else None
@@ -102,6 +106,7 @@ _MOST_QUOTED = 3
 
 
 def _with_chunker(claim: Claim) -> Claim:
+    """Move a declared chunker, and the transforms after it, from the claim's declaration to its `chunker`."""
     for at, name in enumerate(claim.declared):
         if chunker := as_chunker(name, claim.catalogue):
             later = [claim.catalogue.find(other) for other in claim.declared[at + 1 :]] if claim.ordered else []
@@ -114,7 +119,7 @@ def _with_chunker(claim: Claim) -> Claim:
 
 
 def _dropped_lines(ours: str, theirs: str) -> list[str]:
-    """The stretches of our output whose words theirs lacks."""
+    """List the lines of our output with words that theirs lacks, with secrets masked."""
     lost = Counter(_WORD.findall(ours)) - Counter(_WORD.findall(theirs))
     missing = lost.keys() - {"user", "assistant"}  # labels, not speech
     kept = set(theirs.split("\n"))
@@ -122,8 +127,8 @@ def _dropped_lines(ours: str, theirs: str) -> list[str]:
     return [shown for line, shown in lines if line not in kept and not missing.isdisjoint(_WORD.findall(line))]
 
 
-def _disagreements(claim: Claim, rivals: list[Transform]) -> Iterator[tuple[Transform, list[str]]]:
-    """Each reference that gives other than the built-in, on the text that reaches it, with what it drops."""
+def _disagreements(claim: Claim, namesakes: list[Transform]) -> Iterator[tuple[Transform, list[str]]]:
+    """Yield each of the adapter's references that fails or differs from the built-in, with the lines that it drops."""
     known = [transform for name in claim.declared if (transform := claim.catalogue.find(name))]
     for case in (case for case in claim.cases if case.has_bytes):
         order = known if claim.ordered else RepairSearch(claim._replace(cases=[case]), Rules()).usual_order(known)
@@ -134,14 +139,14 @@ def _disagreements(claim: Claim, rivals: list[Transform]) -> Iterator[tuple[Tran
             try:
                 text = transform.effect(given, case.source.provenance).output
             except StageError:
-                if transform in rivals:
+                if transform in namesakes:
                     yield transform, []
                 break
             with suppress(StageError):
-                if transform in rivals and text != (
-                    ours := BUILT_IN[transform.name].effect(given, case.source.provenance).output
-                ):
-                    yield transform, _dropped_lines(ours, text)
+                if transform in namesakes:
+                    ours = BUILT_IN[transform.name].effect(given, case.source.provenance).output
+                    if text != ours:
+                        yield transform, _dropped_lines(ours, text)
 
 
 def _problem(transform: Transform, dropped: list[str]) -> Problem:
@@ -154,15 +159,18 @@ def _problem(transform: Transform, dropped: list[str]) -> Problem:
 
 
 def settled(claim: Claim) -> Claim:
-    """A reference of a built-in's name that agrees with it on these sources gives way to it, for its exact account."""
+    """Settle what each name of a claim stands for, and report the references that differ from our built-ins.
+
+    A reference that agrees with the built-in of its name on these sources gives way to it, for its exact account.
+    """
     claim = _with_chunker(claim)
-    rivals = [one for one in claim.references if one.name in BUILT_IN and one in claim.catalogue]
-    if not rivals:
+    namesakes = [one for one in claim.references if one.name in BUILT_IN and one in claim.catalogue]
+    if not namesakes:
         return claim
     dropped: dict[Transform, list[str]] = {}
-    for transform, lines in _disagreements(claim, rivals):
+    for transform, lines in _disagreements(claim, namesakes):
         dropped.setdefault(transform, []).extend(lines)
-    own = [transform for transform in claim.catalogue.loaded if transform in dropped or transform not in rivals]
+    own = [transform for transform in claim.catalogue.loaded if transform in dropped or transform not in namesakes]
     # A reserved name that is the identity is there for the adapter to supply.
     problems = [_problem(*pair) for pair in dropped.items() if not BUILT_IN[pair[0].name].identity]
     return claim._replace(catalogue=Catalogue(own, claim.catalogue.adapter), problems=(*claim.problems, *problems))

@@ -31,6 +31,7 @@ _NAMES = {
 
 
 def _name(text: str) -> str:
+    """Name some text for a sentence: an invisible character by its name or code, and anything else as a short quote."""
     if text in _NAMES:
         return _NAMES[text]
     if len(text) == 1 and (not text.isprintable() or text == "\ufffd" or unicodedata.combining(text)):
@@ -57,6 +58,8 @@ def _counterparts(ranges: list[Range], account: Account) -> list[Range]:
 
 
 class Difference(NamedTuple):
+    """The pipeline's output, the adapter's drawers as one text with the `cuts` in it, and the account between them."""
+
     expected: str
     actual: str
     cuts: list[int]
@@ -78,18 +81,19 @@ class Difference(NamedTuple):
         return Difference(self.expected, apply_edits(self.expected, edits), cuts, account)
 
     def changes(self) -> list[Span]:
+        """List the real differences, without the whitespace that was trimmed at cuts."""
         return [change for change in self.account if change.reason is _DIFFERS]
 
     @property
     def missing(self) -> int:
-        """Visible characters of the pipeline's output that the adapter's lacks."""
+        """The number of visible characters that the pipeline's output has and the adapter's lacks."""
         return sum(visible_length(self.expected[change.old_start : change.old_end]) for change in self.changes())
 
     def _texts(self, change: Span) -> tuple[str, str]:
         return self.expected[change.old_start : change.old_end], self.actual[change.new_start : change.new_end]
 
     def _in_whole_words(self) -> list[Span]:
-        """A changed letter says less than the word that it is in."""
+        """Widen each change to whole words, since a changed letter says less than the word that it is in."""
         found: list[Span] = []
         for change in self.changes():
             texts = self._texts(change)
@@ -103,6 +107,7 @@ class Difference(NamedTuple):
         return found
 
     def describe(self, most: int = 5) -> list[str]:
+        """Describe the `most` commonest kinds of change, each in a phrase with its count and first line."""
         kinds: Counter[tuple[str, str]] = Counter()
         first_at: dict[tuple[str, str], int] = {}
         for change in self._in_whole_words():
@@ -118,7 +123,7 @@ class Difference(NamedTuple):
             if "*" in old and old == new:
                 what = "something shaped like a secret is changed"
             elif new and len(old) > len(new) + _LONGEST_WORD and (old.startswith(new) or old.endswith(new)):
-                what = f"{_name(old)} is missing, but for {_name(new)}"
+                what = f"{_name(old)} is missing, except for {_name(new)}"
             line = self.expected.count("\n", 0, first_at[old, new]) + 1
             sentences.append(
                 f"{what}, {times:,} times (from line {line:,})" if times > 1 else f"{what} (line {line:,})"
@@ -127,7 +132,10 @@ class Difference(NamedTuple):
 
 
 def difference(expected: str, chunks: Sequence[str], rules: Rules, repaired: Fit | None = None) -> Difference:
-    """`repaired` places the chunks in a repaired pipeline's output, which tells their overlaps exactly."""
+    """Compare a pipeline's output with an adapter's chunks.
+
+    `repaired` places the chunks in a repaired pipeline's output, which tells their overlaps exactly.
+    """
     if rules.chunker:
         rules = Rules(trims_ends=True, rejoins=rules.chunker.name.endswith("exchanges"))
     placed = fit(expected, chunks, rules)

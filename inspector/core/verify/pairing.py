@@ -22,7 +22,7 @@ _SCHEME = re.compile(r"\A[A-Za-z][\w+.-]*://")
 
 
 def _spellings(label: str) -> list[tuple[str, str]]:
-    """Each path that a label may stand for, with what follows its `#`. A file's own name may have one too."""
+    """List each path that a label may stand for, with what follows its `#`. A file's own name may have a `#` too."""
     bare = _SCHEME.sub("", label)
     paths = dict.fromkeys([label] if bare == label else [bare, unquote(bare), f"/{bare}"])
     splits = [(path[:at], path[at + 1 :]) for path in paths for at, mark in enumerate(path) if mark == "#"]
@@ -30,13 +30,17 @@ def _spellings(label: str) -> list[tuple[str, str]]:
 
 
 def _item_of(opened: Container, label: str, part: str) -> Source | None:
+    """Open the item that a label, or its part after the `#`, names. Return None if it names none."""
     known = {item.id for item in opened.items}
     wanted = next((key for key in (label, part, part.partition("=")[2]) if key in known), None)
     return None if wanted is None else choose(opened, wanted)
 
 
 class Origins:
-    """`opener` opens what the user named. `supply` is asked for a label's bytes first."""
+    """Finds the source that a drawer's label, its `source_file`, stands for.
+
+    `opener` opens what the user named. `supply`, if given, is asked for a label's bytes first.
+    """
 
     def __init__(
         self,
@@ -50,7 +54,7 @@ class Origins:
 
     @classmethod
     def of_adapter(cls, path: Path | None, catalogue: Catalogue, supplied: Mapping[str, bytes]) -> "Origins":
-        """An adapter may well read what we cannot."""
+        """Make the origins for a live adapter, which may supply bytes itself and may read files that we cannot open."""
         loaded = next((transform.call_freely for transform in catalogue.loaded if transform.name == HOOK), None)
 
         def supply(label: str) -> bytes | None:
@@ -73,6 +77,7 @@ class Origins:
         return self._opener()
 
     def supplied(self, label: str) -> Source | None:
+        """Return the source that the adapter or the user's function supplies for a label, or None."""
         data = self._supply(label) if self._supply else None
         if data is None:
             return None
@@ -83,7 +88,7 @@ class Origins:
         return source
 
     def file_of(self, label: str) -> tuple[Path, str] | None:
-        """In the folder that was named, with the part of the label after its `#`."""
+        """Find the file that a label names, trying the given folder first, with the label's part after its `#`."""
         assert self.path
         found = ((file, part) for name, part in _spellings(label) for file in (self.path / name, Path(name)))
         return next(((file, part) for file, part in found if os.path.isfile(file)), None)
@@ -99,7 +104,7 @@ class Origins:
         return found
 
     def _of_this_file(self, labels: list[str]) -> list[str]:
-        """A lone label, or else those that share the most of the file's path."""
+        """Pick the labels that stand for the given file: a lone one, or those that share the most of its path."""
         if len(labels) == 1 or not self.path:
             return labels
         ours = Path(os.path.realpath(self.path)).parts[::-1]
@@ -113,7 +118,7 @@ class Origins:
         return [label for label in labels if best and scores[label] == best]
 
     def find(self, labels: list[str]) -> dict[str, Source]:
-        """For those labels that it can."""
+        """Map each label to its source, leaving out those whose source cannot be found."""
         if self.path and self.path.is_dir():
             return self._in_folder(labels)
         is_one = not isinstance(self.opened, Container) or self.opened.whole is not None
@@ -122,7 +127,7 @@ class Origins:
 
 
 def _open_if_known(path: Path) -> Source | Container | None:
-    """None for a database of some other program."""
+    """Open a path, or return None if we cannot read it, as with a database of some other program."""
     try:
         return open_path(path)
     except InspectorError:
@@ -130,7 +135,10 @@ def _open_if_known(path: Path) -> Source | Container | None:
 
 
 def _in_file(opened: Source | Container | None, parts: dict[str, str]) -> dict[str, Source]:
-    """Of several labels for one file, each stands for a part of it, which we know only if it is an item."""
+    """Map the labels of one file to sources.
+
+    Of several, each is a part of the file, and known only if it is an item.
+    """
     whole = opened.whole if isinstance(opened, Container) else opened
     if isinstance(opened, Container):
         items = {label: item for label, part in parts.items() if (item := _item_of(opened, label, part))}
@@ -144,13 +152,15 @@ NO_DRAWERS = "no drawers at all, so a mine would store nothing"
 
 
 class PairedCases(NamedTuple):
+    """The cases to verify, with the notes and problems that came of pairing drawers with sources."""
+
     cases: list[Case]
     notes: tuple[str, ...] = ()  # what was left unchecked
     problems: tuple[Problem, ...] = ()
 
 
 def _as_read(source: Source, chunks: list[str]) -> Source:
-    """An OpenCode export stands for its role lines, unless the adapter plainly passed the file itself through."""
+    """Return the source as the adapter read it: an OpenCode export's role lines, or the file if passed through."""
     if not source.needs_adapter or source.item or not source.path or not source.path.is_file():
         return source
     file = open_as_mined(source.path)
@@ -159,13 +169,13 @@ def _as_read(source: Source, chunks: list[str]) -> Source:
 
 
 def _is_decoded_otherwise(source: Source, chunks: list[str]) -> bool:
-    """Of a binary file whose drawers do not start as it does, no transform of text can give them."""
+    """Tell whether a source is binary and its drawers start otherwise, so that no transform can give them."""
     opening, own = (re.findall("[A-Za-z]", text)[:8] for text in (chunks[0][:4096], as_saved(source.data[:4096])))
     return is_binary(source) and opening != own[: len(opening)]
 
 
 def _without_drawers(origins: Origins, labels: Collection[str], found: Collection[Source]) -> list[str]:
-    """The files of a folder, or the items of a container, as far as the labels show that."""
+    """List the files of a folder, or the items of a container, that the labels show to have no drawer."""
     opened, path = origins.opened, origins.path
     if not isinstance(opened, Container) or opened.whole:
         return []
@@ -178,6 +188,7 @@ def _without_drawers(origins: Origins, labels: Collection[str], found: Collectio
 
 
 def _of_no_drawers(origins: Origins, item: str | None) -> PairedCases:
+    """Return the cases and the problem for an output with no drawers at all."""
     opened = origins.opened
     if isinstance(opened, Container) and not opened.whole and item is None and len(opened.items) != 1:
         severity: Severity = "error" if opened.items else "warning"
@@ -189,7 +200,10 @@ def _of_no_drawers(origins: Origins, item: str | None) -> PairedCases:
 
 
 def _chosen(item: str, sources: dict[str, Source], labels: Iterable[str], origins: Origins) -> list[str]:
-    """By its label, by the end of that, or as an item of what was opened."""
+    """List the labels that `item` selects: by a whole label, by its end, or as an item of what was opened.
+
+    If a lone label turns out to stand for that one item, `sources` is updated to say so.
+    """
     if named := [label for label in labels if item in (label, label.rpartition("#")[2], label.rpartition("=")[2])]:
         return named
     if origins.opened is not None:
@@ -204,6 +218,7 @@ def _chosen(item: str, sources: dict[str, Source], labels: Iterable[str], origin
 
 
 def _unchecked(label: str, chunks: list[str], origins: Origins) -> Case:
+    """Make the case for drawers whose source bytes are not known."""
     shown = Source(f"{label} (its drawers)", to_utf8("".join(chunks)), item=label)
     return Case(
         label,
@@ -217,7 +232,10 @@ def _unchecked(label: str, chunks: list[str], origins: Origins) -> Case:
 def pair_with_sources(
     drawers: Iterable[ClaimedDrawer], origins: Origins, item: str | None = None, exempt: Sequence[str] = ()
 ) -> PairedCases:
-    """`exempt` are the labels of drawers that hold no text of a source."""
+    """Group the drawers by label, and pair each group with its source.
+
+    `exempt` lists the labels of drawers that hold no text of a source.
+    """
     groups: dict[str, list[str]] = {}
     for drawer in sorted(drawers, key=lambda drawer: drawer.chunk_index):
         groups.setdefault(drawer.source_file, []).append(drawer.content)
@@ -233,7 +251,7 @@ def pair_with_sources(
     sources = supplied | {label: _as_read(source, groups[label]) for label, source in found.items()}
     labels = list(groups) if item is None else _chosen(item, sources, groups, origins)
     unknown = [label for label in labels if label not in sources]
-    notes = [] if groups else ["every drawer is metadata_only or a media asset, and so exempt"]
+    notes = [] if groups else ["every drawer is metadata_only or a media asset, and so exempt from the check"]
     problems = []
     if unknown and origins.is_of_adapter:
         cure = f"to check it, give a function {HOOK}(source_file) with --load"
@@ -245,7 +263,7 @@ def pair_with_sources(
             "set source_file to each file's path"
         )
     elif unknown:  # a file of drawers may hold other files' too
-        notes.append(f"not checked, as drawers of other sources: {some_of(unknown)}")
+        notes.append(f"not checked, since these are drawers of other sources: {some_of(unknown)}")
         labels = list(sources)
     if item is None and (bare := _without_drawers(origins, {*groups, *exempt}, found.values())):
         problems.append(Problem("no_drawer", "warning", f"gave no drawer: {some_of(bare)}"))

@@ -29,17 +29,19 @@ _Intermediate = str | bytes | StageError
 _CHAIN_RANK = {name: rank for chain in ("opencode", "conversations") for rank, name in enumerate(PRESETS[chain])}
 
 
-def _disorder(order: Order) -> set[tuple[str, str]]:
-    """The pairs of a chain's stages that are the wrong way round. No adapter does that, whatever it would explain."""
+def _misordered_pairs(order: Order) -> set[tuple[str, str]]:
+    """Find the pairs of a family's stages that are the wrong way round. No adapter does that, so no repair may."""
     names = [transform.name for transform in order if transform.family and transform.name in _CHAIN_RANK]
     return {(first, second) for first, second in combinations(names, 2) if _CHAIN_RANK[first] > _CHAIN_RANK[second]}
 
 
 class OutOfTime(Exception):
-    pass
+    """A search has used up the seconds that it was allowed."""
 
 
 class RepairSearch:
+    """Tries pipelines against a claim's drawers, and remembers each step's output so that thousands can be tried."""
+
     def __init__(self, claim: Claim, rules: Rules) -> None:
         self.cases = [case for case in claim.cases if case.has_bytes]
         self.rules = claim.held_to(rules)
@@ -56,9 +58,11 @@ class RepairSearch:
         self._rank = list(dict.fromkeys([*(t for preset in self._presets for t in preset), *claim.catalogue]))
 
     def allow(self, seconds: float) -> None:
+        """Give the search this many seconds from now, after which it raises OutOfTime."""
         self._budget, self._deadline = seconds, time.monotonic() + seconds
 
-    def _tick(self) -> None:
+    def _check_time(self) -> None:
+        """Report the progress, or raise OutOfTime if the time is up."""
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise OutOfTime
@@ -66,6 +70,7 @@ class RepairSearch:
             report_progress(1 - left / self._budget, f"looking for a repair, {self.tried:,} pipelines tried")
 
     def _step(self, case: Case, state: _Intermediate, transform: Transform) -> _Intermediate:
+        """Apply one transform to the bytes or text so far. An error is returned and passed along, never raised."""
         if isinstance(state, bytes) and not transform.decodes:
             state = case.source.strict_failure or self._step(case, state, BUILT_IN[DECODE])
         elif transform.decodes and isinstance(state, str):
@@ -74,7 +79,7 @@ class RepairSearch:
             return state
         key = (transform, state, case.source.provenance)
         if key not in self._outputs:
-            self._tick()
+            self._check_time()
             if self._cached > _CACHE_CHARACTERS:
                 self._outputs, self._fits, self._cached = {}, {}, 0
             try:
@@ -94,6 +99,7 @@ class RepairSearch:
         return state
 
     def fits(self, case: Case, order: Order) -> bool:
+        """Tell whether these transforms, in this order, give one case's drawers."""
         text = self.output(case, order)
         if isinstance(text, StageError):
             return isinstance(text, NotIngested) and not case.chunks
@@ -105,8 +111,9 @@ class RepairSearch:
         return self._fits[case.label, text]
 
     def reproduces(self, order: Order) -> bool:
+        """Tell whether these transforms, in this order, give the drawers of every case."""
         self.tried += 1
-        self._tick()
+        self._check_time()
         for index, case in enumerate(self.cases):
             if not self.fits(case, order):
                 self.cases.insert(0, self.cases.pop(index))  # the likeliest to rule out the next try too
@@ -114,15 +121,19 @@ class RepairSearch:
         return True
 
     def usual_order(self, transforms: Sequence[Transform]) -> Order:
+        """Sort transforms as the format's preset and then the catalogue have them, with a decoder first."""
         rank = {transform: n for n, transform in enumerate(self._rank)}
         return tuple(sorted(transforms, key=lambda t: (not t.decodes, rank.get(t, len(rank)))))
 
     def some_order(self, transforms: Sequence[Transform]) -> Order | None:
-        """Orders that have reached the same text with the same transforms left are tried once."""
+        """Find an order of these transforms that reproduces the drawers, or return None.
+
+        Orders that have reached the same text with the same transforms left are tried once.
+        """
         seen = set()
 
         def extend(done: Order, left: Order, states: tuple[_Intermediate, ...]) -> Order | None:
-            self._tick()
+            self._check_time()
             if not left:
                 return done if self.reproduces(done) else None
             if (left, states) in seen:
@@ -141,13 +152,14 @@ class RepairSearch:
         return usual if self.reproduces(usual) else extend((), usual, tuple(case.source.data for case in cases))
 
     def other_orders_differ(self, order: Order) -> bool:
+        """Tell whether some other order fails to reproduce the drawers. Each swap and up to 720 orders are tried."""
         fixed = sum(t.decodes for t in order[:1])
         swaps = (order[:n] + order[n : n + 2][::-1] + order[n + 2 :] for n in range(fixed, len(order) - 1))
         others = (order[:fixed] + rest for rest in islice(permutations(order[fixed:]), 720))
         return not all(map(self.reproduces, swaps)) or not all(map(self.reproduces, others))
 
     def _neighbours(self, order: Order, *, move_chains: bool = True) -> Iterator[Order]:
-        """Additions first: an undeclared transform is the likeliest fault."""
+        """Yield each pipeline that is one change away. Additions come first: an undeclared transform is likeliest."""
         chain = [at for at, transform in enumerate(order) if transform.family]
         for transform in (candidate for candidate in self._candidates if candidate not in order):
             for at in range(1 if transform.decodes else len(order) + 1):
@@ -161,7 +173,7 @@ class RepairSearch:
                 yield from ((*rest[:at], transform, *rest[at:]) for at in range(len(order)))
 
     def _hopeless(self, declared: Order) -> bool:
-        """Whitespace transforms cannot mend a difference in visible text."""
+        """Tell whether visible text differs while every transform at hand changes only whitespace and controls."""
         if not all(t.local or t is SANITIZER for t in (*declared, *self._candidates)):
             return False
         for case in self.cases:
@@ -175,7 +187,7 @@ class RepairSearch:
         return False
 
     def has_nothing_to_find(self, declared: Order) -> bool:
-        """Whether the cause is known already, or any repair that matched would be a coincidence."""
+        """Tell whether the cause is known already, or any repair that matched would be a coincidence."""
         for case in (case for case in self.cases if not self.fits(case, declared)):
             text = self.output(case, declared)
             if isinstance(text, StageError):
@@ -189,7 +201,7 @@ class RepairSearch:
         return True
 
     def repairs(self, declared: Order, *, ordered: bool) -> Iterator[Order]:
-        """Every repair of the smallest size that has any. Each has been run."""
+        """Yield every pipeline that reproduces the drawers with the fewest changes to the declaration."""
         if self._hopeless(declared):
             return
         level, seen = [declared], {declared}
@@ -198,7 +210,7 @@ class RepairSearch:
             if ordered:
                 earlier, level = level, []
                 for order in (n for previous in earlier for n in self._neighbours(previous, move_chains=size == 1)):
-                    if order not in seen and _disorder(order) <= _disorder(declared):
+                    if order not in seen and _misordered_pairs(order) <= _misordered_pairs(declared):
                         seen.add(order)
                         level.append(order)
                         if self.reproduces(order):
@@ -214,7 +226,10 @@ class RepairSearch:
                 return
 
     def pruned_preset(self, declared: Order) -> Order | None:
-        """For a declaration too far off to mend step by step: the format's preset, less what it can do without."""
+        """Try the format's preset, less the undeclared stages that it can do without. Return None if that fails too.
+
+        This mends a declaration that is too far off to be repaired step by step.
+        """
         for preset in self._presets:
             order = tuple(t for t in preset if not t.slow or t.origin or t in declared)
             if self.reproduces(order):
@@ -225,13 +240,13 @@ class RepairSearch:
         return None
 
     def closest(self, declared: Order) -> Iterator[Order]:
-        """Pipelines with ever fewer differences from the first failing source."""
+        """Yield pipelines whose output is ever closer to the drawers of the first failing source."""
         case = self.cases[0]
         sizes: dict[str, tuple[int, int]] = {}
 
         def size(order: Order) -> tuple[float, float]:
-            """In places and in characters. An unrelated transform can lower either alone."""
-            self._tick()
+            """Measure the difference in places and in characters. An unrelated transform can lower either alone."""
+            self._check_time()
             text = self.output(case, order)
             if isinstance(text, StageError):
                 return float("inf"), float("inf")
@@ -246,7 +261,7 @@ class RepairSearch:
         for _ in range(MAX_CHANGES):
             start = best
             for order in self._neighbours(start, move_chains=False):
-                is_in_order = _disorder(order) <= _disorder(declared)
+                is_in_order = _misordered_pairs(order) <= _misordered_pairs(declared)
                 if len(order) >= len(start) and is_in_order and all(map(lt, size(order), size(best))):
                     best = order
                     yield best

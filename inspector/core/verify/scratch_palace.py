@@ -12,12 +12,12 @@ _BATCH = 200
 
 
 def _listed(value: Any) -> list[Any]:
-    """The store takes one value in place of a list."""
+    """Wrap a lone value in a list, since the store takes either."""
     return value if isinstance(value, list) else [value]
 
 
 class Drawers:
-    """The real collection, with a note of each write. It supplies the vectors, which would need a model.
+    """MemPalace's real drawer collection, with a record of each write, and stand-ins for the embedding vectors.
 
     The store takes as long for one drawer as for a batch. So while `is_batching`, writes wait for the next other call.
     """
@@ -39,6 +39,7 @@ class Drawers:
         getattr(self._collection, method)(**rows | vectors)
 
     def _store_waiting(self, ids: list[str]) -> None:
+        """Store waiting drawers in one call. If the store refuses, halve the batch to find those that it rejects."""
         documents, metadatas = zip(*(self._waiting[key] for key in ids), strict=True)
         try:
             self._store("upsert", {"ids": ids, "documents": list(documents), "metadatas": list(metadatas)})
@@ -95,6 +96,7 @@ class Drawers:
         self.writes = [write for write in self.writes if write[0] not in gone]
 
     def stored_metadata(self) -> dict[str, dict[str, Any]]:
+        """Read back the metadata of every stored drawer, by its id."""
         self.flush()
         found: dict[str, dict[str, Any]] = {}
         for offset in range(0, self._collection.count(), 10 * _BATCH):
@@ -113,9 +115,8 @@ def _client() -> Any:
 
 @contextmanager
 def scratch_palace(folder: str, adapter: Any) -> Iterator[Any]:
-    """The context for an adapter. Its `drawer_collection` is a `Drawers`, held in memory."""
-    # All optional.
-
+    """Give an adapter the context of an empty palace. Its `drawer_collection` is a `Drawers`, held in memory."""
+    # MemPalace is optional, so it is imported only here.
     from mempalace.backends.chroma import ChromaCollection
     from mempalace.config import MempalaceConfig
     from mempalace.knowledge_graph import KnowledgeGraph

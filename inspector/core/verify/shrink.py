@@ -32,12 +32,15 @@ _LARGEST_FOLDER = 1 << 26
 
 
 class ShrunkSource(NamedTuple):
+    """The smallest files that were found to make the adapter fail in the same way."""
+
     files: Files  # by their paths in the folder; or one, by its name
     is_folder: bool
     minimal: bool  # nothing more can go; false if time ran out first, or a database or an archive is left
 
 
 def _reduce(units: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
+    """Remove ever smaller runs of units for as long as `fails` holds for the rest, and return what is left."""
     size = max(len(units) // 2, 1)
     while True:
         before, at = len(units), 0
@@ -50,17 +53,17 @@ def _reduce(units: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
 
 
 def _reduce_text(text: str, fails: Callable[[str], bool]) -> str:
+    """Reduce a text by lines, then by words, and then by characters."""
     for unit in (_LINE, r"\S+|\s", r"(?s)."):
         text = "".join(_reduce(re.findall(unit, text), lambda rest: fails("".join(rest))))
     return text
 
 
 def _reduce_json(value: Any, fails: Callable[[Any], bool]) -> Any:
-    """Members go first, and then what is left of each. So it stays JSON, and keeps the shape that matters."""
+    """Reduce a JSON value by removing members, and then reducing each that is left, so that it stays JSON."""
     if isinstance(value, str):
-        return (
-            _reduce_text(value, fails) if " " in value or "\n" in value else value
-        )  # a lone word may be a type or an id
+        is_prose = " " in value or "\n" in value  # a lone word may be a type or an id
+        return _reduce_text(value, fails) if is_prose else value
     if not isinstance(value, list | dict):
         return value
     members = list(value.items() if isinstance(value, dict) else enumerate(value))
@@ -78,7 +81,7 @@ def _reduce_json(value: Any, fails: Callable[[Any], bool]) -> Any:
 
 
 def _reduce_chat(text: str, fails: Callable[[str], bool]) -> None:
-    """By record, and then within each. A line keeps whatever stands around its JSON, such as a role."""
+    """Reduce a chat by records, and then within each. A line keeps what stands around its JSON, such as a role."""
     is_one_value = parse(text) is not INVALID
     lines = [text] if is_one_value else _reduce(re.findall(_LINE, text), lambda rest: fails("".join(rest)))
 
@@ -107,13 +110,13 @@ def _files_of(path: Path) -> Files:
 
 
 def _faults(result: Verification) -> set[str]:
-    """What makes it a violation, other than its declaration."""
+    """Identify a result's violations other than of its declaration, so that two results can be compared."""
     errors = (problem for problem in result.problems if problem.severity == "error")
     return {one.code + result.crash for one in errors}
 
 
 class _Trials:
-    """It keeps the last files that failed, so that it can be stopped at any moment."""
+    """Runs the adapter on smaller copies of a source. It keeps the last that failed, so it can stop at any moment."""
 
     def __init__(self, subject: Subject, catalogue: Catalogue, found: Verification, budget: float, place: Path) -> None:
         assert subject.path
@@ -132,6 +135,7 @@ class _Trials:
             (root / name).write_bytes(data)
 
     def _fails_alike(self) -> bool:
+        """Tell whether the copy on disk has the original's faults, or a violation that the same repair mends."""
         found, rules = self._found, self._subject.rules
         try:
             claim = self._subject.claim(self._catalogue)
@@ -145,6 +149,7 @@ class _Trials:
         return not found.repaired_pipeline or RepairSearch(claim, rules).reproduces(found.repaired_pipeline.transforms)
 
     def fails(self, files: Files) -> bool:
+        """Try the adapter on these files, and keep them if it fails as it did on the original."""
         left = self._deadline - time.monotonic()
         if left < 0:
             raise OutOfTime
@@ -155,6 +160,8 @@ class _Trials:
         return is_failing
 
     def shrink_file(self, name: str) -> None:
+        """Reduce one of the files, without changing the format that it is recognised as."""
+
         def format_of(data: bytes) -> str | None:
             with suppress(InspectorError):
                 return settle(open_bytes(Source(name, data))).format
@@ -174,11 +181,13 @@ class _Trials:
 
 
 def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> ShrunkSource:
-    """`found` is the verdict on the original."""
+    """Reduce the subject's source for up to `budget` seconds. `found` is the verdict on the original."""
     with tempfile.TemporaryDirectory() as scratch:
         trials = _Trials(subject, catalogue, found, budget, Path(scratch, "trial"))
         if not trials.fails(trials.files):
-            raise InspectorError("a copy of the source does not fail in the same way, so it cannot be shrunk")
+            raise InspectorError(
+                "a copy of the source does not fail in the same way, so it cannot be shrunk: leave out --shrink"
+            )
         try:
             if trials.is_folder:
                 _reduce(list(trials.files.items()), lambda rest: trials.fails(dict(rest)))

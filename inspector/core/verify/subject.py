@@ -19,6 +19,8 @@ from inspector.core.verify.verifier import DEFAULT_BUDGET, add_findings, verify
 
 
 class Subject(NamedTuple):
+    """A source, the adapter or the file of output to check against it, and the options for that check."""
+
     path: Path | None
     item: str | None = None
     adapter: str | None = None
@@ -34,7 +36,7 @@ class Subject(NamedTuple):
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """Those to watch, as far as they are known before the adapter has run."""
+        """The files to watch for changes, as far as they are known before the adapter has run."""
         where = (self.adapter or "").rpartition(":")[0] or self.adapter
         code = (Path(where).absolute(),) if where and is_file(where) else ()
         return (self.output,) if self.output else (*code, *filter(None, [self.path]))
@@ -44,10 +46,11 @@ class Subject(NamedTuple):
         return SourceParts(str(self.path.absolute()) if self.path else None, self.uri, dict(self.options))
 
     def with_declaration(self, claim: Claim) -> Claim:
+        """Put the user's declaration, if any, in place of the claim's own, and settle what its names stand for."""
         return settled(claim if self.declared is None else claim._replace(declared=self.declared, ordered=self.ordered))
 
     def claim(self, catalogue: Catalogue) -> Claim:
-        """Raises StageError if the adapter crashes or hangs."""
+        """Run the adapter or read its output, and return the claim. Raise StageError if it crashes or hangs."""
         if self.adapter:
             return self.with_declaration(
                 claim_in_worker(
@@ -76,11 +79,14 @@ class Checkable(Protocol):
 
 
 class CheckResult(NamedTuple):
+    """A claim, with the verdict on it."""
+
     claim: Claim | None  # None if the adapter crashed or hung
     verification: Verification
 
 
 def check(subject: Checkable, catalogue: Catalogue) -> CheckResult:
+    """Make the subject's claim and judge it, with the findings of its sources. A crash is a violation."""
     try:
         claim = subject.claim(catalogue)
     except StageError as error:

@@ -31,6 +31,8 @@ class VerdictLine(NamedTuple):
 
 @dataclass
 class ItemResult:
+    """The verdict on one source of a claim: "conforms", "violation" or "unchecked", with what differs."""
+
     source_file: str
     verdict: str
     chunks: int
@@ -43,7 +45,10 @@ class ItemResult:
 
 @dataclass(repr=False)
 class Verification(Displayable):
-    """`order` reproduces the output: the declared pipeline, or a repaired one after a violation, or None."""
+    """The verdict on an adapter's declaration, with the repair that was found and all that explains it.
+
+    `order` is the pipeline that reproduces the output: the declared one, a repaired one after a violation, or None.
+    """
 
     declared: list[str]
     ordered: bool
@@ -130,7 +135,7 @@ class Verification(Displayable):
         elif self._failing and self.was_searched:
             yield f"no repair of up to {MAX_CHANGES} changes reproduces it"
         if self.closest_change:
-            yield f"the closest pipeline comes of {self.closest_change}; it leaves:"
+            yield f"it comes closest by {self.closest_change}, which leaves these differences:"
 
     def _item_lines(self) -> Iterator[str]:
         for item in self._failing[:_MOST_ITEMS]:

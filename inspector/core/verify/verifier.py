@@ -22,6 +22,8 @@ _DRAWERS_SHOWN = 3
 
 
 def _in_words(declared: Order, order: Order, names: dict[Transform, str], ordered: bool) -> str:
+    """Describe the changes that turn the declared pipeline into `order`, as in "adding `a` after `b`"."""
+
     def name(transform: Transform) -> str:
         return f"`{names.get(transform, transform.name)}`"
 
@@ -44,6 +46,7 @@ def _warn_of_dropped_text(result: Verification, case: Case, found: Difference, c
 
 
 def _first_other_cut(text: str, case: Case, chunker: Chunker) -> str:
+    """Describe the first drawer that the declared chunker would cut differently."""
     try:
         theirs = chunker.cut(text)
     except StageError as error:
@@ -51,12 +54,13 @@ def _first_other_cut(text: str, case: Case, chunker: Chunker) -> str:
     pairs = enumerate(zip_longest(case.chunks, theirs, fillvalue=""))
     index, (given, declared) = next((number, pair) for number, pair in pairs if pair[0] != pair[1])
     return (
-        f"the text is all there, but `{chunker.name}` cuts it otherwise: drawer {index} has {len(given):,} characters, "
-        f"where it gives {len(declared):,}; call it, or take it out of the declaration"
+        f"the text is all there, but `{chunker.name}` cuts it differently: drawer {index} has {len(given):,} "
+        f"characters, not {len(declared):,}; cut with that chunker, or take it out of the declaration"
     )
 
 
-def _item(search: RepairSearch, case: Case, declared: Order, best: Order, result: Verification) -> ItemResult:
+def _judge_case(search: RepairSearch, case: Case, declared: Order, best: Order, result: Verification) -> ItemResult:
+    """Judge one case. `best` is the repaired or the closest pipeline, and `result` may gain a problem or an error."""
     if not case.has_bytes:
         known = case.secrets
         starts = [excerpt(known.hide(chunk), 100) for chunk in case.chunks[:_DRAWERS_SHOWN]]
@@ -92,6 +96,7 @@ def _item(search: RepairSearch, case: Case, declared: Order, best: Order, result
 
 
 def _declared_transforms(claim: Claim, result: Verification) -> tuple[list[Transform], dict[Transform, str]]:
+    """Look up the declared names, and note the unknown ones in `result`. Return the transforms and their names."""
     known, names = [], {}
     for name in claim.declared:
         try:
@@ -106,7 +111,7 @@ def _declared_transforms(claim: Claim, result: Verification) -> tuple[list[Trans
 def _find_repairs(
     search: RepairSearch, declared: Order, result: Verification, budget: float
 ) -> tuple[list[Order], Order]:
-    """Those that were found in time; and the first of them, or else the closest pipeline."""
+    """Return the repairs that were found in time, and the best pipeline: the first repair, or else the closest."""
     repairs: list[Order] = []
     fallback = None
     search.allow(budget * 0.75)
@@ -138,7 +143,10 @@ def _describe_repairs(result: Verification, declared: Order, repairs: list[Order
 
 
 def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True) -> Verification:
-    """`budget` bounds, in seconds, the search for an order, and that for a repair."""
+    """Judge a claim and, if it fails and `repairing` is set, search for the least change that mends it.
+
+    `budget` is the seconds allowed to the search for an order, and again to the search for a repair.
+    """
     chunking = [claim.chunker.name, *(one.name for one in claim.chunker.then)] if claim.chunker else []
     result = Verification([*claim.declared, *chunking], claim.ordered, notes=list(claim.notes), was_searched=False)
     result.problems = list(claim.problems)
@@ -168,7 +176,7 @@ def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True)
         result.order = [*(names.get(transform, transform.name) for transform in order), *chunking]
         result.repaired_pipeline = Pipeline.of(order)
     for case in claim.cases:
-        result.items.append(_item(search, case, declared, best, result))
+        result.items.append(_judge_case(search, case, declared, best, result))
     if order is None:  # the source has text, so having no drawers is no mere warning
         result.problems = [
             one._replace(severity="error") if one.code == "no_drawers" else one for one in result.problems
@@ -180,7 +188,7 @@ def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True)
 
 
 def add_findings(result: Verification, claim: Claim) -> Verification:
-    """Of each source under the pipeline that the adapter really applies, as far as that is known."""
+    """Add each source's findings under the pipeline that the adapter really applies, as far as that is known."""
     pipeline = result.repaired_pipeline or result.declared_pipeline
     found: list[tuple[Finding, str]] = []
     for case in claim.cases:
