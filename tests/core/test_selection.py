@@ -1,5 +1,6 @@
 """Our choice of files against MemPalace's."""
 
+import json
 import os
 import random
 
@@ -93,3 +94,15 @@ def test_a_pattern_that_is_not_yaml_says_so(write, tmp_path):
     write("mempalace.yaml", "exclude_patterns:\n  - *.log\n")
     with pytest.raises(InspectorError, match="in quotes"):
         exclude_rules(tmp_path)
+
+
+def test_licences_and_build_files_with_no_drawer_are_only_a_note(cli, write):
+    expected = dict.fromkeys(
+        ("LICENSE", "licence", "LICENSE-MIT", "COPYING.LESSER", "Makefile", "Dockerfile.dev"), "note"
+    )
+    expected |= dict.fromkeys(("README", "diary", "license-talks", "authors.rst", "LICENSE-deal.rtf"), "warning")
+    for name in expected:
+        write(f"project/{name}", f"The words of {name}, which are enough to fill a drawer of their own.\n")
+    for name, severity in expected.items():
+        result = json.loads(cli("run", f"project/{name}", "--mode", "projects", "--json").stdout)
+        assert [(one["code"], one["severity"]) for one in result["findings"]] == [("not_mined", severity)], name

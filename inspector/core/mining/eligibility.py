@@ -9,16 +9,18 @@ class Exclusion(NamedTuple):
     """Why a file gets no drawer. `cause` is the same for all files of its kind, so that they can be grouped."""
 
     cause: str
-    by_design: bool  # nobody would want it otherwise
+    by_design: bool  # nobody expects such a file to be mined, so it is worth a note and not a warning
     detail: str = ""
     cure: str = ""
 
     @property
     def without_cure(self) -> str:
+        """The cause with its detail, in words for the user."""
         return f"{self.cause} ({self.detail})" if self.detail else self.cause
 
     @property
     def reason(self) -> str:
+        """The cause with its detail and its cure, in words for the user."""
         return f"{self.without_cure}; {self.cure}" if self.cure else self.without_cure
 
 
@@ -33,6 +35,8 @@ class FiledConversation(NamedTuple):
 
 
 class Eligibility(NamedTuple):
+    """Why each mode would skip a file, if it would, and which conversations earlier files have already filed."""
+
     projects: Exclusion | None = None
     convos: Exclusion | None = None
     filed: tuple[FiledConversation, ...] = ()
@@ -42,6 +46,6 @@ class Eligibility(NamedTuple):
 
 
 def unopened(what: str, cure: str) -> Eligibility:
-    """Of an item in a container that no miner looks into."""
+    """Make the eligibility of an item inside a container that no miner opens, such as a ZIP."""
     exclusion = Exclusion(f"MemPalace does not open {what}", by_design=False, cure=cure)
     return Eligibility(exclusion, exclusion)

@@ -1,6 +1,7 @@
 """Which files a mine takes, in the order that it takes them, and the reason for each that it does not."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -121,7 +122,17 @@ _PROJECT_SUFFIXES = frozenset(
 _CHAT_SUFFIXES = frozenset(("txt", "md", "json", "jsonl"))
 _DOCUMENT_SUFFIXES = frozenset(("pdf", "docx", "pptx", "xlsx", "rtf", "epub"))
 _SNIFFED_BYTES = 4096
-_NOBODYS_WORDS = frozenset(("lock", "svg", "map"))  # text, but made by a tool
+_GENERATED_SUFFIXES = frozenset(("lock", "svg", "map"))  # text, but made by a tool
+# Licences, credits and build scripts, which a project has by convention and nobody expects to be mined.
+_BOILERPLATE_NAME = re.compile(
+    r"""
+    (?i: (?:un)?licen[sc]e | copying | copyright | notice | patents | authors | contributors | codeowners
+       | (?:gnu)?makefile | (?:docker|container|just|rake|gem|pip|proc|brew|vagrant|jenkins)file )
+    | (?:LICEN[SC]E|COPYING) [-._] .+   # such as LICENSE-MIT; in lower case it may be somebody's notes
+    | (?:Makefile|Dockerfile) \. .+
+    """,
+    re.VERBOSE,
+)
 _LINK_TO_FOLDER = Exclusion("a link to a folder", by_design=True)
 
 
@@ -158,14 +169,17 @@ def _unread_suffix(file: Path, cure: str) -> Exclusion:
     """Explain that a mine skips this suffix. The cure is offered only for text: a mine stores any bytes as text."""
     suffix = _suffix(file.name)
     cause = f"MemPalace does not read .{suffix} files" if suffix else "MemPalace does not read files with no suffix"
-    if suffix in _NOBODYS_WORDS or file.name.startswith("."):
+    if suffix in _GENERATED_SUFFIXES or file.name.startswith("."):
         return Exclusion(cause, by_design=True)
     if is_document(file.name):
         return Exclusion(cause, by_design=False, cure="only `mempalace mine --mode extract` reads such documents")
+    if _BOILERPLATE_NAME.fullmatch(file.name):
+        return Exclusion(cause, by_design=True)
     return Exclusion(cause, by_design=False, cure=cure if _holds_plain_text(file) else "")
 
 
 def _unreadable(path: Path) -> Exclusion | None:
+    """Return why neither miner would open a path, such as its size or its being a link; or None."""
     try:
         status = path.lstat()
     except OSError as error:
@@ -180,7 +194,7 @@ def _unreadable(path: Path) -> Exclusion | None:
 
 
 class Selector:
-    """Judges paths below one root, for both modes. A path is given as its parts from the root."""
+    """A judge of which paths below one root each mode takes. A path is given as its parts from the root."""
 
     def __init__(self, root: Path, file_options: FileOptions, mode: Mode | None) -> None:
         self._root = root
@@ -193,7 +207,7 @@ class Selector:
         self._rules: dict[Parts, list[Rule]] = {}
 
     def _rules_in(self, folder: Parts) -> list[Rule]:
-        """Those of the folder's own .gitignore, after those of the folders above it."""
+        """Return the .gitignore rules that apply in a folder, those of the outermost folder first."""
         if folder not in self._rules:
             outer = self._rules_in(folder[:-1]) if folder else []
             own = (
@@ -205,7 +219,7 @@ class Selector:
         return self._rules[folder]
 
     def _is_included(self, path: Parts) -> bool:
-        """Named with --include-ignored, or above or below something that is."""
+        """Tell whether a path was named with --include-ignored, or lies above or below one that was."""
         return any(named and named[: len(path)] == path[: len(named)] for named in self._included)
 
     def _ignored(self, path: Parts, is_folder: bool) -> Exclusion | None:
@@ -214,21 +228,21 @@ class Selector:
         )
         return Exclusion("an ignore rule matches it", True, f"`{rule.line}` in {rule.home}") if rule else None
 
-    def _project_folder(self, path: Parts) -> Exclusion | None:
+    def _project_folder_exclusion(self, path: Parts) -> Exclusion | None:
         if self._is_included(path):
             return None
         if path[-1] in _TOOL_FOLDERS or path[-1].endswith(".egg-info"):
             return Exclusion("MemPalace skips build and tool folders", True, f"{path[-1]}/")
         return self._ignored(path, is_folder=True)
 
-    def _chat_folder(self, name: str) -> Exclusion | None:
+    def _chat_folder_exclusion(self, name: str) -> Exclusion | None:
         if name in _TOOL_FOLDERS or name == "tool-results":
             return Exclusion("MemPalace skips build and tool folders", True, f"{name}/")
         if name.lower() == "subagents" and not self._file_options.include_subagents:
-            return Exclusion("MemPalace skips subagents' chats", True, cure="--include-subagents takes them")
+            return Exclusion("MemPalace skips subagents' chats", True, cure="add --include-subagents to mine them")
         return None
 
-    def _project_file(self, path: Parts) -> Exclusion | None:
+    def _project_file_exclusion(self, path: Parts) -> Exclusion | None:
         name, included = path[-1], self._is_included(path)
         if name in _SKIPPED_NAMES and not included:
             return Exclusion("MemPalace skips lock files and settings", True, name)
@@ -241,32 +255,41 @@ class Selector:
             )
         return None
 
-    def _chat_file(self, path: Parts) -> Exclusion | None:
+    def _chat_file_exclusion(self, path: Parts) -> Exclusion | None:
         name = path[-1]
         if name.endswith(".meta.json"):
             return Exclusion("MemPalace skips .meta.json files", by_design=True)
         if _suffix(name) not in _CHAT_SUFFIXES:
-            return _unread_suffix(self._root.joinpath(*path), "as a chat it must end in .jsonl, .json, .md or .txt")
+            return _unread_suffix(
+                self._root.joinpath(*path), "as a chat, its name must end in .jsonl, .json, .md or .txt"
+            )
         return None
 
-    def _of_folder(self, path: Parts, above: Eligibility) -> Eligibility:
-        return Eligibility(above.projects or self._project_folder(path), above.convos or self._chat_folder(path[-1]))
+    def _judge_folder(self, path: Parts, above: Eligibility) -> Eligibility:
+        return Eligibility(
+            above.projects or self._project_folder_exclusion(path),
+            above.convos or self._chat_folder_exclusion(path[-1]),
+        )
 
-    def _of_file(self, path: Parts, above: Eligibility) -> Eligibility:
-        projects, convos = above.projects or self._project_file(path), above.convos or self._chat_file(path)
+    def _judge_file(self, path: Parts, above: Eligibility) -> Eligibility:
+        projects, convos = (
+            above.projects or self._project_file_exclusion(path),
+            above.convos or self._chat_file_exclusion(path),
+        )
         unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
         return Eligibility(projects or unreadable, convos or unreadable)
 
     def eligibility_of(self, path: Parts) -> Eligibility:
+        """Judge one file, taking account of every folder above it."""
         above = Eligibility()
         for depth in range(1, len(path)):
-            above = self._of_folder(path[:depth], above)
-        return self._of_file(path, above)
+            above = self._judge_folder(path[:depth], above)
+        return self._judge_file(path, above)
 
     def walk(self, *, everywhere: bool = False) -> Iterator[WalkedPath]:
-        """In the file system's own order, as a mine goes: it decides which of two duplicates is filed.
+        """Yield the paths in the file system's own order, as a mine does. That decides which duplicate is filed.
 
-        With `everywhere`, it also enters the folders that a mine skips, but for a tool's own stores.
+        With `everywhere`, it also enters the folders that a mine skips, except those such as .git and node_modules.
         """
         pending: list[tuple[Parts, Eligibility]] = [((), Eligibility())]
         while pending:
@@ -281,12 +304,12 @@ class Selector:
             for entry in entries:
                 path = (*folder, entry.name)
                 if not os.path.isdir(entry):
-                    yield WalkedPath(Path(entry.path), self._of_file(path, above))
+                    yield WalkedPath(Path(entry.path), self._judge_file(path, above))
                     continue
                 eligibility = (
                     Eligibility(_LINK_TO_FOLDER, _LINK_TO_FOLDER)
                     if entry.is_symlink()
-                    else self._of_folder(path, above)
+                    else self._judge_folder(path, above)
                 )
                 if self._enters(entry, eligibility, everywhere):
                     below.append((path, eligibility))
@@ -295,13 +318,14 @@ class Selector:
             pending += reversed(below)
 
     def _enters(self, folder: "os.DirEntry[str]", eligibility: Eligibility, everywhere: bool) -> bool:
+        """Tell whether the walk goes into a folder."""
         if not all(map(eligibility.exclusion, self._modes)):
             return True
         return everywhere and not folder.is_symlink() and folder.name not in TOOL_STORES
 
 
 def eligibility_alone(path: Path, mine: Mine, root: Path | None = None) -> Eligibility:
-    """Of one file. With no root, it is in the mine of the nearest folder with a mempalace.yaml, or else of its own."""
+    """Judge one file without a walk. The default root is the nearest folder with a mempalace.yaml, or its own."""
     path = Path(os.path.abspath(path))
     if root is None:
         configured = (folder for folder in path.parents if mine.mode == "projects" and config_of(folder))
