@@ -9,7 +9,7 @@ from inspector.core.accounts.edits import Edit, apply_edits
 from inspector.core.accounts.span import Nature, Range, Reason
 
 _PASSWORD = "password in a URL"
-# By a clue that each starts with, which is much quicker to find than a pattern. The group is the secret part.
+# Each key is a prefix, which is much quicker to find than a pattern. The pattern's group is the secret part.
 _SHAPES = {
     "-----BEGIN ": (
         "private key",
@@ -41,7 +41,7 @@ _SHAPES_TO_HIDE = _SHAPES | {
         ("AWS key", r"""[\\"' ]{0,4}+[=:][\\"' ]{0,4}+([\w/+]{40})(?![\w/+])"""),
     ),
 }
-# One character is found many times faster than a word, and a clue's smallest is its rarest in prose.
+# One character is found many times faster than a word, and a clue's lowest code point is its rarest in prose.
 _RAREST = {clue: min(clue.strip()) for clue in _SHAPES_TO_HIDE}
 _PLACEHOLDER = r"(?i)example|x{6}|your[_-]?(?:api|key|token|pass)"
 _PLACEHOLDER_PASSWORD = (
@@ -63,7 +63,7 @@ LONGEST_SECRET = 16_000
 
 
 class Secret(NamedTuple):
-    """`start` and `end` are those of the part that must not be shown."""
+    """A secret in a text. `start` and `end` bound the part to hide, and `clue_at` is where its prefix starts."""
 
     start: int
     end: int
@@ -77,7 +77,8 @@ def _is_placeholder(kind: str, value: str) -> bool:
     return kind != "private key" and bool(re.search(_PLACEHOLDER, value))
 
 
-def _of_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
+def _find_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
+    """Find the secrets that start with `clue` and match the pattern `rest`, leaving out placeholders."""
     done = 0
     for found in re.finditer(re.escape(clue) + rest, text, re.ASCII):
         before = text[max(found.start() - _LONGEST_CODE, 0) : found.start()]
@@ -89,30 +90,32 @@ def _of_shape(text: str, clue: str, kind: str, rest: str) -> Iterator[Secret]:
             yield Secret(found.start(1), done, kind, found.start())
 
 
-def _as_written(text: str, shapes: _Shapes) -> list[Secret]:
+def _find_plain(text: str, shapes: _Shapes) -> list[Secret]:
+    """Find the secrets of these shapes that no escape or colour code breaks up."""
     clues = [clue for clue in shapes if _RAREST[clue] in text and clue in text]
-    return [secret for clue in clues for secret in _of_shape(text, clue, *shapes[clue])]
+    return [secret for clue in clues for secret in _find_shape(text, clue, *shapes[clue])]
 
 
 def _undisguise(found: re.Match[str]) -> Edit:
+    """Make the edit that removes a colour code or decodes a JSON escape."""
     if found["colour"]:
         return Edit(*found.span(), "", _DISGUISED)
     character = chr(int(found["code"], 16)) if found["code"] else "/"
     return Edit(*found.span(), character, _DISGUISED)
 
 
-def _in_disguise(text: str, shapes: _Shapes) -> Iterator[Secret]:
+def _find_disguised(text: str, shapes: _Shapes) -> Iterator[Secret]:
     """Find the secrets that a colour code or a JSON escape breaks up, and give their places in the text as it is."""
     if "\x1b" not in text and "\\" not in text:
         return
     edits = list(map(_undisguise, _DISGUISE.finditer(text)))
-    if found := _as_written(apply_edits(text, edits), shapes) if edits else []:
+    if found := _find_plain(apply_edits(text, edits), shapes) if edits else []:
         back = Account.of(edits).reversed()
         for start, end, kind, clue_at in found:
             yield Secret(back.position(start), back.position(end), kind, back.position(clue_at))
 
 
-def _joined(secrets: Iterable[Secret]) -> list[Secret]:
+def _merge_overlapping(secrets: Iterable[Secret]) -> list[Secret]:
     """Put secrets in order, and make one of any that overlap."""
     apart: list[Secret] = []
     for secret in sorted(secrets):
@@ -125,12 +128,14 @@ def _joined(secrets: Iterable[Secret]) -> list[Secret]:
 
 def secrets_in(text: str) -> list[Secret]:
     """Find the secrets that are worth a warning."""
-    return _joined([*_as_written(text, _SHAPES), *(_in_disguise(text, _SHAPES) if "\x1b" in text else ())])
+    return _merge_overlapping(
+        [*_find_plain(text, _SHAPES), *(_find_disguised(text, _SHAPES) if "\x1b" in text else ())]
+    )
 
 
 def secrets_to_hide(text: str) -> list[Secret]:
     """Find all that a page for sharing must not show, which is more than is worth a warning."""
-    return _joined([*_as_written(text, _SHAPES_TO_HIDE), *_in_disguise(text, _SHAPES_TO_HIDE)])
+    return _merge_overlapping([*_find_plain(text, _SHAPES_TO_HIDE), *_find_disguised(text, _SHAPES_TO_HIDE)])
 
 
 def masked(text: str) -> tuple[str, int]:
@@ -182,4 +187,5 @@ class KnownSecrets:
         return ranges
 
     def hide(self, text: str) -> str:
+        """Put stars over every secret in a text, and over every piece of a known one."""
         return with_stars(text, self.ranges_in(text))

@@ -84,7 +84,7 @@ def test_any_selection_and_order_of_stages_has_an_exact_account():
         (
             "claude-code-utf16.jsonl",
             AS_MEMPALACE,
-            {"wrong_encoding": ["utf-16"], "invalid_utf8": [], "unsafe_character": []},
+            {"wrong_encoding": ["utf-16"], "unsafe_character": []},
         ),
         (
             "claude-code-prose-like-noise.jsonl",
@@ -115,7 +115,7 @@ def test_any_selection_and_order_of_stages_has_an_exact_account():
         ),
         ("claude-code-long-tool-output.jsonl", AS_MEMPALACE, {}),
         ("claude-code-spellcheck.jsonl", "> bitte kubectl und pytest starten\nok\n", {}),
-        ("cp1252.txt", "caf\ufffd cr\ufffdme", {"invalid_utf8": [], "wrong_encoding": ["cp1252"]}),
+        ("cp1252.txt", "caf\ufffd cr\ufffdme", {"wrong_encoding": ["cp1252"]}),
         ("opencode-v2.db", "> Which port?\n\nUse 8443.", {}),
         ("opencode-export-status-line.json", "> Which port?\n\nUse 8443.", {}),
         (
@@ -141,6 +141,8 @@ def test_the_cases_particulars(cases):
     assert inspector.trace(cases / "claude-code-nul.jsonl").sanitizer["flags"] == ["control_chars_stripped"]
     assert inspector.trace(cases / "claude-code-utf16.jsonl", encoding="utf-16").output == CLEAN
     assert inspector.trace(cases / "cp1252.txt", encoding="cp1252").output == "café crème"
+    for name in ("claude-code-utf16.jsonl", "cp1252.txt"):
+        assert "invalid_utf8" in codes(inspector.trace(cases / name), ["note"])
 
 
 def test_a_finding_points_at_what_was_lost(cases):
@@ -344,7 +346,7 @@ def test_why_names_the_stage_at_which_a_planted_word_disappears():
             elif trace.error:
                 assert match.fate != "kept"
             else:
-                assert match.fate == "kept" or "afresh" in match.reason
+                assert match.fate == "kept" or "reformats" in match.reason
     assert len(blamed) >= 7
 
 

@@ -30,11 +30,13 @@ from inspector.core.accounts.span import MOVED, Nature, Range, Reason, Span, sha
 
 
 class Carried(NamedTuple):
+    """What became of a range of the input: the parts that reach the output, and the changes that it met."""
+
     survivors: list[Range]  # in the output
     changes_met: list[int]  # by index
 
 
-def _joined(ranges: list[Range]) -> list[Range]:
+def _join_touching(ranges: list[Range]) -> list[Range]:
     joined: list[Range] = []
     for start, end in ranges:
         if joined and joined[-1][1] == start:
@@ -63,7 +65,7 @@ class Account:
 
     @classmethod
     def of(cls, edits: Iterable[Edit]) -> "Account":
-        """Neighbouring removals with one reason become one change."""
+        """Build the account of some edits. Neighbouring removals with the same reason become one change."""
         account = cls()
         shift, removed_to, removed_for = 0, -1, None
         for start, end, replacement, reason in edits:
@@ -107,7 +109,7 @@ class Account:
         )
 
     def reversed(self) -> "Account":
-        """The same account read from output to input. O(1)."""
+        """Return the same account read from output to input. Nothing is copied."""
         other = Account.__new__(Account)
         other.old_starts, other.old_ends = self.new_starts, self.new_ends
         other.new_starts, other.new_ends = self.old_starts, self.old_ends
@@ -115,13 +117,13 @@ class Account:
         return other
 
     def added(self, among: range | None = None) -> int:
-        """Characters inserted, by all the changes or by some. Text that only moved does not count."""
+        """Count the characters inserted by all changes, or by those in `among`. Moved text does not count."""
         among = range(len(self)) if among is None else among
         moved = sum(self[index].new_length for index in self.twins if self.reasons[index] == MOVED and index in among)
         return sum(self.new_ends[among.start : among.stop]) - sum(self.new_starts[among.start : among.stop]) - moved
 
     def position(self, offset: int) -> int:
-        """Where the gap before old[offset] lies in the output, ahead of anything inserted there."""
+        """Map an offset in the input to one in the output, ahead of anything that was inserted there."""
         index = bisect_left(self.old_starts, offset) - 1
         if index < 0:
             return offset
@@ -131,12 +133,12 @@ class Account:
         return self.new_ends[index] + max(offset - self.old_ends[index], 0)
 
     def touches(self, start: int, end: int) -> bool:
-        """Whether any change lies in, or borders on, old[start:end]."""
+        """Tell whether any change lies in, or borders on, old[start:end]."""
         index = bisect_left(self.old_ends, start)
         return index < len(self) and self.old_starts[index] <= end
 
     def spans(self, start: int, end: int, *, last: bool) -> list[Span]:
-        """Everything that happened to old[start:end], kept text included. Neighbouring ranges tile the output.
+        """List all that happened to old[start:end], kept text included. Neighbouring ranges tile the output.
 
         An insertion belongs to the range that follows it, or to the `last` one.
         """
@@ -183,4 +185,4 @@ class Account:
                 stop = share_up(changed_to - change.old_start, change.old_length, arrival.new_length)
                 survivors.append(Range(arrival.new_start + first, arrival.new_start + stop))
             at, index = changed_to, index + 1
-        return Carried(_joined(survivors), changes_met)
+        return Carried(_join_touching(survivors), changes_met)

@@ -21,7 +21,7 @@ _BEYOND = 1 << 62
 
 
 class Copy(NamedTuple):
-    """Input that stands in the output as it is, but for its JSON escapes."""
+    """A stretch of the input that appears in the output unchanged, except that its JSON escapes are decoded."""
 
     old_start: int
     old_end: int
@@ -30,6 +30,7 @@ class Copy(NamedTuple):
     escapes: list[Span]
 
     def spans(self) -> Iterator[Span]:
+        """Yield the plain stretches and the escapes of this copy, in order."""
         old_at, new_at = self.old_start, self.new_start
         for escape in self.escapes:
             if old_at < escape.old_start:
@@ -49,7 +50,7 @@ class Explained(NamedTuple):
 
 
 def flatten(nested: list[Explained]) -> list[Explained]:
-    """Nested stretches as disjoint ones, the innermost reason winning."""
+    """Turn nested stretches into disjoint ones. Where they overlap, the innermost reason wins."""
     flat: list[Explained] = []
     enclosing: list[Explained] = []
     at = 0
@@ -69,7 +70,7 @@ def flatten(nested: list[Explained]) -> list[Explained]:
     return flat
 
 
-def _cover(explained: Sequence[Explained], start: int, end: int) -> Iterator[tuple[int, int, Reason]]:
+def _split_by_reason(explained: Sequence[Explained], start: int, end: int) -> Iterator[tuple[int, int, Reason]]:
     """Split a range by the reasons that were given for its parts."""
     index = bisect_right(explained, start, key=attrgetter("end"))
     while start < end:
@@ -85,7 +86,7 @@ def _cover(explained: Sequence[Explained], start: int, end: int) -> Iterator[tup
 
 
 def _split_off_moved(copies: list[Copy]) -> tuple[list[Copy], list[Span]]:
-    """The most copies that can stay in order, and the spans of the rest."""
+    """Return as many copies as keep their input order, and the spans of the rest, which count as moved."""
     if all(before.old_start <= after.old_start for before, after in pairwise(copies)):
         return copies, []
     in_order = set(longest_ascending([copy.old_start for copy in copies]))
@@ -102,7 +103,10 @@ def align(
     old_length: int,
     new_length: int,
 ) -> Account:
-    """`line_ends` are the offsets in the output of the line breaks that open a label."""
+    """Build the account of an output from what was copied into it, left out of it and inserted.
+
+    `line_ends` are the offsets in the output of the line breaks that open a label.
+    """
     removed = flatten(removed)
     staying, moved = _split_off_moved(copies)
     if moved:
@@ -115,13 +119,13 @@ def align(
     old_at = new_at = 0
     for copy in [*staying, Copy(old_length, old_length, new_length, new_length, [])]:
         if old_at < copy.old_start and new_at in line_ends and new_at < copy.new_start:
-            # A line that ends before the syntax after it goes lets the two sides of a diff start lines together.
+            # Insert the line break before removing the syntax, so that both sides of a diff start lines together.
             account.append(old_at, old_at, new_at, new_at + 1, LABEL)
             new_at += 1
-        for start, stop, reason in _cover(removed, old_at, copy.old_start):
+        for start, stop, reason in _split_by_reason(removed, old_at, copy.old_start):
             removal_at[start] = len(account.reasons)
             account.append(start, stop, new_at, new_at, reason)
-        for start, stop, reason in _cover(inserted, new_at, copy.new_start):
+        for start, stop, reason in _split_by_reason(inserted, new_at, copy.new_start):
             insertion_at[start] = len(account.reasons)
             account.append(copy.old_start, copy.old_start, start, stop, reason)
         account.extend(copy.escapes)
@@ -137,7 +141,7 @@ _ESCAPED = Reason("JSON escape", Nature.RESPELLED)
 
 
 class Assembly:
-    """Collects the parts of an output, and reasons for the input that is left out."""
+    """A builder that collects the parts of an output, and the reasons for the input that is left out."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -146,9 +150,11 @@ class Assembly:
         self._left_out: list[tuple[Node | Range | Part, Reason]] = []
 
     def write(self, text: str, reason: Reason = LABEL) -> None:
+        """Append text that is not from the input, such as a label."""
         self.parts.append(Part(text, reason))
 
     def add(self, draft: Draft) -> None:
+        """Append a draft's text, and keep the reasons for what was cut from it."""
         self.parts += draft.parts
         self._left_out += draft.cuts
 
@@ -157,6 +163,7 @@ class Assembly:
         self._left_out.append((place, Reason(reason, Nature.JSON)))
 
     def skip_broken(self, place: Range, reason: str) -> None:
+        """Leave out a broken record, and make a remark about it."""
         self.leave_out(place, reason)
         self.remarks.append(Remark(FindingKind.BROKEN_RECORD, f"Dropped {reason}", *place, Quote(*place)))
 
@@ -164,7 +171,7 @@ class Assembly:
         return Effect("".join([part.text for part in self.parts]), self._account, remarks=self.remarks)
 
     def _account(self) -> Account:
-        strings = _Strings()
+        strings = _StringOffsets()
         copies: list[Copy] = []
         inserted: list[Explained] = []
         line_ends: set[int] = set()
@@ -189,14 +196,14 @@ class Assembly:
         return align(copies, removed, inserted, line_ends, old_length=len(self.text), new_length=at)
 
 
-class _Strings:
-    """Maps offsets in decoded JSON strings back through their escapes."""
+class _StringOffsets:
+    """A map from offsets in decoded JSON strings back through their escapes to offsets in the input."""
 
     def __init__(self) -> None:
         self._known: dict[Range, tuple[list[int], list[Range]]] = {}
 
     def _index(self, node: Node) -> tuple[list[int], list[Range]]:
-        """Each escape's offset in the decoded string, and its place in the input."""
+        """Return each escape's offset in the decoded string, and each escape's range in the input."""
         start, end = span = node.span
         if end - start - 2 == len(node.value):
             return [], []
@@ -210,6 +217,7 @@ class _Strings:
         return self._known[span]
 
     def span(self, part: Part) -> Range:
+        """Return the range of the input that a part was taken from."""
         node, end = part.origin, part.start + len(part.text)
         if not isinstance(node, Node):
             return Range(part.start, end)
@@ -222,6 +230,7 @@ class _Strings:
         return Range(locate(part.start), locate(end))
 
     def escapes(self, part: Part, at: int) -> list[Span]:
+        """Return a span for each escape in a part that starts at offset `at` of the output."""
         if not isinstance(part.origin, Node):
             return []
         offsets, places = self._index(part.origin)

@@ -1,4 +1,4 @@
-"""Two accounts in a row as one, so that a diff can skip the stages between.
+"""The joining of two consecutive accounts into one, so that a diff can skip the stages between.
 
     first     · a b ␍          stage 1 removes the CR
               │ │ │ ✗

@@ -8,7 +8,7 @@ from inspector.core.accounts.span import Reason
 
 
 class Edit(NamedTuple):
-    """Replace `text[start:end]`. The edits of one text come in order and never overlap."""
+    """One replacement of `text[start:end]`. The edits of one text come in order and never overlap."""
 
     start: int
     end: int
@@ -29,7 +29,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def trim_edits(text: str, at: int, before: Reason, after: Reason) -> Iterator[Edit]:
-    """The edits that strip `text`, which starts at offset `at`."""
+    """Yield the edits that strip the whitespace from both ends of `text`, which starts at offset `at`."""
     lead = len(text) - len(text.lstrip())
     if lead:
         yield Edit(at, at + lead, "", before)
@@ -39,7 +39,10 @@ def trim_edits(text: str, at: int, before: Reason, after: Reason) -> Iterator[Ed
 
 
 class Part(NamedTuple):
-    """Text from offset `start` of a JSON string, or of the stage's input (None), or made up for a reason."""
+    """A piece of output text with its origin.
+
+    It is from offset `start` of a JSON string (a `Node`) or of the stage's input (None), or is made up (a `Reason`).
+    """
 
     text: str
     origin: Node | Reason | None
@@ -47,7 +50,7 @@ class Part(NamedTuple):
 
 
 class Draft:
-    """Takes edits in several passes, each against the text that the last one left."""
+    """A text that is edited in several passes, and remembers where each part came from and why each cut was made."""
 
     __slots__ = ("cuts", "parts")
 
@@ -60,6 +63,7 @@ class Draft:
         return self.parts[0].text if len(self.parts) == 1 else "".join([part.text for part in self.parts])
 
     def edit(self, edits: Iterable[Edit]) -> "Draft":
+        """Apply one pass of edits, whose offsets are in the draft's current text, and return the draft."""
         pending = list(edits)
         if not pending:
             return self
@@ -91,5 +95,5 @@ class Draft:
         return self
 
     def removals(self) -> list[Edit]:
-        """All passes as one list of edits, for a draft of the stage's input that only lost text."""
+        """Return all passes as one list of edits. The draft must be of the stage's input, and have only lost text."""
         return sorted(Edit(part.start, part.start + len(part.text), "", reason) for part, reason in self.cuts)

@@ -49,6 +49,7 @@ class Effect:
 
     @classmethod
     def of(cls, text: str, edits: Iterable[Edit], remarks: Sequence[Remark] = ()) -> "Effect":
+        """Apply edits to a text, and return the output with their account."""
         made = list(edits)
         return cls(apply_edits(text, made), lambda: Account.of(made), remarks=remarks)
 
@@ -60,6 +61,7 @@ class Effect:
 
     @property
     def added(self) -> int:
+        """The number of characters that the stage inserted."""
         if self._added is None:
             self._added = self.account.added()
         return self._added

@@ -17,12 +17,12 @@ from inspector.core.accounts.span import Reason, Span
 Method = Callable[[str, str], Iterable[Span] | None]
 
 INFERRED = Reason("inferred by comparing the stage's input with its output")
-_SMALL = 80
-_SLIDE = 80
+_SMALL_GAP = 80
+_LONGEST_SLIDE = 80
 
 
 def common_prefix(old: str, new: str, old_at: int = 0, new_at: int = 0) -> int:
-    """How many characters agree from old[old_at] and new[new_at] on."""
+    """Count how many characters agree from old[old_at] and new[new_at] on."""
     length, step, limit = 0, 32, min(len(old) - old_at, len(new) - new_at)
     growing = True
     while step and length < limit:
@@ -39,7 +39,8 @@ def _shifted(gaps: Iterable[Span], old_by: int, new_by: int) -> Iterator[Span]:
     return (gap.shifted(old_by, new_by) for gap in gaps)
 
 
-def _best(old: str, new: str, methods: Iterable[Method]) -> list[Span]:
+def _smallest_diff(old: str, new: str, methods: Iterable[Method]) -> list[Span]:
+    """Try the methods in turn, and return the differing spans from the one that marks clearly the least text."""
     head = common_prefix(old, new)
     tail = common_prefix(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
@@ -64,16 +65,17 @@ def _best(old: str, new: str, methods: Iterable[Method]) -> list[Span]:
 
 
 def _by_difflib(old: str, new: str) -> Iterable[Span] | None:
+    """Compare with `difflib`, or return None if the texts are too long for it."""
     from difflib import SequenceMatcher  # slow to import, and most runs infer nothing
 
-    if max(len(old), len(new)) > _SMALL:
+    if max(len(old), len(new)) > _SMALL_GAP:
         return None
     opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [Span(*opcode[1:]) for opcode in opcodes if opcode[0] != "equal"]
 
 
 def _by_position(old: str, new: str) -> Iterable[Span] | None:
-    """Characters replaced one for one."""
+    """Compare character by character, or return None if the lengths differ."""
     if len(old) != len(new):
         return None
     differs = bytes(map(str.__ne__, old, new))
@@ -81,7 +83,7 @@ def _by_position(old: str, new: str) -> Iterable[Span] | None:
 
 
 def _by_subsequence(old: str, new: str) -> Iterable[Span] | None:
-    """Only removals, or only insertions."""
+    """Explain the difference by removals alone or by insertions alone, or return None if neither can."""
     long, short = (old, new) if len(old) > len(new) else (new, old)
     extras = []  # the start and end of each in the long text, and its place in the short one
     in_long = in_short = 0
@@ -98,7 +100,8 @@ def _by_subsequence(old: str, new: str) -> Iterable[Span] | None:
     return [Span(at, at, start, end) for start, end, at in extras if start < end]
 
 
-def _paired(olds: list[str], news: list[str], refine: Callable[[str, str], list[Span]]) -> Iterator[Span]:
+def _diff_pairs(olds: list[str], news: list[str], refine: Callable[[str, str], list[Span]]) -> Iterator[Span]:
+    """Compare each old piece with the new piece of the same number, and yield spans over the whole texts."""
     old_at = new_at = 0
     for old, new in zip(olds, news, strict=True):
         if old != new:
@@ -107,17 +110,17 @@ def _paired(olds: list[str], news: list[str], refine: Callable[[str, str], list[
 
 
 def _by_units(separator: str, refine: Callable[[str, str], list[Span]]) -> Method:
-    """Pair off lines or words, if both sides have as many."""
+    """Make a method that pairs off lines or words, and that applies only if both sides have as many."""
 
     def method(old: str, new: str) -> Iterable[Span] | None:
         olds, news = re.split(f"({separator})", old), re.split(f"({separator})", new)
-        return _paired(olds, news, refine) if len(olds) == len(news) > 1 else None
+        return _diff_pairs(olds, news, refine) if len(olds) == len(news) > 1 else None
 
     return method
 
 
 def _by_whitespace(old: str, new: str) -> Iterable[Span] | None:
-    """Only whitespace differs, so the visible characters pin everything."""
+    """Align the texts by their visible characters, or return None if more than whitespace differs."""
     if "".join(old.split()) != "".join(new.split()):
         return None
 
@@ -131,7 +134,7 @@ def _by_whitespace(old: str, new: str) -> Iterable[Span] | None:
             before, after = (
                 m[0] if (m := space.match(text, at)) else "" for text, at in ((old, old_at), (new, new_at))
             )
-            yield from _shifted(_gap(before, after), old_at, new_at)
+            yield from _shifted(_diff_gap(before, after), old_at, new_at)
             old_at, new_at = old_at + len(before), new_at + len(after)
             if old_at == len(old):
                 return
@@ -140,7 +143,7 @@ def _by_whitespace(old: str, new: str) -> Iterable[Span] | None:
 
 
 def _resync(old: str, new: str, old_at: int, new_at: int) -> tuple[int, int]:
-    """The least to skip on each side so that they agree again. Costs time in proportion to the skip."""
+    """Find the least to skip on each side so that they agree again. The time grows with the length skipped."""
     surplus = (len(old) - old_at) - (len(new) - new_at)
     reach, width = 32, 6
     while True:
@@ -163,6 +166,7 @@ def _resync(old: str, new: str, old_at: int, new_at: int) -> tuple[int, int]:
 
 
 def _by_resync(old: str, new: str) -> Iterator[Span]:
+    """Walk both texts together, and at each difference skip ahead to where they agree again."""
     old_at = new_at = 0
     while True:
         same = common_prefix(old, new, old_at, new_at)
@@ -170,12 +174,12 @@ def _by_resync(old: str, new: str) -> Iterator[Span]:
         if old_at == len(old) and new_at == len(new):
             return
         skip, other = _resync(old, new, old_at, new_at)
-        yield from _shifted(_gap(old[old_at : old_at + skip], new[new_at : new_at + other]), old_at, new_at)
+        yield from _shifted(_diff_gap(old[old_at : old_at + skip], new[new_at : new_at + other]), old_at, new_at)
         old_at, new_at = old_at + skip, new_at + other
 
 
 def _by_anchors(old: str, new: str) -> Iterable[Span] | None:
-    """Cut at the lines that occur once on each side, whitespace aside."""
+    """Cut both texts at the lines that occur once in each, and compare the pieces. Return None if no line does."""
 
     def unique(text: str) -> dict[str, int]:
         lines = [(line[0].rstrip(), line.start()) for line in re.finditer(r"\S.*", text)]
@@ -191,36 +195,42 @@ def _by_anchors(old: str, new: str) -> Iterable[Span] | None:
     ]
     olds = [old[start:end] for (start, _), (end, _) in pairwise(cuts)]
     news = [new[start:end] for (_, start), (_, end) in pairwise(cuts)]
-    return _paired(olds, news, partial(_best, methods=(_by_resync, _BY_LINES, _BY_WORDS))) if shared else None
-
-
-@lru_cache(maxsize=4096)
-def _small_gap(old: str, new: str) -> list[Span]:
-    return _best(old, new, (_by_subsequence, _by_position, _by_difflib))
-
-
-def _word(old: str, new: str) -> list[Span]:
     return (
-        _small_gap(old, new) if len(old) + len(new) <= 2 * _SMALL else _best(old, new, (_by_subsequence, _by_position))
+        _diff_pairs(olds, news, partial(_smallest_diff, methods=(_by_resync, _BY_LINES, _BY_WORDS))) if shared else None
     )
 
 
-_BY_WORDS = _by_units(r"\s+", _word)
+@lru_cache(maxsize=4096)
+def _diff_small_gap(old: str, new: str) -> list[Span]:
+    return _smallest_diff(old, new, (_by_subsequence, _by_position, _by_difflib))
 
 
-def _gap(old: str, new: str) -> list[Span]:
-    if len(old) + len(new) <= 2 * _SMALL:
-        return _small_gap(old, new)
-    return _best(old, new, (_by_position, _by_subsequence, _BY_WORDS))
+def _diff_word(old: str, new: str) -> list[Span]:
+    return (
+        _diff_small_gap(old, new)
+        if len(old) + len(new) <= 2 * _SMALL_GAP
+        else _smallest_diff(old, new, (_by_subsequence, _by_position))
+    )
 
 
-_BY_LINES = _by_units("\n", lambda old, new: _best(old, new, (_by_resync, _by_position, _by_subsequence, _BY_WORDS)))
+_BY_WORDS = _by_units(r"\s+", _diff_word)
+
+
+def _diff_gap(old: str, new: str) -> list[Span]:
+    if len(old) + len(new) <= 2 * _SMALL_GAP:
+        return _diff_small_gap(old, new)
+    return _smallest_diff(old, new, (_by_position, _by_subsequence, _BY_WORDS))
+
+
+_BY_LINES = _by_units(
+    "\n", lambda old, new: _smallest_diff(old, new, (_by_resync, _by_position, _by_subsequence, _BY_WORDS))
+)
 
 
 def _slide(text: str, start: int, end: int, room: int) -> int:
-    """How far back to shift a removal, among equal choices, so that it holds whole lines or words."""
+    """Choose how far back to shift a removal, among equal choices, so that it holds whole lines or words."""
     choices = [0]
-    while choices[-1] < min(room, _SLIDE) and text[start - choices[-1] - 1] == text[end - choices[-1] - 1]:
+    while choices[-1] < min(room, _LONGEST_SLIDE) and text[start - choices[-1] - 1] == text[end - choices[-1] - 1]:
         choices.append(choices[-1] + 1)
 
     def neatness(back: int) -> int:
@@ -231,10 +241,11 @@ def _slide(text: str, start: int, end: int, room: int) -> int:
 
 
 def infer(old: str, new: str, reason: Reason = INFERRED) -> Account:
+    """Work out an account by comparing a stage's input with its output. Every change is given `reason`."""
     methods = (_by_whitespace, _by_resync, _by_position, _BY_LINES, _by_anchors, _by_subsequence, _BY_WORDS)
     account = Account()
     done = 0
-    for gap in _best(old, new, methods):
+    for gap in _smallest_diff(old, new, methods):
         back = 0
         if not gap.new_length:
             back = _slide(old, gap.old_start, gap.old_end, gap.old_start - done)

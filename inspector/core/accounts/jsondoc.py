@@ -37,6 +37,7 @@ class Node:
 
     @classmethod
     def root(cls, value: Any, text: str, span: Range) -> "Node":
+        """Make the node of a whole value that was parsed from `span` of `text`."""
         node = cls(value, text, None, "")
         node._span = span
         return node
@@ -47,26 +48,29 @@ class Node:
         return Node(None, self.text, self, key, False)
 
     def __iter__(self) -> Iterator["Node"]:
-        """The items of an array. Anything else has none."""
+        """Yield the items of an array. Any other value has none."""
         if type(self.value) is list:
             for index, value in enumerate(self.value):
                 yield Node(value, self.text, self, index)
 
     def get(self, key: str, default: Any = None) -> Any:
+        """Return a member's plain value, or `default` if it is missing or this is not an object."""
         return self.value.get(key, default) if type(self.value) is dict else default
 
     def holds(self, kind: type) -> bool:
+        """Tell whether the value is of exactly this type."""
         return type(self.value) is kind
 
     @property
     def span(self) -> Range:
-        """Where the value stands; for a missing member, where its parent does."""
+        """The value's range in the text. A missing member has its parent's range."""
         if self._span is None:
             assert self.parent is not None
             self._span = self.parent._locate()[self.key] if self.present else self.parent.span
         return self._span
 
     def _locate(self) -> dict[str | int, Range]:
+        """Find the range of each member or item, by its key or index."""
         if self._members is None:
             members: dict[str | int, Range] = {}
             text, at = self.text, self.span[0]
@@ -87,7 +91,7 @@ class Node:
 
 
 def parse(text: str, offset: int = 0) -> Any:
-    """The value, or INVALID. JSON that makes Python's parser crash makes MemPalace crash too."""
+    """Parse JSON, or return INVALID. JSON that is too much for Python's parser raises what it would cause in a mine."""
     try:
         return json.loads(text)
     except json.JSONDecodeError:
@@ -99,7 +103,7 @@ def parse(text: str, offset: int = 0) -> Any:
 
 
 def parse_start(text: str) -> Any:
-    """The value so far of JSON that is cut short or has stray commas, or INVALID. For recognising a format."""
+    """Parse as much as possible of JSON that is cut short or has stray commas, or return INVALID."""
     closers: list[str] = []
     end, closing = 0, ""
     for token in _STRUCTURE.finditer(text):

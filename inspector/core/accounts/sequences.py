@@ -6,7 +6,7 @@ from typing import AnyStr, Generic
 
 
 def longest_ascending(values: Sequence[int]) -> list[int]:
-    """The indexes of a longest strictly ascending subsequence. O(n log n)."""
+    """Return the indexes of a longest strictly ascending subsequence, in O(n log n) time."""
     tails: list[int] = []
     tail_indexes: list[int] = []
     previous = []
@@ -23,7 +23,7 @@ def longest_ascending(values: Sequence[int]) -> list[int]:
 
 
 class LineIndex(Generic[AnyStr]):
-    """Counts the line breaks before an offset, without counting any stretch twice."""
+    """A counter of the line breaks before an offset. It caches counts, so that a long text is scanned once."""
 
     _STRIDE = 1 << 16
 
@@ -33,7 +33,7 @@ class LineIndex(Generic[AnyStr]):
         self._counts = [0]
 
     def of_longer(self, text: AnyStr) -> "LineIndex[AnyStr]":
-        """For a text that starts with this one."""
+        """Return an index for a text that starts with this one's, keeping the counts made so far."""
         longer = LineIndex(text, self._break)
         longer._counts = self._counts[:]
         return longer

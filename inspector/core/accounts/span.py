@@ -12,6 +12,8 @@ class Range(NamedTuple):
 
 
 class Nature(Enum):
+    """The sort of text that a change affects, which decides whether the change counts as a loss of words."""
+
     TEXT = "text"
     JSON = "json"  # JSON whose string values are text and whose keys and punctuation are not
     SYNTAX = "syntax"  # structure and labels that nobody said
@@ -20,6 +22,8 @@ class Nature(Enum):
 
 
 class Reason(NamedTuple):
+    """Why a change was made: `text` is for people, and `nature` is for code."""
+
     text: str
     nature: Nature = Nature.TEXT
 
@@ -60,16 +64,17 @@ class Span(NamedTuple):
 
 
 def share_up(part: int, whole: int, other: int) -> int:
-    """`part` of `whole` as a share of `other`, rounded up: how far into its new spelling some respelled text is."""
+    """Scale `part` of `whole` to a share of `other`, rounded up. It maps offsets inside respelled text."""
     return (part * other + whole - 1) // whole
 
 
 def trimmed(text: str, start: int, end: int) -> Range:
-    """A stretch of text without the whitespace at its ends."""
+    """Narrow the range text[start:end] to leave out the whitespace at its ends."""
     stretch = text[start:end]
     first = end - len(stretch.lstrip())
     return Range(first, first + len(stretch.strip()))
 
 
 def visible_length(text: str) -> int:
+    """Count the characters that are not whitespace."""
     return sum(map(len, text.split()))

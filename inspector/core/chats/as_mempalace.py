@@ -13,8 +13,8 @@ from inspector.core.chats.chat_format import Block, Document, Message, Thread
 from inspector.core.system.errors import Crash
 
 _CALL = Reason("part of a tool call's summary")
-_REWRITTEN = Reason("value that MemPalace writes out afresh")
-COMPACTED = Reason("JSON that MemPalace writes out afresh", Nature.JSON)
+_REWRITTEN = Reason("a value that is not text, which MemPalace reformats")
+COMPACTED = Reason("JSON that MemPalace reformats", Nature.JSON)
 _TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s"\[\]{{}},:]+')
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _SPELLING = re.compile(rf"{ESCAPE.pattern}|.", re.DOTALL)
@@ -24,6 +24,7 @@ UNKNOWN_TOOL = "Unknown"
 
 
 def crash(node: Node, expected: str) -> Crash:
+    """Build the error for a value whose type would crash MemPalace, which needs the `expected` type there."""
     found = {dict: "an object", list: "an array", str: "a string", type(None): "null"}.get(type(node.value))
     return Crash(
         f'MemPalace would crash: "{node.key}" is {found or repr(node.value)} where it expects {expected}; '
@@ -33,7 +34,7 @@ def crash(node: Node, expected: str) -> Crash:
 
 
 def string_parts(node: Node) -> list[Part]:
-    """The text of a member that may be missing, but crashes MemPalace if it is not a string."""
+    """Return a string member's text, or nothing if it is missing. Raise `Crash` if it is of another type."""
     if node.holds(str):
         return [Part(node.value, node)]
     if node.present:
@@ -45,12 +46,13 @@ def joined_parts(groups: Iterable[list[Part]], separator: str) -> Draft:
     parts: list[Part] = []
     for index, group in enumerate(groups):
         if index:
-            parts.append(Part(separator, Reason("joins the parts of a message")))
+            parts.append(Part(separator, Reason("separator between the parts of a message")))
         parts += group
     return Draft(parts)
 
 
 def stripped(draft: Draft, what: str) -> Draft:
+    """Trim the whitespace around a draft. `what` names the draft in the reason."""
     reason = Reason(f"whitespace around {what}")
     return draft.edit(trim_edits(draft.text, 0, reason, reason))
 
@@ -60,23 +62,24 @@ def text_message(role: str, draft: Draft) -> Message:
 
 
 def kind_of(node: Node, key: str = "type") -> str:
-    """A record's or block's type, fit for a reason."""
+    """Return a record's or block's type, short enough to quote in a reason, or "untyped"."""
     kind = node.get(key)
     return kind[:60] if isinstance(kind, str) and kind else "untyped"
 
 
 def lose_message(out: Assembly, message: Message, reason: str) -> None:
+    """Record that a message's words are left out for this reason."""
     for node in message.strings:
         out.leave_out(node, reason)
 
 
 def names_a_speaker(role: str) -> bool:
-    """Each of MemPalace's readers knows only some of these, and only in lower case."""
+    """Tell whether a role is a user's or an assistant's in any spelling, even one that MemPalace misses."""
     return role.strip().lower() in ("user", "human", "assistant", "ai", "model", "gemini")
 
 
 def pass_over(out: Assembly, record: Node, role: str, content: Node, reason: str) -> None:
-    """Account for a record that is not read. Words in it have a reason of their own, if it names a speaker."""
+    """Record that MemPalace skips a record. If it holds a speaker's words, blame their loss on its role."""
     if names_a_speaker(role):
         texts = (content, *content, *(part["text"] for part in content))
         message = text_message(role, joined_parts((string_parts(text) for text in texts if text.holds(str)), "\n"))
@@ -87,7 +90,10 @@ def pass_over(out: Assembly, record: Node, role: str, content: Node, reason: str
 
 
 def long_enough(document: Document, out: Assembly, found: list[Thread]) -> list[Thread] | None:
-    """MemPalace keeps only conversations of two messages or more."""
+    """Keep the conversations of two messages or more, as MemPalace does.
+
+    Return None if none is left, unless they are part of a bundle, which may have others.
+    """
     for conversation in found:
         if len(conversation) == 1:
             lose_message(out, conversation[0], "a conversation that has only one message")
@@ -96,7 +102,7 @@ def long_enough(document: Document, out: Assembly, found: list[Thread]) -> list[
 
 
 def blocks(content: Node, out: Assembly, tool_named: Callable[[Any], Any] = lambda _: UNKNOWN_TOOL) -> list[Block]:
-    """`tool_named` is given the id of a call."""
+    """Read a message's content as blocks of text, calls and results. `tool_named` maps a call's id to its tool."""
     if content.holds(str):
         return [Block("text", Draft(string_parts(content)))]
     if content.holds(dict):
@@ -110,20 +116,21 @@ def blocks(content: Node, out: Assembly, tool_named: Callable[[Any], Any] = lamb
             if item.get("text"):
                 found.append(Block("text", Draft(string_parts(item["text"]))))
         elif kind == "tool_use":
-            found += _call(item, out)
+            found += _call_blocks(item, out)
         elif kind == "tool_result":
-            found += _result(item, out, tool_named)
+            found += _result_blocks(item, out, tool_named)
         else:
             out.leave_out(item, f"{kind_of(item)} block")
     return found
 
 
 def says_something(found: list[Block]) -> bool:
+    """Tell whether the blocks hold a tool call or any visible text."""
     return any(block.label == "call" or block.draft.text.strip() for block in found)
 
 
-def _shown(node: Node, out: Assembly, missing: str = "") -> list[Part]:
-    """Any value, as Python would print it."""
+def _as_printed(node: Node, out: Assembly, missing: str = "") -> list[Part]:
+    """Return any value as Python would print it, or the text `missing` if it is absent."""
     if node.holds(str):
         return string_parts(node)
     if not node.present:
@@ -133,6 +140,7 @@ def _shown(node: Node, out: Assembly, missing: str = "") -> list[Part]:
 
 
 def _line_range(given: Node) -> str:
+    """Return the lines that a call of Read asks for, as in ":10-30", or "" if it names no range."""
     first, count = given.get("offset"), given.get("limit")
     if first is None or count is None:
         return ""
@@ -144,11 +152,12 @@ def _line_range(given: Node) -> str:
         return f":{first}+{count}"
 
 
-def _call(call: Node, out: Assembly) -> list[Block]:
+def _call_blocks(call: Node, out: Assembly) -> list[Block]:
+    """Return a tool call's name, and the part of its input that MemPalace keeps for that tool."""
     tool, given = call.get("name"), call["input"]
-    name = Block("call", Draft(_shown(call["name"], out, UNKNOWN_TOOL)))
+    name = Block("call", Draft(_as_printed(call["name"], out, UNKNOWN_TOOL)))
     if tool not in ("Bash", "Read", "Edit", "Write", "Grep", "Glob"):
-        return [name, Block("input", Draft(_compact(given, out)))]
+        return [name, Block("input", Draft(_compact_json(given, out)))]
     if given.present:
         if not isinstance(given.value, dict | list):
             raise crash(given, "an object")
@@ -156,20 +165,20 @@ def _call(call: Node, out: Assembly) -> list[Block]:
     if tool == "Bash":
         command = given["command"]
         if isinstance(command.value, dict | list) and len(command.value) <= 200:
-            return [name, Block("query", Draft(_shown(command, out)))]
+            return [name, Block("query", Draft(_as_printed(command, out)))]
         return [name, Block("input", Draft(string_parts(command)))]
     if tool in ("Grep", "Glob"):
-        parts = _shown(given["pattern"], out)
+        parts = _as_printed(given["pattern"], out)
         if tool == "Grep":
             place = given["path"] if given.get("path") else given["glob"]
-            parts += [Part(" in ", _CALL), *(_shown(place, out) if place.value else [])]
+            parts += [Part(" in ", _CALL), *(_as_printed(place, out) if place.value else [])]
         return [name, Block("query", Draft(parts))]
     lines = Part(_line_range(given) if tool == "Read" else "", _CALL)
-    return [name, Block("path", Draft([*_shown(given["file_path"], out, "?"), lines]))]
+    return [name, Block("path", Draft([*_as_printed(given["file_path"], out, "?"), lines]))]
 
 
-def _with_escapes(text: str, start: int, end: int) -> list[Part]:
-    """Usually the source is compact already, and only what is not ASCII is spelled otherwise."""
+def _escape_non_ascii(text: str, start: int, end: int) -> list[Part]:
+    """Copy text[start:end] with JSON escapes for all that is not ASCII. Return nothing if it is all ASCII."""
     parts = []
     for found in _NOT_ASCII.finditer(text, start, end):
         parts += [Part(text[start : found.start()], None, start), Part(json.dumps(found[0])[1:-1], COMPACTED)]
@@ -177,8 +186,8 @@ def _with_escapes(text: str, start: int, end: int) -> list[Part]:
     return parts and [*parts, Part(text[start:end], None, start)]
 
 
-def _compact(given: Node, out: Assembly) -> list[Part]:
-    """A tool's input as compact ASCII JSON, keeping from the source whatever is spelled the same."""
+def _compact_json(given: Node, out: Assembly) -> list[Part]:
+    """Write a tool's input as compact ASCII JSON, copying from the source whatever is spelled the same."""
     if not given.present or given.holds(list):
         return [Part("{}", _CALL)]
     wanted = json.dumps(given.value, separators=(",", ":"))
@@ -186,7 +195,7 @@ def _compact(given: Node, out: Assembly) -> list[Part]:
     if given.text[start:end] == wanted:
         return [Part(wanted, None, start)]
     out.leave_out(given, COMPACTED.text)
-    if (parts := _with_escapes(given.text, start, end)) and "".join([part.text for part in parts]) == wanted:
+    if (parts := _escape_non_ascii(given.text, start, end)) and "".join([part.text for part in parts]) == wanted:
         return parts
     theirs, ours = list(_TOKEN.finditer(given.text, start, end)), _TOKEN.findall(wanted)
     if len(theirs) != len(ours):  # duplicate keys
@@ -195,6 +204,7 @@ def _compact(given: Node, out: Assembly) -> list[Part]:
 
 
 def _respell(old: re.Match[str], new: str) -> Iterator[Part]:
+    """Yield the parts of the JSON token `new`, copying from the token `old` the characters that are the same."""
     if old[0] == new:
         yield Part(new, None, old.start())
         return
@@ -211,7 +221,8 @@ def _respell(old: re.Match[str], new: str) -> Iterator[Part]:
     yield Part(old.string[kept_from:at], None, kept_from)
 
 
-def _result(result: Node, out: Assembly, tool_named: Callable[[Any], Any]) -> list[Block]:
+def _result_blocks(result: Node, out: Assembly, tool_named: Callable[[Any], Any]) -> list[Block]:
+    """Return a tool's result as one block that is labelled with its tool, or nothing if it is blank."""
     call_id, content = result["tool_use_id"], result["content"]
     if isinstance(call_id.value, dict | list):
         raise crash(call_id, "a string")
@@ -225,5 +236,5 @@ def _result(result: Node, out: Assembly, tool_named: Callable[[Any], Any]) -> li
                 out.leave_out(item, f"{kind_of(item)} block in a tool's result")
         draft = joined_parts(texts, "\n")
     else:
-        draft = Draft(_shown(content, out) if content.value else [])
+        draft = Draft(_as_printed(content, out) if content.value else [])
     return [Block(f"result {tool}", draft)] if stripped(draft, "a tool's result").text else []

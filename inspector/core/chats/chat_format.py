@@ -20,7 +20,7 @@ Provenance = Literal["json", "other", "bundle"]
 
 
 class Continuation(NamedTuple):
-    """For some of the lines of a longer chat: what the rest of it has settled."""
+    """What the rest of a long chat has settled, for reading some of its lines alone."""
 
     format: str | None  # None if MemPalace reads it as no format
     mark: str | None  # for the records; None leaves it to these lines
@@ -32,6 +32,8 @@ _MOST_REMEMBERED = 1 << 21
 
 
 class _Lines(NamedTuple):
+    """A text parsed as JSON Lines."""
+
     records: list[Node]
     strays: list[Range]  # lines that are not JSON objects
     last_value: Any
@@ -67,7 +69,7 @@ class Document:
 
     @cached_property
     def root(self) -> Node:
-        """The whole text's value, which is INVALID if it is not one."""
+        """The whole text as one JSON value. Its `value` is INVALID if the text is not one."""
         bare = self.text.strip(" \t\r\n")
         known = len(self.records) + len(self.strays) == 1 and self._only_line is not INVALID and bare == bare.strip()
         start = self.text.index(bare[:1])
@@ -75,11 +77,15 @@ class Document:
 
 
 class Block(NamedTuple):
+    """One piece of a message as MemPalace reads it, such as its text, a tool call or a result."""
+
     label: str
     draft: Draft
 
 
 class Message(NamedTuple):
+    """One message as MemPalace reads it."""
+
     role: str
     blocks: list[Block]
 
@@ -98,6 +104,8 @@ Thread = list[Message]
 
 
 class Footer(NamedTuple):
+    """Text that MemPalace appends to each transcript of a format."""
+
     text: str
     reason: Reason
 
@@ -172,4 +180,5 @@ def injected_tags() -> tuple[str, ...]:
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
+    """Return the JSON objects in a list, or nothing if the value is not a list."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

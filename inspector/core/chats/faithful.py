@@ -1,6 +1,6 @@
 """Tools for the faithful reading of a chat: the turns that its people saw, whatever MemPalace makes of it.
 
-The first step can be done for any lines alone. The second sees all the notes, but needs few of the words.
+A chat with one record to a line is read in two steps, so that a large one can be read in pages: see `LineReader`.
 """
 
 import re
@@ -21,55 +21,60 @@ _NOT_WORDS = ("type", "id", "call_id", "signature", "image_url", "source", "inli
 
 
 def records_of(document: Document) -> list[Node]:
-    """Of JSON Lines, also when they were gathered into an array, or a single one was saved with indentation."""
+    """Return the records of JSON Lines, even if they were gathered into an array or one was saved with indents."""
     root = document.root
     return list(root) or ([root] if root.holds(dict) else document.records)
 
 
 def word(node: Node) -> str:
-    """A name or a type."""
+    """Return a short string such as a name, a type or an id, cut to 80 characters; or "" if it is no string."""
     return node.value[:80] if node.holds(str) else ""
 
 
 def excerpts(node: Node, ranges: Iterable[Range]) -> list[Excerpt]:
-    """Of stretches of one string. Blank ones are left out."""
+    """Return an excerpt for each range of one string, leaving out those that are blank."""
     found = (Excerpt(node.value[start:end], start, end, "", node) for start, end in ranges)
     return [excerpt for excerpt in found if excerpt.text.strip()]
 
 
 def whole(node: Node) -> list[Excerpt]:
+    """Return one excerpt of a whole string, or nothing if it is blank or not a string."""
     is_blank = not node.holds(str) or not node.value or node.value.isspace()
     return [] if is_blank else [Excerpt(node.value, 0, len(node.value), "", node)]
 
 
 def strings_in(content: Node) -> list[Node]:
-    """A string, or the texts of a block or of a list of blocks."""
+    """Return the strings of a message's content, which is a string, a block or a list of either."""
     parts = list(content) or [content]
     return [node for part in parts for node in (part, part["text"]) if node.holds(str)]
 
 
 def words_in(*contents: Node) -> list[Excerpt]:
+    """Return an excerpt for each string in these contents that is not blank."""
     return [excerpt for content in contents for node in strings_in(content) for excerpt in whole(node)]
 
 
-def _leaves(node: Node, key: str = "", depth: int = 0) -> list[tuple[str, Node]]:
-    """Every string inside a value, with the nearest key above it."""
+def _nested_strings(node: Node, key: str = "", depth: int = 0) -> list[tuple[str, Node]]:
+    """List every string inside a value, each with the nearest key above it. Ids and image data are left out."""
     value = node.value
     if type(value) is str:
         return [(key, node)]
     found = []
     if type(value) is list and depth < _DEEPEST:
         for item in node:
-            found += _leaves(item, key, depth + 1)
+            found += _nested_strings(item, key, depth + 1)
     elif type(value) is dict and depth < _DEEPEST:
         for own_key, member in value.items():
             if own_key not in _NOT_WORDS and type(member) in (str, list, dict):
-                found += _leaves(node[own_key], own_key or key, depth + 1)
+                found += _nested_strings(node[own_key], own_key or key, depth + 1)
     return found
 
 
 def _lines_inside(outer: Node, inner: Node) -> list[Excerpt]:
-    """Of a string in the JSON that another string holds. Its own escapes stay, but for line feeds."""
+    """Return an excerpt for each line of `inner`, a string in the JSON that the string `outer` holds.
+
+    The inner string is split at its escaped line feeds, and its other escapes stay as they are.
+    """
     start, end = inner.span
     line_feeds = (escape.span() for escape in ESCAPE.finditer(outer.value, start, end) if escape[0] == r"\n")
     edges = [start + 1, *chain.from_iterable(line_feeds), end - 1]
@@ -77,12 +82,12 @@ def _lines_inside(outer: Node, inner: Node) -> list[Excerpt]:
 
 
 def fields(node: Node) -> list[Excerpt]:
-    """A tool's input or output as `key: value` lines. JSON that is written inside a string is opened too."""
+    """Return a tool's input or output as `key: value` lines. JSON that is written inside a string is opened too."""
     if node.holds(str) and re.match(r'\{\s*"', node.value) and type(inner := parse(node.value)) is dict:
         root = Node.root(inner, node.value, Range(0, len(node.value)))
-        found = [(key, _lines_inside(node, leaf)) for key, leaf in _leaves(root)]
+        found = [(key, _lines_inside(node, leaf)) for key, leaf in _nested_strings(root)]
     else:
-        found = [(key, whole(leaf)) for key, leaf in _leaves(node)]
+        found = [(key, whole(leaf)) for key, leaf in _nested_strings(node)]
     is_plain = all(key in ("", "text", "output") for key, _ in found)
     labelled: list[Excerpt] = []
     for key, lines in found:
@@ -91,33 +96,38 @@ def fields(node: Node) -> list[Excerpt]:
 
 
 def turn(speaker: Speaker, kind: Kind, parts: Iterable[Excerpt], name: str = "", manner: Manner = PLAIN) -> list[Turn]:
-    """One turn with each part on a line of its own, or none if there is nothing in it. A call needs only its name."""
+    """Make a list of one turn with each part on its own line, or an empty list. A named call needs no parts."""
     lines = tuple(part._replace(lead="\n" + part.lead) if index else part for index, part in enumerate(parts))
     return [Turn(speaker, kind, lines, name, manner)] if lines or (kind == "call" and name) else []
 
 
 def injected(parts: Iterable[Excerpt], name: str, *, is_routine: bool = True) -> list[Turn]:
+    """Make the turn for text that the chat's program added, and that nobody said."""
     return [one._replace(is_routine=is_routine) for one in turn("system", "injected", parts, name)]
 
 
 def call(name: str, given: Node) -> list[Turn]:
+    """Make the turn for a call of the tool `name` with the input `given`."""
     return turn("assistant", "call", fields(given), name or "tool")
 
 
 def result(name: str, content: Node) -> list[Turn]:
+    """Make the turn for a result of the tool `name`."""
     return turn("tool", "result", fields(content), name or "tool")
 
 
 def abandoning(turns: list[Turn], is_abandoned: bool) -> list[Turn]:
+    """Return the turns, marked as abandoned if `is_abandoned`."""
     return [one._replace(abandoned=True) for one in turns] if is_abandoned else turns
 
 
 def titled(turns: list[Turn], title: str) -> list[Turn]:
+    """Return the turns with the first one marked as opening a conversation of this title."""
     return [turns[0]._replace(opens=title or "(untitled)"), *turns[1:]] if turns else []
 
 
 def ancestry(parents: Mapping[str, str], leaf: str) -> set[str]:
-    """The leaf, and all above it."""
+    """Return the id `leaf` and the ids of all its ancestors."""
     found = set()
     while leaf in parents and leaf not in found:
         found.add(leaf)
@@ -126,7 +136,11 @@ def ancestry(parents: Mapping[str, str], leaf: str) -> set[str]:
 
 
 def left_behind(parents: Mapping[str, str], contenders: Iterable[str], leaf: str = "") -> set[str]:
-    """Of contenders with one parent, the one above `leaf` stands, or else the last. The rest go, with their heirs."""
+    """Return the ids of the messages on abandoned branches.
+
+    Among `contenders` that share a parent, the one that leads to `leaf` is kept, or else the last. The others are
+    abandoned, with all their descendants.
+    """
     standing = ancestry(parents, leaf)
     siblings: dict[str, list[str]] = {}
     for key in dict.fromkeys(contenders):
@@ -149,10 +163,10 @@ def left_behind(parents: Mapping[str, str], contenders: Iterable[str], leaf: str
     return gone
 
 
-_TYPED_INSIDE = ("user_query", "command-args", "user-memory-input")
+_TAGS_AROUND_SPEECH = ("user_query", "command-args", "user-memory-input")
 _LINE_START_TAG = re.compile(r"(?m)^[ \t]*<")
 _COMMAND = re.compile(r"<command-name>([^<\n]{1,60})</command-name>")
-_WHOLLY_ADDED = {
+_INJECTED_OPENINGS = {
     "[Request interrupted by user": "interruption",
     "# AGENTS.md instructions for ": "AGENTS.md",
     "Caveat: The messages below were generated by the user while running local commands": "caveat",
@@ -165,16 +179,18 @@ def _opening_tag() -> re.Pattern[str]:
     return re.compile(rf"[ \t]*<({'|'.join(injected_tags())})(?: [^>\n]*)?>")
 
 
-class _Tagged(NamedTuple):
+class _TaggedBlock(NamedTuple):
+    """A stretch of a user's message inside a tag that a program injects, such as <system-reminder>."""
+
     tag: str
     start: int
     inside: Range
     end: int
 
 
-def _tagged(text: str, at: int) -> list[_Tagged]:
-    """Each block that opens a line, or that follows another."""
-    found: list[_Tagged] = []
+def _tagged_blocks(text: str, at: int) -> list[_TaggedBlock]:
+    """Find each tagged block from offset `at` on that starts a line or directly follows another."""
+    found: list[_TaggedBlock] = []
     unclosed, opening_tag = set(), _opening_tag()
     while True:
         opening = opening_tag.match(text, at) if found else None
@@ -186,25 +202,25 @@ def _tagged(text: str, at: int) -> list[_Tagged]:
         if tag in unclosed or (closing := text.find(f"</{tag}>", at)) < 0:
             unclosed.add(tag)
             continue
-        found.append(_Tagged(tag, opening.start(), Range(at, closing), closing + len(f"</{tag}>")))
+        found.append(_TaggedBlock(tag, opening.start(), Range(at, closing), closing + len(f"</{tag}>")))
         at = found[-1].end
 
 
 def prompt(node: Node, manner: Manner = PLAIN, start: int = 0) -> list[Turn]:
-    """The turns in one string of a user's message, from `start` on."""
+    """Split one string of a user's message, from `start` on, into what they typed and what was injected."""
     text, turns = node.value, []
-    if name := next((name for opening, name in _WHOLLY_ADDED.items() if text.startswith(opening, start)), None):
+    if name := next((name for opening, name in _INJECTED_OPENINGS.items() if text.startswith(opening, start)), None):
         return injected(excerpts(node, [Range(start, len(text))]), name)
     if context := _AFTER_IDE_CONTEXT.match(text, start):
         turns, start = injected(excerpts(node, [Range(*context.span())]), "editor's context"), context.end()
-    blocks = _tagged(text, start)
+    blocks = _tagged_blocks(text, start)
     if not blocks:
         return turns + turn("user", "speech", excerpts(node, [Range(start, len(text))]), manner=manner)
     command = _COMMAND.search(text)
     for tag, first, between_tags, stop in blocks:
         turns += turn("user", "speech", excerpts(node, [trimmed(text, start, first)]), manner=manner)
         inside = excerpts(node, [trimmed(text, *between_tags)])
-        if tag in _TYPED_INSIDE:
+        if tag in _TAGS_AROUND_SPEECH:
             typed = Manner(Occasion.COMMAND_ARGUMENTS, f"after {command[1]}") if command else manner
             turns += turn("user", "speech", inside, manner=typed)
         elif tag == "command-name":
@@ -233,11 +249,12 @@ _PENDING = "\uffff"  # around the id of a call whose tool is not known yet
 
 
 def awaits_a_tool(turn: Turn) -> bool:
+    """Tell whether a turn still lacks its tool's name, because the call is on an earlier page."""
     return _PENDING in turn.name or _PENDING in turn.manner.words
 
 
 def with_tool_named(turn: Turn, tools: Mapping[str, str]) -> Turn:
-    """For a turn of a continued reader, given the calls of the lines before."""
+    """Fill in the tool's name that a turn awaits. `tools` has the tools of earlier calls, by call id."""
 
     def named(label: str, unknown: str) -> str:
         if label.count(_PENDING) != 2:
@@ -251,20 +268,22 @@ def with_tool_named(turn: Turn, tools: Mapping[str, str]) -> Turn:
 
 
 class MessageReader:
-    """It remembers each call, so that a result can name its tool."""
+    """A reader that makes turns of messages. It remembers each call, so that a result can name its tool."""
 
     def __init__(self, *, is_continued: bool = False) -> None:
-        """If it `is_continued`, a call that it has not seen may be on an earlier line: see `with_tool_named`."""
+        """Set `is_continued` when starting mid-chat, where a result's call may be on an earlier line."""
         self.tools: dict[str, str] = {}
         self._is_continued = is_continued
 
     def _tool_of(self, call_id: Node, otherwise: str = "") -> str:
+        """Return the name of a call's tool, or a placeholder for `with_tool_named` to fill in later."""
         key = word(call_id)
         if key not in self.tools and key and self._is_continued:
             return f"{_PENDING}{key}{_PENDING}{otherwise}"
         return self.tools.get(key) or otherwise
 
     def message(self, role: str, content: Node, name: str = "") -> list[Turn]:
+        """Read the content of one message. `name` is the tool's, if the message is a tool's result."""
         role = role.strip().lower()
         if role in _TOOLS:
             return result(name, content)
@@ -273,7 +292,7 @@ class MessageReader:
         return [one for block in list(content) or [content] for one in self._block(block, role in _USERS)]
 
     def chat_message(self, message: Node) -> list[Turn]:
-        """One with a `role` and `content`, and perhaps `tool_calls`."""
+        """Read a message object that has a `role` and `content`, and perhaps `tool_calls`."""
         name = word(message["toolName"]) or self._tool_of(message["tool_call_id"])
         turns = self.message(word(message["role"]), message["content"], name)
         for made in (*message["tool_calls"], *message["toolCalls"]):
@@ -297,6 +316,7 @@ class MessageReader:
         return turn("assistant", "speech", words_in(block))
 
     def call(self, call_id: Node, name: Node, given: Node) -> list[Turn]:
+        """Read a tool call and remember its tool. A plan or an artifact inside it counts as speech."""
         tool = self.tools[word(call_id)] = word(name)
         key, manner = _SPOKEN_IN_A_CALL.get(tool, ("", PLAIN))
         return turn("assistant", "speech", whole(given[key]) if key else [], manner=manner) or call(tool, given)
@@ -305,7 +325,7 @@ class MessageReader:
         return result(self._tool_of(call_id), content)
 
     def _result(self, tool: str, content: Node) -> list[Turn]:
-        """A user's words can be in one: why they refused the call, or their answers to its questions."""
+        """Read a tool's result, and pick out any words of the user: a reason for refusing, or answers."""
         texts = strings_in(content)
         if len(texts) == 1 and (refusal := _REFUSAL.match(texts[0].value)):
             notice = turn("tool", "result", excerpts(texts[0], [Range(*refusal.span())]), tool or "tool")
@@ -327,7 +347,7 @@ class MessageReader:
 
 
 class RecordTurns(NamedTuple):
-    """What one record says."""
+    """The turns of one record, as `LineReader.notes` finds them."""
 
     at: int  # the record's offset in the text
     turns: list[Turn]
@@ -335,12 +355,17 @@ class RecordTurns(NamedTuple):
 
 
 def in_order(notes: list[RecordTurns]) -> list[Turn]:
+    """Join the turns of all records, for a format in which no record affects another."""
     return [turn for note in notes for turn in note.turns]
 
 
 @dataclass(frozen=True)
 class LineReader:
-    """`resolve` may drop, reorder or relabel turns. Of their words it may use only `Turn.gist`."""
+    """The faithful reader of a format with one record to a line. It works in two steps.
+
+    `notes` reads any lines alone. `resolve` then sees the notes of the whole chat, and may drop, reorder or relabel
+    turns. Of their words it may use only `Turn.gist`, which is all that the index of a large chat keeps.
+    """
 
     notes: Callable[[str, MessageReader], Iterable[RecordTurns]]
     resolve: Callable[[list[RecordTurns]], list[Turn]] = in_order

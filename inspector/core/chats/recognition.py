@@ -1,4 +1,4 @@
-"""Telling which chat format a text is in."""
+"""Recognition of a text's chat format from its first characters."""
 
 import json
 import re
@@ -15,6 +15,7 @@ HEAD_SIZES = (1 << 15, 1 << 20)
 
 
 def _line_values(head: str) -> list[Any]:
+    """Parse the lines that hold a JSON object, including those that are cut short."""
     values = []
     for line in head.split("\n", 2000)[:2000]:
         line = line.strip()
@@ -27,6 +28,7 @@ def _line_values(head: str) -> list[Any]:
 
 
 def _format_of(value: Any, records: list[dict[str, Any]]) -> ChatFormat | None:
+    """Find the format of a text, given its value as one JSON document and its records as JSON Lines."""
     for chat in FORMATS:
         if chat.by_line and any(map(chat.resembles, records)):
             return chat
@@ -54,7 +56,7 @@ def may_be_a_chat(head: str) -> bool:
 
 
 def recognise(text: str, provenance: Provenance = "json") -> ChatFormat | None:
-    """The format that a text is in, judged by its start, whether or not MemPalace can read it."""
+    """Return a text's chat format, judged by its start, whether or not MemPalace can read it; or None."""
     for size in HEAD_SIZES:
         head = text[:size].lstrip("\ufeff").lstrip().replace("\r", "\n")
         if chat := next((one for one in FORMATS if one.text_opening and one.text_opening.match(head)), None):

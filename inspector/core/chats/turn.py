@@ -56,6 +56,8 @@ PLAIN = Manner(Occasion.PLAIN)
 
 
 class Turn(NamedTuple):
+    """One thing that was said or done in a chat: speech, thinking, a tool call, its result, or injected text."""
+
     speaker: Speaker
     kind: Kind
     excerpts: tuple[Excerpt, ...]
@@ -71,7 +73,7 @@ class Turn(NamedTuple):
 
     @property
     def gist(self) -> str:
-        """Its words, as far as it takes to know them again."""
+        """A short key for comparing turns: the words themselves, or their start and a checksum if they are long."""
         words = self.text.strip() if self.speaker in ("assistant", "tool") else " ".join(self.text.split())
         if len(words) <= _LONGEST_GIST:
             return words
@@ -83,11 +85,11 @@ class Turn(NamedTuple):
         return self.kind == "speech" and not self.abandoned
 
     def saying(self, excerpts: tuple[Excerpt, ...]) -> "Turn":
-        """The same turn with other excerpts. `_replace` takes three times as long."""
+        """Return the same turn with other excerpts. `_replace` takes three times as long."""
         return Turn(self.speaker, self.kind, excerpts, *self[3:])
 
     def placed_excerpts(self) -> list[tuple[int, Excerpt]]:
-        """Each with the offset of its own text in the turn's."""
+        """Pair each excerpt with the offset at which its text starts in the turn's text."""
         placed, at = [], 0
         for excerpt in self.excerpts:
             placed.append((at + len(excerpt.lead), excerpt))
@@ -96,7 +98,7 @@ class Turn(NamedTuple):
 
 
 class Spelling:
-    r"""Offsets in a text, against offsets in how the source writes it.
+    r"""A map between offsets in a text and offsets in its written form, which has JSON escapes.
 
     >>> spelling = Spelling("a\nb", r"a\nb")
     >>> spelling.written_offset(2), spelling.offset_at(2), spelling.offset_at(3)
@@ -114,11 +116,12 @@ class Spelling:
             self._ends.append(escape.end())
 
     def written_offset(self, offset: int) -> int:
+        """Map an offset in the text to one in its written form."""
         passed = bisect_right(self._offsets_after, offset) - 1
         return self._ends[passed] + offset - self._offsets_after[passed]
 
     def offset_at(self, written_offset: int) -> int:
-        """Inside an escape, it is that of the escaped character."""
+        """Map an offset in the written form to the text. One inside an escape maps to the escaped character."""
         passed = bisect_right(self._ends, written_offset) - 1
         if passed < len(self._starts):
             written_offset = min(written_offset, self._starts[passed])

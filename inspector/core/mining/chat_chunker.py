@@ -16,12 +16,14 @@ _MOST_LINE_FEEDS_IN_A_PARAGRAPH = 20
 
 
 class _Unit(NamedTuple):
+    """An exchange, a paragraph or a group of lines: what becomes a drawer unless it is too long or too short."""
+
     pieces: Pieces
     joiner: Range  # the line feeds before it, which are kept if it joins the drawer before
 
 
 def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
-    """Each quoted line with the lines up to the next, and before them whatever opens the text."""
+    """Yield the text before the first quoted line, then each quoted line with the lines up to the next."""
     opening = text[: max(quotes[0][0] - 1, 0)]
     start = len(opening) - len(opening.lstrip("\n"))
     yield _Unit([Range(start, start + len(opening.strip("\n")))], Range(0, 0))
@@ -36,7 +38,8 @@ def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
         trailing = len(body) - kept
 
 
-def _separated(text: str, stretches: Iterable[str], separator: int) -> list[_Unit]:
+def _units_from(text: str, stretches: Iterable[str], separator: int) -> list[_Unit]:
+    """Make a unit of each stretch that is not blank. `separator` is the length of the gap between stretches."""
     units, at = [], 0
     for stretch in stretches:
         if stretch.strip():
@@ -46,19 +49,20 @@ def _separated(text: str, stretches: Iterable[str], separator: int) -> list[_Uni
 
 
 def _units(text: str, by_exchange: bool) -> Iterable[_Unit]:
+    """Split a text into exchanges if it has enough quoted lines, or else into paragraphs or groups of lines."""
     quotes = [Range(*line.span()) for line in QUOTE_LINE.finditer(text)]
     if len(quotes) >= LEAST_EXCHANGES or by_exchange:
         return _exchanges(text, quotes)
-    paragraphs = _separated(text, text.split("\n\n"), 2)
+    paragraphs = _units_from(text, text.split("\n\n"), 2)
     if len(paragraphs) > 1 or text.count("\n") <= _MOST_LINE_FEEDS_IN_A_PARAGRAPH:
         return paragraphs
     lines = text.split("\n")
     groups = ("\n".join(lines[at : at + _LINES_IN_A_GROUP]) for at in range(0, len(lines), _LINES_IN_A_GROUP))
-    return _separated(text, groups, 1)
+    return _units_from(text, groups, 1)
 
 
 def _cuts(unit: str, size: int) -> Iterator[int]:
-    """After the last space in the second half of each drawer, if there is one."""
+    """Yield where to cut a long unit: after the last space in each drawer's second half, or else at its full size."""
     at = 0
     while len(unit) - at > size:
         space = max(unit.rfind(character, at + size // 2, at + size) for character in " \t\n")
@@ -66,8 +70,8 @@ def _cuts(unit: str, size: int) -> Iterator[int]:
         yield at
 
 
-def _part(pieces: Pieces, first: int, stop: int) -> Pieces:
-    """Characters `first` to `stop` of the text that the pieces make up."""
+def _slice_pieces(pieces: Pieces, first: int, stop: int) -> Pieces:
+    """Return the ranges of characters `first` to `stop` of the text that the pieces make up."""
     part = []
     for start, end in pieces:
         if max(first, 0) < min(stop, end - start):
@@ -77,7 +81,7 @@ def _part(pieces: Pieces, first: int, stop: int) -> Pieces:
 
 
 def chat_drawers(text: str, sizes: Sizes, *, by_exchange: bool = False) -> list[Pieces]:
-    """`by_exchange` is for a part of a text that has enough quoted lines in all."""
+    """Cut a transcript into drawers. Set `by_exchange` for a part of a text that has enough quoted lines in all."""
     drawers: list[Pieces] = []
     last_length = 0
     for pieces, joiner in _units(text, by_exchange):
@@ -90,6 +94,6 @@ def chat_drawers(text: str, sizes: Sizes, *, by_exchange: bool = False) -> list[
             last_length = joined_length
             continue
         for first, stop in pairwise([0, *_cuts(unit, sizes.size), len(unit)]):
-            drawers.append(_part(pieces, first, stop))
+            drawers.append(_slice_pieces(pieces, first, stop))
             last_length = stop - first
     return drawers

@@ -32,6 +32,8 @@ _IN_A_DRAWER = Reason("whitespace that the chunker trims from a prompt or a para
 
 
 class Removal(NamedTuple):
+    """A stretch of the text that is in no drawer, with the reason."""
+
     start: int
     end: int
     reason: Reason
@@ -44,7 +46,10 @@ def removal_for(exclusion: Exclusion, start: int, end: int) -> Removal:
 
 @dataclass
 class Chunking:
-    """Both ends of the drawers ascend, and so do the removals. Every character is in a drawer or in a removal."""
+    """The drawers of one text as ranges, and the removals between them.
+
+    Both ends of the drawers ascend, and so do the removals. Every character is in a drawer or in a removal.
+    """
 
     starts: "array[int]" = field(default_factory=lambda: array("q"))
     ends: "array[int]" = field(default_factory=lambda: array("q"))
@@ -54,6 +59,7 @@ class Chunking:
 
     @classmethod
     def of_nothing(cls, length: int, exclusion: Exclusion) -> "Chunking":
+        """Make the chunking of a text of this length that gets no drawer at all."""
         return cls(removals=[removal_for(exclusion, 0, length)], exclusion=exclusion)
 
     def __len__(self) -> int:
@@ -61,14 +67,16 @@ class Chunking:
 
     @property
     def covered_to(self) -> int:
+        """The offset up to which the drawers and removals account for the text."""
         return max(self.ends[-1] if self.ends else 0, self.removals[-1].end if self.removals else 0)
 
     def skip_to(self, offset: int) -> None:
-        """What lies between the last drawer and `offset` is whitespace."""
+        """Record any text up to `offset` that is not yet accounted for as whitespace between drawers."""
         if self.covered_to < offset:
             self.removals.append(Removal(self.covered_to, offset, _AT_A_CUT))
 
     def add(self, pieces: Pieces) -> None:
+        """Append a drawer that is made of these ranges, and record the gaps before and between them."""
         start, end = pieces[0][0], pieces[-1][1]
         self.skip_to(start)
         for (_, gap_start), (gap_end, _) in pairwise(pieces):
@@ -78,15 +86,15 @@ class Chunking:
         self.ends.append(end)
 
     def touching(self, start: int, end: int) -> range:
-        """The drawers that hold any of text[start:end]."""
+        """Return the numbers of the drawers that hold any of text[start:end]."""
         return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
 
     def holding(self, start: int, end: int) -> range:
-        """The drawers that reach over all of it."""
+        """Return the numbers of the drawers that reach over all of text[start:end]."""
         return range(bisect_left(self.ends, end), bisect_right(self.starts, start))
 
     def removals_in(self, start: int, end: int) -> Iterator[Removal]:
-        """Cut to the range."""
+        """Yield the removals that overlap text[start:end], each clipped to that range."""
         for index in range(bisect_right(self.removals, start, key=attrgetter("end")), len(self.removals)):
             removal = self.removals[index]
             if removal.start >= end:
@@ -94,6 +102,7 @@ class Chunking:
             yield removal._replace(start=max(removal.start, start), end=min(removal.end, end))
 
     def content(self, index: int, text: str) -> str:
+        """Return the text of one drawer, given the whole text that was cut."""
         start, end = self.starts[index], self.ends[index]
         edits = (Edit(gap.start - start, gap.end - start, "", gap.reason) for gap in self.removals_in(start, end))
         return apply_edits(text[start:end], edits)
@@ -109,6 +118,7 @@ class RunDrawers(NamedTuple):
 
     @property
     def own(self) -> range:
+        """The numbers of the drawers that belong to this source, and not to another item of its bundle."""
         return range(len(self.chunking)) if self.share is None else self.share
 
 
@@ -131,12 +141,14 @@ CHUNKER = Transform(
 
 
 def chunker_effect(text: str, placed: RunDrawers, within: Range) -> Effect:
+    """Remove from a run's text whatever the chunker leaves out of every drawer, within the given range."""
     base = placed.base
     removals = placed.chunking.removals_in(base + within[0], base + within[1])
     return Effect.of(text, (Edit(gap.start - base, gap.end - base, "", gap.reason) for gap in removals))
 
 
 def _stored(backend: str, text: str) -> Effect:
+    """Replace the characters that this back end cannot store: NULs and lone surrogates."""
     if backend not in _NUL_BECOMES or ("\0" not in text and (text.isascii() or not _UNSTORABLE.search(text))):
         return Effect(text, added=0)
     nul, surrogate = (Reason(f"{backend} cannot store {what}") for what in ("a NUL", "a lone surrogate"))
@@ -151,6 +163,7 @@ def _stored(backend: str, text: str) -> Effect:
 
 @cache
 def storage(backend: str) -> Transform:
+    """Make the stage that shows what writing to this back end changes."""
     description = Description(
         f"Writes each drawer to the palace, whose back end is {backend}.",
         b"a\0b" if backend == "chroma" else b"",

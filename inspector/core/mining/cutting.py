@@ -16,10 +16,13 @@ from inspector.core.mining.settings import Mine, Sizes
 from inspector.core.system.errors import Crash, NotIngested, StageError
 
 BETWEEN_CONVERSATIONS = "\n\n"
-STOPS_THE_RUN = Exclusion("MemPalace crashes on it, which stops the whole mine", False, cure="mend it or move it away")
+STOPS_THE_RUN = Exclusion(
+    "MemPalace crashes on it, which stops the whole mine", False, cure="repair the file, or move it out of the folder"
+)
 
 
 def exclusion_for(error: StageError) -> Exclusion:
+    """Turn a stage's error into the reason why its file gets no drawer."""
     if isinstance(error, Crash):
         return STOPS_THE_RUN
     if isinstance(error, NotIngested):
@@ -28,6 +31,7 @@ def exclusion_for(error: StageError) -> Exclusion:
 
 
 def digest_of(conversation: str) -> str:
+    """Hash a conversation's text, so that a copy of it in another file can be recognised."""
     from hashlib import sha256  # slow to import, and a project file needs none
 
     return sha256(conversation.strip().encode()).hexdigest()
@@ -45,7 +49,7 @@ def duplicate_of(source: str) -> Exclusion:
     return Exclusion("the palace has this conversation from another file", by_design=True, detail=source)
 
 
-def _without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking:
+def _chunk_without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking:
     """Chunk what is left, and put the drawers back in terms of the whole text."""
     edits = [Edit(removal.start, removal.end, "", removal.reason) for removal in left_out]
     back = Account.of(edits).reversed()
@@ -61,6 +65,7 @@ def _without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking:
 
 
 def _cut_chat(text: str, conversations: Sequence[Range], sizes: Sizes, filed: dict[str, str]) -> Chunking:
+    """Cut a transcript into drawers, leaving out the conversations whose digests are already `filed`."""
     if not text.strip():
         return Chunking.of_nothing(len(text), EMPTY)
     if has_lone_surrogate(text):
@@ -75,13 +80,13 @@ def _cut_chat(text: str, conversations: Sequence[Range], sizes: Sizes, filed: di
             left_out.append(removal_for(duplicate_of(filed[digest]), start, end))
         else:
             kept_one = True
-    chunking = _without(text, left_out, sizes)
+    chunking = _chunk_without(text, left_out, sizes)
     chunking.digests = tuple(digest for digest in digests if digest not in filed)
     return chunking
 
 
 def cut(text: str, mine: Mine, eligibility: Eligibility, conversations: Sequence[Range] = ()) -> Chunking:
-    """`conversations` are those of a bundle; any other text is one."""
+    """Cut a file's final text as this mine would. `conversations` are the ranges of a bundle's, if it is one."""
     if exclusion := eligibility.exclusion(mine.mode):
         return Chunking.of_nothing(len(text), exclusion)
     if mine.mode == "convos":
@@ -92,8 +97,9 @@ def cut(text: str, mine: Mine, eligibility: Eligibility, conversations: Sequence
 
 
 class GrowingChunker:
-    """A quoted line that is too long to join the drawer before it settles all the drawers up to there.
+    """A chat chunker that takes a transcript in pieces, and holds only the text that is not yet cut.
 
+    A quoted line that is too long to join the drawer before it settles all the drawers up to there.
     The pieces must meet between visible characters.
     """
 
@@ -106,6 +112,7 @@ class GrowingChunker:
         self.settled_to = 0
 
     def _settle(self, text: str) -> None:
+        """Cut the next stretch of text into drawers that no later text can change."""
         base = self.settled_to
         for pieces in chat_drawers(text, self._mine.sizes, by_exchange=True):
             self._chunking.add([Range(base + start, base + end) for start, end in pieces])
@@ -124,7 +131,7 @@ class GrowingChunker:
         self._waiting.append(piece)
 
     def finished_with(self, last_piece: str) -> Chunking:
-        """The drawers, if the text ends in this piece. It is not kept, so a longer one can take its place."""
+        """Return the drawers as if the text ended with this piece. A longer piece may be tried later."""
         text = "".join([*self._waiting, last_piece])
         if not self.settled_to:
             return cut(text, self._mine, self._eligibility)

@@ -13,6 +13,8 @@ Parts = tuple[str, ...]
 
 
 class Rule(NamedTuple):
+    """One pattern of a .gitignore, or of the `exclude_patterns` in mempalace.yaml."""
+
     line: str  # as written
     home: str  # the file that it is in, from the root
     depth: int  # how many folders lie between the root and that file
@@ -37,6 +39,7 @@ class Rule(NamedTuple):
 
 
 def parse_rules(lines: Iterable[str], home: str, depth: int) -> list[Rule]:
+    """Parse the lines of the file `home`, which lies `depth` folders below the root."""
     rules = []
     for line in map(str.strip, lines):
         if line.startswith("#"):
@@ -60,7 +63,7 @@ def gitignore_rules(root: Path, folder: Parts) -> list[Rule]:
 
 
 def ignoring_rule(rules: Sequence[Rule], path: Parts, is_folder: bool) -> Rule | None:
-    """The last rule that matches decides."""
+    """Return the rule that ignores a path, or None. The last rule that matches decides."""
     deciding = next((rule for rule in reversed(rules) if rule.matches(path, is_folder)), None)
     return deciding if deciding and deciding.ignores else None
 
@@ -69,6 +72,7 @@ CONFIG_NAMES = ("mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
 
 
 def config_of(root: Path) -> Path | None:
+    """Return the folder's mempalace.yaml under any of its names, or None."""
     return next((root / name for name in CONFIG_NAMES if os.path.isfile(root / name)), None)
 
 
@@ -82,7 +86,7 @@ def exclude_rules(root: Path) -> list[Rule]:
     try:
         settings = yaml.safe_load(as_saved(read_bytes(config)))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause, cure = " ".join(str(error).split()), 'mend it, and write each pattern in quotes, as in - "*.log"'
+        cause, cure = " ".join(str(error).split()), 'correct it, and write each pattern in quotes, as in - "*.log"'
         raise InspectorError(f"{config} is not valid YAML ({cause}): {cure}") from None
     patterns = settings.get("exclude_patterns") if isinstance(settings, dict) else None
     if not isinstance(patterns, list | dict):

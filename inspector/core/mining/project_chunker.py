@@ -7,7 +7,7 @@ from inspector.core.mining.settings import Mine
 
 
 class ProjectChunker:
-    """Takes the text a block at a time, and holds little more than one."""
+    """A chunker that takes a file's text a block at a time, and holds little more than one block."""
 
     def __init__(self, mine: Mine) -> None:
         self._sizes = mine.sizes
@@ -32,7 +32,7 @@ class ProjectChunker:
         visible_to = len(held.rstrip())  # the text may end here, and the last window is another matter
         while start + size < visible_to and not self._is_over_cap:
             end = self._end_of_window(held, start)
-            self._take(held[start:end], base + start)
+            self._add_window(held[start:end], base + start)
             start = end - self._sizes.overlap
         self._held = held[start:]
 
@@ -43,19 +43,20 @@ class ProjectChunker:
                 return found
         return start + size
 
-    def _take(self, window: str, at: int) -> None:
+    def _add_window(self, window: str, at: int) -> None:
+        """Make a drawer of the window at offset `at`, or note it as dropped if it is too short."""
         length = len(window.strip())
         start = at + len(window) - len(window.lstrip())
         if not length and not self._sizes.least:  # an empty drawer, put where it keeps the drawers in order
             start = max(self._chunking.covered_to, at)
         if length >= self._sizes.least:
-            self._settle_dropped(until=start)
+            self._record_dropped(until=start)
             self._chunking.add([Range(start, start + length)])
         elif length:
             self._dropped.append(Range(start, start + length))
 
-    def _settle_dropped(self, until: int) -> None:
-        """What the neighbouring drawers do not overlap of a short piece is lost."""
+    def _record_dropped(self, until: int) -> None:
+        """Record as lost the parts of the dropped pieces that no neighbouring drawer overlaps."""
         short = Exclusion(
             f"the chunker drops a piece under {self._sizes.least} characters", False, cure="lower min_chunk_size"
         )
@@ -67,6 +68,7 @@ class ProjectChunker:
         self._dropped.clear()
 
     def _exclusion(self) -> Exclusion | None:
+        """Return why the whole file gets no drawer, or None if it gets some."""
         if self._is_over_cap:
             cure = "split it, or raise --max-chunks-per-file"
             return Exclusion(f"MemPalace drops a file that makes over {self._cap:,} drawers", False, cure=cure)
@@ -79,9 +81,9 @@ class ProjectChunker:
 
     def finish(self) -> Chunking:
         if self._started and not self._is_over_cap:
-            self._take(self._held, self._length - len(self._held))
+            self._add_window(self._held, self._length - len(self._held))
         if exclusion := self._exclusion():
             return Chunking.of_nothing(self._length, exclusion)
-        self._settle_dropped(until=self._length)
+        self._record_dropped(until=self._length)
         self._chunking.skip_to(self._length)
         return self._chunking

@@ -25,7 +25,7 @@ _SIZE, _OVERLAP, _LEAST, _LEAST_OF_A_CHAT, _MAX_CHUNKS = 800, 100, 50, 30, 50_00
 
 
 class Sizes(NamedTuple):
-    """In characters. Under `least`, a project's piece is dropped, and a chat's joins the drawer before it."""
+    """Drawer sizes in characters. Under `least`, a project's piece is dropped and a chat's joins the drawer before."""
 
     size: int = _SIZE
     overlap: int = _OVERLAP
@@ -50,7 +50,7 @@ class Mine(NamedTuple):
     file_options: FileOptions = FileOptions()
 
     def resized(self, size: int | None, overlap: int | None, least: int | None) -> "Mine":
-        """As MemPalace takes these values from its settings: one that is missing or out of range gets its default."""
+        """Return this mine with other sizes. As in MemPalace, one that is missing or out of range gets its default."""
         size = size if size is not None and size >= 1 else _SIZE
         if self.mode == "convos":
             if least is None or not 0 <= least <= size:
@@ -74,7 +74,7 @@ def _config_folder() -> Path:
 
 
 def read_config() -> dict[str, Any]:
-    """MemPalace too takes a file that it cannot read for an empty one."""
+    """Read MemPalace's config.json. As in MemPalace, a file that cannot be read counts as empty."""
     file = _config_folder() / "config.json"
     try:
         config = json.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
@@ -91,12 +91,13 @@ def _whole_number(value: Any) -> int | None:
 
 
 def palace_marks(path: Path) -> list[Path]:
-    """The files that show `path` to be a palace, or to be a palace's store."""
+    """List the files that show `path` to be a palace, or to be a palace's database."""
     candidates = [path] if path.name in BACKEND_MARKS else [path / name for name in BACKEND_MARKS]
     return [candidate for candidate in candidates if os.path.isfile(candidate)]
 
 
 def _backend(config: dict[str, Any]) -> str:
+    """Return the back end that the settings name, or else that of the existing palace, or else chroma."""
     if named := config.get("backend") or os.environ.get("MEMPALACE_BACKEND"):
         return str(named).strip().lower()
     palace = os.environ.get("MEMPALACE_PALACE_PATH") or str(config.get("palace_path") or _config_folder() / "palace")
@@ -119,7 +120,7 @@ class MineOptions(NamedTuple):
         return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.file_options)
 
     def completed(self) -> "MineOptions":
-        """With MemPalace's settings wherever the user gave nothing."""
+        """Check the options, and fill in from MemPalace's settings those that the user did not give."""
         if self.mode not in (None, *MODES):
             raise unknown_name("mode", str(self.mode), MODES, "choose projects or convos")
         given = {"chunk_size": self.size, "chunk_overlap": self.overlap, "min_chunk_size": self.least}
@@ -143,6 +144,7 @@ class MineOptions(NamedTuple):
         )
 
     def mine(self, mode: Mode) -> Mine:
+        """Build the mine for one mode, with MemPalace's defaults for whatever is not set."""
         cap = _MAX_CHUNKS if self.max_chunks is None or self.max_chunks < 0 else self.max_chunks
         mine = Mine(mode, backend=self.backend or "chroma", max_chunks=cap, file_options=self.file_options)
         return mine.resized(self.size, self.overlap, self.least)
@@ -152,7 +154,7 @@ PREDICTED_VERSION = "3.11.0"
 
 
 def _installed_version() -> str | None:
-    """None if there is no MemPalace."""
+    """Return the version of the installed MemPalace without importing it, or None if there is none."""
     spec = find_spec("mempalace")
     if not spec or not spec.origin:
         return None
@@ -171,6 +173,7 @@ def _installed_version() -> str | None:
 
 
 def caveats(*, of_chats: bool) -> list[str]:
+    """List the reasons why the MemPalace installed here may not do as we predict."""
     version = _installed_version()
     found = []
     if version and version != PREDICTED_VERSION:

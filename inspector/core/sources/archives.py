@@ -17,6 +17,7 @@ from inspector.core.system.files import MAX_BYTES, as_saved, read_stream, too_la
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
+    """Turn any failure to read the ZIP inside this block into an error for the user."""
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError, RuntimeError, ValueError) as error:
@@ -28,7 +29,7 @@ def _reading(name: str) -> Iterator[None]:
 def open_archive(
     name: str, content: Path | bytes, open_member: Callable[[str, bytes], Source | Container]
 ) -> Container:
-    """Lists the chats in it; or, if it has none, every file."""
+    """Open a ZIP as a container of the chats in it, or of every file if it has no chat."""
 
     @cache
     def archive() -> zipfile.ZipFile:

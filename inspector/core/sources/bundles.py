@@ -18,7 +18,10 @@ _END = re.compile(r"\s*\]\s*\Z")
 
 
 def _conversations_in(text: str) -> dict[Item, Range]:
-    """Parsed one at a time, so that a large export is never all in memory. There are none if it is not valid JSON."""
+    """Find each conversation's range in a JSON array, or none if the JSON is invalid.
+
+    They are parsed one at a time, so that a large export is never all in memory.
+    """
     found, used, at, decode = {}, set(), 0, json.JSONDecoder().raw_decode
     for number in count(1):
         if _END.match(text, at) or not (opening := _NEXT.match(text, at)) or ("[" in opening[0]) != (number == 1):
@@ -36,7 +39,10 @@ def _conversations_in(text: str) -> dict[Item, Range]:
 
 
 def open_bundle(whole: Source) -> Container:
-    """Each item is its own slice of the file, in brackets. A file that cannot be split has no items."""
+    """Open an array of conversations as a container. Each item is its own slice of the file, in brackets.
+
+    A file that cannot be split has no items.
+    """
     encoding, errors = (whole.encoding, "replace") if whole.encoding else ("utf-8", "surrogateescape")
 
     @cache

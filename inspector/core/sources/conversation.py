@@ -13,7 +13,7 @@ from inspector.core.sources.turn_index import IndexedTurns, TurnIndex, index_tur
 
 
 class Spot(NamedTuple):
-    """A character of a turn's text."""
+    """A place in a conversation: the number of a turn, and an offset in that turn's text."""
 
     turn: int
     offset: int
@@ -25,7 +25,7 @@ _MOST_HELD_BYTES = 1 << 20
 
 
 def find_turns(source: Source, most_bytes: int | None = None) -> list[Turn] | TurnIndex:
-    """Of a large chat, only an index. `most_bytes` reads only its start."""
+    """Read a source's turns, or only an index of them if it is large. `most_bytes` reads only its start."""
     if source.is_by_line and (most_bytes or len(source.data) > _MOST_HELD_BYTES):
         return index_turns(source, most_bytes)
     return read_turns(source, most_bytes)
@@ -37,6 +37,8 @@ def _excerpts_by_start(turns: Sequence[Turn], numbers: Sequence[int]) -> _Excerp
 
 
 class Conversation:
+    """The turns of a source, with lookups between places in their text and offsets in the source's bytes."""
+
     def __init__(self, source: Source, turns: list[Turn] | TurnIndex | None = None) -> None:
         if turns is None:
             turns = find_turns(source)
@@ -47,18 +49,21 @@ class Conversation:
 
     @property
     def is_indexed(self) -> bool:
-        """If so, going through all the turns means reading the whole source."""
+        """Whether turns are read on demand, so that going through them all means reading the whole source."""
         return isinstance(self.turns, IndexedTurns)
 
     def label(self, number: int) -> Turn:
-        """A turn of which the words are not needed, and may be missing."""
+        """Return a turn for its speaker, kind and labels alone. Its words may be missing."""
         return self.turns.label(number) if isinstance(self.turns, IndexedTurns) else self.turns[number]
 
     def _spelling(self, excerpt: Excerpt) -> Spelling:
         return Spelling(excerpt.text, self.source.data[excerpt.start : excerpt.end].decode(*self._codec))
 
     def raw_offset(self, spot: Spot) -> int | None:
-        """Of a character that is ours, such as a label, it is the next one's. None if the turn has no text."""
+        """Return the offset in the source's bytes of a spot, or None if its turn has no text.
+
+        A character that we added, such as a label's, gets the offset of the next one from the source.
+        """
         placed = self.turns[spot.turn].placed_excerpts()
         for at, excerpt in placed:
             if spot.offset < at + len(excerpt.text) or excerpt is placed[-1][1]:
@@ -68,14 +73,14 @@ class Conversation:
         return None
 
     def offsets_in(self, excerpt: Excerpt, raw_offsets: list[int]) -> list[int]:
-        """Where some bytes of an excerpt are in its text."""
+        """Map offsets in the source's bytes to offsets in the text of the excerpt that holds them."""
         spelling, data = self._spelling(excerpt), self.source.data
         if len(spelling.written) == excerpt.end - excerpt.start:
             return [spelling.offset_at(raw - excerpt.start) for raw in raw_offsets]
         return [spelling.offset_at(len(data[excerpt.start : raw].decode(*self._codec))) for raw in raw_offsets]
 
     def _excerpts_from(self, raw_offset: int) -> Iterator[tuple[Excerpt, Spot]]:
-        """In the order of the source, from the first that ends after this byte. If none does, the last."""
+        """Yield the excerpts that end after this byte, in source order; or the last one if none does."""
         turns, last = self.turns, _ExcerptsByStart()
         pages = map(tuple, turns.pages_from(raw_offset)) if isinstance(turns, IndexedTurns) else [range(len(turns))]
         for placed in map(self._by_start, filter(None, pages)):
@@ -85,7 +90,7 @@ class Conversation:
         yield from last
 
     def spot_at(self, raw_offset: int, *, nearest: bool = False) -> Spot | None:
-        """None if that byte is in no turn; with `nearest`, only if no turn has any text."""
+        """Return the spot of a byte, or None if it is in no turn. `nearest` then takes a neighbouring excerpt."""
         for excerpt, first in self._excerpts_from(raw_offset):
             if not excerpt.start <= raw_offset < excerpt.end:
                 return first if nearest else None
@@ -93,7 +98,7 @@ class Conversation:
         return None
 
     def speech_in(self, start: int, end: int) -> list[Range]:
-        """The bytes of each excerpt of speech that reaches into these."""
+        """Return the byte range of each excerpt of speech that overlaps the bytes from `start` to `end`."""
         near = takewhile(lambda pair: pair[0].start < end, self._excerpts_from(start))
         return [
             Range(one.start, one.end)

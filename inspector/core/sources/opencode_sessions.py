@@ -12,7 +12,7 @@ from inspector.core.sources.source import Container, Item, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.sqlite import read_only, tables
 
-_NEEDS_AN_ADAPTER = unopened("databases", "it takes an OpenCode adapter to mine one")
+_NEEDS_AN_ADAPTER = unopened("databases", "mine it with an OpenCode adapter")
 _V1_PARTS = """
     SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.time_created, part.id"""
@@ -20,6 +20,8 @@ _V2_MESSAGES = "SELECT type, data FROM session_message WHERE session_id = ? ORDE
 
 
 class _Generation(NamedTuple):
+    """One version of OpenCode's schema: its tables, and how to read a session from them as role lines."""
+
     sessions: str
     messages: set[str]  # the tables that hold them
     lines: Callable[[sqlite3.Connection, str], Iterator[str]]
@@ -32,25 +34,28 @@ def _loads(data: Any) -> Any:
         return None
 
 
-def _typed(database: sqlite3.Connection, session: str) -> Iterator[str]:
+def _v2_lines(database: sqlite3.Connection, session: str) -> Iterator[str]:
     for kind, data in database.execute(_V2_MESSAGES, [session]):
         message = _loads(data)
         yield from typed_lines(kind, message) if isinstance(message, dict) else [role_line(kind, data)]
 
 
-def _parts(database: sqlite3.Connection, session: str) -> Iterator[str]:
+def _v1_lines(database: sqlite3.Connection, session: str) -> Iterator[str]:
     return (role_line(role_in(_loads(info)), part) for info, part in database.execute(_V1_PARTS, [session]))
 
 
 _GENERATIONS = (
-    _Generation("session_v2", {"session_message"}, _typed),
-    _Generation("session", {"message", "part"}, _parts),
-    _Generation("session", {"session_message"}, _typed),  # between the two, before the table was renamed
+    _Generation("session_v2", {"session_message"}, _v2_lines),
+    _Generation("session", {"message", "part"}, _v1_lines),
+    _Generation("session", {"session_message"}, _v2_lines),  # between the two, before the table was renamed
 )
 
 
 def open_store(path: Path) -> Container:
-    """Lists sessions, newest first, without reading a message. The first generation that has a session's is read."""
+    """Open an OpenCode database as a container of its sessions, newest first, without reading a message.
+
+    A session that is in several generations of the schema is read from the first that has messages for it.
+    """
     titles: dict[str, dict[str, str]] = {}
     with read_only(path) as database:
         present = tables(database)

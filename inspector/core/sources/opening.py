@@ -53,6 +53,7 @@ def open_bytes(source: Source) -> Source | Container:
 
 
 def _named(name: str, data: bytes, path: Path | None, encoding: str | None, item: str | None = None) -> Source:
+    """Make a source whose provenance follows from its name, since MemPalace treats .json and .jsonl differently."""
     is_json = name.lower().endswith((".json", ".jsonl"))
     return Source(name, data, path=path, item=item, encoding=encoding, provenance="json" if is_json else "other")
 
@@ -92,6 +93,7 @@ def open_path(
     eligibility: Eligibility | None = None,
     is_sample: bool = False,
 ) -> Source | Container:
+    """Open a file as a source, or a folder, database, ZIP or bundle as a container."""
     encoding = encoding and encoding_name(encoding)
     magic = b""
     try:
@@ -120,18 +122,19 @@ def open_path(
 
 
 def open_as_mined(path: Path) -> Source:
-    """The file's own bytes, as MemPalace's miners read them: never a container, nor an export turned into lines."""
+    """Open a file's own bytes as MemPalace's miners do: never as a container, nor with an export converted."""
     source = replace(_named(path.name, read_bytes(path), path, None), as_mined=True)
     chat = recognise(as_saved(source.data[: HEAD_SIZES[-1]]), source.provenance)
     return replace(source, format=chat.name) if chat else source
 
 
 def is_packed(head: bytes) -> bool:
-    """Whether a file's bytes say nothing of the text in it."""
+    """Tell from its first bytes whether a file is a database or a ZIP, whose text cannot be searched directly."""
     return head.startswith((SQLITE_MAGIC, *_ZIP))
 
 
 def choose(opened: Source | Container, item: str | None) -> Source:
+    """Return the source that `--item` names, or the default one if `item` is None."""
     if item is None:
         return settle(opened)
     if isinstance(opened, Container):

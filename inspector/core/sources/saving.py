@@ -48,13 +48,14 @@ class Protected(Enum):
 
 
 def refuse_palace(path: Path) -> None:
+    """Raise an error if the path is a palace or lies inside one."""
     real = Path(os.path.realpath(path))
     if palace := next((folder for folder in (real, *real.parents) if folder.is_dir() and palace_marks(folder)), None):
         raise InspectorError(f"{palace} is a palace, which the inspector never changes: choose a place outside it")
 
 
 def is_our_own(path: Path) -> bool:
-    """Whether it is something that the inspector wrote, and so no source, wherever it lies."""
+    """Tell by its content whether a file is a report, summary or list of drawers that the inspector wrote."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -69,11 +70,13 @@ def _is_a_chat(name: str, head: bytes) -> bool:
 
 
 def _was_rescued(target: Path) -> bool:
+    """Tell whether the rescue record in a file's folder lists that file."""
     record = target.parent / RESCUE_RECORD
     return record.is_file() and f"{json.dumps(target.name)}:".encode().lower() in record.read_bytes().lower()
 
 
 def _what_must_stay(target: Path, inputs: list[Path], updates: Protected | None) -> Protected | None:
+    """Return the kind of protected file that an existing target is, or None if it may be replaced."""
     status = target.stat()
     if not stat.S_ISREG(status.st_mode):
         return Protected.SPECIAL
@@ -100,7 +103,10 @@ def _what_must_stay(target: Path, inputs: list[Path], updates: Protected | None)
 
 
 def check_target(path: Path, inputs: Inputs = (), *, updates: Protected | None = None) -> None:
-    """Call it before the work, so that none is wasted. `inputs` are the files and folders that are being read."""
+    """Raise an error if `path` may not be written. Call it before the work, so that none is wasted.
+
+    `inputs` are the files and folders that are being read.
+    """
     target = Path(os.path.realpath(path))
     try:
         refuse_palace(path)
@@ -115,7 +121,10 @@ def check_target(path: Path, inputs: Inputs = (), *, updates: Protected | None =
 
 
 def save(path: Path, data: bytes, inputs: Inputs = (), *, updates: Protected | None = None) -> None:
-    """`updates` is the kind of file, otherwise protected, that this writer has read and is keeping up to date."""
+    """Write a file atomically, unless it is protected.
+
+    `updates` is the kind of file, otherwise protected, that this writer has read and is keeping up to date.
+    """
     check_target(path, inputs, updates=updates)
     write_whole(path, data)
 

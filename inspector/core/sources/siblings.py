@@ -21,6 +21,8 @@ _LARGE = 1 << 20
 
 
 class MinedText(NamedTuple):
+    """The text that MemPalace cuts into drawers for a whole bundle, and where each conversation lies in it."""
+
     text: str
     conversations: list[Range]
     items: dict[Range, Range]  # from each item's place in the file to its place here
@@ -40,19 +42,19 @@ def _transcript(records: str) -> str:
 
 
 class Siblings:
-    """Those of a large bundle are read only when `mined` or `failure` is asked for, and then one at a time."""
+    """All the conversations of one bundle. A large one is read only when `mined` or `failure` is asked for."""
 
     def __init__(self, file_text: str, places: list[Range]) -> None:
         self._file_text = file_text
         self._places = places
         self.is_large = len(file_text) > _LARGE
         self._failure: NotIngested | None = None
-        self.is_read = self._read_start()  # or else MemPalace stores it as raw JSON
+        self.is_read = self._reads_as_chat()  # or else MemPalace stores it as raw JSON
         self._mined: MinedText | None = None
         self._chunkings: dict[tuple[Mine, Eligibility], Chunking] = {}
 
-    def _read_start(self) -> bool:
-        """One conversation that MemPalace reads settles it. It then drops any that alone it would store raw."""
+    def _reads_as_chat(self) -> bool:
+        """Tell whether MemPalace reads the bundle as a chat. One readable conversation is enough."""
         if self.is_large:
             return any(OPENING.match(self._records(start, end)) for start, end in self._places)
         try:
@@ -62,6 +64,7 @@ class Siblings:
             return False
 
     def _records(self, start: int, end: int) -> str:
+        """Run the reading stage on one conversation. If MemPalace would refuse it, note that and return ""."""
         try:
             return conversations_read.apply(_decoded(f"[{self._file_text[start:end]}]").output, "bundle").output
         except NotIngested as error:
@@ -104,7 +107,7 @@ class Siblings:
         return self._mined
 
     def cut(self, place: Range, own: str, mine: Mine, eligibility: Eligibility) -> RunDrawers:
-        """The bundle's drawers, with `own` as the text of the item at `place` in the file."""
+        """Cut the whole bundle into drawers, with `own` as the text of the item at `place` in the file."""
         text, conversations, items = self.mined
         start, end = items[place]
         shift = len(own) - (end - start)
@@ -126,6 +129,6 @@ class Siblings:
         return RunDrawers(chunking, start, text, range(first, bisect_left(chunking.starts, following)))
 
     def __getstate__(self) -> dict[str, object]:
-        """For a worker, which should not have to read the whole bundle again."""
+        """Pickle the mined text in place of the file, so that a worker need not read the bundle again."""
         mined = self.mined  # which may find a failure
         return vars(self) | {"_mined": mined, "_file_text": "", "_chunkings": dict(self._chunkings)}

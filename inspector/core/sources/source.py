@@ -24,17 +24,23 @@ _LONGEST_FIRST_RECORD = 1 << 24
 
 
 class Refusal(NamedTuple):
+    """The reason why MemPalace's chat miner would not read a source at all, and how serious that is."""
+
     severity: Severity
     message: str
 
 
 class InBundle(NamedTuple):
+    """The bundle that a source is one conversation of, and the source's place in it."""
+
     siblings: Siblings
     place: Range  # in the bundle's file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Source:
+    """The bytes of one thing to inspect, with their format and where they came from."""
+
     name: str
     data: bytes
     format: str = "text"
@@ -64,6 +70,7 @@ class Source:
 
     @property
     def errors(self) -> str:
+        """The error handler that decodes this source's bytes as UTF-8 without loss."""
         return "surrogateescape" if self.is_bytes else "surrogatepass"
 
     @cached_property
@@ -100,7 +107,7 @@ class Source:
 
     @property
     def suited_mode(self) -> Mode | None:
-        """How MemPalace would be asked to mine it. None for what is no file of the user's, or needs an adapter."""
+        """The mode to mine it in. It is None for a pipe, a sample, or a chat that needs an adapter."""
         if not self.path or self.is_sample or self.needs_adapter:
             return None
         return "convos" if self.is_chat else "projects"
@@ -112,6 +119,7 @@ class Source:
         return Refusal("error", f"For the whole file, {failure}") if failure else self.refusal
 
     def eligibility_in(self, mine: Mine) -> Eligibility:
+        """Work out whether this mine would take the source, and why not if it would skip it."""
         if self.in_bundle and (failure := self.in_bundle.siblings.failure):
             earlier = self.eligibility or Eligibility()
             return earlier._replace(convos=earlier.convos or exclusion_for(failure))
@@ -127,6 +135,7 @@ class Source:
 
     @cached_property
     def strict_failure(self) -> StageError | None:
+        """The error for the first byte that is not UTF-8, or None if all are."""
         return strict_failure(self.data)
 
     @cached_property
@@ -134,15 +143,17 @@ class Source:
         return LineIndex(self.data, b"\n")
 
     def with_more(self, added: bytes) -> "Source":
+        """Return this source with more bytes at its end, as when its file has grown."""
         later = replace(self, data=self.data + added)
         vars(later)["_lines"] = self._lines.of_longer(later.data)
         return later
 
     def line_at(self, raw_offset: int) -> int:
+        """Return the number of the line that holds a byte, counting from 1."""
         return self._lines.before(raw_offset) + 1
 
     def __getstate__(self) -> dict[str, object]:
-        """Without the caches, which another thread may be filling while this one sends the source to a worker."""
+        """Pickle the fields without the caches, which another thread may be filling meanwhile."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
@@ -200,7 +211,7 @@ class Container:
         return {item.id: item for item in self.items}
 
     def open(self, wanted: str) -> "Source | Container":
-        """An item by its id or its number in the list. `outer#inner` reaches into a container inside this one."""
+        """Open an item by its id or its number. `outer#inner` reaches into a container inside this one."""
         with suppress(UnicodeError):  # a lone surrogate comes from a shell as three bytes
             meant = wanted.encode("utf-8", "surrogateescape").decode("utf-8", "surrogatepass")
             wanted = wanted if wanted in self._by_id else meant
@@ -222,11 +233,11 @@ class Container:
         return self._nested[1]
 
     def forget(self) -> None:
-        """What it has read of an item, whose file has changed."""
+        """Drop the cached item, because its file has changed."""
         self._nested = None
 
     def default(self) -> Source:
-        """What to take when no item is named."""
+        """Return the source to take when no item is named: a bundle whole, or the only item."""
         if self.whole:
             return self.whole
         if not self.items:
@@ -239,10 +250,12 @@ class Container:
 
 
 def settle(opened: Source | Container) -> Source:
+    """Return a source as it is, or a container's default source."""
     return opened.default() if isinstance(opened, Container) else opened
 
 
 def is_binary(source: Source) -> bool:
+    """Tell from its first bytes whether a source is binary data rather than text."""
     head = source.data[:8192]
     if b"\0" not in head or source.encoding or source.is_chat or wide_encoding(head):
         return False

@@ -33,7 +33,7 @@ def _line_reader(source: Source) -> LineReader:
 
 
 class TurnReader:
-    """Some bytes of a source as text. Turns come from it without their places, which are slow to find."""
+    """A reader of the turns in some bytes of a source. Finding their offsets is slow, and is left to `placed`."""
 
     def __init__(self, source: Source, start: int = 0, end: int | None = None) -> None:
         self._source, self._codec, self._start = source, source.codec, start
@@ -41,28 +41,29 @@ class TurnReader:
         self._text, self._size = data.decode(*self._codec), len(data)
         self._spelled: tuple[Node, Spelling] | None = None  # the last string, since its excerpts come together
 
-    def _tidy(self) -> str:
-        """Neither change moves a character."""
+    def _parsable_text(self) -> str:
+        """Blank out a BOM, and turn CR into LF if lines end in CR alone. No character moves."""
         text = " " + self._text[1:] if self._text.startswith("\ufeff") else self._text
         return text if "\r" not in text or "\n" in text.strip() else text.replace("\r", "\n")
 
     def turns(self) -> list[Turn]:
-        """There are none in what is no chat, or is too broken to parse."""
+        """Read the turns. There are none if the source is no chat, or is too broken to parse."""
         try:
-            return self._source.chat.read_turns(self._tidy()) if self._text and self._source.chat else []
+            return self._source.chat.read_turns(self._parsable_text()) if self._text and self._source.chat else []
         except (NotIngested, RecursionError):
             return []
 
     def notes(self, *, but_last_line: bool = False) -> tuple[list[RecordTurns], dict[str, str]]:
-        """Of a chat that is read by line, with the tool of each call."""
+        """Read a chat of one record to a line, and return each record's turns and each call's tool by id."""
         reader, messages = _line_reader(self._source), MessageReader(is_continued=self._start > 0)
         end = self._text.rfind("\n", 0, -1) + 1 if but_last_line else len(self._text)
         try:
-            return [note for note in reader.notes(self._tidy(), messages) if note.at < end], messages.tools
+            return [note for note in reader.notes(self._parsable_text(), messages) if note.at < end], messages.tools
         except (NotIngested, RecursionError):
             return [], {}
 
     def _in_text(self, excerpt: Excerpt) -> Excerpt:
+        """Convert an excerpt's offsets from those in its JSON string to those in the whole text."""
         if not (string := excerpt.string):
             return excerpt
         start, end = string.span
@@ -74,7 +75,7 @@ class TurnReader:
         return Excerpt(excerpt.text, first, stop, excerpt.lead)
 
     def placed(self, turns: list[Turn]) -> list[Turn]:
-        """Some of its turns, with their excerpts in the source's bytes."""
+        """Return these turns with their excerpts' offsets converted to offsets in the source's bytes."""
         placed = [tuple(map(self._in_text, turn.excerpts)) for turn in turns]
         edges = sorted({edge for excerpts in placed for excerpt in excerpts for edge in (excerpt.start, excerpt.end)})
         byte_at, passed, is_ascii = {0: self._start}, 0, len(self._text) == self._size
@@ -89,7 +90,7 @@ class TurnReader:
 
 
 def read_turns(source: Source, most_bytes: int | None = None) -> list[Turn]:
-    """`most_bytes` reads only its start."""
+    """Read a source's turns with their offsets in its bytes. `most_bytes` reads only its start."""
     reading = TurnReader(source, 0, most_bytes)
     return reading.placed(reading.turns())
 
@@ -99,7 +100,11 @@ _PAGES_KEPT = 16
 
 
 class Page(NamedTuple):
-    """A stub's one excerpt has the page's start, and the turn's number on the page for its end."""
+    """Some whole lines of a large chat, with a stub in place of each turn.
+
+    A stub has one excerpt. Its text is the turn's gist, its `start` is the page's start, and its `end` is the turn's
+    number on the page.
+    """
 
     start: int
     end: int
@@ -109,6 +114,7 @@ class Page(NamedTuple):
 
 
 def page_of(start: int, end: int, notes: list[RecordTurns], tools: dict[str, str]) -> Page:
+    """Make the page for the bytes from `start` to `end`, replacing each turn of the notes by a stub."""
     numbers = count()
 
     def stub(turn: Turn) -> Turn:
@@ -119,11 +125,12 @@ def page_of(start: int, end: int, notes: list[RecordTurns], tools: dict[str, str
 
 
 def resolved_alone(source: Source, page: Page) -> list[Turn]:
+    """Return a page's stubs, ordered and labelled as if the chat had no other page."""
     return _line_reader(source).resolve(page.notes)
 
 
 def resolved(source: Source, pages: Iterable[Page]) -> list[Turn]:
-    """The stubs, in the order and with the labels that these pages together give them."""
+    """Return the stubs, in the order and with the labels that these pages together give them."""
     notes: list[RecordTurns] = []
     tools: dict[str, str] = {}
     for page in pages:
@@ -136,7 +143,7 @@ def resolved(source: Source, pages: Iterable[Page]) -> list[Turn]:
 
 
 class TurnIndex:
-    """Held as columns, so that it is small and crosses to another process at once."""
+    """The page, number and label of each turn of a large chat, in columns that are small and quick to pickle."""
 
     def __init__(self, pages: Sequence[Page], stubs: Iterable[Turn]) -> None:
         self.page_starts = array("q", [*(page.start for page in pages), pages[-1].end if pages else 0])
@@ -153,7 +160,7 @@ class TurnIndex:
 
 
 def index_turns(source: Source, most_bytes: int | None = None) -> TurnIndex:
-    """Of a chat that `is_by_line`. With `most_bytes`, it stops once it has read that much and found a turn."""
+    """Index a chat that `is_by_line`. With `most_bytes`, stop after that much, once a turn has been found."""
     data, pages, start = source.data, list[Page](), 0
     while start < len(data):
         if most_bytes and start >= most_bytes and any(note.turns for page in pages for note in page.notes):
@@ -171,6 +178,8 @@ def _read_page(source: Source, index: TurnIndex, page: int) -> list[Turn]:
 
 
 class IndexedTurns(Sequence[Turn]):
+    """The turns of a large chat as a sequence that reads pages on demand, and keeps the last few."""
+
     def __init__(self, source: Source, index: TurnIndex) -> None:
         self._index = index
         self._turns_on = lru_cache(_PAGES_KEPT)(partial(_read_page, source, index))
@@ -179,7 +188,7 @@ class IndexedTurns(Sequence[Turn]):
         return len(self._index.pages)
 
     def label(self, number: int) -> Turn:
-        """The turn without its words, which costs no reading."""
+        """Return a turn without its words, which costs no reading."""
         return self._index.labels[self._index.label_numbers[number]]
 
     def __getitem__(self, number: int) -> Turn:  # type: ignore[override]
@@ -187,7 +196,7 @@ class IndexedTurns(Sequence[Turn]):
         return self.label(number).saying(words.excerpts)
 
     def pages_from(self, raw_offset: int) -> Iterator[Sequence[int]]:
-        """The numbers of the turns on each page that has any, from the one with this byte; or else on the last."""
+        """Yield each page's turn numbers from the page with this byte on, or the last page's if none follow."""
         index = self._index
         page_of_turn = index.pages.__getitem__
         page = bisect_right(index.page_starts, raw_offset) - 1

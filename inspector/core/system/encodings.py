@@ -1,4 +1,4 @@
-"""Telling which encoding some bytes are in."""
+"""Tools that tell which encoding some bytes are in."""
 
 import codecs
 import re
@@ -27,7 +27,7 @@ _WESTERN = "cp1252"
 
 
 def strict_failure(raw: bytes) -> Undecodable | None:
-    """Why `raw` is not UTF-8, if it is not. Works in slices, to spare memory."""
+    """Return the error for the first byte that is not UTF-8, or None. It decodes in slices, to spare memory."""
     at = 0
     while at < len(raw):
         end = at + (1 << 20)
@@ -44,7 +44,7 @@ def strict_failure(raw: bytes) -> Undecodable | None:
 
 
 def encoding_name(name: str) -> str:
-    """The standard spelling of a text encoding's name."""
+    """Return the standard spelling of a text encoding's name, or raise an error if it is unknown."""
     try:
         b"a".decode(name, "replace")
         return codecs.lookup(name).name
@@ -53,7 +53,7 @@ def encoding_name(name: str) -> str:
 
 
 def wide_encoding(head: bytes) -> str | None:
-    """The form of UTF-16 or UTF-32 that a file's first bytes suggest."""
+    """Return the form of UTF-16 or UTF-32 that a file's first bytes suggest, or None."""
     for mark, encoding, _ in BYTE_ORDER_MARKS[:4]:
         if head.startswith(mark):
             return encoding
@@ -69,7 +69,7 @@ def wide_encoding(head: bytes) -> str | None:
 
 
 def legacy_encoding(data: bytes, invalid_at: int) -> str | None:
-    """The code page that the text around an invalid byte most resembles; None for binary or merely damaged UTF-8."""
+    """Guess the code page of the text around an invalid byte. Return None for binary data or damaged UTF-8."""
     sample = data[max(invalid_at - _SAMPLED_BYTES, 0) : invalid_at + _SAMPLED_BYTES]
     text = sample.decode("utf-8", "surrogateescape")
     invalid = sum(map(len, ESCAPED_BYTES.findall(text)))
@@ -87,7 +87,7 @@ def legacy_encoding(data: bytes, invalid_at: int) -> str | None:
 
 
 def encoding_with(text: str, data: bytes) -> str | None:
-    """The encoding other than UTF-8 in which these bytes may hold the text."""
+    """Return the encoding other than UTF-8 in which `data` may hold `text`, or None."""
     if wide := wide_encoding(data):
         return wide
     if text.isascii() or not (failure := strict_failure(data)):
@@ -97,7 +97,7 @@ def encoding_with(text: str, data: bytes) -> str | None:
 
 
 def in_code_pages(text: str) -> dict[str, bytes]:
-    """Its spelling in each that has one."""
+    """Encode the text in each known code page that can hold it, and return the bytes by the page's name."""
     spellings = {}
     for page in (_WESTERN, *_SCRIPTS):
         with suppress(UnicodeError):
@@ -120,4 +120,5 @@ class Codec(NamedTuple):
         return cls(name, "surrogateescape" if name == "utf-8" else "replace")
 
     def size(self, text: str) -> int:
+        """Count the bytes that the text takes in this encoding."""
         return len(text.encode(*self))

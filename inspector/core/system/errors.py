@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class InspectorError(Exception):
-    """Wrong usage or unreadable input. `detail` is a traceback of the user's own code."""
+    """An error of usage or input, to be shown to the user. `detail` is a traceback, if there is one to show."""
 
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
@@ -17,11 +17,14 @@ class StageError(InspectorError):
     signature = ""  # if the user's code raised it: the same for the same fault, whatever the input
 
     def signed(self, signature: str) -> "StageError":
+        """Set the signature by which occurrences of the same fault are grouped, and return this error."""
         self.signature = signature
         return self
 
 
 class _PlacedError(StageError):
+    """A stage's error that has an `offset` in the stage's input."""
+
     def __init__(self, message: str, offset: int = 0) -> None:
         super().__init__(message)
         self.offset = offset
@@ -43,7 +46,7 @@ OUT_OF_MEMORY = "out of memory: close other programs, or inspect a part of the s
 
 
 def unexpected(error: BaseException) -> StageError:
-    """For an error that is being handled, and is none of ours."""
+    """Wrap an exception that we did not foresee as a `StageError`. Call it while that exception is being handled."""
     import traceback  # slow to import, and needed only after a fault
 
     if isinstance(error, MemoryError):
@@ -52,7 +55,7 @@ def unexpected(error: BaseException) -> StageError:
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:
-    """An error that suggests the nearest known name, or else gives the advice `otherwise`."""
+    """Build an error that suggests the nearest known name, if there is one, and gives the advice `otherwise`."""
     from difflib import get_close_matches  # slow to import, and needed only after a mistake
 
     nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0.5)

@@ -26,6 +26,7 @@ def unreadable(path: object, error: OSError) -> InspectorError:
 
 
 def read_stream(stream: IO[bytes], name: object) -> bytes:
+    """Read a stream to its end, or raise an error that calls it `name` if it is over the size limit."""
     data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise too_large(name)
@@ -33,6 +34,7 @@ def read_stream(stream: IO[bytes], name: object) -> bytes:
 
 
 def read_bytes(path: Path) -> bytes:
+    """Read a whole file or pipe, or raise an error for the user if it is unreadable or over the size limit."""
     try:
         with path.open("rb") as file:
             status = os.fstat(file.fileno())
@@ -44,7 +46,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_added(path: Path, data: bytes) -> bytes | None:
-    """What has been added to a file that held `data`, or None if it has changed otherwise.
+    """Return the bytes appended to a file that held `data`, or None if it has not grown or has changed otherwise.
 
     Only the two ends of `data` are compared, so that a long file costs no more than a short one.
     """
@@ -60,7 +62,7 @@ def read_added(path: Path, data: bytes) -> bytes | None:
 
 
 def as_saved(data: bytes) -> str:
-    """Text as an editor or shell may have saved it: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
+    """Decode text as an editor or shell may have saved it: UTF-8, UTF-16 or UTF-32, with or without a BOM."""
     encoding = wide_encoding(data)
     return (data.decode(encoding, "replace") if encoding else data.decode("utf-8", "surrogateescape")).removeprefix(
         "\ufeff"
@@ -68,7 +70,7 @@ def as_saved(data: bytes) -> str:
 
 
 def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, Any]:
-    """One of our own JSON files."""
+    """Read one of our own JSON files, such as a recipe, and refuse it if it is newer than `version`."""
     try:
         document = json.loads(as_saved(read_bytes(path)))
     except (ValueError, RecursionError) as error:
@@ -82,13 +84,15 @@ def read_versioned(path: Path, kind: str, version: int, cure: str) -> dict[str, 
 
 
 class Stamp(NamedTuple):
+    """The facts about a file that change when it is written or replaced."""
+
     modified: int
     size: int
     inode: int
 
 
 def stamp(path: Path) -> Stamp | None:
-    """A value that changes when the file does."""
+    """Return a value that changes when the file does, or None if the file cannot be reached."""
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -97,7 +101,7 @@ def stamp(path: Path) -> Stamp | None:
 
 
 def to_utf8(text: str) -> bytes:
-    """UTF-8 cannot hold a lone surrogate, so each becomes U+FFFD."""
+    """Encode text as UTF-8. Each lone surrogate, which UTF-8 cannot hold, becomes U+FFFD."""
     try:
         return text.encode()
     except UnicodeEncodeError:
@@ -109,7 +113,7 @@ def unwritable(path: object, error: OSError) -> InspectorError:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Write beside the target, then rename. Only `core.saving` calls it, which decides what may be replaced."""
+    """Write a file atomically. Call it through `sources.saving`, which decides what may be replaced."""
     target = Path(os.path.realpath(path))
     scratch = target.parent / f".inspector-{os.urandom(6).hex()}.tmp"  # the name may be as long as names can be
     try:
@@ -129,7 +133,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def is_same_file(one: Path, other: Path) -> bool:
-    """Ask the file system, since two spellings of a path may differ in case or go through a link."""
+    """Tell whether two paths lead to one file, even if they differ in case or go through a link."""
     try:
         return one.samefile(other)
     except OSError:
@@ -153,7 +157,7 @@ TOOL_STORES = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    """Each entry in name order, with the reason to skip it if there is one. Links to folders are not followed."""
+    """Yield each file or skipped folder in name order, with any reason to skip it. Links to folders are skipped."""
     pending = [folder]
     while pending:
         current = pending.pop()
@@ -169,7 +173,7 @@ def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
                 if entry.is_dir(follow_symlinks=False) and entry.name not in TOOL_STORES:
                     below.append(path)
                 elif entry.is_dir():
-                    yield path, "a link to a folder" if entry.is_symlink() else "a tool's own folder"
+                    yield path, "a link to a folder" if entry.is_symlink() else "a folder that a tool keeps for itself"
                 elif entry.is_file():
                     yield path, None
                 else:

@@ -1,4 +1,4 @@
-"""Sharing work on one large source among the cores, without sending the source anywhere."""
+"""A parallel `map` that forks, so that the cores share work on one large source without copying it."""
 
 import os
 import pickle
@@ -20,7 +20,7 @@ _is_allowed = ContextVar("forking", default=False)
 
 @contextmanager
 def forks_allowed() -> Iterator[None]:
-    """Only our own program may fork: in someone else's, a library's threads may hold locks."""
+    """Let `spread` fork inside this block. Use it only in our own program: in another, threads may hold locks."""
     token = _is_allowed.set(True)
     try:
         yield
@@ -35,7 +35,10 @@ def _process_count(jobs: int) -> int:
 
 
 def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:
-    """Whatever goes wrong, it only stops. The parent then does the job itself, and meets the error there."""
+    """Do the jobs in a forked child, and write each result to the pipe.
+
+    On any error the child just exits. The parent then does the job itself, and meets the error there.
+    """
     with suppress(BaseException), open(pipe, "wb") as results:
         for job in jobs:
             results.write(pickle.dumps(work(job), pickle.HIGHEST_PROTOCOL))
@@ -44,6 +47,7 @@ def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:
 
 
 def _fork(work: Callable[[T], R], jobs: Sequence[T], children: dict[int, BinaryIO]) -> None:
+    """Start a child for these jobs, and add its process id and its pipe of results to `children`."""
     import fcntl  # F_SETPIPE_SZ is Linux's own
 
     reading, writing = os.pipe()
@@ -58,7 +62,10 @@ def _fork(work: Callable[[T], R], jobs: Sequence[T], children: dict[int, BinaryI
 
 
 def spread(work: Callable[[T], R], jobs: Sequence[T]) -> Iterator[R]:
-    """Like `map`. The processes take the jobs in turn, and none gets further ahead than its pipe holds."""
+    """Yield `work(job)` for each job in order, using several processes where forking is allowed.
+
+    The processes take the jobs in turn, and none gets further ahead than its pipe holds.
+    """
     count = _process_count(len(jobs))
     children: dict[int, BinaryIO] = {}
     try:

@@ -21,7 +21,7 @@ def core_count() -> int:
 
 
 class WorkerPool(Executor):
-    """Unlike the standard pool, it loses only the one job when a process dies, and it never forks."""
+    """A process pool that never forks, and that loses only one job when a process dies."""
 
     def __init__(self, size: int | None = None, *, quiet: bool = False) -> None:
         self._threads = ThreadPoolExecutor(size or core_count())
@@ -32,6 +32,7 @@ class WorkerPool(Executor):
         self._lock = threading.Lock()
 
     def _call(self, job: Callable[[], T]) -> T:
+        """Run a job in the calling thread's own worker, starting a new one if it has none alive."""
         with self._lock:
             if self._stopped:
                 raise WorkerStopped("stopped")
@@ -57,7 +58,7 @@ class WorkerPool(Executor):
 
 @contextmanager
 def pool_or(executor: Executor | None, size: int | None = None, *, quiet: bool = False) -> Iterator[Executor]:
-    """The caller's executor, left running; or else a pool that is stopped on the way out."""
+    """Yield the caller's executor and leave it running, or else a new pool that is stopped on the way out."""
     chosen = executor or WorkerPool(size, quiet=quiet)
     try:
         yield chosen
@@ -67,7 +68,7 @@ def pool_or(executor: Executor | None, size: int | None = None, *, quiet: bool =
 
 
 def stream(executor: Executor, work: Callable[[T], R], jobs: deque[T]) -> Iterator[tuple[T, R | Exception]]:
-    """Results as they come. Few jobs are in flight at once, and the caller may add to `jobs` on the way."""
+    """Yield each job with its result or exception as it finishes. The caller may add to `jobs` on the way."""
     running: dict[Future[R], T] = {}
     try:
         while jobs or running:

@@ -1,4 +1,4 @@
-"""Lets long work say how far it is, to whoever listens."""
+"""Progress reports from long work, passed to whoever is listening."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +10,10 @@ _listener: ContextVar[Callable[[float, str, bool], None] | None] = ContextVar("p
 
 
 def report_progress(fraction: float, doing: str = "", *, urgent: bool = False) -> None:
-    """An urgent report is never dropped: what follows it may hang, and should be named."""
+    """Tell the listener, if there is one, what fraction of the work is done.
+
+    An urgent report is never throttled. Send one before work that may hang, so that the work can be named.
+    """
     if listener := _listener.get():
         listener(fraction, doing, urgent)
 

@@ -1,4 +1,4 @@
-"""Reading SQLite without leaving a trace."""
+"""Read-only access to SQLite databases that creates and changes no file beside them."""
 
 import atexit
 import sqlite3
@@ -16,8 +16,11 @@ class UnfinishedWrite(InspectorError):
     """A writer died and left its journal. The database is healthy, but only a writer can roll the journal back."""
 
 
-def _way_to_read(database: Path) -> str:
-    """Of one with a write-ahead log. `mode=ro` alone would create the log and its index, or write to the index."""
+def _wal_uri_options(database: Path) -> str:
+    """Choose the URI options for reading a database that uses a write-ahead log.
+
+    `mode=ro` alone would create the log and its index, or write to the index.
+    """
     log = stamp(Path(f"{database}-wal"))
     if log and Path(f"{database}-shm").exists():
         return "&readonly_shm=1"
@@ -28,14 +31,14 @@ def _way_to_read(database: Path) -> str:
 
 @contextmanager
 def read_only(path: Path) -> Iterator[sqlite3.Connection]:
-    """One consistent view of a database, rows still in its write-ahead log included."""
+    """Open one consistent view of a database, including rows that are still in its write-ahead log."""
     real = path.resolve()
     try:
         with real.open("rb") as file:
             uses_log = file.read(19)[18:] == b"\x02"
     except OSError as error:
         raise unreadable(path, error) from None
-    way = _way_to_read(real) if uses_log else ""
+    way = _wal_uri_options(real) if uses_log else ""
     try:
         uri = f"{real.as_uri()}?mode=ro{way}"
         with closing(sqlite3.connect(uri, uri=True, timeout=1)) as connection:

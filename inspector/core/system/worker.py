@@ -27,6 +27,8 @@ class WorkerStopped(StageError):
 
 
 class _Progress(NamedTuple):
+    """A progress report that the child sends during a call."""
+
     fraction: float
     doing: str
 
@@ -39,7 +41,7 @@ class _Answer(NamedTuple):
 
 
 class Worker:
-    """What the child prints goes to our stderr, or nowhere if `quiet`; never to stdout."""
+    """A child process that runs one call at a time. What it prints goes to our stderr, or nowhere if `quiet`."""
 
     def __init__(self, *, quiet: bool = False) -> None:
         # The child holds the reading end. However we die, it sees the pipe close and kills its own group.
@@ -66,6 +68,7 @@ class Worker:
         timeout: float | None = None,
         listener: Listener = report_progress,
     ) -> T:
+        """Call a function in the child, and return its result. Raise `WorkerStopped` if the child dies or times out."""
         requests, replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         late = threading.Event()
 
@@ -101,17 +104,18 @@ class Worker:
         return cast(T, reply.value)
 
     def give_way(self) -> None:
-        """Lower its priority, so that it never holds up the screen."""
+        """Lower the child's priority, so that it never holds up the screen."""
         with contextlib.suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
 
     def kill(self) -> None:
-        """Safe from any thread."""
+        """Kill the child and its process group without waiting. Any thread may call this."""
         if self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
+        """Kill the child and its process group, wait for it to end, and close its pipes."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if not self._lifeline.closed:  # the group may outlive its leader
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -128,6 +132,7 @@ class Worker:
 
 
 def _die_with_parent(lifeline: int) -> None:
+    """Arrange for this process group to be killed when the parent's end of the `lifeline` pipe closes."""
     os.set_inheritable(lifeline, False)
     if sys.platform == "linux":  # the kernel's signal works even while C code holds the interpreter lock
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
@@ -142,7 +147,7 @@ def _die_with_parent(lifeline: int) -> None:
 
 
 def serve(lifeline: int) -> None:
-    """The child's side."""
+    """Run the child's loop: read each call from stdin, make it, and write the answer to stdout."""
     _die_with_parent(lifeline)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

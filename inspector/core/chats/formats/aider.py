@@ -12,6 +12,8 @@ _LINE = re.compile(r"(?:(#### ?|> ?|# (?=aider chat started at ))?)([^\r\n]*)(?:
 
 
 class _HistoryLine(NamedTuple):
+    """One line of the history, split into its opening mark (`####`, `>`, `#` or none) and its words."""
+
     mark: str
     words: Excerpt
 

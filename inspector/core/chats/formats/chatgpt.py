@@ -32,7 +32,7 @@ from inspector.core.chats.turn import Excerpt, Turn
 
 
 def _root(mapping: dict[str, Any]) -> str | None:
-    """The first parentless node without a message, or else the first parentless one before it."""
+    """Find where MemPalace starts: the first parentless node without a message, or else the first parentless one."""
     orphans = [key for key, node in mapping.items() if isinstance(node, dict) and node.get("parent") is None]
     bare = next((key for key in orphans if mapping[key].get("message") is None), None)
     return bare or next(iter(orphans), None)
@@ -44,6 +44,7 @@ def _first_child(node: dict[str, Any]) -> Any:
 
 
 def _walk(mapping: dict[str, Any], key: Any, step: Callable[[dict[str, Any]], Any]) -> dict[str, None]:
+    """Follow `step` from the node `key` until it ends or loops, and return the keys as an ordered set."""
     path: dict[str, None] = {}
     while key and isinstance(key, str) and key not in path and isinstance(mapping.get(key), dict):
         path[key] = None
@@ -82,7 +83,9 @@ def _thread_as_mempalace(chat: Node, out: Assembly) -> Thread:
             stored[key] = message
 
         elif key in visible and not hidden:
-            lose_message(out, message, "a message of the visible thread, because MemPalace follows each first branch")
+            lose_message(
+                out, message, "a visible message, because MemPalace follows each first branch, not an edit or retry"
+            )
         else:
             out.leave_out(body["content"], "message on a branch that is not followed")
     return [stored[key] for key in followed if key in stored]
@@ -110,7 +113,7 @@ _MARKER = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue202-\ue204]|【[^【】�
 
 
 def _without_markers(node: Node) -> list[Excerpt]:
-    """People saw a link or a picture where a marker is, and never its text."""
+    """Return a string's excerpts without its citation markers, where people saw a link or a picture."""
     edges = [0, *(edge for marker in _MARKER.finditer(node.value) for edge in marker.span()), len(node.value)]
     return excerpts(node, map(Range, edges[::2], edges[1::2]))
 
@@ -143,7 +146,7 @@ def _turns(message: Node) -> list[Turn]:
 
 
 def _in_reading_order(children: dict[str, list[str]], visible: set[str]) -> Iterator[str]:
-    """At each fork, the abandoned branches come before the one that stands."""
+    """Yield the keys of the tree depth first. At each fork, abandoned branches precede the visible one."""
     waiting = [""]
     while waiting:
         key = waiting.pop()

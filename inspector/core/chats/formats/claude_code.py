@@ -49,7 +49,7 @@ _TAGS = (
 
 
 def calls_in(record: Node) -> dict[Any, Any]:
-    """Each tool's name, by the id of the call."""
+    """Return the name of each tool that a record calls, by the id of the call."""
     calls = {}
     for item in record["message"]["content"] if record.get("type") == "assistant" else ():
         if item.get("type") == "tool_use" and (call_id := item.get("id")):
@@ -60,6 +60,7 @@ def calls_in(record: Node) -> dict[Any, Any]:
 
 
 def _queued_prompts(record: Node) -> list[Node]:
+    """Return the strings of a record that the user typed while the assistant was working."""
     if record.get("type") == "queue-operation":
         prompt = record["content"]
     elif record["attachment"].get("type") == "queued_command":
@@ -112,7 +113,7 @@ _MID_TURN = Manner(Occasion.MID_TURN, "while the assistant worked")
 _SKILL_TOOL = "Skill"
 
 
-def _queued(record: Node) -> list[Turn]:
+def _queued_turns(record: Node) -> list[Turn]:
     content = (
         record["attachment"]["prompt"] if record["attachment"].get("type") == "queued_command" else record["content"]
     )
@@ -124,8 +125,8 @@ def _is_caveat(turns: list[Turn]) -> bool:
     return any(one.text.startswith("Caveat:") for one in turns)
 
 
-def _with_commands_known(turns: list[Turn]) -> list[Turn]:
-    """The instructions that follow a slash command, or the use of a skill, are what that stands for."""
+def _mark_routine_instructions(turns: list[Turn]) -> list[Turn]:
+    """Mark as routine the instructions that a slash command or a skill expands to."""
     for index, (before, one) in enumerate(pairwise(turns), 1):
         is_command = before.manner.occasion in (Occasion.COMMAND_NAME, Occasion.COMMAND_ARGUMENTS)
         if one.manner.occasion is Occasion.INSTRUCTIONS and (is_command or before.name == _SKILL_TOOL):
@@ -133,10 +134,12 @@ def _with_commands_known(turns: list[Turn]) -> list[Turn]:
     return turns
 
 
-class _Facts(NamedTuple):
+class _RecordFacts(NamedTuple):
+    """A record's place in the session's tree, which `_resolve` needs to find rewound branches."""
+
     key: str
     parent: str
-    leaf: str | None  # of the thread that stands, if the record notes that
+    leaf: str | None  # the end of the visible thread, if the record notes it
     has_message: bool
     is_sidechain: bool
 
@@ -144,7 +147,7 @@ class _Facts(NamedTuple):
 def _turns(record: Node, reader: MessageReader) -> list[Turn]:
     kind = word(record["type"]).strip().lower()
     if kind in ("queue-operation", "attachment"):
-        return _queued(record)
+        return _queued_turns(record)
     if kind == "system":
         return injected(words_in(record["content"]), "notice")
     if kind not in ("user", "human", "assistant"):
@@ -160,11 +163,14 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
     for record in records_of(Document(text)):
         leaf = word(record["leafUuid"]) if record.get("type") == "last-prompt" else None
         is_sidechain = bool(record.get("isSidechain"))
-        facts = _Facts(word(record["uuid"]), word(record["parentUuid"]), leaf, record["message"].present, is_sidechain)
+        facts = _RecordFacts(
+            word(record["uuid"]), word(record["parentUuid"]), leaf, record["message"].present, is_sidechain
+        )
         yield RecordTurns(record.span[0], _turns(record, reader), facts)
 
 
-def _of_a_subagent(one: Turn, is_subagents_file: bool) -> Turn:
+def _relabel_subagent_turn(one: Turn, is_subagents_file: bool) -> Turn:
+    """Relabel a subagent's turn. Its brief is routine in its own file; elsewhere its speech is a result."""
     if is_subagents_file:
         is_flagged = one.manner.occasion in (Occasion.INSTRUCTIONS, Occasion.SUMMARY, Occasion.BRIEF)
         return one._replace(is_routine=True) if is_flagged else one
@@ -173,7 +179,7 @@ def _of_a_subagent(one: Turn, is_subagents_file: bool) -> Turn:
 
 
 def _without_repeats(turns: list[Turn]) -> list[Turn]:
-    """A queued prompt is recorded again when it is taken up, and that later record stands."""
+    """Drop each queued prompt that is recorded again later, when the assistant takes it up."""
     if not any(one.manner == _MID_TURN for one in turns):
         return turns
     later: set[str] = set()
@@ -187,8 +193,8 @@ def _without_repeats(turns: list[Turn]) -> list[Turn]:
     return kept[::-1]
 
 
-def _leaf(notes: list[RecordTurns], prompts: list[str]) -> str:
-    """The end of the thread that stands, unless a prompt was typed after that was noted."""
+def _visible_leaf(notes: list[RecordTurns], prompts: list[str]) -> str:
+    """Return the id noted as the end of the visible thread, or "" if there is none since the last prompt."""
     for note in reversed(notes):
         if note.facts.leaf is not None:
             return str(note.facts.leaf)
@@ -198,21 +204,22 @@ def _leaf(notes: list[RecordTurns], prompts: list[str]) -> str:
 
 
 def _is_prompt(one: Turn) -> bool:
-    """Words inside a tool's result, or typed mid-turn, fork nothing."""
+    """Tell whether a turn is a prompt that can start a branch. Words typed mid-turn or in a result cannot."""
     return one.speaker == "user" and one.manner.occasion in (Occasion.PLAIN, Occasion.COMMAND_ARGUMENTS)
 
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    """Join the records' turns, marking rewound branches and dropping repeats of queued prompts."""
     is_subagents_file = all(facts.is_sidechain for _, _, facts in notes if facts.has_message)
     turns_of = [
-        (facts.key, [_of_a_subagent(one, is_subagents_file) for one in turns] if facts.is_sidechain else turns)
+        (facts.key, [_relabel_subagent_turn(one, is_subagents_file) for one in turns] if facts.is_sidechain else turns)
         for _, turns, facts in notes
     ]
     parents = {facts.key: facts.parent for _, _, facts in notes if facts.key}
     prompts = [key for key, turns in turns_of if any(map(_is_prompt, turns))]
-    gone = left_behind(parents, prompts, _leaf(notes, prompts))
+    gone = left_behind(parents, prompts, _visible_leaf(notes, prompts))
     found = [one for key, turns in turns_of for one in abandoning(turns, key in gone)]
-    return _with_commands_known(_without_repeats(found))
+    return _mark_routine_instructions(_without_repeats(found))
 
 
 register(

@@ -39,6 +39,7 @@ _TAGS = (
 
 
 def _completed_speech(payload: Node) -> list[Node]:
+    """Return the strings of a message in the newest form, `item_completed`, which MemPalace cannot read."""
     item = payload["item"]
     if payload.get("type") != "item_completed" or item.get("type") not in ("UserMessage", "AgentMessage"):
         return []
@@ -47,7 +48,7 @@ def _completed_speech(payload: Node) -> list[Node]:
 
 
 def _has_header(text: str) -> bool:
-    """MemPalace's last look for a rollout, which splits lines at more than LF."""
+    """Look for a `session_meta` record as MemPalace's last check does, splitting lines at more than LF."""
     for line in text.splitlines():
         if line.lstrip(" \t").startswith("{") and ("session_meta" in line or "\\u00" in line):
             value = parse(line)
@@ -71,11 +72,13 @@ def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None
             )
             completed += _completed_speech(payload)
             if payload.get("type") == "message":
-                out.leave_out(payload["content"], "a message in a response_item, which MemPalace does not read")
+                out.leave_out(
+                    payload["content"], "a message in Codex's log for the model (response_item), which MemPalace skips"
+                )
     has_header = any(record.get("type") == "session_meta" for record in document.records)
     if document.continuation or (has_header and len(messages) >= 2):
         for text in completed:
-            out.leave_out(text, "a message in Codex's newer item_completed form")
+            out.leave_out(text, "a message in Codex's newer format (item_completed), which MemPalace skips")
         return [messages]
     if not _has_header(document.text):
         return None
@@ -104,7 +107,7 @@ def _thoughts(*contents: Node) -> list[Turn]:
     return [one for part in words_in(*contents) for one in turn("assistant", "thinking", [part])]
 
 
-def _item(item: Node, reader: MessageReader) -> list[Turn]:
+def _item_turns(item: Node, reader: MessageReader) -> list[Turn]:
     kind = word(item["type"])
     if kind == "message":
         return reader.message(word(item["role"]), item["content"])
@@ -120,7 +123,8 @@ def _item(item: Node, reader: MessageReader) -> list[Turn]:
     return reader.result(item["call_id"], item["output"]) if kind.endswith("_call_output") else []
 
 
-def _copy_of(record: Node) -> tuple[int, Node]:
+def _form_and_item(record: Node) -> tuple[int, Node]:
+    """Return which of Codex's three forms a record has, and the item inside it."""
     payload = record["payload"]
     if record.get("type") != "event_msg":
         return _RESPONSE, payload if payload.present else record
@@ -128,6 +132,7 @@ def _copy_of(record: Node) -> tuple[int, Node]:
 
 
 def _roll_back(turns: list[Turn], count: object) -> None:
+    """Mark the last `count` prompts, and all that follows them, as abandoned."""
     prompts = [index for index, one in enumerate(turns) if one.is_spoken and one.speaker == "user"]
     if type(count) is int and count > 0 and prompts:
         first = prompts[max(len(prompts) - count, 0)]
@@ -136,12 +141,13 @@ def _roll_back(turns: list[Turn], count: object) -> None:
 
 def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
     for record in records_of(Document(text)):
-        copy, item = _copy_of(record)
+        copy, item = _form_and_item(record)
         rolled_back = item.get("num_turns") if item.get("type") == "thread_rolled_back" else None
-        yield RecordTurns(record.span[0], _item(item, reader), (copy, rolled_back))
+        yield RecordTurns(record.span[0], _item_turns(item, reader), (copy, rolled_back))
 
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    """Join the records' turns, keeping one copy of each message that Codex wrote in several forms."""
     prompts = [(copy, one.gist) for _, found, (copy, _) in notes for one in found if one.speaker == "user"]
     typed = {words for copy, words in prompts if copy != _RESPONSE}
     turns: list[Turn] = []

@@ -117,7 +117,7 @@ def _turns(message: Node, reader: MessageReader) -> list[Turn]:
 
 
 def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
-    """The facts are a message's id, or else the id that the session is rewound to."""
+    """Yield each record's turns. Its facts are a pair: a message's id, or else the id that it rewinds to."""
     for record in records_of(Document(text)):
         for message in (record, *record["messages"], *record["$set"]["messages"]):
             if message.get("type"):
@@ -127,6 +127,7 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
 
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:
+    """Keep the last version of each message, and mark those that a rewind abandoned."""
     messages: dict[object, list[Turn]] = {}  # a message is written again whenever it grows
     for _, found, (message_id, rewound) in notes:
         if rewound is None:

@@ -31,7 +31,7 @@ _ROLE_LINE = re.compile(r"(?m)^\ufeff?[\w:-]{1,40}\t\s?\{[^\n]*\"type\"")
 
 
 def role_line(role: object, part: Any) -> str:
-    """`part` is JSON text or a value. A line break in JSON text is only layout."""
+    """Make one `role<TAB>JSON` line. `part` is a value, or JSON text whose line breaks become spaces."""
     if isinstance(part, bytes):
         part = part.decode("utf-8", "surrogateescape")
     text = part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
@@ -44,13 +44,14 @@ def role_in(info: Any) -> object:
 
 
 def is_role_stream(head: str) -> bool:
+    """Tell whether a text starts with `role<TAB>part JSON` lines."""
     lines = [line for line in head.split("\n", 20)[:20] if line.strip()]
     spoken = any(line.startswith(("user\t", "assistant\t", "system\t")) for line in lines)
     return spoken and 2 * sum(bool(_ROLE_LINE.match(line)) for line in lines) >= len(lines)
 
 
 def typed_lines(kind: object, message: dict[str, Any]) -> Iterator[str]:
-    """A 2.x message. Its user text becomes a text part; a message of another type stands under that type."""
+    """Yield the role lines of an OpenCode 2.x message. A user's text becomes a text part."""
     if kind == "assistant" and isinstance(message.get("content"), list):
         yield from (role_line(kind, json.dumps(block, ensure_ascii=False)) for block in message["content"])
     else:
@@ -59,6 +60,7 @@ def typed_lines(kind: object, message: dict[str, Any]) -> Iterator[str]:
 
 
 def lines_as_bytes(lines: Iterable[str], name: str) -> bytes:
+    """Join and encode lines, or raise an error that calls them `name` if they pass the size limit."""
     encoded, size = [], 0
     for line in lines:
         # Stray bytes stay as they are. Any other lone surrogate goes back to the JSON escape that it came from.
@@ -70,7 +72,7 @@ def lines_as_bytes(lines: Iterable[str], name: str) -> bytes:
 
 
 def export_start(head: str) -> int | None:
-    """Where the JSON of `opencode export` starts, if this is one. A status line may come first."""
+    """Return the offset of the JSON that `opencode export` wrote after any status line, or None if it is no export."""
     start = head.find("{", 0, 400)
     before = head[: max(start, 0)]
     if start < 0 or before.strip().count("\n") > 2 or any(mark in before for mark in ("```", "\t", '"')):
@@ -87,7 +89,7 @@ def export_start(head: str) -> int | None:
 
 
 def export_bytes(text: str, name: str) -> bytes:
-    """`text` starts at the export's JSON."""
+    """Convert an OpenCode export to role lines. `text` must start at the export's JSON."""
     try:
         export, end = json.JSONDecoder().raw_decode(text)
         if "{" in text[end:]:
@@ -131,6 +133,7 @@ def _turns(role: str, part: Node) -> list[Turn]:
 
 
 def _parts(text: str) -> Iterator[tuple[str, Node]]:
+    """Yield each part of a message with its role, from role lines or from an export."""
     start = export_start(text[: 1 << 15])
     if start is None:
         yield from (

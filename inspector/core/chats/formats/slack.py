@@ -30,7 +30,7 @@ _FOOTER = Footer(
 )
 
 
-def _name(post: Node) -> Draft:
+def _speaker_name(post: Node) -> Draft:
     draft = Draft(string_parts(post["user"] if post["user"].present else post["username"]))
     reason = Reason("bracket or control character in a speaker's name")
     draft.edit(Edit(*match.span(), "_", reason) for match in _UNSAFE_IN_NAME.finditer(draft.text))
@@ -38,6 +38,7 @@ def _name(post: Node) -> Draft:
 
 
 def _lose_attachments(post: Node, out: Assembly) -> None:
+    """Record the loss of a post that has no text of its own, and words only in its attachments."""
     for attachment in post["attachments"]:
         texts = (attachment[key] for key in ("text", "pretext", "title", "fallback"))
         if text := next((text for text in texts if text.holds(str) and text.value.strip()), None):
@@ -51,7 +52,7 @@ def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None
         if post.get("type") != "message":
             out.leave_out(post, f"{kind_of(post)} record")
             continue
-        name, words = _name(post), stripped(Draft(string_parts(post["text"])), "a message")
+        name, words = _speaker_name(post), stripped(Draft(string_parts(post["text"])), "a message")
         if post.get("attachments"):
             out.leave_out(post["attachments"], "attachments of a post")
         if not words.text:
@@ -73,7 +74,7 @@ def _resembles(value: Any) -> bool:
 
 
 def assign_roles(speakers: Iterable[str]) -> Iterator[str]:
-    """A new speaker gets the opposite role to the previous message, and keeps it."""
+    """Yield each post's role as MemPalace invents it. A new speaker keeps the opposite of the previous post's."""
     roles: dict[str, str] = {}
     role = "assistant"
     for speaker in speakers:

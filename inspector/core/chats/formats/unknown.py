@@ -32,6 +32,8 @@ _DEEPEST = 5
 
 
 class Utterance(NamedTuple):
+    """One message of an unknown format: who spoke, and the JSON value that holds the words."""
+
     speaker: str  # `user`, `assistant`, or a person's name
     words: Node
 
@@ -55,7 +57,7 @@ def _words(message: Node) -> Node | None:
 
 
 def _utterance(message: Node) -> Utterance | None:
-    """The speaker and the words may each be one wrapper down."""
+    """Find a message's speaker and words, each of which may be one level down; or return None."""
     if not message.holds(dict):
         return None
     inner = (message[key] for key, value in message.value.items() if type(value) is dict)
@@ -66,6 +68,7 @@ def _utterance(message: Node) -> Utterance | None:
 
 
 def _conversation(messages: Iterable[Node], is_named_like_a_chat: bool) -> list[Utterance]:
+    """Return the utterances of a list of messages, or nothing if the list is not shaped like a chat."""
     found: list[Utterance] = []
     for message in messages:
         pair = next((keys for keys in _PAIRS if all(map(message.get, keys))), None) if is_named_like_a_chat else None
@@ -78,12 +81,13 @@ def _conversation(messages: Iterable[Node], is_named_like_a_chat: bool) -> list[
 
 
 def _is_an_example(wrapper: Node, siblings: int) -> bool:
+    """Tell whether an object looks like a row of a data set: one of many, with no title, name or date."""
     keys = wrapper.value if wrapper.holds(dict) else ()
     return siblings > 1 and not any(sign in key.lower() for key in keys for sign in _SIGNS_OF_A_REAL_CHAT)
 
 
 def conversations_in(values: list[Node]) -> list[list[Utterance]]:
-    """`values` are the records of JSON Lines, or a document's one value."""
+    """Search the records of JSON Lines, or a document's one value, for lists shaped like a chat."""
     if whole := _conversation(values, False):
         return [whole]
     found = []
@@ -104,12 +108,12 @@ def conversations_in(values: list[Node]) -> list[list[Utterance]]:
 
 
 def is_a_data_set(records: list[Node]) -> bool:
-    """Of JSON Lines in which each line is a whole conversation, as for training."""
+    """Tell whether each record of JSON Lines is a whole untitled conversation, as in training data."""
     return len(records) > 1 and all(one["messages"].holds(list) and _is_an_example(one, 2) for one in records[:3])
 
 
 def _words_of(node: Node) -> list[Excerpt]:
-    """Wherever an unknown format keeps them: in each part itself, or else one level down."""
+    """Find a message's words, either in each of its parts or one level down."""
     if any(part.holds(str) for part in node):  # one sentence, in which some stretches are styled
         return words_in(node)
     found = []
