@@ -1,8 +1,9 @@
-"""Small files that between them make every concrete transform do something."""
+"""The sample files, which between them give every transform that has code something to change."""
 
 from pathlib import Path
 
 SAMPLES = {
+    "lunch.md": "A short note with an invalid byte, mixed line ends, and two steps whose order matters",
     "notes.md": "Windows line ends, stray whitespace, an invalid byte and a NUL",
     "invisibles.txt": "A BOM, zero-width and bidi characters, an ANSI escape, wide text",
     "opencode.tsv": "An OpenCode session with an attached file",
@@ -10,8 +11,9 @@ SAMPLES = {
     "chatgpt.json": "A ChatGPT export of two conversations, one with an abandoned branch",
     "slack.json": "A day of a Slack channel",
 }
-DEFAULT = "notes.md"
+DEFAULT = "lunch.md"
 
 
 def sample_path(name: str) -> Path:
+    """Return the path of a sample file or folder that ships with the package."""
     return Path(__file__).with_name(name)

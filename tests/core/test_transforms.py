@@ -1,5 +1,8 @@
+import json
 import logging
 import random
+import subprocess
+import sys
 
 import pytest
 from mempalace.sources import transforms as theirs
@@ -47,6 +50,34 @@ def test_an_adapters_namespaced_transform_comes_first():
     assert Catalogue().resolve("strip_tool_chrome").identity
     assert Catalogue(adapter="conversations").resolve("strip_tool_chrome").name == "conversations_strip_tool_chrome"
     assert Catalogue().resolve("opencode.role_coerce").name == "opencode_role_coerce"
+
+
+CHAT_EXAMPLES = {
+    "strip_tool_chrome": ("User: <system-reminder>Be brief.", "User: Which port?"),
+    "tool_result_truncate": ("line 20\n  line 21\n  line 22\n  line 23", "line 20\n  (cut here)\n  line 23"),
+    "tool_result_omitted": ("Output of Read: port = 8443", "app.cfg\nAssistant calls Bash"),
+    "spellcheck_user": ("User: please chekc", "User: please check"),
+    "synthesized_marker": ("Assistant calls Bash: ls", "Assistant: [Bash] ls"),
+    "speaker_role_assignment": ("Ben: Yes", "Ben, as the assistant: Yes"),
+}
+
+
+@pytest.mark.parametrize("prefix", ["", "conversations_"])
+@pytest.mark.parametrize("name", CHAT_EXAMPLES)
+def test_each_name_only_transform_has_its_own_example_in_the_words_of_a_chat(cli, name, prefix):
+    before, after = CHAT_EXAMPLES[name]
+    example = json.loads(cli("explain", prefix + name, "--json").out)["example"]
+    assert before in example["input"] and before not in example["output"]
+    assert after in example["output"] and after not in example["input"]
+    page = cli("explain", prefix + name).out
+    assert "│ After" in page and after.split("\n")[-1] in page and "▸" not in page
+    assert ("does nothing until an adapter" in " ".join(page.split())) == (not prefix)
+
+
+def test_the_spellcheck_example_is_the_same_without_autocorrect(cli):
+    script = "import runpy, sys; sys.modules['autocorrect'] = None; runpy.run_module('inspector', run_name='__main__')"
+    without = subprocess.check_output([sys.executable, "-c", script, "explain", "spellcheck_user", "--json"])
+    assert json.loads(without) == json.loads(cli("explain", "spellcheck_user", "--json").out)
 
 
 def test_accounts_rebuild_their_outputs_in_any_order():

@@ -8,7 +8,6 @@ from inspector import __version__
 from inspector.cli.inputs import catalogue_of
 from inspector.cli.output import Printer, print_json
 from inspector.core.finding_kinds import CODES
-from inspector.core.trace import Trace
 from inspector.core.transforms.catalogue import PRESETS, RESERVED_NAMES, names_on
 from inspector.core.transforms.sanitizer import FLAGS
 from inspector.core.transforms.transform import Transform
@@ -16,8 +15,11 @@ from inspector.view.learn.explanations import explain
 from inspector.view.text.glyphs import clipped
 from inspector.view.text.wording import StyledText
 
+_HEADINGS = {"identity": "reserved, name only: these do nothing until an adapter supplies the code"}
+
 
 def _kind(transform: Transform) -> str:
+    """Return the group that `inspector list` shows a transform in, which is also its `kind` in JSON."""
     if transform.origin:
         return "loaded"
     if transform.identity:
@@ -27,19 +29,14 @@ def _kind(transform: Transform) -> str:
     return transform.family or "sanitizer"
 
 
-def _example_as_json(name: str, trace: Trace | None) -> dict[str, str | None] | None:
-    if not trace or trace.error or len(trace.source.data) >= 4096:
-        return None
-    stage = trace.stage_named(name) if trace.mode else trace.last_transform
-    return {"input": trace.all_stages[stage.reads].output, "output": stage.output}
-
-
 def version_command(_: Namespace) -> int:
+    """Print the version as JSON."""
     print_json(inspector=__version__)
     return 0
 
 
 def list_command(arguments: Namespace) -> int:
+    """Print every transform, sanitizer flag, finding and preset, with a line about each."""
     transforms = list(catalogue_of(arguments))
     presets = {name: names_on(name) for name in PRESETS}
     if arguments.json:
@@ -55,22 +52,23 @@ def list_command(arguments: Namespace) -> int:
     groups["findings"] = [(code, about.means) for code, about in CODES.items()]
     groups["presets"] = [(name, ", ".join(steps)) for name, steps in presets.items()]
     for kind, members in groups.items():
-        printer.line(StyledText(kind, "strong"))
+        printer.line(StyledText(_HEADINGS.get(kind, kind), "strong"))
         for name, about in members:
             printer.line(f"  {name:{width}}", StyledText(clipped(about, room), "dim"))
     return 0
 
 
 def explain_command(arguments: Namespace) -> int:
+    """Print what one transform, flag or finding means, with its example."""
     found = explain(arguments.name, catalogue_of(arguments))
     if arguments.json:
-        description, example = found.description, _example_as_json(found.name, found.example)
+        description, texts = found.description, found.example_texts()
         print_json(
             name=found.name,
             does=description.does,
             leaves=description.leaves,
             differs=description.differs,
-            example=example,
+            example={"input": texts[0], "output": texts[1]} if texts else None,
             advice=found.advice or None,
         )
         return 0
@@ -78,7 +76,7 @@ def explain_command(arguments: Namespace) -> int:
 
     def section(heading: str, text: str) -> None:
         printer.line(StyledText(heading, "strong"))
-        for line in textwrap.wrap(text, max(width, 20)):
+        for line in textwrap.wrap(text, max(width, 20), break_on_hyphens=False):
             printer.line("  ", line)
 
     section(found.name, found.description.does)

@@ -16,7 +16,7 @@ RESERVED_TRANSFORMATIONS: dict[str, Transformation] = {name: BUILT_IN[name] for 
 
 
 def get_transformation(name: str) -> Transformation:
-    """One of the 13 reserved transforms. Namespaced ones are attributes of this module."""
+    """Return one of the 13 reserved transforms. Those of an adapter's family are attributes of this module."""
     if name not in RESERVED_TRANSFORMATIONS:
         raise KeyError(f"{name!r} is not a reserved transform; those are {', '.join(RESERVED_NAMES)}")
     return RESERVED_TRANSFORMATIONS[name]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from inspector.core.accounts.effect import Effect
 from inspector.core.system.errors import unknown_name
-from inspector.core.transforms import (
+from inspector.core.transforms import (  # importing a module registers its transforms
     decoding,
     opencode,  # noqa: F401
     sanitizer,  # noqa: F401
@@ -18,12 +18,12 @@ from inspector.core.transforms.decoding import DECODE
 from inspector.core.transforms.transform import BUILT_IN, Description, Transform
 
 _PURPOSES = {
-    "strip_tool_chrome": "removing system tags, hook output and tool UI text",
-    "tool_result_truncate": "keeping the head and tail of tool output",
-    "tool_result_omitted": "leaving out the output of some tools",
-    "spellcheck_user": "autocorrecting user turns",
-    "synthesized_marker": "inserting the adapter's own strings",
-    "speaker_role_assignment": "giving a group chat alternating roles",
+    "strip_tool_chrome": "removing what a program put into a chat's messages",
+    "tool_result_truncate": "shortening a tool's long output",
+    "tool_result_omitted": "dropping all the output of some tools",
+    "spellcheck_user": "autocorrecting what the user typed",
+    "synthesized_marker": "adding markers that nobody wrote",
+    "speaker_role_assignment": "calling each person in a group chat the user or the assistant",
 }
 
 
@@ -33,14 +33,12 @@ def _identity(text: str) -> Effect:
 
 for _name, _purpose in _PURPOSES.items():
     _description = Description(
-        f"Reserved for {_purpose}. It is the identity until an adapter supplies it.",
-        b"<system-reminder>be brief</system-reminder>\n",
-        f"Everything. An adapter's `<adapter>_{_name}` is looked up first; see `conversations_{_name}`.",
+        f"A name for {_purpose}. How to do that depends on the kind of chat, so it does nothing until an adapter "
+        "(a plug-in that reads one kind of source) supplies the code.",
+        leaves=f"Everything, by itself. An adapter supplies its code as `<adapter>_{_name}`.",
     )
     BUILT_IN[_name] = Transform(_name, _identity, _description, local=True, identity=True)
 
-
-# Importing a module registers its transforms.
 
 CONCRETE_NAMES = (
     DECODE,
@@ -86,7 +84,7 @@ READINGS = {"projects": "projects", "convos": "conversations"}
 
 
 def names_on(preset: str) -> list[str]:
-    """A preset also lists some transforms that are off, ready to be tried."""
+    """Return the names of a preset's transforms that are on. It may list others that are off, ready to be tried."""
     return [name for name in PRESETS[preset] if name not in _LISTED_BUT_OFF.get(preset, ())]
 
 
@@ -103,13 +101,17 @@ class Catalogue:
         return iter(self._by_name.values())
 
     def find(self, name: str) -> Transform | None:
-        """An adapter's `<adapter>_<name>` comes first, and `cursor.ordering` means `cursor_ordering`."""
+        """Look up a transform, or return None.
+
+        The adapter's own `<adapter>_<name>` is preferred, and a dot is read as an underscore.
+        """
         flat = name.replace(".", "_")
         if self.adapter and (own := self._by_name.get(f"{self.adapter}_{flat}".replace("-", "_"))):
             return own
         return self._by_name.get(flat)
 
     def resolve(self, name: str) -> Transform:
+        """Look up a transform or a `decode_<encoding>` stage, or raise an error that suggests other names."""
         if transform := self.find(name):
             return transform
         if name.startswith(decoding.DECODER_PREFIX):

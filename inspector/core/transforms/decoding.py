@@ -1,7 +1,7 @@
-"""From bytes to text.
+"""The transforms that decode bytes into text.
 
-Raw bytes are shown and measured as text in which each undecodable byte is one surrogate escape, so the
-first stage is accounted for like any other.
+Raw bytes are shown and measured as text in which each undecodable byte is one surrogate escape, so the first stage is
+accounted for like any other.
 """
 
 import codecs
@@ -31,7 +31,7 @@ def _invalid_edits(raw: bytes) -> Iterator[Edit]:
 
 @built_in(
     Description(
-        "Decodes UTF-8, and turns each invalid sequence into U+FFFD. It can only be first.",
+        "Reads the bytes as UTF-8 text, and puts � (U+FFFD) for each invalid sequence. It can only be first.",
         b"caf\xc3\xa9 or caf\xe9\n",
         "Valid text, a BOM included. Without this stage, an invalid byte is an error.",
     ),
@@ -52,6 +52,7 @@ def utf8_replace_invalid(raw: bytes) -> Effect:
 
 
 def _bytewise_edits(raw: bytes, encoding: str, reason: Reason) -> Iterator[Edit]:
+    """Find a decoding's edits by feeding the decoder one byte at a time, which is slow but always right."""
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     start = 0
     for end in range(1, len(raw) + 1):
@@ -64,6 +65,7 @@ def _bytewise_edits(raw: bytes, encoding: str, reason: Reason) -> Iterator[Edit]
 
 
 def _decode_edits(raw: bytes, output: str, encoding: str) -> list[Edit]:
+    """Find a decoding's edits by encoding its output again, or byte by byte if that does not give the input."""
     reason = Reason(f"decoded as {encoding}", Nature.RESPELLED)
     edits: list[Edit] = []
     at, plain = 0, "utf-8" if encoding == "utf-8-sig" else encoding
@@ -89,7 +91,7 @@ def _decode(encoding: str, raw: bytes) -> Effect:
     try:
         output = codecs.getincrementaldecoder(encoding)("replace").decode(raw, True)
     except UnicodeError as error:
-        cure = f"try {encoding}-le or {encoding}-be" if encoding in ("utf-16", "utf-32") else "try another"
+        cure = f"try {encoding}-le or {encoding}-be" if encoding in ("utf-16", "utf-32") else "try another --encoding"
         raise StageError(f"cannot decode as {encoding} ({error}): {cure}") from None
     remarks = []
     try:
@@ -102,7 +104,7 @@ def _decode(encoding: str, raw: bytes) -> Effect:
 
 @cache
 def decoder(name: str) -> Transform:
-    """The stage that `--encoding` adds in place of `utf8_replace_invalid`."""
+    """Return the stage that `--encoding` adds in place of `utf8_replace_invalid`."""
     encoding = encoding_name(name)
     description = Description(
         f"Decodes the bytes as {encoding}. MemPalace has no such step: convert the file before mining it."

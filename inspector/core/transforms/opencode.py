@@ -1,8 +1,8 @@
-"""The OpenCode chain: from `role<TAB>part JSON` lines to an exchange.
+"""The OpenCode transforms, which turn `role<TAB>part JSON` lines into a transcript.
 
-After extraction a record is `role<TAB>body`, and its body may span lines. A record starts at a line that
-opens with a role word and a tab. A body line that looks like that, after any backslashes, carries one
-more backslash from extraction until formatting, so no stage can give it to another speaker.
+After extraction a record is `role<TAB>body`, and its body may span lines. A record starts at a line that opens with a
+role word and a tab. A body line that looks like that, after any backslashes, carries one more backslash from extraction
+until formatting, so no stage can give it to another speaker.
 """
 
 import re
@@ -28,7 +28,7 @@ _NEXT_RECORD = re.compile(rf"\n({_ROLE})\t")
 _LOOKS_LIKE_RECORD = re.compile(rf"(?m)^\\*+{_ROLE}\t")
 _TOOL_ECHO = re.compile(r"\s*+Called the [^\n]+? tool with the following input")
 _FILE_INJECTION = re.compile(r"\s*+<path>[^\n]*?</path>")
-_GUARD = Reason("guards a body line that looks like a record", Nature.SYNTAX)
+_GUARD = Reason("backslash on a line that looks like the start of a message", Nature.SYNTAX)
 _AROUND_BODY = Reason("whitespace around a message")
 
 _EXAMPLE = (
@@ -40,12 +40,14 @@ _EXAMPLE = (
     b'system\t{"type": "text", "text": "Done."}'
 )
 _FORK = (
-    "The MemPalace fork that ships this stage takes every line for a record, against its own description, "
-    "so it mishandles bodies that span lines. This follows the description; `--load` the fork's file to compare."
+    "The MemPalace fork that ships this stage takes every line for a message, against its own description, "
+    "so it mishandles messages that span lines. This follows the description; `--load` the fork's file to compare."
 )
 
 
 class _RoleRecord(NamedTuple):
+    """One message: its role, and the offsets of its label, its body and its end."""
+
     role: str
     start: int
     body: int
@@ -53,7 +55,7 @@ class _RoleRecord(NamedTuple):
 
 
 def _records(text: str) -> list[_RoleRecord]:
-    """Text before the first label is a record with no role."""
+    """Split a text into its records. Any text before the first label is a record with no role."""
     if not text:
         return []
     first = _FIRST_RECORD.match(text)
@@ -64,6 +66,7 @@ def _records(text: str) -> list[_RoleRecord]:
 
 
 def _extract_line(out: Assembly, line: str, at: int) -> None:
+    """Add the text of one `role<TAB>JSON` line to `out`, or record why the line is left out."""
     role, tab, payload = line.partition("\t")
     whole = Range(at, at + len(line))
     start = at + len(role) + 1 + len(payload) - len(payload.lstrip())
@@ -98,7 +101,7 @@ def _extract_line(out: Assembly, line: str, at: int) -> None:
     Description(
         "Keeps each text part as `role<TAB>text`, and drops all other parts.",
         _EXAMPLE,
-        "The text itself. A body line that looks like a record gets a backslash, which formatting takes "
+        "The text itself. A line that looks like the start of a message gets a backslash, which formatting takes "
         "off again, and an unusual role is written `role:NAME`.",
         "Parts marked `synthetic` or `ignored` are kept like any other.",
     ),
@@ -132,14 +135,16 @@ def _drop(
 
 
 def _skip(text: str, opening: re.Pattern[str], reason: str) -> Effect:
+    """Drop each record whose body starts with a match of `opening`."""
     return Effect.of(text, _drop(text, _records(text), lambda r: opening.match(text, r.body, r.end), Reason(reason)))
 
 
 @built_in(
     Description(
-        "Drops a record that opens with `Called the … tool with the following input`.",
+        "Drops a message that starts with `Called the … tool with the following input`. OpenCode writes one in "
+        "your name when you attach a file.",
         _EXAMPLE,
-        "Records that mention those words later on.",
+        "Messages that have those words further on, as yours does if the two were merged first.",
         _FORK,
     ),
     family=Family.OPENCODE,
@@ -150,9 +155,9 @@ def opencode_skip_tool_echo(text: str) -> Effect:
 
 @built_in(
     Description(
-        "Drops a record that opens with `<path>…</path>`: the contents of an attached file.",
+        "Drops a message that starts with `<path>…</path>`: the contents of an attached file.",
         _EXAMPLE,
-        "Records that hold such a tag later on.",
+        "Messages that have such a tag further on.",
         _FORK,
     ),
     family=Family.OPENCODE,
@@ -162,7 +167,8 @@ def opencode_skip_file_injection(text: str) -> Effect:
 
 
 @built_in(
-    Description("Turns every role but `user` into `assistant`.", _EXAMPLE, "Bodies.", _FORK), family=Family.OPENCODE
+    Description("Turns every role but `user` into `assistant`.", _EXAMPLE, "What was said.", _FORK),
+    family=Family.OPENCODE,
 )
 def opencode_role_coerce(text: str) -> Effect:
     reason = Reason("role is neither user nor assistant", Nature.SYNTAX)
@@ -172,15 +178,15 @@ def opencode_role_coerce(text: str) -> Effect:
 
 @built_in(
     Description(
-        "Joins neighbouring records of one role with a blank line.",
+        "Joins neighbouring messages of one role with a blank line.",
         _EXAMPLE,
-        "Every line of every body.",
+        "Every line of every message.",
         _FORK,
     ),
     family=Family.OPENCODE,
 )
 def opencode_same_role_merge(text: str) -> Effect:
-    reason = Reason("same role as the record before", Nature.SYNTAX)
+    reason = Reason("same speaker as the message before", Nature.SYNTAX)
     pairs = pairwise(_records(text))
     return Effect.of(
         text, (Edit(later.start, later.body, "\n", reason) for earlier, later in pairs if earlier.role == later.role)
@@ -188,6 +194,7 @@ def opencode_same_role_merge(text: str) -> Effect:
 
 
 def _format_body(text: str, record: _RoleRecord) -> list[Edit]:
+    """Return the edits that trim a body, remove its guarding backslashes and, for a user, quote each line."""
     body = text[record.body : record.end]
     edits = list(trim_edits(body, record.body, _AROUND_BODY, _AROUND_BODY))
     if "\t" in body:
@@ -204,9 +211,9 @@ def _format_body(text: str, record: _RoleRecord) -> list[Edit]:
 
 @built_in(
     Description(
-        "Strips each body, puts `> ` before each line of a user's, and joins the blocks with a blank line.",
+        "Trims each message, puts `> ` before each line of the user's, and joins the messages with a blank line.",
         _EXAMPLE,
-        "The inside of an assistant's body. Empty records go.",
+        "The inside of an assistant's message. Empty messages go.",
         _FORK,
     ),
     family=Family.OPENCODE,
@@ -214,7 +221,7 @@ def _format_body(text: str, record: _RoleRecord) -> list[Edit]:
 def opencode_format_exchange(text: str) -> Effect:
     records = _records(text)
     spoken = dict.fromkeys(r for r in records if text[r.body : r.end].strip())
-    edits = list(_drop(text, records, lambda record: record not in spoken, Reason("empty record")))
+    edits = list(_drop(text, records, lambda record: record not in spoken, Reason("empty message")))
     gap = Reason("blank line between turns")
     for index, record in enumerate(spoken):
         if index:

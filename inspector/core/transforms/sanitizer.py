@@ -37,8 +37,9 @@ FLAGS = {
 }
 
 
-def _explain(text: str, kept: int, room: int) -> Account:
-    control, breaks = Reason("control character"), Reason("more than two LFs in a row")
+def _account(text: str, kept: int, room: int) -> Account:
+    """Account for what the sanitizer removes. `kept` is the length of its output, and `room` the most allowed."""
+    control, breaks = Reason("control character"), Reason("more than one blank line in a row")
     draft = Draft([Part(text, None)])
     draft.edit(Edit(*match.span(), "", control) for match in CONTROL_RUN.finditer(text))
     draft.edit(Edit(match.start() + 2, match.end(), "", breaks) for match in THREE_BREAKS.finditer(draft.text))
@@ -51,11 +52,11 @@ def _explain(text: str, kept: int, room: int) -> Account:
 
 
 def sanitizer_effect(text: str, room: int | None = None) -> Effect:
-    """The sanitizer as a stage. With `room`, `text` is one block of a longer text, of which that much still fits."""
+    """Run the sanitizer as a stage. With `room`, `text` is one block of a longer text, and that much still fits."""
     output = sanitize(text)["cleaned"] if room is None else clean(text, controls_in(text))[0][:room]
     if len(output) == len(text):
         return Effect(text, added=0)
-    return Effect(output, lambda: _explain(text, len(output), MAX_CONTENT_LENGTH if room is None else room), added=0)
+    return Effect(output, lambda: _account(text, len(output), MAX_CONTENT_LENGTH if room is None else room), added=0)
 
 
 SANITIZER = BUILT_IN["write_sanitizer"] = Transform(

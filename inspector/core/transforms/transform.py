@@ -20,7 +20,11 @@ class Family(StrEnum):
 
 
 class Description(NamedTuple):
-    """What `inspector explain` says. A stage in a chain gets its example through the stages before it."""
+    """What `inspector explain` says about a transform.
+
+    `example` is a source, which first passes through the earlier stages of the transform's family. `leaves` says what
+    it does not touch, and `differs` where MemPalace's code departs from its own description.
+    """
 
     does: str
     example: bytes = b""
@@ -52,11 +56,11 @@ class Transform:
         self.decodes = decodes
         # A local transform never touches a visible character nor looks past one, so text may be cut there.
         self.local = local
-        self.identity = identity
+        self.identity = identity  # it is only a reserved name, and returns its input
         self.family = family
-        self.slow = slow
+        self.slow = slow  # it may take long, so a front end runs it in the background
         self.reads_json = reads_json
-        self.needs_provenance = needs_provenance
+        self.needs_provenance = needs_provenance  # `apply` is also told what kind of file the text is from
         self.function: Callable[[Any], object] | None = None  # the plain function that it was made of
         self.call_freely: Callable[[str], object] | None = None  # the user's function, whatever it returns
         self.origin = origin  # where the user's code came from; its account is inferred
@@ -65,12 +69,14 @@ class Transform:
         return self.apply(data).output
 
     def effect(self, data: str | bytes, provenance: Provenance | Continuation) -> Effect:
+        """Run the transform, and return its output with the account of what it changed."""
         return self.apply(data, provenance) if self.needs_provenance else self.apply(data)
 
     def __repr__(self) -> str:
         return f"<transform {self.name}>"
 
     def __reduce_ex__(self, protocol: Any) -> Any:
+        """Pickle a built-in by its name, so that a worker process gets its own copy of the same one."""
         if BUILT_IN.get(self.name) is self:
             return _built_in, (self.name,)
         return super().__reduce_ex__(protocol)

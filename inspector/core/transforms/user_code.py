@@ -49,11 +49,15 @@ def their_fault(doing: str) -> Iterator[None]:
 
 
 def is_file(spec: str) -> bool:
+    """Tell whether what the user named is the path of a file, and not the name of a module."""
     return spec.endswith(".py") or "/" in spec
 
 
 def _import_in_package(path: Path) -> ModuleType:
-    """For a file with relative imports. Its folder is a package, and so is each above it with an `__init__.py`."""
+    """Import a file that has relative imports.
+
+    Its folder is taken for a package, and so is each folder above it that has an `__init__.py`.
+    """
     root = path.parent
     while root != root.parent and (root.parent / "__init__.py").is_file():
         root = root.parent
@@ -73,7 +77,7 @@ def _import_in_package(path: Path) -> ModuleType:
 
 @cache
 def import_code(spec: str) -> ModuleType:
-    """A `file.py` or a module's name."""
+    """Import the user's code, given the path of a `.py` file or the name of a module."""
     sys.dont_write_bytecode = True  # leaves their folder alone, and a quick re-save cannot look stale
     sys.path.append(str(Path(spec).absolute().parent if is_file(spec) else Path.cwd()))
     with their_fault(f"importing {spec}"):
@@ -110,6 +114,7 @@ def takes_one_argument(function: object) -> bool:
 
 
 def call_transform(function: Callable[[Any], object], name: str, data: str | bytes) -> str:
+    """Call the user's function as a transform, and raise a stage error if it fails or does not return text."""
     with their_fault(name):
         output = function(data)
     if not isinstance(output, str):
@@ -121,11 +126,15 @@ Plain = str | bytes | list[str] | None
 
 
 def _content_of(chunk: Any) -> object:
+    """Return the text of a chunk, whether it is a dictionary, an object or the text itself."""
     return chunk.get("content", chunk.get("text")) if isinstance(chunk, dict) else getattr(chunk, "content", chunk)
 
 
 def call_freely(function: Callable[..., object], name: str, data: str) -> Plain:
-    """For a function that is no transform. Chunks come back as their texts, and anything else as None."""
+    """Call a function that need not be a transform, such as a chunker.
+
+    Text and bytes are returned as they are, chunks as a list of their texts, and anything else as None.
+    """
     with their_fault(name):
         value = function(data) if takes_one_argument(function) else function(data, "source")  # as `chunk_text` is
         if isinstance(value, str | bytes):
@@ -148,6 +157,7 @@ class UserModule(NamedTuple):
     version: object = None
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call `function(spec, *arguments)` in the module's process, which is restarted if the module has changed."""
         with _lock:
             code, worker = _workers.get(self.spec, (None, None))
             if not worker or code != self or not worker.alive:
@@ -160,12 +170,13 @@ class UserModule(NamedTuple):
 
 @atexit.register
 def stop_user_code() -> None:
+    """End every process that runs the user's code."""
     while _workers:
         _workers.popitem()[1][1].close()
 
 
 def dropped_speech(name: str, text: str, effect: Effect) -> list[Remark]:
-    """Words that our transform of this name keeps and theirs does not."""
+    """Report the words that the built-in transform of this name keeps and the user's version drops."""
     try:
         ours = BUILT_IN[name].apply(text)
     except StageError:
@@ -174,7 +185,7 @@ def dropped_speech(name: str, text: str, effect: Effect) -> list[Remark]:
     missing = lost.keys() - {"user", "assistant"}  # labels, not speech
     if not missing:
         return []
-    message = "Dropped words that the built-in stage keeps"
+    message = "Your version of this transform drops words that the built-in one keeps"
     remarks = []
     for change in effect.account:
         for span in ours.account.spans(change.old_start, change.old_end, last=False):
@@ -187,6 +198,7 @@ def dropped_speech(name: str, text: str, effect: Effect) -> list[Remark]:
 
 
 def _inferred(name: str, function: Callable[[Any], str], data: str | bytes) -> Effect:
+    """Run the user's transform, and work out its account by comparing its input and output."""
     output = function(data)
     text = data if isinstance(data, str) else data.decode("utf-8", "surrogateescape")
     if output == text:
@@ -198,7 +210,11 @@ def _inferred(name: str, function: Callable[[Any], str], data: str | bytes) -> E
 
 
 def inferred_transform(name: str, call: Callable[..., Any], origin: str, doc: str | None = None) -> Transform:
-    """`call` is given `call_transform` or `call_freely`, and the data, and uses the one on the user's function."""
+    """Make a transform of a user's function, whose account is worked out from its input and output.
+
+    `call(how, data)` must return `how(function, name, data)` from wherever the function lives. `how` is
+    `call_transform` or `call_freely`.
+    """
     description = Description((doc or "").strip().partition("\n\n")[0] or f"Your own transform, from {origin}.")
     apply = partial(_inferred, name, partial(call, call_transform))
     family = BUILT_IN[name].family if name in BUILT_IN else None  # it takes the built-in's place in its chain
@@ -212,7 +228,7 @@ def _call_here(function: Callable[[Any], object], name: str, how: Callable[..., 
 
 
 def from_function(function: Callable[[Any], object], name: str | None = None) -> Transform:
-    """A plain function as a stage. It runs in this process."""
+    """Make a transform of a plain function. It runs in this process."""
     if isinstance(function, Transform):
         return function
     name = name or str(getattr(function, "__name__", type(function).__name__)).strip("<>")
@@ -222,6 +238,7 @@ def from_function(function: Callable[[Any], object], name: str | None = None) ->
 
 
 def _describe(spec: str) -> tuple[str | None, dict[str, str | None]]:
+    """Import a module, and return its file and the docstring of each function that can be a transform."""
     module = import_code(spec)
     exported = getattr(module, "__all__", None)
     found = {}
@@ -237,13 +254,15 @@ def _call(spec: str, name: str, how: Callable[..., T], data: str | bytes) -> T:
 
 
 class LoadedCode(NamedTuple):
+    """What `--load` gave: the names that the user typed, the transforms in them, and the files to watch."""
+
     specs: tuple[str, ...]
     transforms: list[Transform]
     files: list[Path]
 
 
 def load(specs: tuple[str, ...], timeout: float | None = DEFAULT_TIMEOUT) -> LoadedCode:
-    """Each public function of one argument in these files or modules becomes a transform."""
+    """Make a transform of each public function of one argument in these files or modules."""
     loaded = LoadedCode(specs, [], [])
     for spec in specs:
         try:

@@ -31,13 +31,14 @@ _PARAGRAPH_BREAK = re.compile(r"(\n[ \t]*+\n)")
 
 
 def _effect(text: str, output: str, walk: Callable[[str], Iterator[Edit]], added: int = 0) -> Effect:
+    """Pair an output with `walk`, which finds the reasons for its changes only if somebody asks for them."""
     if not added and len(output) == len(text):
         return Effect(text, added=0)
     return Effect(output, lambda: Account.of(walk(text)), added=added)
 
 
 def _lines(text: str, at: int = 0) -> Iterator[tuple[int, str]]:
-    """Each line with its offset. An empty text has none."""
+    """Yield the offset and the text of each line, counting from `at`. An empty text has no lines."""
     if text:
         for line in text.split("\n"):
             yield at, line

@@ -22,7 +22,7 @@ _WORD = re.compile(r"[^ \n]+ *| +|\n")
 
 
 def _cells(text: str, start: int, end: int, role: str) -> Iterator[Cell]:
-    """A word at a time."""
+    """Yield a cell for each word of `text[start:end]`, with stand-ins for what cannot be seen."""
     shows_spaces = role == "removed" and text[start:end].isspace()
     for found in _WORD.finditer(text, start, end):
         word, at = found[0], found.start()
@@ -37,7 +37,10 @@ def _cells(text: str, start: int, end: int, role: str) -> Iterator[Cell]:
 
 
 def _brackets(text: str, losses: Sequence[Loss]) -> tuple[set[int], dict[int, int]]:
-    """Where each opens, and where each closes with its stage. They hug the visible text."""
+    """Return where the brackets around losses open, and where each closes with the stage that caused it.
+
+    Whitespace at the ends of a loss is left outside them.
+    """
     opens, closes = set(), {}
     for start, end, stage, _ in losses:
         if visible := text[start:end].lstrip():
@@ -47,6 +50,7 @@ def _brackets(text: str, losses: Sequence[Loss]) -> tuple[set[int], dict[int, in
 
 
 def _marked(text: str, losses: Sequence[Loss], cuts: Mapping[int, int], bracketed: bool) -> Iterator[Cell]:
+    """Yield the cells of a turn's text, with its losses and the starts of its drawers marked."""
     opens, closes = _brackets(text, losses if bracketed else ())
     loss_ends = {loss.start: loss.end for loss in losses}
     lost_to = 0
@@ -61,7 +65,7 @@ def _marked(text: str, losses: Sequence[Loss], cuts: Mapping[int, int], brackete
             yield Cell(f"-]{superscript(closes[end])}", "error", end, 0)
 
 
-def _fitting(cell: Cell, width: int) -> Iterator[Cell]:
+def _split_to_fit(cell: Cell, width: int) -> Iterator[Cell]:
     if len(cell.text) * 2 <= width or cell_len(cell.text) <= width or cell.size != len(cell.text):
         yield cell
         return
@@ -72,6 +76,7 @@ def _fitting(cell: Cell, width: int) -> Iterator[Cell]:
 
 
 def _append(line: Line, cell: Cell) -> None:
+    """Add a cell to a line, merging it into the last one if they have the same style."""
     last = line.cells[-1] if line.cells else None
     one_for_one = last and last.size == len(last.text) and cell.size == len(cell.text)
     if last and one_for_one and (last.role, last.glyph) == (cell.role, cell.glyph):
@@ -83,12 +88,12 @@ def _append(line: Line, cell: Cell) -> None:
 
 
 def wrap(text: str, width: int, losses: Sequence[Loss], cuts: Mapping[int, int], *, bracketed: bool) -> list[Line]:
-    """`bracketed` puts `[-` and `-]` around each loss, which shows it without colour."""
+    """Wrap a turn's text into lines. `bracketed` puts `[-` and `-]` around each loss, to show it without colour."""
     lines: list[Line] = []
     room = -1
     for word in _marked(text, losses, cuts, bracketed):
         ends_line = word.size == 1 and text[word.start] == "\n"
-        for cell in _fitting(word, width - 1):  # the last column is for a line feed
+        for cell in _split_to_fit(word, width - 1):  # the last column is for a line feed
             needed = cell_len(cell.text)
             if room < (0 if ends_line else max(needed, 1)):
                 lines.append(Line(None, cell.start))
@@ -108,12 +113,16 @@ _USUAL_ROWS = 4  # of a turn
 
 
 class ConversationOptions(NamedTuple):
+    """The choices that decide how a conversation is laid out."""
+
     width: int
     fold: bool = True  # whatever is not speech
     only_losses: bool = False
 
 
 class TurnRow(NamedTuple):
+    """One row of a conversation: a turn's heading, a line of its text, or a gap above it."""
+
     turn: int
     sign: StyledText  # in the gutter
     line: Line
@@ -121,6 +130,8 @@ class TurnRow(NamedTuple):
 
 
 class TurnPosition(NamedTuple):
+    """A row of a conversation, given as the index of its turn and its number within that turn."""
+
     turn: int
     row: int
 
@@ -132,7 +143,10 @@ def _line_of(*parts: StyledText) -> Line:
 
 
 class ConversationRows:
-    """Marks show the work of the stages up to `until`. With no trace yet, there are none."""
+    """The rows of a conversation, laid out one turn at a time.
+
+    Text is marked as lost if a stage up to `until` removes it. Without a trace, nothing is marked.
+    """
 
     def __init__(
         self, conversation: Conversation, trace: Trace | None, until: int, options: ConversationOptions
@@ -147,7 +161,7 @@ class ConversationRows:
         self._rows: dict[int, list[TurnRow]] = {}
 
     def fate(self, index: int) -> TurnFate | None:
-        """On the whole way to the palace."""
+        """Return what becomes of a turn on the whole way to the palace, or None without a trace."""
         if self.trace and index not in self._fates:
             if len(self._fates) >= _TURNS_KEPT and self.conversation.is_indexed:
                 del self._fates[next(iter(self._fates))]
@@ -155,6 +169,7 @@ class ConversationRows:
         return self._fates.get(index)
 
     def marks(self, index: int) -> list[Loss]:
+        """Return the losses to mark in a turn, which are those of the stages up to `until`."""
         if not self.trace or not (fate := self.fate(index)):
             return []
         if self.until == self.trace.sanitizer_stage.number:  # it is off the way to the palace
@@ -163,7 +178,7 @@ class ConversationRows:
 
     @cached_property
     def may_lose_speech(self) -> Sequence[int]:
-        """Finding out for each turn of a large chat would mean tracing it all again."""
+        """The indexes of the turns that may lose speech, so that a large chat need not be traced again to find them."""
         if self.conversation.is_indexed and (not self.trace or self.trace.is_provisional):
             return ()
         known = self.trace.losing_turns if self.trace and not self.trace.is_provisional else None
@@ -177,9 +192,11 @@ class ConversationRows:
         return not self.options.only_losses or index in self.toggled or self.loses_speech(index)
 
     def is_open(self, index: int) -> bool:
+        """Tell whether a turn's text is shown, and not only its heading. Speech is always open."""
         return self.conversation.label(index).kind == "speech" or self.options.fold == (index in self.toggled)
 
     def toggle(self, index: int) -> None:
+        """Fold or unfold a turn, or show one that the options hide."""
         self.toggled ^= {index}
         self._rows.pop(index, None)
         vars(self).pop("estimated_starts", None)
@@ -215,7 +232,8 @@ class ConversationRows:
         for line in wrap(text, self.options.width - GUTTER, marks, cuts, bracketed=not is_all_marked):
             yield TurnRow(index, StyledText("− ", "error") if line.changed else margin, line)
 
-    def _above(self, index: int) -> list[TurnRow]:
+    def _separator_rows(self, index: int) -> list[TurnRow]:
+        """Return the blank row and the conversation's title that go above a turn, if it needs them."""
         turn = self.turns[index]
         is_apart = turn.opens or (turn.kind == "speech" and (turn.speaker == "user" or self.options.only_losses))
         rows = [TurnRow(index, StyledText(""), _line_of())] if index and is_apart else []
@@ -225,14 +243,16 @@ class ConversationRows:
         return rows
 
     def of(self, index: int) -> list[TurnRow]:
+        """Return the rows of one turn."""
         if index not in self._rows:
             if len(self._rows) >= _TURNS_KEPT:
                 del self._rows[next(iter(self._rows))]
             body = self._body(index) if self.is_open(index) else ()
-            self._rows[index] = [*self._above(index), self._heading(index), *body]
+            self._rows[index] = [*self._separator_rows(index), self._heading(index), *body]
         return self._rows[index]
 
     def shown_turns(self, start: int, direction: int) -> Iterator[int]:
+        """Yield the indexes of the turns that are not hidden, from `start` on in `direction` (1 or -1)."""
         if not self.options.only_losses:
             count = len(self.turns)
             return iter(range(start, count) if direction > 0 else range(min(start, count - 1), -1, -1))
@@ -246,7 +266,7 @@ class ConversationRows:
         return filter(self.is_shown, (index for index, _ in groupby(merged)))
 
     def walk(self, start: TurnPosition, direction: int) -> Iterator[TurnPosition]:
-        """From `start` itself, or from the nearest row that is shown."""
+        """Yield the position of each shown row in `direction`, from `start` or the nearest shown row past it."""
         for index in self.shown_turns(start.turn, direction):
             for row in range(len(self.of(index)))[::direction]:
                 if index != start.turn or (row - start.row) * direction >= 0:
@@ -259,14 +279,14 @@ class ConversationRows:
         return map(self.at, self.walk(TurnPosition(0, 0), 1))
 
     def position_of(self, spot: Spot) -> TurnPosition:
-        """In a folded turn, that is its heading."""
+        """Return the row that holds a spot, which in a folded turn is the heading."""
         rows = self.of(spot.turn)
         heading = next(number for number, row in enumerate(rows) if row.is_heading)
         below = [number for number in range(heading + 1, len(rows)) if rows[number].line.start <= spot.offset]
         return TurnPosition(spot.turn, below[-1] if below else heading)
 
     def stops(self, index: int) -> list[Spot]:
-        """Where each marked loss of visible text starts. A folded turn is one stop."""
+        """Return where each marked loss of visible text starts in a turn. A folded turn has at most one stop."""
         text, fate = self.turns[index].text, self.fate(index)
         starts = [loss.start for loss in self.marks(index) if not text[loss.start : loss.end].isspace()]
         if not self.is_open(index):
@@ -275,7 +295,7 @@ class ConversationRows:
 
     @cached_property
     def estimated_starts(self) -> Sequence[int]:
-        """The first row of each turn, and then the total. Counting them would mean laying them all out."""
+        """An estimate of each turn's first row, and then of the total. Exact numbers would need every turn laid out."""
         if self.conversation.is_indexed:
             return range(0, _USUAL_ROWS * len(self.turns) + 1, _USUAL_ROWS)
 
@@ -289,6 +309,7 @@ class ConversationRows:
 
 
 def _light(row: TurnRow, cursor: Spot | None, selection: tuple[Spot, Spot] | None) -> Light | None:
+    """Return the highlight that the selection or the cursor puts on a row's turn, if any."""
     if selection and selection[0].turn <= row.turn <= selection[1].turn:
         first, last = selection
         start = first.offset if row.turn == first.turn else 0
@@ -297,6 +318,7 @@ def _light(row: TurnRow, cursor: Spot | None, selection: tuple[Spot, Spot] | Non
 
 
 def _parts(cell: Cell, light: Light | None) -> Iterator[Segment]:
+    """Split a cell into segments at the edges of a highlight."""
     start, end, ink = cell.start, cell.start + cell.size, "glyph" if cell.glyph else ""
     if not light or not (cell.size and light.start < end and start < light.end):
         yield Segment(cell.text, cell.role, ink, "", start)
@@ -309,6 +331,7 @@ def _parts(cell: Cell, light: Light | None) -> Iterator[Segment]:
 
 
 def segments(row: TurnRow, cursor: Spot | None = None, selection: tuple[Spot, Spot] | None = None) -> list[Segment]:
+    """Paint a row as styled segments, with the cursor or the selection highlighted."""
     light = _light(row, cursor, selection)
     found = [segment for cell in row.line.cells for segment in _parts(cell, light)]
     if row.is_heading and cursor == (row.turn, HEADING):

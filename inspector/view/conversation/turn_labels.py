@@ -1,4 +1,4 @@
-"""The line above a turn, or the one line that stands for it. Every string here is safe to show as it is."""
+"""The words in a turn's heading. Every string here is safe to show as it is."""
 
 from inspector.core.chats.turn import Turn
 from inspector.core.trace import TurnFate, name_drawers
@@ -9,6 +9,7 @@ _PREVIEW = 200
 
 
 def label_of(turn: Turn, *, brief: bool = False) -> str:
+    """Say who speaks in a turn, or what kind of turn it is."""
     if turn.kind == "speech":
         label = turn.name or ("You" if turn.speaker == "user" else "Assistant")
     else:
@@ -18,11 +19,13 @@ def label_of(turn: Turn, *, brief: bool = False) -> str:
 
 
 def preview_of(turn: Turn) -> str:
+    """Return the start of a turn's text as one line, for the heading of a folded turn."""
     start = " ".join(excerpt.text[:_PREVIEW] for excerpt in turn.excerpts[:4])
     return printable(" ".join(start.split())[:_PREVIEW])
 
 
 def _share(fate: TurnFate, verb: str) -> str:
+    """Say how much of a turn's visible text survives, as in "40% stored". A part never rounds to 0% or 100%."""
     if fate.is_all_lost:
         return f"not {verb}"
     if not fate.visible_lost:
@@ -31,7 +34,7 @@ def _share(fate: TurnFate, verb: str) -> str:
 
 
 def status_of(turn: Turn, fate: TurnFate, *, is_mined: bool, brief: bool) -> StyledText:
-    """How much of a turn reaches the palace; with no mine, the end of the pipeline."""
+    """Say how much of a turn is stored and in which drawers or, without a mine, how much the pipeline keeps."""
     if not fate.visible:
         return StyledText("")
     share = _share(fate, "stored" if is_mined else "kept")

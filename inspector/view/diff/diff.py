@@ -1,4 +1,4 @@
-"""Two stages of a trace as one long list of rows, of which only those asked for are ever made."""
+"""The diff of two stages of a trace, as one long list of rows that are made only when they are asked for."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,17 +14,23 @@ _SHEETS_KEPT = 64
 
 
 class DiffPosition(NamedTuple):
+    """A row of a diff, given as the number of its sheet and its number within that sheet."""
+
     sheet: int
     row: int
 
 
 class Cursor(NamedTuple):
+    """A character of a diff, given as its sheet, its side, and its offset in that side's text on the sheet."""
+
     sheet: int
     side: int
     offset: int
 
 
 class ShownRow(NamedTuple):
+    """A row that is not folded away, with the sheet that holds it."""
+
     position: DiffPosition
     sheet: Sheet
 
@@ -34,29 +40,37 @@ class ShownRow(NamedTuple):
 
     @property
     def shows_drawers(self) -> bool:
-        """Whether its right side has marks that its left lacks."""
+        """True if the row's right side marks a drawer's edge, or text that two drawers share."""
         right = self.row[RIGHT]
         if not right:
             return False
         return right.has_cut or any(start < right.end and right.start < end for start, end in self.sheet.overlaps)
 
     def side_drawn(self, wanted: int) -> int:
-        """The side that a click on `wanted` falls on."""
+        """Return the side that a click on side `wanted` falls on, which is the other one if that is not drawn."""
         if self.sheet.layout.inline and self.shows_drawers:
             return RIGHT
         return wanted if self.row[wanted] else 1 - wanted
 
 
 class Fold(NamedTuple):
+    """One row that stands for a run of hidden rows, starting at `position`."""
+
     position: DiffPosition
     label: str
 
 
 class Pending(Exception):
-    """What comes next is not known until the background work is done."""
+    """The rows that were asked for are not known until the background work is done."""
 
 
 class Diff:
+    """The rows that compare two stages of a trace, laid out one sheet at a time.
+
+    With `fold`, rows that are far from any change are hidden. `cuts` are offsets in the right-hand text to mark in
+    place of the trace's own drawers.
+    """
+
     def __init__(
         self,
         trace: Trace,
@@ -78,9 +92,10 @@ class Diff:
         self._shows_every_cut = bool(cuts) and shows_every_cut
         self._speech_in = speech_in
         self._sheets: dict[int, Sheet] = {}
-        self._sought: dict[tuple[DiffPosition, int], DiffPosition | None] = {}
+        self._nearest_cache: dict[tuple[DiffPosition, int], DiffPosition | None] = {}
 
     def sheet(self, number: int) -> Sheet:
+        """Return a sheet, from the cache if it is there, or raise Pending if its text is not traced yet."""
         if number not in self._sheets:
             if not self.trace.can_show(number, self.stages.until):
                 raise Pending
@@ -99,6 +114,7 @@ class Diff:
             return False
 
     def locate(self, place: Place) -> Cursor:
+        """Return the cursor for a place: on the right if a stage of this diff made it, and otherwise on the left."""
         trace, stages = self.trace, self.stages
         number = trace.window_at(min(place.raw_offset, len(trace.source.data)))
         made_in_this_diff = any(stage.number == place.stage for stage in trace.between(stages))
@@ -119,14 +135,15 @@ class Diff:
         return Cursor(number, side, max(min(offset, length - 1), 0))
 
     def open(self, number: int) -> None:
+        """Unfold every row of a sheet."""
         self.opened.add(number)
-        self._sought.clear()
+        self._nearest_cache.clear()
 
     def _worth_showing(self, sheet: Sheet) -> bool:
         return sheet.touched and not (self.fold and sheet.is_folded_removal)
 
     def changed_sheets(self, number: int, direction: int) -> Iterator[int]:
-        """The sheets from `number` on that have a change, or that the user opened."""
+        """Yield the sheets that have a change or that the user opened, from `number` on in `direction` (1 or -1)."""
         while 0 <= number < self.sheet_count:
             at_hand = number in self._sheets or number in self.opened or self._shows_every_cut
             nearest = number if at_hand else self.trace.next_touched(number, direction, self.stages)
@@ -141,7 +158,7 @@ class Diff:
                 number = (min if direction > 0 else max)([nearest, *opened_ahead])
 
     def has_changes(self, near: int = 0) -> bool:
-        """As far as is known yet."""
+        """Tell whether any change is known yet, looking outwards from sheet `near`."""
         for start, direction in ((near, 1), (near - 1, -1)):
             try:
                 if any(any(self.sheet(number).near_changes) for number in self.changed_sheets(start, direction)):
@@ -154,7 +171,7 @@ class Diff:
         return not self.fold or position.sheet in self.opened or self.sheet(position.sheet).near_changes[position.row]
 
     def step(self, position: DiffPosition, direction: int) -> DiffPosition | None:
-        """The row after or before, folded or not."""
+        """Return the next or the previous row, folded or not, or None at the end of the diff."""
         number, row = position.sheet, position.row + direction
         while not 0 <= row < len(self.sheet(number).rows):
             number += direction
@@ -169,8 +186,8 @@ class Diff:
     def last(self) -> DiffPosition | None:
         return self.step(DiffPosition(self.sheet_count - 1, len(self.sheet(self.sheet_count - 1).rows)), -1)
 
-    def _seek(self, start: DiffPosition, direction: int) -> DiffPosition | None:
-        """The nearest row that is not folded away."""
+    def _nearest_shown(self, start: DiffPosition, direction: int) -> DiffPosition | None:
+        """Return the first row from `start` on, in `direction`, that is not folded away."""
 
         def candidates() -> Iterator[DiffPosition]:
             for number in self.changed_sheets(start.sheet, direction):
@@ -181,30 +198,31 @@ class Diff:
                     if number != start.sheet or (row - start.row) * direction >= 0
                 )
 
-        if (start, direction) not in self._sought:
-            self._sought[start, direction] = next(filter(self.is_shown, candidates()), None)
-        return self._sought[start, direction]
+        if (start, direction) not in self._nearest_cache:
+            self._nearest_cache[start, direction] = next(filter(self.is_shown, candidates()), None)
+        return self._nearest_cache[start, direction]
 
     def head_of(self, position: DiffPosition) -> DiffPosition:
-        """The row itself, or the first row of the fold that hides it."""
+        """Return the row itself if it is shown, or else the first row of the fold that hides it."""
         try:
             if self.is_shown(position):
                 return position
-            before = self._seek(position, -1)
+            before = self._nearest_shown(position, -1)
             return (self.step(before, 1) if before else self.first()) or position
         except Pending:
             return position
 
     def following(self, position: DiffPosition) -> DiffPosition | None:
-        """The next row or fold."""
-        return self.step(position, 1) if self.is_shown(position) else self._seek(position, 1)
+        """Return the position of the next row or fold, or None at the end."""
+        return self.step(position, 1) if self.is_shown(position) else self._nearest_shown(position, 1)
 
     def preceding(self, position: DiffPosition) -> DiffPosition | None:
+        """Return the position of the previous row or fold, or None at the start."""
         before = self.step(position, -1)
         return before and self.head_of(before)
 
     def _left_of(self, position: DiffPosition | None) -> tuple[Sheet, int]:
-        """A row's sheet and its offset in the left text. None stands for the end of the diff."""
+        """Return a row's sheet and its offset in the left text. A position of None stands for the end of the diff."""
         if position:
             return self.sheet(position.sheet), self.sheet(position.sheet).left_offset_at(position.row)
         last = self.sheet(self.sheet_count - 1)
@@ -232,14 +250,14 @@ class Diff:
         return counted(last - first, "unchanged line") if first and last and last > first else "unchanged"
 
     def items(self, position: DiffPosition | None) -> Iterator[ShownRow | Fold]:
-        """Rows and folds, from `position` to the end or to what is not yet known."""
+        """Yield the rows and folds from `position` on, up to the end or to what is not traced yet."""
         try:
             while position:
                 if self.is_shown(position):
                     yield ShownRow(position, self.sheet(position.sheet))
                     position = self.step(position, 1)
                 else:
-                    end = self._seek(position, 1)
+                    end = self._nearest_shown(position, 1)
                     yield Fold(position, self._fold_label(position, end))
                     position = end
         except Pending:
@@ -247,13 +265,13 @@ class Diff:
 
 
 def whole_diff(trace: Trace, stages: StagePair, layout: Layout, cuts: Sequence[int] = ()) -> Diff:
-    """A folded diff for output that has no background: it does the slow work first, if it needs any."""
+    """Finish the trace and return its folded diff, for a caller that cannot wait for background work."""
     trace.prepare()
     return Diff(trace, stages, layout, cuts=cuts, shows_every_cut=False)
 
 
 class DiffSelection(NamedTuple):
-    """From one cursor to a later one on the same side, both included."""
+    """The selected text of one side, from one cursor to a later one, with both ends included."""
 
     first: Cursor
     last: Cursor
@@ -263,6 +281,7 @@ class DiffSelection(NamedTuple):
         return cls(min(one, other), max(one, other))
 
     def range_on(self, diff: Diff, number: int) -> Range:
+        """Return the part of a sheet's text that is selected."""
         start = self.first.offset if number == self.first.sheet else 0
         end = self.last.offset + 1 if number == self.last.sheet else len(diff.sheet(number).texts[self.first.side])
         return Range(start, end)
@@ -272,7 +291,7 @@ class DiffSelection(NamedTuple):
         return range(self.first.sheet, self.last.sheet + 1)
 
     def text(self, diff: Diff) -> str:
-        """What is folded away between the two ends is part of it."""
+        """Return the selected text, including whatever is folded away between its ends."""
         parts = []
         for number in self.sheets:
             start, end = self.range_on(diff, number)

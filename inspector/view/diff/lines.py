@@ -17,9 +17,10 @@ _new_tuple = tuple.__new__  # a third of the cost of calling a NamedTuple
 
 
 class Cell(NamedTuple):
-    """`text` is drawn for `size` characters at `start`: one for one, or a stand-in for one, or a label for none.
+    """A piece of a row that is drawn in one style.
 
-    A role is `same`, `removed`, `added`, `respelled`, `moved` or `label`.
+    `text` stands for the `size` characters at `start`: it is those characters, a visible stand-in for one, or a label
+    if `size` is 0. `role` is `same`, `removed`, `added`, `respelled`, `moved` or `label`.
     """
 
     text: str
@@ -41,7 +42,7 @@ class Line:
         self.changed = self.has_cut = False
 
     def characters(self) -> Iterator[tuple[int, int]]:
-        """The offset of each character, with the column at which it ends."""
+        """Yield the offset of each character, with the column at which it ends."""
         column = 0
         for cell in self.cells:
             for index, drawn in enumerate(cell.text if cell.size == len(cell.text) else [cell.text]):
@@ -50,14 +51,19 @@ class Line:
                     yield cell.start + index, column
 
     def offset_at(self, column: int) -> int:
+        """Return the offset of the character that is drawn at a column, or of the last one if the row is shorter."""
         return next((offset for offset, end in self.characters() if end > column), max(self.end - 1, self.start))
 
     def column_of(self, offset: int) -> int:
+        """Return the column at which the character at an offset starts."""
         return max((end for at, end in self.characters() if at < offset), default=0)
 
 
 class LineWriter:
-    """A new row starts no higher than `floor`, which keeps the two sides of a diff level."""
+    """A writer that wraps one side's text into rows of `width` cells.
+
+    A new row starts no higher than `floor`, which the caller raises to keep the two sides of a diff level.
+    """
 
     def __init__(
         self, text: str, width: int, *, starts_line: bool, raw: bool, as_bytes: Callable[[str], bytes] | None
@@ -76,10 +82,11 @@ class LineWriter:
 
     @property
     def next_row(self) -> int:
-        """Where the next cell goes, if it fits."""
+        """The row that the next cell goes on, if it fits there."""
         return self.row if self.line else self.row + 1
 
     def _put(self, text: str, width: int, role: str, start: int, size: int, glyph: bool = False) -> None:
+        """Add a cell that takes `width` columns, on a new row if this one has no room for it."""
         line = self.line
         if line is None or width > self._room:
             self.row = max(self.row + 1, self.floor)
@@ -92,6 +99,7 @@ class LineWriter:
             line.changed = True
 
     def label(self, text: str, at: int, *, tag: bool = False) -> None:
+        """Write a label that is not part of the text. With `tag`, it is the number of a stage."""
         if self._as_bytes and tag:
             return  # a stage's number would push the bytes out of their columns
         self._put(text, len(text), "label", at, 0, tag)
@@ -109,25 +117,28 @@ class LineWriter:
         self.line, self.at_line_start = None, True
         self._number += 1
 
-    def _narrow(self, text: str, role: str, start: int, glyph: bool = False) -> None:
+    def _write_narrow(self, text: str, role: str, start: int, glyph: bool = False) -> None:
+        """Write characters that take one column each, wrapping at a space if there is one near the edge."""
         while len(text) > (room := self._room if self.line and self._room > 0 else self._width):
             cut = text.rfind(" ", max(room - _WORD_WRAP_REACH, 0), room) + 1 or room
             self._put(text[:cut], room, role, start, cut, glyph)
             text, start = text[cut:], start + cut
         self._put(text, len(text), role, start, len(text), glyph)
 
-    def _ascii(self, text: str, role: str, start: int, show_spaces: bool) -> None:
+    def _write_ascii(self, text: str, role: str, start: int, show_spaces: bool) -> None:
+        """Write printable ASCII, with dots for the spaces that end a line, or with `show_spaces` for all."""
         if show_spaces and " " in text:
             for run in _SPACES.finditer(text):
-                self._narrow(SPACE * len(run[0]) if run[1] else run[0], role, start + run.start(), bool(run[1]))
+                self._write_narrow(SPACE * len(run[0]) if run[1] else run[0], role, start + run.start(), bool(run[1]))
         elif text[-1] == " " and _ENDS_LINE.match(self.text, start + len(text)):
             if words := text.rstrip(" "):
-                self._narrow(words, role, start)
-            self._narrow(SPACE * (len(text) - len(words)), role, start + len(words), True)
+                self._write_narrow(words, role, start)
+            self._write_narrow(SPACE * (len(text) - len(words)), role, start + len(words), True)
         else:
-            self._narrow(text, role, start)
+            self._write_narrow(text, role, start)
 
-    def _other(self, text: str, role: str, start: int) -> None:
+    def _write_non_ascii(self, text: str, role: str, start: int) -> None:
+        """Write characters that may be wide, or that need a visible stand-in."""
         if len(text) > 1 and text.isprintable() and not UNSEEN.search(text):
             first = used = 0
             room = self._room if self.line and self._room > 1 else self._width
@@ -150,7 +161,7 @@ class LineWriter:
             )
 
     def short_line(self, words: str, start: int) -> None:
-        """A whole unchanged line of plain words that fits a row. It equals `write` and `end_line`, in half the time."""
+        """Write a whole unchanged line of plain words that fits a row, twice as fast as `write` and `end_line`."""
         self.row, end = self.floor, start + len(words)
         line = self.lines[self.row] = Line(self._number, start)
         line.cells = [
@@ -176,7 +187,7 @@ class LineWriter:
             if words[-1:] > " " and len(words) <= (self._room if self.line else self._width):
                 self._put(words, len(words), role, start, len(words))
             elif words:
-                self._ascii(words, role, start, False)
+                self._write_ascii(words, role, start, False)
             if start + len(words) < end:
                 self._put(LINE_FEED, 1, role, end - 1, 1, True)
             return
@@ -187,8 +198,8 @@ class LineWriter:
         show_spaces = role != "same" and (end - start < 3 or text[start:end].isspace())
         for run in _RUNS.finditer(text, start, end):
             if run[1]:
-                self._ascii(run[1], role, run.start(), show_spaces)
+                self._write_ascii(run[1], role, run.start(), show_spaces)
             elif run[0] == "\n":
                 self._put(LINE_FEED, 1, role, run.start(), 1, True)
             else:
-                self._other(run[0], role, run.start())
+                self._write_non_ascii(run[0], role, run.start())

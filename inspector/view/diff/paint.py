@@ -1,4 +1,4 @@
-"""Rows as segments with named styles. Each front end maps the names to its own colours."""
+"""The painting of rows as segments with named styles. Each front end maps the names to its own colours."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -23,6 +23,8 @@ _SIGN_TONES = {"-": "error", "+": "good"}
 
 
 class Segment(NamedTuple):
+    """A piece of text in one style: its `role` in the diff, the `ink` of its letters and any highlight."""
+
     text: str
     role: str
     ink: str = ""  # `glyph`, `warning` for a rarer stand-in, or a kind of syntax
@@ -48,6 +50,7 @@ class Light(NamedTuple):
 
 
 def line_number(sheet: Sheet, side: int, line: Line | None) -> str:
+    """Return a row's number for the gutter: that of its line, its byte offset in hex view, or … if not known yet."""
     if line and sheet.layout.hex and side == LEFT and sheet.stages.since == RAW:
         return f"{sheet.window.raw_offset(RAW, line.start):04x}"
     if not line or line.number is None:
@@ -57,7 +60,7 @@ def line_number(sheet: Sheet, side: int, line: Line | None) -> str:
 
 
 def toned(half: Half) -> Iterator[TonedText]:
-    """The sign and the text, each piece with its tones, of which later ones win.
+    """Yield a row's sign and then its text, each piece with its tones, of which later ones win.
 
     A changed character's own colour beats its syntax colour.
     """
@@ -67,6 +70,8 @@ def toned(half: Half) -> Iterator[TonedText]:
 
 
 class Painter:
+    """A painter for the rows of one diff, which adds syntax colour and highlights the cursor and the selection."""
+
     def __init__(self, diff: Diff, cursor: Cursor | None = None, *, syntax: bool = True) -> None:
         self._lights: dict[tuple[int, int], Light] = {}  # by sheet and side
         self._colours: dict[tuple[Sheet, int], list[Colour]] = {}
@@ -80,9 +85,11 @@ class Painter:
                 self._lights[number, 1 - cursor.side] = Light(start, end, "twin")
 
     def select(self, number: int, side: int, selected: Range) -> None:
+        """Highlight a range of one side of sheet `number` as selected."""
         self._lights[number, side] = Light(*selected, "selected")
 
     def halves(self, item: ShownRow) -> list[Half]:
+        """Paint a row as its left and right halves, or as a single one in an inline diff."""
         sheet, row = item.sheet, item.row
         numbers = line_number(sheet, LEFT, row[LEFT]), line_number(sheet, RIGHT, row[RIGHT])
         if not sheet.layout.inline:
@@ -105,6 +112,7 @@ class Painter:
         return [segment for cell in line.cells for segment in self._segments(item.sheet, side, cell, light)]
 
     def _syntax(self, language: str, sheet: Sheet, side: int) -> list[Colour]:
+        """Return the syntax colours of one side. Only the left is lexed: kept text takes its colour to the right."""
         if (sheet, side) not in self._colours:
             found = colours(language, sheet.texts[LEFT][:_LEXED_CHARACTERS])
             if side == RIGHT:
@@ -119,6 +127,7 @@ class Painter:
         return self._colours[sheet, side]
 
     def _segments(self, sheet: Sheet, side: int, cell: Cell, light: Light | None) -> list[Segment]:
+        """Split a cell into segments wherever its colour or its highlight changes."""
         start, end = cell.start, cell.start + cell.size
         overlaps = sheet.overlaps if side == RIGHT else []
         if not (light or self._language or overlaps or cell.glyph or cell.role == "label"):

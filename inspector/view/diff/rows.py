@@ -13,14 +13,14 @@ from inspector.view.text.glyphs import CUT, NO_FINAL_LINE_FEED, role_of, supersc
 
 
 class CutMark(NamedTuple):
-    """At an offset in the right-hand text."""
+    """A mark for the edge of a drawer, at an offset in the right-hand text."""
 
     offset: int
     text: str = CUT
 
 
 def marks_of(cuts: Sequence[Cut], length: int) -> tuple[list[CutMark], list[Range]]:
-    """The marks in a text of this length, and the stretches that two drawers share.
+    """Return the drawer marks for a text of this length, and the stretches that two drawers share.
 
     Every start is marked. An end is marked only where the next drawer has started already.
     """
@@ -55,6 +55,7 @@ def has_cut(row: DiffRow) -> bool:
 
 
 def _with_cuts(spans: list[Span], cuts: Sequence[CutMark]) -> Iterator[Span | CutMark]:
+    """Yield spans and marks in the order of the text, splitting a span where a mark falls inside it."""
     waiting = list(reversed(cuts))
     for span in spans:
         while waiting and waiting[-1].offset < span.new_end:
@@ -68,8 +69,8 @@ def _with_cuts(spans: list[Span], cuts: Sequence[CutMark]) -> Iterator[Span | Cu
     yield from reversed(waiting)
 
 
-def _goes_on(span: Span, following: Span | CutMark | None, side: int) -> bool:
-    """Whether the same stage's change continues, so that its number can wait."""
+def _change_continues(span: Span, following: Span | CutMark | None, side: int) -> bool:
+    """Tell whether the next span goes on with the same stage's change, so that the stage's number can wait."""
     if not isinstance(following, Span) or following.reason is None or following.stage != span.stage:
         return False
     length = following.old_length if side == LEFT else following.new_length
@@ -77,7 +78,7 @@ def _goes_on(span: Span, following: Span | CutMark | None, side: int) -> bool:
 
 
 def _one_column(rows: list[DiffRow], level_rows: list[int], always_both: bool) -> list[DiffRow]:
-    """Each changed stretch as its old rows, then its new ones."""
+    """Rearrange two-sided rows for an inline diff: each changed stretch becomes its old rows, then its new ones."""
     column: list[DiffRow] = []
     for start, end in pairwise([*sorted({0, *level_rows}), len(rows)]):
         group = rows[start:end]
@@ -91,7 +92,7 @@ def _one_column(rows: list[DiffRow], level_rows: list[int], always_both: bool) -
 
 
 class RowWriter:
-    """`tagged` puts the number of its stage after each change."""
+    """A writer that lays out both sides of one window. With `tagged`, each change ends with its stage's number."""
 
     def __init__(self, window: Window, stages: StagePair, layout: Layout, *, of_bytes: bool, tagged: bool) -> None:
         self._window, self._stages, self._layout, self._tagged = window, stages, layout, tagged
@@ -108,12 +109,13 @@ class RowWriter:
         self._level_rows: list[int] = []  # where both sides start a line together
 
     def _level(self) -> None:
+        """Make whatever the two sides write next start on the same row."""
         left, right = self._left, self._right
         left.floor = right.floor = max(left.next_row, right.next_row)
         if left.line is None and right.line is None:
             self._level_rows.append(left.floor)
 
-    def _kept(self, span: Span) -> None:
+    def _write_kept(self, span: Span) -> None:
         left, right = self._left, self._right
         room = 0 if self._layout.hex else self._layout.width
         start, shift = span.old_start, span.new_start - span.old_start
@@ -133,7 +135,7 @@ class RowWriter:
                     right.end_line()
             start = end
 
-    def _changed(self, span: Span, reason: Reason, following: Span | CutMark | None) -> None:
+    def _write_changed(self, span: Span, reason: Reason, following: Span | CutMark | None) -> None:
         sides = (self._left, span.old_start, span.old_end), (self._right, span.new_start, span.new_end)
         for side, (writer, start, stop) in enumerate(sides):
             role = role_of(reason, side)
@@ -142,7 +144,12 @@ class RowWriter:
                 self._level()
                 writer.write(start, line_end or stop, role)
                 start = line_end or stop
-                if self._tagged and start == stop and role != "respelled" and not _goes_on(span, following, side):
+                if (
+                    self._tagged
+                    and start == stop
+                    and role != "respelled"
+                    and not _change_continues(span, following, side)
+                ):
                     writer.label(superscript(span.stage), stop, tag=True)
                 if line_end:
                     writer.end_line()
@@ -158,9 +165,9 @@ class RowWriter:
                     left.leave_room(len(item.text), written_to)
             elif item:
                 if item.reason:
-                    self._changed(item, item.reason, following)
+                    self._write_changed(item, item.reason, following)
                 else:
-                    self._kept(item)
+                    self._write_kept(item)
                 written_to = item.old_end
         for stage, writer in zip(self._stages, (left, right), strict=True):
             if self._window.ends_without_line_feed(stage):

@@ -28,7 +28,8 @@ def _wholly_removed(row: DiffRow) -> bool:
     return right is None and left is not None and all(cell.role != "same" for cell in left.cells)
 
 
-def _stretches(rows: list[DiffRow], wanted: Callable[[DiffRow], bool]) -> Iterator[Range]:
+def _runs_of(rows: list[DiffRow], wanted: Callable[[DiffRow], bool]) -> Iterator[Range]:
+    """Yield the range of each run of neighbouring rows for which `wanted` is true."""
     end = 0
     for is_wanted, group in groupby(rows, wanted):
         start, end = end, end + len(list(group))
@@ -37,7 +38,7 @@ def _stretches(rows: list[DiffRow], wanted: Callable[[DiffRow], bool]) -> Iterat
 
 
 def _line_edge(rows: list[DiffRow], row: int, direction: int) -> int:
-    """The nearest row that starts a line, so that a fold cuts none in two unless it is very long."""
+    """Return the nearest row that starts a line, so that a fold cuts no line in two unless it is very long."""
     for near in range(row, row + direction * _LONG_LINE_ROWS, direction):
         if not 0 < near < len(rows):
             return max(min(near, len(rows)), 0)
@@ -47,10 +48,11 @@ def _line_edge(rows: list[DiffRow], row: int, direction: int) -> int:
 
 
 def rows_in_view(rows: list[DiffRow], layout: Layout, *, with_cuts: bool) -> list[bool]:
+    """Tell for each row whether it is near enough to a change, or with `with_cuts` to a drawer's edge, to be shown."""
     in_view = [False] * len(rows)
     shown_to = 0
     is_changed = row_changed if layout.inline and not layout.hex else _has_changed_line
-    for first, stop in _stretches(rows, (lambda row: is_changed(row) or has_cut(row)) if with_cuts else is_changed):
+    for first, stop in _runs_of(rows, (lambda row: is_changed(row) or has_cut(row)) if with_cuts else is_changed):
         start = _line_edge(rows, first - CONTEXT_ROWS, -1)
         if shown_to and start - shown_to <= 2:  # so small a fold saves nothing
             start = min(start, shown_to)
@@ -60,7 +62,8 @@ def rows_in_view(rows: list[DiffRow], layout: Layout, *, with_cuts: bool) -> lis
 
 
 def fold_long_removals(rows: list[DiffRow], in_view: list[bool], *, is_first: bool, is_last: bool) -> None:
-    for start, end in _stretches(rows, _wholly_removed):
+    """Clear `in_view` for the middle of each long run of rows that were wholly removed."""
+    for start, end in _runs_of(rows, _wholly_removed):
         # At a sheet's edge the stretch may go on, and context there would cut the fold in two.
         first = start + CONTEXT_ROWS if start or is_first else 0
         stop = end - CONTEXT_ROWS if end < len(rows) or is_last else end
@@ -69,13 +72,13 @@ def fold_long_removals(rows: list[DiffRow], in_view: list[bool], *, is_first: bo
 
 
 def fold_bookkeeping(rows: list[DiffRow], in_view: list[bool], speech: list[Range]) -> None:
-    """Removed rows fold, unless somebody said them. `speech` is in the left text."""
+    """Clear `in_view` for a chat's removed rows, except those with `speech`, given as ranges of the left text."""
 
     def is_bookkeeping(row: DiffRow) -> bool:
         left, _ = row
         return left is not None and _wholly_removed(row) and not any(a < left.end and left.start < b for a, b in speech)
 
-    for start, end in _stretches(rows, is_bookkeeping):
+    for start, end in _runs_of(rows, is_bookkeeping):
         if end - start > 1 or start == 0 or end == len(rows):  # one row is no longer than its fold
             in_view[start:end] = [False] * (end - start)
 
@@ -85,7 +88,7 @@ SpeechIn = Callable[[int, int], list[Range]]
 
 
 class Stop(NamedTuple):
-    """Where a run of changed characters starts, and so where `n` stops."""
+    """The start of a run of changed characters, which is where the key `n` stops."""
 
     row: int
     side: int
@@ -93,6 +96,8 @@ class Stop(NamedTuple):
 
 
 class Sheet:
+    """The rows of one window of a diff, with its drawer marks and folds, each worked out when first needed."""
+
     def __init__(
         self,
         trace: Trace,
@@ -121,12 +126,13 @@ class Sheet:
         return self.window.text(self.stages.since), self.window.text(self.stages.until)
 
     def first_line(self, side: int) -> int | None:
+        """Return the number of the sheet's first line on one side, or None if it is not known yet."""
         if self._first_lines.get(side) is None:
             self._first_lines[side] = self.window.first_line(self.stages[side])
         return self._first_lines[side]
 
     def left_offset_at(self, row: int) -> int:
-        """How much of the left text comes before a row."""
+        """Count the characters of the sheet's left text that come before a row."""
         return next((left.start for left, _ in self.rows[row:] if left), len(self.texts[LEFT]))
 
     @cached_property
@@ -143,15 +149,20 @@ class Sheet:
 
     @property
     def overlaps(self) -> list[Range]:
+        """The stretches of the right-hand text that two drawers share."""
         return self._marks_and_overlaps[1]
 
     @property
     def _is_about_cuts(self) -> bool:
-        """Then they stay in view and `n` stops at them. Before the chunker, they are only drawn where they fall."""
+        """True if drawer marks count as changes, so that they stay in view and `n` stops at them.
+
+        In a diff that ends before the chunker, they are only drawn on rows that are shown anyway.
+        """
         return self._shows_every_cut or self._trace.all_stages[self.stages.until].kind is not StageKind.TRANSFORM
 
     @cached_property
     def touched(self) -> bool:
+        """True if the sheet has a change, or a drawer mark that counts as one."""
         return self.window.touched(self.stages) or (self._is_about_cuts and bool(self.cuts))
 
     @cached_property
@@ -162,7 +173,7 @@ class Sheet:
 
     @cached_property
     def near_changes(self) -> list[bool]:
-        """For each row, whether it stays in view when unchanged runs are folded."""
+        """A flag for each row, which is true if the row stays in view when the diff is folded."""
         is_first = not self.window.has_text_before(self.stages.since)
         in_view = rows_in_view(self.rows, self.layout, with_cuts=self._is_about_cuts)
         if self._speech is not None:
@@ -173,7 +184,7 @@ class Sheet:
 
     @cached_property
     def _speech(self) -> list[Range] | None:
-        """In the left text. None if it is not known."""
+        """The ranges of the left text that somebody said in a chat, or None if that is not known."""
         if not self._speech_in:
             return None
         window = self.window
@@ -182,13 +193,13 @@ class Sheet:
 
     @property
     def is_folded_removal(self) -> bool:
-        """Known without laying the sheet out."""
+        """True if the whole sheet was removed and is folded away, which is known without laying it out."""
         inside = self.window.has_text_before(self.stages.since) and not self.window.is_last
         return self.layout.folds_removals and inside and not self.texts[RIGHT] and not self._speech
 
     @cached_property
     def stops(self) -> list[Stop]:
-        """A change of spelling is not worth stopping at."""
+        """The places where `n` stops. Text that was only respelled, such as a JSON escape, is passed over."""
         found = []
         ends = [-1, -1]
         for index, row in enumerate(self.rows):
@@ -208,7 +219,7 @@ class Sheet:
         return self.spans[bisect_right(self.spans, offset, key=attrgetter("old_end" if side == LEFT else "new_end"))]
 
     def row_of(self, side: int, offset: int) -> int:
-        """The row that holds a character, or the last one before it."""
+        """Return the row that holds a character, or else the last row before it."""
         found = 0
         for index, row in enumerate(self.rows):
             if line := row[side]:

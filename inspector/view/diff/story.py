@@ -11,6 +11,7 @@ from inspector.view.text.wording import StyledText, whereabouts_line
 
 
 def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Source) -> str:
+    """Describe a character: its name, its bytes and its place in the source."""
     if is_raw and "\udc80" <= character <= "\udcff":
         facts = [f"byte 0x{ord(character) - 0xDC00:02X}", "not UTF-8"]
     else:
@@ -22,6 +23,7 @@ def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Sour
 
 
 def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> StyledText | None:
+    """Say which drawers hold the character at the cursor, or return None if this diff leads to no drawers."""
     if not diff.trace.mode or diff.trace.all_stages[diff.stages.until].kind is StageKind.SANITIZER:
         return None
     if has_died:
@@ -33,7 +35,10 @@ def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> StyledText | Non
 
 
 def story(diff: Diff, cursor: Cursor, unescaped: str | None = None) -> Story | None:
-    """`unescaped` is the character that a JSON escape at the cursor stands for."""
+    """Tell what the character at the cursor is and what became of it, or return None if there is none.
+
+    `unescaped` is the character that a JSON escape at the cursor stands for.
+    """
     sheet, trace = diff.sheet(cursor.sheet), diff.trace
     if cursor.offset >= len(sheet.texts[cursor.side]):
         return None
@@ -61,13 +66,13 @@ def story(diff: Diff, cursor: Cursor, unescaped: str | None = None) -> Story | N
         carried = printable(f"kept; {span.reason.nature.value} {by(span.stage, span.reason)}")
         return Story(identity, carried, span.stage, whereabouts)
     if trace.error:
-        return Story(identity, "intact up to the stage that failed", None, whereabouts)
+        return Story(identity, "unchanged up to the stage that failed", None, whereabouts)
     kept = "kept by every transform" if trace.mode else "kept by every stage"
     return Story(identity, kept if of_bytes else "kept", None, whereabouts)
 
 
 def counterpart(diff: Diff, cursor: Cursor) -> tuple[int, Range] | None:
-    """The sheet and range of the same character on the other side, or of what replaced it."""
+    """Return the sheet and range of the cursor's character on the other side, or of what replaced it."""
     sheet, other = diff.sheet(cursor.sheet), 1 - cursor.side
     if cursor.offset >= len(sheet.texts[cursor.side]):
         return None

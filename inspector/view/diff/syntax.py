@@ -13,6 +13,8 @@ from inspector.core.trace import RAW, StagePair, Trace
 
 
 class Colour(NamedTuple):
+    """A range of text, with the kind of syntax that gives it its colour."""
+
     start: int
     end: int
     kind: str
@@ -44,7 +46,7 @@ def _language_of(file_name: str) -> str | None:
 
 
 def language(trace: Trace, stage: int) -> str | None:
-    """A chat is JSON only until a stage has read it."""
+    """Name the language of a stage's text, or return None. A chat is JSON only until a stage has read it."""
     source = trace.source
     if not source.is_chat:
         return _language_of(source.name) if source.is_bytes else None
@@ -60,6 +62,7 @@ def _lexer(name: str) -> "Lexer":
 
 @lru_cache(maxsize=128)
 def colours(name: str, text: str) -> list[Colour]:
+    """Lex a text in the language `name`, and return the ranges that get a colour."""
     found: list[Colour] = []
     at = 0
     for _, token, value in _lexer(name).get_tokens_unprocessed(text):
@@ -71,6 +74,7 @@ def colours(name: str, text: str) -> list[Colour]:
 
 
 def within(coloured: list[Colour], start: int, end: int) -> list[Colour]:
+    """Return the colours that reach into a range, cut to fit it."""
     found = []
     for index in range(bisect_right(coloured, start, key=attrgetter("end")), len(coloured)):
         colour = coloured[index]

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from inspector.core.system.worker import Worker
 
 Post = Callable[[Callable[[], None]], object]
-"""Runs a function on the front end's own thread, and redraws."""
+"""A function that runs another on the front end's own thread, and then redraws."""
 
 _SETTLE_SECONDS = 0.05  # a run of key presses starts one job, not one each
 
 
 class Job(Enum):
+    """The kinds of background work. At most one job of each kind runs at a time."""
+
     TRACE = auto()
     FOLLOW = auto()
     READ_TURNS = auto()
@@ -39,9 +41,9 @@ class Job(Enum):
 _LABELS = {
     Job.TRACE: "tracing",
     Job.READ_TURNS: "reading the conversation",
-    Job.FOLLOW: "following",
+    Job.FOLLOW: "reading what was added",
     Job.SHOW_MARKS: "tracing",
-    Job.CHECK_ORDER: "checking order",
+    Job.CHECK_ORDER: "checking if order matters",
     Job.SEARCH: "searching",
     Job.SEARCH_ELSEWHERE: "searching the other items",
     Job.LIST_DRAWERS: "listing the drawers",
@@ -56,12 +58,15 @@ _LABELS = {
 
 
 def _interrupt(thread: int) -> None:
+    """Raise KeyboardInterrupt in another thread."""
     import ctypes  # slow to import, and seldom needed
 
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
 
 class RunningJob:
+    """One job while it runs: its progress, its worker process if it has one, and the means to cancel it."""
+
     def __init__(self, post: Post) -> None:
         self.cancelled = threading.Event()
         self.ended = threading.Event()
@@ -72,6 +77,7 @@ class RunningJob:
         self._interrupting = threading.Lock()
 
     def listen(self, fraction: float, doing: str) -> None:
+        """Record the job's progress, and have the front end redraw."""
         self.progress = fraction, doing
         self._post(lambda: None)
 
@@ -85,7 +91,10 @@ class RunningJob:
                 self._thread = None
 
     def in_this_process(self, work: Callable[[], Any]) -> Any:
-        """For a function from a notebook's cell. Cancelling interrupts it as Ctrl+C would, once it runs Python code."""
+        """Run work that cannot be sent to a worker, such as a function from a notebook's cell.
+
+        Cancelling interrupts it as Ctrl+C would, as soon as it runs Python code.
+        """
         try:
             with listening(self.listen):
                 self._thread = threading.get_ident()
@@ -98,6 +107,7 @@ class RunningJob:
             raise StageError("your code raised KeyboardInterrupt") from None
 
     def in_own_worker(self, work: Callable[[], Any]) -> Any:
+        """Run work in a new process of low priority, which cancelling kills."""
         from inspector.core.system.worker import Worker  # slow to import, and the first screen needs none
 
         with Worker(quiet=True) as self.worker:
@@ -106,26 +116,31 @@ class RunningJob:
 
 
 class Background:
+    """The jobs that are running for one front end. Their results are delivered on its own thread."""
+
     def __init__(self, post: Post) -> None:
         self._post = post
         self._running: dict[Job, RunningJob] = {}
 
     def busy(self, job: Job | None = None) -> bool:
+        """Tell whether a job of this kind, or of any kind if none is given, is running."""
         return job in self._running if job else bool(self._running)
 
     @property
     def progress(self) -> str:
+        """A few words on one running job, preferring one that reports progress. It is empty if none runs."""
         for job, running in sorted(self._running.items(), key=lambda pair: pair[1].progress is None):
             fraction, doing = running.progress or (None, "")
             return f"{doing or _LABELS[job]}…" + ("" if fraction is None else f" {fraction:.0%}")
         return ""
 
     def doing(self, job: Job) -> str:
+        """Return what a job last said that it was doing, or an empty string."""
         running = self._running.get(job)
         return running.progress[1] if running and running.progress else ""
 
     def cancel(self, *jobs: Job) -> None:
-        """The named jobs, or all."""
+        """Cancel the jobs of these kinds, or every job if none is given."""
         for job in jobs or list(self._running):
             if running := self._running.pop(job, None):
                 running.cancel()
@@ -133,11 +148,15 @@ class Background:
     def submit(
         self, job: Job, work: Callable[[], Any], done: Callable[[Any], None], *, in_process: bool = False
     ) -> None:
-        """`done` gets the result, or an InspectorError. It is never called for a job that was cancelled."""
+        """Run `work` in a worker process or, with `in_process`, in a thread.
+
+        `done` gets the result or an InspectorError. It is never called for a job that was cancelled.
+        """
         where = RunningJob.in_this_process if in_process else RunningJob.in_own_worker
         self.start(job, lambda running: where(running, work), done)
 
     def _wait_for(self, job: Job, waiting: RunningJob) -> None:
+        """Block the thread of `waiting` until any job of the kind `job` has ended."""
         handled = threading.Event()
         self._post(handled.set)  # whatever started the waiting job may start the other too
         while not handled.wait(_SETTLE_SECONDS) and not waiting.cancelled.is_set():
@@ -148,7 +167,10 @@ class Background:
     def start(
         self, job: Job, work: Callable[[RunningJob], Any], done: Callable[[Any], None], *, after: Job | None = None
     ) -> None:
-        """`work` runs in a thread, and finds its own worker. It waits for any job of the kind `after`."""
+        """Run `work` in a thread, once any job of the kind `after` has ended, and give its result to `done`.
+
+        Unlike with `submit`, it is up to `work` to find a worker process if it needs one.
+        """
         self.cancel(job)
         running = self._running[job] = RunningJob(self._post)
 

@@ -20,6 +20,7 @@ MAX_MATCHES = 200
 
 
 def on_fresh_trace(question: Callable[[Trace], T], source: Source, pipeline: Pipeline) -> T:
+    """Trace a source from the start, and answer a question about it."""
     return question(Trace(source, pipeline))
 
 
@@ -27,18 +28,22 @@ _held: list[Trace] = []  # in a resident worker
 
 
 def hold(source: Source, pipeline: Pipeline) -> None:
+    """Keep a trace in this worker process, for later questions."""
     _held[:] = [Trace(source, pipeline)]
 
 
 def hold_more(added: bytes) -> None:
+    """Extend the held trace with the bytes that were added to its source."""
     _held[0] = _held[0].grown(_held[0].source.with_more(added))
 
 
 def on_held_trace(question: Callable[[Trace], T]) -> T:
+    """Answer a question about the trace that this worker holds."""
     return question(_held[0])
 
 
 def results(trace: Trace) -> Survey:
+    """Finish a trace, and return its results in a form that can be sent to another process."""
     return trace.export()
 
 
@@ -51,7 +56,7 @@ def ledger(trace: Trace) -> "Ledger":
 
 
 def queries(typed: str) -> list[tuple[str, bool]]:
-    """Each text to look for, and whether to ignore case, which matters only if there is a capital.
+    """Return each text to look for, and whether to ignore case, which is so if what was typed is lower-case.
 
     Text with escapes is sought both as meant and as typed.
     """
@@ -60,6 +65,7 @@ def queries(typed: str) -> list[tuple[str, bool]]:
 
 
 def search(typed: str, trace: Trace) -> "list[Match]":
+    """Find what the user typed, and return the first matches in the order of the source."""
     matches = (trace.why(text, ignore_case=ignore_case, limit=MAX_MATCHES) for text, ignore_case in queries(typed))
     found = {match.place: match for match in chain.from_iterable(matches)}
     return [found[place] for place in sorted(found)[:MAX_MATCHES]]
@@ -70,6 +76,7 @@ def drawers(trace: Trace) -> list[Drawer]:
 
 
 def output(stage: int, trace: Trace) -> str:
+    """Return the whole text of a stage, or raise a stage error if it has none."""
     text = trace.all_stages[stage].output
     if text is None or (trace.error and stage == RAW):
         raise StageError(f"this stage has no output: {trace.error}")

@@ -1,4 +1,4 @@
-"""Keeping a trace up to date: on the spot if that is quick, and otherwise in the background."""
+"""The tracer, which keeps a trace up to date: on the spot if that is quick, and otherwise in the background."""
 
 import threading
 from collections.abc import Callable
@@ -19,19 +19,23 @@ if TYPE_CHECKING:
 
 
 class TraceWorker:
-    """It serves one pipeline and one source, which may grow. If it is killed, the next question starts another."""
+    """A process that holds the trace of one growing source, so that only the new bytes need tracing.
+
+    If it is killed, the next question starts another.
+    """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._worker: Worker | None = None
         self._size = 0  # of the source that it has
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._is_closed = False
 
     def ask(self, source: Source, question: Callable[[Trace], Any], running: RunningJob) -> Any:
+        """Send the worker whatever it lacks of the source, and return its answer to a question."""
         from inspector.core.system.worker import Worker  # slow to import, and the first screen needs none
 
-        with self._turn:
+        with self._lock:
             if running.cancelled.is_set():
                 return None
             if not self._worker or not self._worker.alive:
@@ -52,8 +56,10 @@ class TraceWorker:
                 running.worker = None
 
     def close(self) -> None:
+        """Kill the worker, without waiting for it to end."""
+
         def reap() -> None:
-            with self._turn:
+            with self._lock:
                 if self._worker:
                     self._worker.close()
 
@@ -78,11 +84,13 @@ def _refuse(_: object) -> NoReturn:
 
 
 def _cancelled(transform: Transform) -> Transform:
-    """A stand-in that fails at once."""
+    """Return a stand-in for a transform, which fails at once and says that it was cancelled."""
     return Transform(transform.name, _refuse, transform.description, decodes=transform.decodes, origin=transform.origin)
 
 
 class Tracer:
+    """The owner of a session's trace, which decides where the tracing and each question about it run."""
+
     trace: Trace
 
     ready: bool  # whether counts and findings can be read without waiting
@@ -91,19 +99,20 @@ class Tracer:
 
     def __init__(self, source: Source, pipeline: Pipeline, background: Background) -> None:
         self._background = background
-        self._resident: TraceWorker | None = None
+        self._trace_worker: TraceWorker | None = None
         self._preview: Trace | None = None
         self.retrace(source, pipeline)
 
     @property
     def visible(self) -> Trace:
-        """What can be shown now: the trace itself, or a preview of it."""
+        """The trace to show at this moment, which is a preview until the full one is ready."""
         if self.ready:
             return self.trace
         self._preview = self._preview or self.trace.preview()
         return self._preview
 
     def retrace(self, source: Source, pipeline: Pipeline) -> None:
+        """Start a new trace, and cancel all work on the old one."""
         self._background.cancel(*_OF_ONE_TRACE)
         self.release()
         self.trace, self._preview = Trace(source, pipeline), None
@@ -115,7 +124,7 @@ class Tracer:
             self._ask_worker(Job.TRACE, self.trace, questions.results, self._adopt)
 
     def follow(self, source: Source, show: Callable[[], None]) -> None:
-        """Trace the source as it has grown. The trace that there is stays until `show` is called."""
+        """Trace a source that has grown. The old trace stays until the new one is ready, and then `show` is called."""
         later = Trace(source, self.trace.pipeline)
 
         def swap(results: object) -> None:
@@ -127,11 +136,12 @@ class Tracer:
 
     def release(self) -> None:
         """Let go of the worker that holds the trace."""
-        if self._resident:
-            self._resident.close()
-            self._resident = None
+        if self._trace_worker:
+            self._trace_worker.close()
+            self._trace_worker = None
 
     def _adopt(self, results: object) -> None:
+        """Take a worker's results into the trace, or record the error that stopped it."""
         if isinstance(results, InspectorError):
             self.stopped = StageError(f"tracing stopped: {results}; press r to run it again")
             return
@@ -140,6 +150,8 @@ class Tracer:
         self._find_hints()
 
     def _find_hints(self) -> None:
+        """Find the neighbouring steps whose order matters. Of a large chat, only the start is tried."""
+
         def keep(hints: dict[int, Place] | InspectorError) -> None:
             self.order_hints = {} if isinstance(hints, InspectorError) else hints
 
@@ -154,28 +166,30 @@ class Tracer:
 
     @property
     def in_process(self) -> bool:
-        """A function from a notebook cell cannot be sent to a worker."""
+        """True if the pipeline has a function from this Python session, which cannot be sent to a worker."""
         return any(transform.origin == IN_PROCESS for transform in self.trace.pipeline.transforms)
 
     def _ask_afresh(
         self, job: Job, source: Source, question: Callable[[Trace], Any], done: Callable[[Any], None]
     ) -> None:
+        """Answer a question in the background, on a new trace of the source."""
         work = partial(questions.on_fresh_trace, question, source, self.trace.pipeline)
         self._background.submit(job, work, done, in_process=self.in_process)
 
     def _ask_worker(
         self, job: Job, trace: Trace, question: Callable[[Trace], Any], done: Callable[[Any], None]
     ) -> None:
+        """Answer a question in the background, in the worker that holds the trace if its source can grow."""
         if not trace.can_grow:
             self._ask_afresh(job, trace.source, question, done)
             return
 
-        self._resident = self._resident or TraceWorker(trace.pipeline)
+        self._trace_worker = self._trace_worker or TraceWorker(trace.pipeline)
         # One after the other, since each worker has a copy of the source.
-        self._background.start(job, partial(self._resident.ask, trace.source, question), done, after=Job.READ_TURNS)
+        self._background.start(job, partial(self._trace_worker.ask, trace.source, question), done, after=Job.READ_TURNS)
 
     def answering(self, question: Callable[[Trace], T]) -> Callable[[RunningJob], T]:
-        """Work for a thread that needs nothing more of this session."""
+        """Return work that answers a question about the present trace, whatever the session does afterwards."""
         trace, work = self.trace, partial(questions.on_fresh_trace, question, self.trace.source, self.trace.pipeline)
         if trace.is_quick or (self.ready and trace.is_in_memory):
             return lambda _: question(trace)
@@ -183,7 +197,7 @@ class Tracer:
         return lambda running: cast(T, where(running, work))
 
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
-        """`done` gets the answer, now or later. A late one may be an InspectorError."""
+        """Give `done` the answer to a question, at once if that is quick. A later answer may be an InspectorError."""
         if self.trace.is_quick:
             done(question(self.trace))
         elif self.ready and self.trace.is_in_memory:
@@ -196,7 +210,7 @@ class Tracer:
         return self._background.busy(Job.TRACE) and any(t.slow for t in self.trace.pipeline.transforms)
 
     def cancel(self) -> None:
-        """All background work. Where a stage of the user's was running, it fails, and those before it can be viewed."""
+        """Cancel all background work. A slow stage that was running fails, so that those before it can be viewed."""
         background, pipeline = self._background, self.trace.pipeline
         hung = next((t for t in pipeline.transforms if t.slow and t.name == background.doing(Job.TRACE)), None)
         stops = background.busy(Job.RUN_ADAPTER) or (background.busy(Job.TRACE) and not hung)

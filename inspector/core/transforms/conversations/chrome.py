@@ -1,4 +1,4 @@
-"""Removing Claude Code's system tags and UI text, in linear time whatever the input."""
+"""The transform that removes Claude Code's system tags and UI text, in linear time whatever the input."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.core.accounts.edits import Draft, Edit, Part, trim_edits
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Reason
-from inspector.core.transforms.conversations.records import EXAMPLE, Record, records
+from inspector.core.transforms.conversations.records import Record, example_chat, records
 from inspector.core.transforms.transform import Description, Family, built_in
 
 # Order matters: taking out one kind of tag can bring another to the start of a line.
@@ -50,19 +50,20 @@ _TAG_END, _BLANK_LINE = re.compile(">"), re.compile(r"\n[^\S\n]*+\n")
 _REST_OF_LINE, _FOUR_BREAKS = re.compile(r"[ \t]*\n?"), re.compile("\n\n\n\n+")
 _CLUES = (*TAGS, *_HOOK_OPENINGS, " hook", "…", "(ctrl+o", "\n\n\n\n")
 
-_HOOK = Reason("line that starts like hook output")
-_FOLD = Reason("line that starts like a collapsed-output note")
-_TOKEN_COUNT = Reason("token-count note")
+_HOOK = Reason("line that starts like the output of a Claude Code hook")
+_FOLD = Reason("line that starts like Claude Code's “… +12 lines”")
+_TOKEN_COUNT = Reason("Claude Code's count of tokens")
 _LEFT_OVER = Reason("whitespace left around a message")
 
 
-class _Next:
-    """The next match at or after an offset that only grows, so that no stretch is searched twice."""
+class _ForwardSearch:
+    """A search for one pattern from offsets that only grow, so that no stretch of the text is searched twice."""
 
     def __init__(self, pattern: re.Pattern[str], text: str) -> None:
         self._pattern, self._text, self._found = pattern, text, -1
 
     def after(self, offset: int) -> int:
+        """Return the start of the first match at or after `offset`, or the text's length if there is none."""
         if self._found < offset:
             match = self._pattern.search(self._text, offset)
             self._found = match.start() if match else len(self._text)
@@ -70,11 +71,11 @@ class _Next:
 
 
 def _tag_edits(text: str, tag: str) -> Iterator[Edit]:
-    """A tag goes if it opens a line and closes before the next blank line."""
+    """Remove each element of this tag that starts a line and closes before the next blank line."""
     closer, reason = f"</{tag}>", Reason(f"<{tag}> tag")
     if closer not in text:
         return
-    tag_end, close, blank = (_Next(pattern, text) for pattern in (_TAG_END, re.compile(closer), _BLANK_LINE))
+    tag_end, close, blank = (_ForwardSearch(pattern, text) for pattern in (_TAG_END, re.compile(closer), _BLANK_LINE))
     done = 0
     for opener in re.finditer(rf"(?m)^(?:> )?<{tag}(?=[\s>])", text):
         if opener.start() >= done:
@@ -105,6 +106,7 @@ def is_only_noise(text: str, reason: str) -> bool:
 
 
 def _strip(body: str, record: Record) -> list[Edit]:
+    """Return the edits that take tags, hook output and notes out of one message."""
     draft = Draft([Part(body, None, record.body)])
     for tag in TAGS:
         draft.edit(_tag_edits(draft.text, tag))
@@ -121,8 +123,12 @@ def _strip(body: str, record: Record) -> list[Edit]:
 
 @built_in(
     Description(
-        "Removes system tags, hook output and collapsed-output notes from Claude Code messages.",
-        EXAMPLE,
+        "Removes what Claude Code itself put into messages: tags such as `<system-reminder>` with all that they "
+        "hold, the output of hooks, and notes such as `… +12 lines`.",
+        example_chat(
+            ("user", "<system-reminder>Be brief.</system-reminder>\nWhich port?"),
+            ("assistant", "8443.\nRan 2 Stop hooks"),
+        ),
         "Other formats, and tags that are indented, hold a blank line or are not on its list of six.",
         "It goes by how a line starts, so it also deletes a person's line that begins `CURRENT TIME:` or "
         "`Ran 2 Stop hooks`. It reduces four or more LFs to three even where it removed nothing.",

@@ -1,4 +1,4 @@
-"""The stages that open the chain: from a chat file to records."""
+"""The first stages of the `conversations` chain, which turn a chat file into records."""
 
 import json
 import re
@@ -32,6 +32,7 @@ STAGES = (
 
 
 def write(out: Assembly, chat_format: str, conversations: list[Thread], mark: str) -> None:
+    """Write conversations to `out` as records that start with `mark`."""
     for number, conversation in enumerate(conversations):
         out.write(("\n" if number else "") + f"{mark}conversation\t{chat_format}")
         for message in conversation:
@@ -43,7 +44,10 @@ def write(out: Assembly, chat_format: str, conversations: list[Thread], mark: st
 
 
 def leaves_two_turns(chat_format: str, conversation: Thread, mark: str) -> bool:
-    """MemPalace counts turns after cleaning and merging them. The first few messages nearly always settle it."""
+    """Tell whether a conversation has two turns or more once it is cleaned and merged, as MemPalace requires.
+
+    The first few messages nearly always settle it, so those are tried first.
+    """
     count = 4
     while True:
         trial = Assembly("")
@@ -84,11 +88,15 @@ def conversations_strip_bom(text: str) -> Effect:
 )
 def conversations_read(text: str, provenance: Provenance | Continuation = "json") -> Effect:
     if isinstance(provenance, Continuation):
-        return _continued(text, provenance)
+        return _read_continuation(text, provenance)
     if len(list(islice(_QUOTED_LINE.finditer("\n" + text), 3))) == 3:
-        return _unread(text, provenance, "three of its lines start with `>`, so it is taken for a finished transcript")
+        return _left_unread(
+            text, provenance, "three of its lines start with `>`, so it is taken for a finished transcript"
+        )
     if provenance == "other" and text.lstrip()[:1] not in ("{", "["):
-        return _unread(text, provenance, "it does not start with JSON and its name does not end in .json or .jsonl")
+        return _left_unread(
+            text, provenance, "it does not start with JSON and its name does not end in .json or .jsonl"
+        )
     document = Document(text, in_bundle=provenance == "bundle")
     for chat in FORMATS:
         out = Assembly(text)
@@ -99,11 +107,12 @@ def conversations_read(text: str, provenance: Provenance | Continuation = "json"
             continue
         mark = choose_mark(text)
         if not chat.quirks.counts_turns_last or leaves_two_turns(chat.name, conversations[0], mark):
-            return _written(chat, document, out, conversations, mark)
-    return _unread(text, provenance, document)
+            return _as_records(chat, document, out, conversations, mark)
+    return _left_unread(text, provenance, document)
 
 
-def _written(chat: ChatFormat, document: Document, out: Assembly, conversations: list[Thread], mark: str) -> Effect:
+def _as_records(chat: ChatFormat, document: Document, out: Assembly, conversations: list[Thread], mark: str) -> Effect:
+    """Write the conversations that were read as records, and account for any lines that are not JSON."""
     text = document.text
     if chat.by_line:
         for start, end in document.strays:
@@ -113,19 +122,20 @@ def _written(chat: ChatFormat, document: Document, out: Assembly, conversations:
     return out.effect()
 
 
-def _continued(text: str, continuation: Continuation) -> Effect:
+def _read_continuation(text: str, continuation: Continuation) -> Effect:
+    """Read a later block of a chat, whose format was settled by an earlier one."""
     if continuation.format is None:
         return Effect(text, added=0)
     chat, out = FORMAT_NAMED[continuation.format], Assembly(text)
     document = Document(text, continuation=continuation)
     assert chat.read_as_mempalace
-    return _written(
+    return _as_records(
         chat, document, out, chat.read_as_mempalace(document, out) or [], continuation.mark or choose_mark(text)
     )
 
 
 def stays_of_format(text: str, name: str | None) -> bool:
-    """Whether these later lines leave MemPalace's choice of format as it was. If in doubt, they do not."""
+    """Tell whether MemPalace would still choose the format `name` after these later lines. In doubt, say no."""
     document = Document(text)
     if any(text[start] == ">" for start, _ in document.strays):
         return False
@@ -136,13 +146,13 @@ def stays_of_format(text: str, name: str | None) -> bool:
     return not any(test(record.value) for test in tests for record in document.records)
 
 
-def _diagnose(chat: ChatFormat, document: Document) -> tuple[str, int]:
-    """Why MemPalace cannot read a file of this format, and where."""
+def _why_unreadable(chat: ChatFormat, document: Document) -> tuple[str, int]:
+    """Return why MemPalace cannot read a file of this format, and the offset of the cause."""
     text = document.text
     if text.startswith("\ufeff"):
         return "it starts with a byte order mark", 0
     if not chat.read_as_mempalace:
-        return "it has no reader for this format", 0
+        return "MemPalace has no reader for this format", 0
     if chat.by_line and len(document.records) < len(document.strays):
         return "its records are not one to a line; save it as JSON Lines, without indentation", 0
     if not chat.by_line and document.root.value is INVALID:
@@ -158,11 +168,15 @@ def _diagnose(chat: ChatFormat, document: Document) -> tuple[str, int]:
     return "MemPalace finds fewer than two messages in it", 0
 
 
-def _unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
+def _left_unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
+    """Pass on a text that MemPalace does not read as a chat, with a finding if it is one.
+
+    `cause` is the reason in words, or the document to work it out from.
+    """
     remarks = []
     chat = recognise(text, provenance)
     if chat and chat.is_json:
-        why, at = (cause, 0) if isinstance(cause, str) else _diagnose(chat, cause)
+        why, at = (cause, 0) if isinstance(cause, str) else _why_unreadable(chat, cause)
         message = f"MemPalace would store this {chat.name.removeprefix('unknown-')} file as raw JSON, because {why}"
         remarks.append(Remark(FindingKind.RAW_FALLTHROUGH, message, at, at + 1))
         if isinstance(cause, Document) and chat.by_line and at:

@@ -36,10 +36,24 @@ EXAMPLE = (
 )
 
 
-_MOST_REMEMBERED = 1 << 21
+_LONGEST_CACHED = 1 << 21  # characters
+
+
+def example_chat(*turns: tuple[str, object]) -> bytes:
+    """Write pairs of a role and its content as a Claude Code session, for the example of a transform."""
+    return "\n".join(json.dumps({"type": role, "message": {"content": said}}) for role, said in turns).encode()
+
+
+def example_tool_use(tool: str, given: dict[str, str], result: str) -> list[tuple[str, object]]:
+    """Return the two turns, for `example_chat`, in which the assistant calls a tool and gets its result."""
+    call = {"type": "tool_use", "id": tool, "name": tool, "input": given}
+    answer = {"type": "tool_result", "tool_use_id": tool, "content": result}
+    return [("assistant", [call]), ("user", [answer])]
 
 
 class Record(NamedTuple):
+    """One labelled part of the text: the start of a conversation, a message, or a block of a message."""
+
     kind: str
     detail: str  # the rest of the label, such as a tool's name
     start: int  # at the line break before the mark, if there is one
@@ -50,7 +64,7 @@ class Record(NamedTuple):
 
 
 def holds_mark(source: str | bytes, mark: str) -> bool:
-    """Whether some JSON has it, as it is or as an escape."""
+    """Tell whether some JSON contains a character, either as it is or as a `\\u` escape."""
     escape = r"\\u(?i:" + json.dumps(mark)[3:-1].replace("\\", r"\\") + ")"
     if isinstance(source, str):
         return mark in source or re.search(escape, source) is not None
@@ -58,6 +72,7 @@ def holds_mark(source: str | bytes, mark: str) -> bool:
 
 
 def choose_mark(source: str | bytes) -> str:
+    """Choose a character to start records with, which the source does not contain."""
     for code in chain(range(ord("▸"), ord("◿") + 1), range(0xF0000, 0x10FFFE)):
         if not holds_mark(source, chr(code)):
             return chr(code)
@@ -71,7 +86,8 @@ def _read_label(label: str) -> tuple[str, str]:
 
 
 def records(text: str) -> list[Record]:
-    return _remembered_records(text) if len(text) <= _MOST_REMEMBERED else _records(text)
+    """Split a text into its records. A text that is not a conversation has none."""
+    return _remembered_records(text) if len(text) <= _LONGEST_CACHED else _records(text)
 
 
 def _records(text: str) -> list[Record]:
@@ -100,7 +116,7 @@ _remembered_records = lru_cache(maxsize=1)(_records)  # most stages pass most te
 
 
 def messages(text: str) -> Iterator[list[Record]]:
-    """Each message's records. A conversation's opening and its footer stand alone."""
+    """Yield the records of each message. A conversation's opening and its footer are groups of their own."""
     group: list[Record] = []
     for record in records(text):
         if group and (record.kind in (*ROLES, "conversation", "footer") or group[0].kind == "conversation"):

@@ -1,13 +1,12 @@
 """The stages that cut down tool calls and their results, and the one that writes the markers."""
 
-import json
 from collections.abc import Iterator
 
 from inspector.core.accounts.assemble import LABEL
 from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Reason
-from inspector.core.transforms.conversations.records import EXAMPLE, Record, records
+from inspector.core.transforms.conversations.records import Record, example_chat, example_tool_use, records
 from inspector.core.transforms.transform import Description, Family, built_in
 
 _OMITTED_TOOLS = ("Read", "Edit", "Write")
@@ -23,17 +22,14 @@ _GAP_MARKERS = {
 }
 
 
-def _tool_example(tool: str, given: dict[str, str], result: str) -> bytes:
-    call = {"type": "tool_use", "id": "1", "name": tool, "input": given}
-    answer = {"type": "tool_result", "tool_use_id": "1", "content": result}
-    turns = (("user", "Go"), ("assistant", [call]), ("user", [answer]))
-    return "\n".join(json.dumps({"type": role, "message": {"content": said}}) for role, said in turns).encode()
-
-
 @built_in(
     Description(
-        "Leaves out the results of Read, Edit and Write.",
-        EXAMPLE,
+        "Drops all the output of the Read, Edit and Write tools, and leaves no mark.",
+        example_chat(
+            ("user", "Which port?"),
+            *example_tool_use("Read", {"file_path": "app.cfg"}, "port = 8443"),
+            *example_tool_use("Bash", {"command": "whoami"}, "ana"),
+        ),
         "The calls themselves, and other tools' results.",
         "Errors from those tools go too. Only Claude Code sessions link a result to its tool.",
     ),
@@ -55,6 +51,7 @@ def _cut(start: int, end: int, reason: str, gap: str) -> Iterator[Edit]:
 
 
 def _truncate(text: str, record: Record) -> Iterator[Edit]:
+    """Yield the edits that shorten one tool result, by the rule for its tool."""
     mark, tool, length = text[0], record.detail, record.end - record.body
     if tool != "Bash" and tool not in _SEARCH_TOOLS:
         if length > _RESULT_CHARACTERS:
@@ -77,10 +74,14 @@ def _truncate(text: str, record: Record) -> Iterator[Edit]:
 
 @built_in(
     Description(
-        "Keeps the first and last 20 lines of a Bash result, the first 20 of Grep and Glob, and 2,048 "
-        "characters of any other.",
-        _tool_example("Grep", {"pattern": "x"}, "\n".join(f"{n}.py" for n in range(1, 24))),
-        "Shorter results. It leaves a `gap` record, which `conversations_synthesized_marker` puts into words.",
+        "Shortens a tool's output: it keeps the first and last 20 lines of Bash, the first 20 lines of Grep and "
+        "Glob, and the first 2,048 characters of any other tool.",
+        example_chat(
+            ("user", "Build it"),
+            *example_tool_use("Bash", {"command": "make"}, "\n".join(f"line {n}" for n in range(1, 43))),
+        ),
+        "Shorter output, and all that people say. `conversations_synthesized_marker` later writes a note at the "
+        "cut, such as `[2 lines omitted]`.",
         "It is described as keeping head and tail, but only Bash keeps a tail. The cap is called bytes and "
         "counts characters.",
     ),
@@ -93,7 +94,7 @@ def conversations_tool_result_truncate(text: str) -> Effect:
 @built_in(
     Description(
         "Cuts a Bash command, or the input of an unfamiliar tool, to 200 characters.",
-        _tool_example("Bash", {"command": "echo" + " again" * 36}, "ok"),
+        example_chat(("user", "Go"), *example_tool_use("Bash", {"command": "echo" + " again" * 36}, "ok")),
         "Paths and search patterns.",
         "No reserved name covers this loss.",
     ),
@@ -120,6 +121,7 @@ def _instead_of_label(record: Record, marker: str, reason: Reason) -> Iterator[E
 
 
 def _markers(text: str, record: Record) -> Iterator[Edit]:
+    """Yield the edits that put MemPalace's markers into one record."""
     kind, body = record.kind, record.body
     if kind in ("call", "name"):
         yield Edit(body, body, "[", _CALL if kind == "call" else _SPEAKER)
@@ -143,9 +145,9 @@ def _markers(text: str, record: Record) -> Iterator[Edit]:
 
 @built_in(
     Description(
-        "Inserts MemPalace's own strings: `[Bash] ` before a call, `→ ` before a result, "
-        "`[N lines omitted]` at a gap, and a Slack chat's names and footer.",
-        _tool_example("Bash", {"command": "ls"}, "a.py\nb.py"),
+        "Adds text that nobody wrote: `[Bash]` before a tool call, `→` before its output, `[N lines omitted]` "
+        "at a cut, and in a Slack chat `[name]` before each post and a footer at the end.",
+        example_chat(("user", "List the files"), *example_tool_use("Bash", {"command": "ls"}, "a.py\nb.py")),
         "What people and tools wrote.",
     ),
     family=Family.CONVERSATIONS,

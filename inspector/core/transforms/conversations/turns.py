@@ -18,6 +18,7 @@ _MERGED = Reason("continues the assistant's turn", Nature.SYNTAX)
 
 
 def _join(text: str, message: list[Record]) -> Iterator[Edit]:
+    """Yield the edits that make one record of a message's blocks, and trim it if its format does."""
     first = message[0]
     strip = first.quirks.strips_messages
     if len(message) == 1:
@@ -52,10 +53,12 @@ def conversations_join_blocks(text: str) -> Effect:
 
 @built_in(
     Description(
-        "Gives each speaker of a Slack chat the role of user or assistant.",
-        b'[{"type": "message", "user": "U1", "text": "Lunch?"}, {"type": "message", "user": "U2", "text": "Yes"}]',
+        "Calls each person in a Slack chat the user or the assistant. The first to speak is the user. Each "
+        "newcomer gets the opposite role to the post before, and keeps it.",
+        b'[{"type": "message", "user": "Ana", "text": "Lunch?"}, {"type": "message", "user": "Ben", "text": "Yes"}, '
+        b'{"type": "message", "user": "Cy", "text": "Me too"}, {"type": "message", "user": "Ana", "text": "Noon"}]',
         "Formats that name their own roles.",
-        "Roles do not strictly alternate: a newcomer gets the opposite of the last message's role, and keeps it.",
+        "It is described as alternating the roles, but two posts in a row can get the same one.",
     ),
     family=Family.CONVERSATIONS,
 )
@@ -102,6 +105,7 @@ def conversations_merge_turns(text: str) -> Effect:
 
 
 def _format(text: str) -> Iterator[Edit]:
+    """Yield the edits that replace the labels of records with a transcript's quote marks and blank lines."""
     gap, quote = Reason("blank line between turns"), Reason("quote mark on a user's turn")
     previous = ""
     for record in records(text):
