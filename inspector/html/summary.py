@@ -1,41 +1,52 @@
 """A review's summary as a page, and the choice between that and Markdown."""
 
-from collections.abc import Sequence
-from html import escape
 from pathlib import Path
 
 from inspector.core.sources.saving import is_our_own, save
 from inspector.core.system.files import to_utf8
 from inspector.html import markup
-from inspector.view.text.review import Summary, as_markdown
+from inspector.view.review.summary import SOURCE_HEADINGS, Summary, Table, as_markdown, cells_of, without_secrets
+from inspector.view.review.triage import Group, Row, condition_of
 from inspector.view.text.wording import StyledText
 
 
-def _block(headings: Sequence[str], row: Sequence[str]) -> str:
-    cells = dict(zip(headings, row, strict=True))
-    source, why = cells.pop("source"), cells.pop("why")
-    facts = " · ".join(f"{heading} {value}" for heading, value in cells.items() if value)
-    lines = [StyledText(source, "strong"), StyledText(facts, "dim"), *map(StyledText, why.split("\n"))]
-    return f'<div class="ti-finding ti-of-{escape(cells["status"])}">{markup.paragraphs(lines)}</div>'
+def _block(row: Row) -> str:
+    """Write a source as a block, since a table would leave its reasons too narrow a strip. A group's block opens."""
+    name, _, *numbers, why = cells_of(row)
+    condition = row.condition if isinstance(row, Group) else condition_of(row)
+    heading = markup.said(condition.badge, StyledText(f" {name}", "strong"))
+    facts = zip(SOURCE_HEADINGS[2:-1], numbers, strict=True)
+    body = markup.note(" · ".join(f"{what}: {value}" for what, value in facts if value))
+    if isinstance(row, Group):
+        content = markup.folded(heading, body + "".join(map(_block, row.entries)))
+    else:
+        content = f"<p>{heading}</p>{body}{markup.paragraphs(map(StyledText, why.splitlines()))}"
+    return f'<div class="ti-finding ti-of-{condition.tone}">{content}</div>'
 
 
-def _listing(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    if not rows:
-        return "<p>None.</p>"
-    if "status" in headings:  # beside so many columns, the reasons would get a strip too narrow to read
-        return "".join(_block(headings, row) for row in rows)
-    return markup.table(headings, (list(map(markup.text, row)) for row in rows))
+def _table(table: Table) -> str:
+    return f"<h2>{table.title}</h2>" + markup.table(table.headings, (list(map(markup.text, row)) for row in table.rows))
 
 
 def _as_page(summary: Summary) -> str:
-    parts = [markup.paragraphs(StyledText(warning, "warning") for warning in summary.warnings)]
-    parts.append(markup.paragraphs(map(StyledText, summary.overview)))
-    parts += (f"<h2>{title}</h2>{_listing(headings, rows)}" for title, headings, rows in summary.tables)
+    parts = [f'<p class="ti-outcome">{markup.said(summary.conclusion)}</p>']
+    parts.append(markup.paragraphs(StyledText(warning, "warning") for warning in summary.warnings))
+    if (marks := summary.marks).rows:
+        parts.append(_table(marks))
+    if to_do := summary.triage.to_do():
+        items = (markup.text(without_secrets(f"{problem} {advice}")) for problem, advice in to_do)
+        parts += ["<h2>What to do</h2><ul>", *(f"<li>{item}</li>" for item in items), "</ul>"]
+    if problems := summary.problem_rows:
+        parts += ["<h2>Sources with a problem</h2>", *map(_block, problems)]
+    parts += map(_table, summary.left_out)
+    if good := summary.good_rows:
+        parts += ["<h2>Good sources</h2>", *map(_block, good)]
+    parts += ["<h2>Totals</h2>", markup.paragraphs(map(StyledText, summary.totals))]
     return markup.document(summary.title, "".join(parts))
 
 
 def write_summary(target: Path, summary: Summary) -> None:
-    """As HTML if the name ends in .html or .htm, and otherwise as Markdown."""
+    """Write a summary as HTML if the name ends in .html or .htm, and otherwise as Markdown."""
     page = _as_page(summary) if target.suffix.lower() in (".html", ".htm") else as_markdown(summary)
-    read = () if is_our_own(target) else (Path(entry.path) for entry in summary.entries)
+    read = () if is_our_own(target) else (Path(entry.path) for entry in summary.triage.entries)
     save(target, to_utf8(page), [summary.review.path if summary.review else None, *read])

@@ -12,11 +12,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.coordinate import Coordinate
-from textual.widgets import DataTable
+from textual.widgets import DataTable, Static
 
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.review.search import SearchResults
+from inspector.core.runs.drawers import Drawer
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import WorkerPool
 from inspector.core.system.progress import listening
@@ -25,22 +26,26 @@ from inspector.tui.actions import ACTIONS
 from inspector.tui.base_screen import ON_EVERY_SCREEN, Action, Actions, BaseScreen
 from inspector.tui.inspector_screen import InspectorScreen
 from inspector.tui.palette import Palette
-from inspector.tui.widgets.base import Resized, TextBox, label_border
+from inspector.tui.widgets.base import Choice, Resized, TextBox, label_border
 from inspector.view.review.launch import ReviewLaunch
+from inspector.view.review.spot_check import DrawnDrawer, draw_drawers
+from inspector.view.review.summary import Summary
+from inspector.view.review.triage import STATUS_WIDTH, Group, Row, condition_of
 from inspector.view.review.worklist import Worklist
 from inspector.view.session.launch import Inspect
-from inspector.view.text.glyphs import printable
-from inspector.view.text.review import INTERRUPTED, Summary, drawers_of, status_of
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.review import INTERRUPTED, number_cell
 from inspector.view.text.wording import StyledText
 from inspector.view.work.background import Background, Job
 
-_FIXED_WIDTHS = {"status": 9, "mark": 8, "drawers": 7, "lost": 6}
-_LEAST_SOURCE_WIDTH = 20
+_NUMBER_HEADINGS = ("drawers", "chars lost")
+_LEAST_TEXT_WIDTH = 20
+_LEAST_ROOM_FOR_WHY = 70
 _BLANK = Text()
 
 
 class ReviewTable(DataTable[Text]):
-    """Each arrival moves the rows below it, so a row gets its text only when it comes into view."""
+    """The list of a review. Each arrival moves the rows below it, so a row gets its text only when it is in view."""
 
     DEFAULT_CLASSES = "panel"
     BINDINGS = [
@@ -55,37 +60,51 @@ class ReviewTable(DataTable[Text]):
         super().__init__(cursor_type="row", cursor_foreground_priority="renderable")
         self._worklist = worklist
         self._palette: Palette | None = None
-        self._source_width = 0
+        self._widths: dict[str, int] = {}
+        self._mark_width = 0  # of the longest mark that has been in view
         self._filled: dict[int, list[StyledText]] = {}
 
+    def _wanted_widths(self) -> dict[str, int]:
+        """Choose the columns. A narrow list leaves `why` to the box below it, or in a search drops the numbers."""
+        work = self._worklist
+        widths = {"status": STATUS_WIDTH} | ({"mark": self._mark_width} if self._mark_width else {})
+        numbers = {heading: len(heading) for heading in _NUMBER_HEADINGS}
+
+        def room_beside(columns: dict[str, int]) -> int:
+            return self.size.width - sum(width + 2 for width in columns.values()) - 3
+
+        is_narrow = room_beside(widths | numbers) < _LEAST_ROOM_FOR_WHY
+        if not (is_narrow and work.query):
+            widths |= numbers
+        room = room_beside(widths)
+        if is_narrow and not work.query:
+            return widths | {"source": max(room, _LEAST_TEXT_WIDTH)}
+        source = min(max(work.longest_name + 2, len("source")), max(room // 2, _LEAST_TEXT_WIDTH))
+        return widths | {"source": source, "why": max(room - source - 2, _LEAST_TEXT_WIDTH)}
+
     def _fit_columns(self) -> None:
-        room = self.size.width - sum(_FIXED_WIDTHS.values()) - 2 * (len(_FIXED_WIDTHS) + 2) - 1
-        source_width = min(max(self._worklist.longest_label, len("source")), max(room // 2, _LEAST_SOURCE_WIDTH))
-        widths = _FIXED_WIDTHS | {"source": source_width, "why": max(room - source_width, _LEAST_SOURCE_WIDTH)}
-        if list(widths.values()) != [column.width for column in self.ordered_columns] or self.row_count > len(
-            self._worklist.rows
-        ):
+        widths = self._wanted_widths()
+        if widths != self._widths or self.row_count > len(self._worklist.rows):
             self.clear(columns=True)
-            self._source_width, self._filled = source_width, {}
+            self._widths, self._filled = widths, {}
             for heading, width in widths.items():
                 self.add_column(heading, width=width)
 
-    def _cells(self, entry: Entry) -> list[StyledText]:
-        name = printable(self._worklist.short_label(entry))
-        if cell_len(name) > self._source_width:  # the end of a path says most
-            name = "…" + name[1 - self._source_width :]
-        drawers, lost = (
-            StyledText(drawers_of(entry).rjust(_FIXED_WIDTHS["drawers"])),
-            StyledText(f"{entry.lost or '':>{_FIXED_WIDTHS['lost']}}"),
-        )
-        return [
-            status_of(entry),
-            self._worklist.mark_of(entry),
-            drawers,
-            lost,
-            StyledText(name),
-            self._worklist.headline(entry),
-        ]
+    def _cells(self, row: Row) -> list[StyledText]:
+        work, width = self._worklist, self._widths["source"]
+        name = work.name_of(row)
+        if isinstance(row, Entry) and not row.chat_title and cell_len(name) > width:  # the end of a path says most
+            name = "…" + name[1 - width :]
+        cells = {
+            "status": (row.condition if isinstance(row, Group) else condition_of(row)).badge,
+            "mark": work.mark_of(row),
+            "source": StyledText(name),
+            "why": work.headline(row),
+        }
+        for heading, count in zip(_NUMBER_HEADINGS, (row.drawers, row.lost or None), strict=True):
+            cells[heading] = StyledText(number_cell(count).rjust(len(heading)))
+        self._mark_width = max(self._mark_width, len(cells["mark"].text))
+        return [cells[heading] for heading in self._widths]
 
     def draw(self, palette: Palette) -> None:
         work = self._worklist
@@ -109,6 +128,8 @@ class ReviewTable(DataTable[Text]):
                 for column, cell in enumerate(cells):
                     text = Text(cell.text, palette.ink(cell.tone), no_wrap=True, overflow="ellipsis")
                     self.update_cell_at(Coordinate(row, column), text)
+        if self._mark_width != self._widths.get("mark", 0):
+            self.post_message(Resized())
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -119,14 +140,21 @@ class ReviewTable(DataTable[Text]):
 
 
 _COLLECT_SECONDS = 0.15
-_LABELS = {name: name for name in ("open", "fine", "suspect", "find", "export", "quit", "help")}
+_ROWS_FOR_EACH_ADVICE = 13
+_LABELS = {name: name for name in ("open", "fine", "suspect", "random", "find", "export", "quit", "help")}
 _ACTIONS: Actions = {
     "Review": (
-        Action("open", "enter", "Inspect it, at its first finding", lambda screen: screen.open_selected()),
+        Action(
+            "open",
+            "enter",
+            "Inspect the source, or open or close a row of several",
+            lambda screen: screen.open_selected(),
+        ),
         Action("fine", "plus", "Mark it fine", lambda screen: screen.mark("fine")),
         Action("suspect", "minus", "Mark it suspect, with a note", lambda screen: screen.mark("suspect")),
         Action("note", "n", "Edit its note", lambda screen: screen.edit_note()),
-        Action("unmark", "delete", "Clear its mark", lambda screen: screen.mark(None)),
+        Action("unmark", "delete", "Clear its mark, and then those of its drawers", lambda screen: screen.unmark()),
+        Action("random", "r", "Draw some drawers at random, to check and mark", lambda screen: screen.ask_to_draw()),
         Action(
             "find", "slash", "Find text in the sources, or filter by path, status or mark", lambda screen: screen.find()
         ),
@@ -138,10 +166,13 @@ _ACTIONS: Actions = {
 
 
 class ReviewScreen(BaseScreen):
+    """The screen of a review: its conclusion, its rows, and the details of the selected row."""
+
     AUTO_FOCUS = "ReviewTable"
+    DEFAULT_CSS = "#review-lead { height: auto; max-height: 30%; padding: 0 1; }"
 
     def __init__(self, launch: ReviewLaunch, chosen: Callable[[Inspect | None], None] | None = None) -> None:
-        """With `chosen`, the screen closes and hands that the source, in place of inspecting it."""
+        """Set up the review. If `chosen` is given, opening a source closes the screen and passes it to `chosen`."""
         super().__init__(_ACTIONS)
         self._chosen = chosen
         self.as_conversation = True
@@ -151,10 +182,16 @@ class ReviewScreen(BaseScreen):
         self._pool = WorkerPool(launch.jobs, quiet=True)
         self._arrivals: deque[Entry | InspectorError | None] = deque()  # None ends it
         self._background = Background(self.post_change)
+        self._drawn: list[DrawnDrawer] = []  # at random; empty unless the reviewer is stepping through them
+        self._drawn_index = 0
+        self._shown_drawer: Drawer | None = None
+        self._lead = Static(id="review-lead")
+        self._lead_lines: tuple[object, ...] = ()
         self._table = ReviewTable(self.worklist)
         self._detail = TextBox(id="review-detail", classes="panel")
 
     def compose(self) -> ComposeResult:
+        yield self._lead
         yield self._table
         yield self._detail
         yield self.foot
@@ -172,14 +209,17 @@ class ReviewScreen(BaseScreen):
 
     def draw(self) -> None:
         work = self.worklist
+        lead = work.lead_lines(self.size.height // _ROWS_FOR_EACH_ADVICE)
+        if (self.palette, lead) != self._lead_lines:  # an update lays the whole screen out
+            self._lead_lines = self.palette, lead
+            self._lead.update(self.palette.lines(lead))
         self._table.draw(self.palette)
-        if entry := work.entry:
-            title = printable(entry.title if entry.item else work.short_label(entry))
-            label_border(self._detail, title, entry.format)
-            self._detail.show(self.palette.lines(work.detail_lines(entry)))
+        row = work.row
+        if isinstance(row, Entry):
+            label_border(self._detail, printable(work.short_label(row)), row.format)
         else:
             label_border(self._detail, "", "")
-            self._detail.show(Content())
+        self._detail.show(self.palette.lines(work.detail_lines(row)) if row else Content())
 
     def on_data_table_row_highlighted(self) -> None:
         if self._table.cursor_row != self.worklist.index:
@@ -189,16 +229,18 @@ class ReviewScreen(BaseScreen):
         self.action_do("open")
 
     def _produce(self) -> None:
+        """Run the review in a background thread, and queue its entries for `_collect`."""
         try:
             with listening(lambda _, doing: setattr(self.worklist, "working", doing)):
                 for entry in self._launch.entries(self._pool):
                     self._arrivals.append(entry)
         except Exception as error:  # also how it ends when the screen closes the pool
             self._arrivals.append(InspectorError(str(error)))
-        self._pool.shutdown()
         self._arrivals.append(None)
+        self._pool.shutdown()
 
     def _collect(self) -> None:
+        """Move the queued entries into the list."""
         arrived = [self._arrivals.popleft() for _ in range(len(self._arrivals))]
         for arrival in arrived:
             if arrival is None:
@@ -212,11 +254,17 @@ class ReviewScreen(BaseScreen):
             self.worklist.add(arrival for arrival in arrived if isinstance(arrival, Entry))
             self.redraw()
 
-    def _selected(self) -> Entry:
+    def _selected_row(self) -> Row:
         self.worklist.select(self.worklist.index)  # so that later arrivals do not move the selection off it
-        if not self.worklist.entry:
+        if not self.worklist.row:
             raise InspectorError("the list is empty")
-        return self.worklist.entry
+        return self.worklist.row
+
+    def _selected_source(self) -> Entry:
+        row = self._selected_row()
+        if isinstance(row, Group):
+            raise InspectorError("this row stands for several sources: Enter opens it, so that you can mark each")
+        return row
 
     def find(self) -> None:
         advice = [
@@ -247,61 +295,121 @@ class ReviewScreen(BaseScreen):
             self._hand_back(None)
         self.search("")
 
-    def open_selected(self) -> None:
-        entry = self._selected()
-        launch = self._launch.inspect(entry, self.worklist.matches_in(entry))
-        if self._chosen:
-            self._hand_back(launch)
-            return
+    def _inspect(self, launch: Inspect) -> None:
+        """Show the inspector, in place of the one that is open, if one is."""
         screen = InspectorScreen(launch, ACTIONS, reviewer=self)
         if self.app.screen is not self:
             self.app.pop_screen()
         self.app.push_screen(screen)
 
+    def open_selected(self) -> None:
+        row = self._selected_row()
+        if isinstance(row, Group):
+            self.worklist.toggle(row)
+            return
+        launch = self._launch.inspect(row, self.worklist.matches_in(row))
+        self._drawn, self._shown_drawer = [], None
+        if self._chosen:
+            self._hand_back(launch)
+        else:
+            self._inspect(launch)
+
+    def ask_to_draw(self) -> None:
+        """Ask how many drawers to draw at random, and show the first."""
+
+        def draw(typed: str) -> None:
+            typed = typed.strip()
+            if not typed.isdecimal() or len(typed) > 9 or int(typed) < 1:
+                raise InspectorError(f"“{typed}” is no number of drawers: give a whole number, such as 10")
+            self._drawn = draw_drawers(self.worklist.entries, int(typed))
+            self._show_drawn(0)
+
+        if self.worklist.working:
+            raise InspectorError("a fair draw needs every source: wait until the list is complete")
+        keys = [StyledText("Each is shown beside its source. + marks it fine, - suspect, and ] goes on.", "dim")]
+        self.ask("Check how many drawers, chosen at random?", "10", draw, lambda _: keys)
+
+    def _show_drawn(self, index: int) -> None:
+        self._drawn_index = index  # first, so that the next step gets past a drawer that cannot be shown
+        drawn = self._drawn[index]
+        launch = self._launch.inspect_drawer(drawn, f"Drawer {index + 1:,} of {len(self._drawn):,}")
+        assert launch.sampled
+        self._shown_drawer = launch.sampled.drawer
+        if self.worklist.query:  # the filter may hide the drawer's source
+            self.search("")
+        self.worklist.select_entry(drawn.entry)
+        self._inspect(launch)
+
     def step(self, direction: int) -> None:
-        """On to the next entry that can be opened."""
-        work = self.worklist
-        beyond = range(work.index + direction, len(work.rows) if direction > 0 else -1, direction)
-        index = next(
-            (n for n in beyond if not work.rows[n].skipped and work.rows[n].verdict not in ("missing", "same")), None
+        """Show the next (1) or previous (-1) drawer of a random draw, or else the next source that can be opened."""
+        at_the_end = InspectorError(
+            f"this is the {'last' if direction > 0 else 'first'} one: Esc goes back to the list"
         )
-        if index is None:
-            raise InspectorError(f"this is the {'last' if direction > 0 else 'first'} one: Esc goes back to the list")
-        work.select(index)
-        self.open_selected()
+        if self._drawn:
+            if not 0 <= self._drawn_index + direction < len(self._drawn):
+                raise at_the_end
+            self._show_drawn(self._drawn_index + direction)
+            return
+        for entry in self.worklist.entries_beyond(direction):
+            if not entry.skipped and entry.verdict not in ("missing", "same"):
+                self.worklist.select_entry(entry)
+                self.open_selected()
+                return
+        raise at_the_end
 
     def mark(self, mark: str | None, *, with_note: bool = False) -> None:
-        work, entry = self.worklist, self._selected()
-
-        def name_file(path: Path) -> None:
-            work.review = Review(path)
-            self.mark(mark, with_note=with_note)
+        """Mark the selected source, or the drawn drawer that is on show. Ask for a review file if there is none."""
+        work, entry, screen = self.worklist, self._selected_source(), self.app.screen
+        asking = screen if isinstance(screen, BaseScreen) else self  # so that its notices are seen
+        drawer = None if asking is self else self._shown_drawer
 
         def keep(note: str | None) -> None:
             assert work.review
-            work.review.set(entry, mark, note)
-            if self.app.screen is not self:
-                self.app.notify(f"marked {mark}")
+            work.review.set(entry, mark, note, drawer)
+            if asking is not self:
+                asking.tell(f"marked {'this drawer ' if drawer else ''}{mark}: ] goes on, Esc goes back to the list")
 
-        if not work.review:
-            self.ask_path("Name the review file that will hold your marks", "review.json", name_file)
+        def keep_and_ask_for_note() -> None:
+            keep(None)
+            assert work.review
+            if (kept := work.review.mark_of(entry, drawer)) and (mark == "suspect" or with_note):
+                # Enter on a note as it was shown must not undo what another window has written since.
+                asking.ask("Note", kept.note, lambda note: keep(None if note == printable(kept.note) else note))
+
+        def name_file(path: Path) -> None:
+            work.review = Review(path)
+            keep_and_ask_for_note()
+
+        if work.review:
+            keep_and_ask_for_note()
+        else:
+            asking.ask_path("Name the review file that will hold your marks", "review.json", name_file)
+
+    def unmark(self) -> None:
+        """Clear the selected source's mark. If it has none, offer to clear those of its drawers."""
+        review, entry = self.worklist.review, self._selected_source()
+        if review:
+            review.refresh()
+        if not review or not (marks := review.marks_in(entry)):
+            raise InspectorError("this source has no mark")
+        if review.mark_of(entry):
+            self.mark(None)
             return
-        keep(None)
-        if (kept := work.review.mark_of(entry)) and (mark == "suspect" or with_note):
-            # Enter on a note as it was shown must not undo what another window has written since.
-            self.ask("Note", kept.note, lambda note: keep(None if note == printable(kept.note) else note))
+        choices = [Choice("keep", "Keep them"), Choice("clear", "Clear them, with their notes")]
+        heading = f"This source has {counted(len(marks), 'marked drawer')}"
+        self.pick(heading, choices, lambda choice: review.clear_drawer_marks(entry) if choice == "clear" else None)
 
     def edit_note(self) -> None:
         if self.worklist.review:
             self.worklist.review.refresh()
-        earlier = self.worklist.review and self.worklist.review.mark_of(self._selected())
+        earlier = self.worklist.review and self.worklist.review.mark_of(self._selected_source())
         self.mark(earlier.mark if earlier else "suspect", with_note=True)
 
     def export(self) -> None:
         def write(path: Path) -> None:
             work, launch = self.worklist, self._launch
             caveats = launch.caveats + ([INTERRUPTED] if work.working or self._has_failed else [])
-            write_summary(path, Summary(work.title, work.entries, work.review, caveats))
+            write_summary(path, Summary(work.title, work.triage, work.review, caveats))
             self.tell(f"wrote {path}")
 
         self.ask_path("Export a summary, as .md or .html", "review.md", write, writes=True)

@@ -130,7 +130,15 @@ def test_nothing_is_advised_that_could_destroy_a_drawer(cli, mined):
     said = cli("audit", mined / "palace", "--folder", mined / "project", "--all").out
     said += "".join(cli("why", mined / "palace", text).out for text in ("Something else", "Then right"))
     assert "only copy" in said and "corrections to them are erased" in said
-    assert not re.search(r"delete_by_source|remove its|`touch`|mine (it|that|the \w+) again", said)
+    assert not re.search(
+        r"delete_by_source|remove its|`touch`|mine (it|that|the \w+) again|in place of this file", said
+    )
+
+
+def test_a_source_that_conforms_is_not_called_good_if_it_is_not(cli, mined):
+    printed = cli("audit", mined / "palace", "--all").out
+    for row in ("✗ altered .*tampered.md", "! file gone .*deleted.md", "✓ good .*clean.md", "! text lost .*\n.*-code"):
+        assert re.search(row, printed)
 
 
 def test_mining_again_does_what_the_warning_says(cli, mined, tmp_path):
@@ -232,4 +240,27 @@ async def test_reviewing_a_palace(mined):
         await user.answer("slash", "Sentence 44 of the clean")
         await user.until("1 match, 1 in a drawer")
         await user.press("enter")
-        await user.until("Found: 1 match")
+        await user.until("1 match")
+        await user.press("escape", "escape")
+        await user.until("Audit of")
+        await user.answer("slash", "spaces.jsonl")
+        await user.press("enter")
+        await user.until("(conforms)")
+        assert "drawer 0" in user.screen and "adapter output" not in user.screen
+
+
+@synchronous
+async def test_a_palaces_drawer_can_be_drawn_with_or_without_a_file(mined, tmp_path, monkeypatch):
+    async with opened(mined / "palace", "--review", tmp_path / "review.json") as user:
+        await user.until(lambda: "checked" in user.screen and "working, " not in user.screen)
+        # The first drawer is of the worst source, and the last is of one that no miner wrote.
+        monkeypatch.setattr("random.sample", lambda numbers, _: [numbers[0], numbers[-1]])
+        await user.answer("r", 2)
+        await user.until("Drawer 1 of 2")
+        screens = [user.screen]
+        await user.press("plus", "right_square_bracket", "plus")
+        await user.until("Drawer 2 of 2")
+        screens.append(user.screen)
+    assert ["no file to compare with" in screen for screen in screens] == [False, True]
+    marks = json.loads((tmp_path / "review.json").read_text())["drawer_marks"]
+    assert len(marks) == 2 and all(mark["id"] for mark in marks)

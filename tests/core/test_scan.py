@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,7 +17,9 @@ import pytest
 import inspector
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
+from inspector.core.runs.drawers import Drawer
 from inspector.samples import sample_path
+from inspector.view.review.spot_check import draw_drawers
 from support.checks import is_gone
 
 
@@ -161,6 +164,68 @@ def test_a_version_1_review_file_opens(write, tmp_path):
         Review(write("recipe.json", '{"version": 1, "steps": []}'))
 
 
+def test_a_review_file_has_version_2_only_while_it_has_drawer_marks(cli, write, tmp_path):
+    old = {"version": 1, "marks": [{"path": "a.md", "item": None, "mark": "fine", "note": "read", "sha256": "1"}]}
+    path, entry = write("review.json", json.dumps(old)), Entry(str(write("a.md", "text")), digest="1")
+    drawer = Drawer("a.md", 3, "some text")
+    Review(path).set(entry, "suspect", "cut badly", drawer)
+    saved, review = json.loads(path.read_text()), Review(path)
+    assert (saved["version"], saved["marks"], review.mark_of(entry, drawer).note) == (2, old["marks"], "cut badly")
+    assert review.mark_of(entry, drawer._replace(content="other text")) is None
+    assert cli("scan", "a.md", "--summary", path).returncode == 2  # it is still known for a review file
+    review.set(entry, None, drawer=drawer)
+    assert json.loads(path.read_text()) == old
+    saved["drawer_marks"][0]["drawer"] = "three"
+    with pytest.raises(inspector.InspectorError, match="damaged"):
+        Review(write("damaged.json", json.dumps(saved)))
+
+
+def test_a_draw_is_uniform_over_drawers_and_not_over_sources():
+    entries = [Entry(name, drawers=count) for name, count in (("a", 0), ("b", 1), ("c", None), ("d", 9), ("e", 0))]
+    drawn = Counter((one.entry.path, one.position) for _ in range(2000) for one in draw_drawers(entries, 2))
+    assert drawn.keys() == {("b", 0), *(("d", position) for position in range(9))}
+    assert all(280 < count < 520 for count in drawn.values())  # 400 each, give or take 18
+
+
+def test_a_scan_and_its_summaries_lead_with_what_to_decide(cli, write, cases, tmp_path):
+    for number in range(26):
+        write(f"d/guide{number:02}.rst", "A guide that is long enough to be given a drawer of its own.")
+    write("d/garbled.txt", (cases / "cp1252.txt").read_bytes() * 9)
+    write("d/mended.md", "A note that was suspect, and has been mended since it was marked.")
+    marks = [
+        {"path": f"d/{name}.md", "item": None, "mark": "suspect", "note": f"odd {name}", "sha256": "1"}
+        for name in ("mended", "deleted")
+    ]
+    review = write("review.json", json.dumps({"version": 1, "marks": marks}))
+    for name in ("s.md", "s.html"):
+        printed = cli("scan", "d", "--review", review, "--summary", name).out
+        summary = (tmp_path / name).read_text(encoding="utf-8")
+        parts = "27 of 28 sources have", "odd mended", "odd deleted", "What to do", "26 sources: ", "<summary>"
+        places = [summary.index(part) for part in parts]
+        assert places[:4] == sorted(places[:4]) and places[3] < min(places[4:]) and "guide25" in summary
+    assert printed.startswith("27 of 28 sources have a problem") and printed.index("What to do") < printed.index(
+        "status"
+    )
+    assert re.search(r"! garbled .*garbled.txt", printed) and re.search(r"✓ good .*\[suspect \(outdated\)\]", printed)
+    assert "26 sources: " in printed and "guide25" not in printed and "guide25" in cli("scan", "d", "--all").out
+
+
+def test_a_chat_is_named_by_its_title_or_its_first_prompt(write, tmp_path):
+    def chat(prompt, *more):
+        turns = [
+            {"type": role, "message": {"content": said}} for role, said in (("user", prompt), ("assistant", "Yes"))
+        ]
+        return "\n".join(map(json.dumps, [*more, *turns]))
+
+    write("d/bundle.json", sample_path("chatgpt.json").read_bytes())
+    write("d/late.jsonl", chat("Tidy\nthe schema", *[{"type": "progress", "data": "x" * 900}] * 20))
+    write("d/named.jsonl", chat("Hello", {"type": "custom-title", "customTitle": "Café plans"}))
+    write("d/secret.jsonl", chat("Use ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"))
+    write("d/text.md", "Not a chat")
+    titles = {entry.chat_title for entry in inspector.scan(tmp_path / "d")}
+    assert titles == {"Night trains", "Bread", "Tidy the schema", "Café plans", "Use ghp_[masked GitHub token]", ""}
+
+
 @pytest.mark.parametrize("mode", ["projects", "convos"])
 def test_only_text_is_advised_into_a_mine(mode, cli, write, tmp_path):
     write("d/guide.rst", "A guide that is long enough to be given a drawer of its own.")
@@ -181,8 +246,9 @@ def test_only_text_is_advised_into_a_mine(mode, cli, write, tmp_path):
 
 def test_what_is_listed_is_what_is_counted(cli, write):
     path = write("a.md", "A note that is long enough for a drawer.\n\n\n\nThe sanitizer would close that gap.")
-    assert "a.md  ⚑" in (listed := cli("scan", path, "--sanitize").out) and "1 worth a look" in listed
-    assert "a.md  ⚑" not in (plain := cli("scan", path).out) and "0 worth a look" in plain
+    assert "! flagged" in (listed := cli("scan", path, "--sanitize").out) and "1 worth a look" in listed
+    assert re.search(r"a.md\n +⚑", listed)
+    assert "! flagged" not in (plain := cli("scan", path).out) and "0 worth a look" in plain
 
 
 def test_a_muted_finding_no_longer_counts_as_lost(cli, cases):

@@ -1,7 +1,6 @@
 """The commands for a reviewer: scan and audit."""
 
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from functools import partial
@@ -27,15 +26,16 @@ from inspector.core.sources.saving import check_named_target, check_target
 from inspector.core.system.files import is_same_file
 from inspector.core.system.pool import pool_or
 from inspector.html.summary import write_summary
-from inspector.view.text.glyphs import counted
-from inspector.view.text.review import INTERRUPTED, Summary, advice_lines, caveats_of, drawers_of, overview, status_of
+from inspector.view.review.summary import Summary, by_reason
+from inspector.view.review.triage import STATUS_WIDTH, Group, Row, Triage, condition_of, mark_lines, why_lines
+from inspector.view.text.review import INTERRUPTED, caveats_of, number_cell, some_names
 from inspector.view.text.wording import StyledText
 
-_SKIPS_LISTED = 10
+_INDENT = "    "
 
 
 def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]) -> tuple[list[Entry], bool]:
-    """The entries, worst first, and whether Ctrl+C cut them short."""
+    """Run a review. Return its entries, the worst first, and whether Ctrl+C cut it short."""
     entries: list[Entry] = []
     interrupted = False
     try:
@@ -49,50 +49,66 @@ def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]
     return ranked(entry.mute(arguments.ignore) for entry in entries), interrupted
 
 
-def _why_skipped(entry: Entry) -> str | None:
-    return f"{counted(entry.drawers, 'drawer')}, {entry.skipped}" if entry.drawers else entry.skipped
+def _print_row(status: StyledText, row: Row, name: str, printer: Printer) -> None:
+    numbers = f" {number_cell(row.drawers):>7} {number_cell(row.lost or None):>10}  "
+    printer.line(status._replace(text=status.text.ljust(STATUS_WIDTH)), numbers, name)
 
 
-def _print_table(entries: list[Entry], everything: bool, review: Review | None, printer: Printer) -> None:
-    checked = [entry for entry in entries if not entry.skipped]
-    listed = [entry for entry in checked if everything or entry.is_worth_a_look]
-    if listed:
-        printer.line(
-            StyledText(
-                f"{'status':9} {'drawers':>7} {'lost':>7} {'removed':>9}  {'format':11}  source, and why", "strong"
-            )
-        )
-    for entry in listed:
-        status, mark = status_of(entry), review.status(entry) if review else ""
-        numbers = f" {drawers_of(entry):>7} {entry.lost or '':>7} {entry.removed or '':>9}  {entry.format:11}  "
-        printer.line(
-            status._replace(text=status.text.ljust(9)),
-            numbers,
-            entry.label,
-            StyledText(f"  {entry.headline}".rstrip(), "dim"),
-            f" [{mark}]" if mark else "",
-        )
-        for line in entry.explanation:
-            printer.line(StyledText(f"{'':10}{line}", "dim"))
-    # The overview groups those that a mine leaves out.
-    skipped = [entry for entry in entries if entry.skipped and (everything or not entry.exclusion)]
-    if everything or len(skipped) <= _SKIPS_LISTED:
-        lines = [f"skipped   {entry.label}: {_why_skipped(entry)}" for entry in skipped]
-    else:
-        lines = [
-            f"skipped   {count:,}: {reason}"
-            for reason, count in Counter(entry.skipped for entry in skipped).most_common()
-        ]
+def _print_source(entry: Entry, review: Review | None, printer: Printer) -> None:
+    mark = review.status(entry) if review else ""
+    name = f"“{entry.chat_title}”" if entry.chat_title else entry.label
+    _print_row(condition_of(entry).badge, entry, name + (f" [{mark}]" if mark else ""), printer)
+    lines = [StyledText(f"{entry.label} ({entry.format})", "dim")] if entry.chat_title else []
+    lines += [*mark_lines(entry, review), *(StyledText(line, "dim") for line in why_lines(entry))]
     for line in lines:
-        printer.line(StyledText(line, "dim"))
-    if listed or lines:
+        printer.line(_INDENT, line)
+
+
+def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
+    """Choose the rows with a problem, the skipped and the marked. The totals count those that a mine leaves out."""
+    if everything:
+        return list(found.triage.entries)
+
+    def is_marked(entry: Entry) -> bool:
+        return bool(found.review and found.review.marks_in(entry))
+
+    rows: list[Row] = []
+    for row in found.triage.rows():
+        entries = row.entries if isinstance(row, Group) else [row]
+        first = entries[0]
+        if condition_of(first).advice or (first.skipped and not first.exclusion):
+            rows.append(row)
+        if isinstance(row, Group) or not rows or rows[-1] is not row:
+            rows += (entry for entry in entries if is_marked(entry))
+    return rows
+
+
+def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
+    """Print the conclusion, what to do, the rows and the totals."""
+    printer.line(found.conclusion)
+    if to_do := found.triage.to_do():
         printer.line()
-    for line in overview(entries):
-        printer.line(line)
-    for line in advice_lines(entries):
+        printer.line(StyledText("What to do", "strong"))
+    for problem, advice in to_do:
+        printer.line(f"  {problem}")
+        printer.line(StyledText(f"{_INDENT}{advice}", "note"))
+    if rows := _rows_to_print(found, everything):
+        printer.line()
+        printer.line(StyledText(f"{'status':{STATUS_WIDTH}} drawers chars lost  source", "strong"))
+    for row in rows:
+        if isinstance(row, Group):
+            _print_row(row.condition.badge, row, row.name, printer)
+            printer.line(_INDENT, StyledText(some_names([entry.label for entry in row.entries]), "dim"))
+        else:
+            _print_source(row, found.review, printer)
+    printer.line()
+    for line in found.totals:
         printer.line(StyledText(line, "dim"))
-    if len(listed) < len(checked):
-        printer.line(StyledText("--all lists the others too.", "dim"))
+    for reason, paths in by_reason(found.unmined.items()).items():
+        for names in paths if everything or len(paths) == 1 else [f"{len(paths):,} files ({some_names(paths)})"]:
+            printer.line(StyledText("no drawer for ", "warning"), names, StyledText(f": {reason}", "dim"))
+    if sum(isinstance(row, Entry) for row in rows) < len(found.triage.entries):
+        printer.line(StyledText("--all gives every source a row of its own.", "dim"))
 
 
 def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **extra: Any) -> None:
@@ -108,7 +124,8 @@ def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **ext
 
 
 def _finish(arguments: Namespace, found: Summary, interrupted: bool) -> int:
-    entries = found.entries
+    """Write the summary if one was asked for, and return the exit status."""
+    entries = found.triage.entries
     if arguments.summary:
         muted = [f"These findings are muted: {', '.join(arguments.ignore)}."] if arguments.ignore else []
         caveats = [*([INTERRUPTED] if interrupted else []), *found.caveats, *muted]
@@ -134,14 +151,15 @@ def scan_command(arguments: Namespace) -> int:
     entries, interrupted = _gather(
         arguments, partial(scan_entries, arguments.paths, request, selection, sanitize=arguments.sanitize)
     )
+    title = "Scan of " + ", ".join(map(str, arguments.paths))
+    found = Summary(title, Triage(entries), review, caveats_of(selection, request))
     with until_the_pipe_closes():
         if arguments.json:
             not_mined = {entry.path: entry.exclusion.reason for entry in entries if entry.exclusion}
             _print_json("files", entries, not_mined, interrupted=interrupted)
         else:
-            _print_table(entries, arguments.all, review, Printer(arguments.color))
-    title = "Scan of " + ", ".join(map(str, arguments.paths))
-    return _finish(arguments, Summary(title, entries, review, caveats_of(selection, request)), interrupted)
+            _print_review(found, arguments.all, Printer(arguments.color))
+    return _finish(arguments, found, interrupted)
 
 
 def audit_command(arguments: Namespace) -> int:
@@ -150,18 +168,14 @@ def audit_command(arguments: Namespace) -> int:
         check_target(arguments.summary, [*inputs_of(arguments), *(stored.path for stored in audit.sources())])
     unmined = audit.unmined(arguments.folder) if arguments.folder else {}
     entries, interrupted = _gather(arguments, audit.entries)
+    caveats = caveats_of(audit.selection, wing=audit.wing)
+    found = Summary(f"Audit of {arguments.palace}", Triage(entries), review, caveats, unmined)
     with until_the_pipe_closes():
         if arguments.json:
             paths = list(unmined) if arguments.folder else None
             _print_json("sources", entries, unmined, interrupted=interrupted, without_drawers=paths)
         else:
-            printer = Printer(arguments.color)
-            _print_table(entries, arguments.all, review, printer)
-            for path, reason in unmined.items():
-                printer.line(StyledText("no drawer ", "warning"), path, StyledText(f": {reason}", "dim"))
-    found = Summary(
-        f"Audit of {arguments.palace}", entries, review, caveats_of(audit.selection, wing=audit.wing), unmined
-    )
+            _print_review(found, arguments.all, Printer(arguments.color))
     status = _finish(arguments, found, interrupted)
     if status == 0 and all(entry.skipped for entry in entries):
         complain(

@@ -38,7 +38,7 @@ _ONLY_COPY = "these drawers may be the only copy of its text, so keep them"
 
 @dataclass
 class AuditEntry(Entry):
-    """An entry of an audit. `cause` says why its verdict is not `conforms`, where that is known."""
+    """What an audit found out about one source. `cause` says why it does not conform, where that is known."""
 
     stored: StoredSource | None = None
     undeclared: list[str] = field(default_factory=list)
@@ -77,7 +77,10 @@ class AuditEntry(Entry):
 
 
 def _is_mined_as_usual(trace: Trace, stored: StoredSource, texts: tuple[str, ...]) -> bool:
-    """The palace does not record its chunk sizes, so cuts elsewhere than ours will do if they lose nothing."""
+    """Tell whether the stored drawers are what MemPalace's miner makes of the file.
+
+    The palace does not record its chunk sizes, so cuts elsewhere than ours will do if they lose nothing.
+    """
     if trace.drawer_contents == list(texts):
         return True
     storing = trace.stage_named("storage").transform
@@ -88,7 +91,7 @@ def _explain_habits(entry: AuditEntry, trace: Trace) -> None:
     habits = []
     if entry.mode == "projects" and trace.stage_named("newline_normalize").changed:
         entry.undeclared = ["newline_normalize"]
-        habits.append("CRLF and CR became LF: an undeclared `newline_normalize`")
+        habits.append("its line ends (CRLF or CR) became LF, which the miner does not declare (`newline_normalize`)")
     if trace.stage_named("storage").changed:
         habits.append("NUL became U+FFFD, since chroma cannot store it")
     habits += (finding.message for finding in trace.problems if finding.kind is FindingKind.NOT_MINED)
@@ -106,7 +109,7 @@ def _explain_staleness(entry: AuditEntry, trace: Trace) -> None:
         ]
     else:
         entry.cause = "edited"
-        entry.explanation = ["the file has changed since it was mined, and no longer matches its drawers", REFILING]
+        entry.explanation = ["the file was edited after it was mined, so its drawers hold the older text", REFILING]
 
 
 def _explain_violation(entry: AuditEntry, claim: Claim, stored: StoredSource) -> None:
@@ -126,7 +129,7 @@ def _explain_violation(entry: AuditEntry, claim: Claim, stored: StoredSource) ->
 
 
 def _note_stored_secrets(entry: AuditEntry, texts: Sequence[str]) -> None:
-    """The palace may have one that the source no longer has."""
+    """Report the secrets in the drawers in place of those in the file, which may have lost or gained some since."""
     advice = "Revoke or change the secret, so that the stored copy is of no use to anyone."
     in_source = [finding for finding in entry.findings if finding.kind is FindingKind.SECRET]
     entry.findings = [finding for finding in entry.findings if finding.kind is not FindingKind.SECRET]
@@ -139,6 +142,7 @@ def _note_stored_secrets(entry: AuditEntry, texts: Sequence[str]) -> None:
 
 
 def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
+    """Compare one source's stored drawers with its file, and give the verdict and its cause."""
     entry = AuditEntry.of(stored, sanitize=sanitize)
     if not stored.path.is_file():
         entry.verdict = "missing"
@@ -172,8 +176,8 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
     if stored.filing.by_older_chunker and not entry.cause:
         entry.cause = "older_chunker"
         entry.explanation.append(
-            "an older chunker, of MemPalace 3.10 or earlier, cut these drawers, and it dropped short exchanges and "
-            "replies from `---` on"
+            "MemPalace 3.10 or earlier made these drawers. It dropped short exchanges, and the rest of any reply "
+            "after a `---` line"
         )
         entry.explanation.append(REFILING)
     return entry
@@ -183,8 +187,10 @@ BUDGET = 3.0
 
 
 class Audit(NamedTuple):
+    """A palace to check, with the user's choice of sources and settings."""
+
     palace: Palace
-    options: MineOptions  # completed
+    options: MineOptions  # with the defaults filled in
     wing: str | None = None
     selection: PathFilter = PathFilter()
     remaps: Sequence[tuple[str, str]] = ()
@@ -192,13 +198,14 @@ class Audit(NamedTuple):
     sanitize: bool = False
 
     def path_of(self, source_file: str) -> Path:
+        """Return where a source is today, following any --remap."""
         for old, new in self.remaps:
             if Path(source_file).is_relative_to(old):
                 return Path(new, Path(source_file).relative_to(old))
         return Path(source_file)
 
     def sources(self) -> list[StoredSource]:
-        """Those that were asked for, whoever wrote them."""
+        """List the sources that the user chose, whether a miner or something else wrote their drawers."""
         filings = filings_of(self.palace)
         wings = sorted({filing.wing for filing in filings})
         if self.wing is not None and self.wing not in wings:
@@ -215,6 +222,7 @@ class Audit(NamedTuple):
         ]
 
     def entries(self, executor: Executor) -> Iterator[Entry]:
+        """Yield an entry for each chosen source as it is ready. Those that no miner wrote are skipped."""
         sources = self.sources()
         for stored in sources:
             if not stored.filing.writer.mode:
@@ -227,7 +235,7 @@ class Audit(NamedTuple):
             yield Entry.unreadable(stored.filing.source_file, result) if isinstance(result, Exception) else result
             report_progress(done / total, f"{done:,} of {total:,}")
 
-    def _why_not(self, listed: ListedFile, request: Request, noted: StoredSource | None) -> str:
+    def _why_unmined(self, listed: ListedFile, request: Request, noted: StoredSource | None) -> str:
         if exclusion := listed.exclusion(request):
             return exclusion.reason
         try:
@@ -238,11 +246,13 @@ class Audit(NamedTuple):
         if trace.exclusion:
             return trace.exclusion.reason
         if noted and not noted.has_changed:
-            return "MemPalace noted it and stored nothing, though a first mine would store it now"
+            return (
+                "MemPalace has it on record as mined but stored nothing, though a new palace would get drawers from it"
+            )
         return "a mine would store it now: it is new or has changed, or the mine stopped before it"
 
     def unmined(self, folder: Path) -> dict[str, str]:
-        """The files under `folder` that have no drawer, each with its reason."""
+        """Map each file under `folder` that has no drawer to the reason."""
         everything = self._replace(wing=None, selection=PathFilter()).sources()
         inside = [
             stored
@@ -256,7 +266,7 @@ class Audit(NamedTuple):
         request = Request(mining=options, mines_anything=True)
         files = (listed for listed in list_files([folder], request, everywhere=True) if not listed.skip)
         return {
-            listed.path: self._why_not(listed, request, noted.get(real))
+            listed.path: self._why_unmined(listed, request, noted.get(real))
             for listed in sorted(files, key=attrgetter("path"))
             if (real := os.path.realpath(listed.path)) not in mined
         }

@@ -28,14 +28,14 @@ DECLARATIONS = {"projects": "filesystem", "convos": "conversations"}
 
 
 REFILING = (
-    "the next mine replaces its drawers: corrections to them are erased, and so is text that has left the file, "
-    "and they change form or wing unless --mode and --wing are as before"
+    "beware: the next mine replaces these drawers, so corrections to them are erased, and so is text that the file "
+    "has lost. With another --mode or --wing than before, they also change form or wing"
 )
 """The warning for a source that a mine would file afresh. We never advise that mine, since it can destroy text."""
 
 
 class StoredSource(NamedTuple):
-    """It can be verified like an adapter's output."""
+    """The drawers that a palace has of one source, and its file. It can be verified like an adapter's output."""
 
     palace: Palace
     filing: Filing
@@ -46,7 +46,7 @@ class StoredSource(NamedTuple):
 
     @property
     def mode(self) -> Mode:
-        """Whatever is not the project miner's and names a file is most likely about a chat."""
+        """The mode that the source was mined in. If no miner wrote its drawers, it is taken to be a chat."""
         return self.filing.writer.mode or "convos"
 
     @property
@@ -55,7 +55,7 @@ class StoredSource(NamedTuple):
 
     @property
     def has_changed(self) -> bool:
-        """Whether the file's date differs from when it was mined."""
+        """True if the file's modification time is not the one that the palace recorded."""
         mtime = self.filing.mtime
         return mtime is not None and abs(self.path.stat().st_mtime - mtime) > _MTIME_TOLERANCE
 
@@ -67,7 +67,7 @@ class StoredSource(NamedTuple):
         return self.palace.texts(self.filing.keys)
 
     def trace(self) -> Trace:
-        """What a mine would make of the file now. It was taken once, so the rules for choosing files are left aside."""
+        """Trace the file as a mine would read it today. A mine took it once, so no rule for skipping files applies."""
         source = replace(open_as_mined(self.path), eligibility=Eligibility())
         trace = Trace(source, self.request.pipeline_for(source))
         if filed := filed_elsewhere(self.palace, self.filing, trace.digests):
@@ -75,7 +75,7 @@ class StoredSource(NamedTuple):
         return trace
 
     def drawers(self) -> list[Drawer]:
-        """Each with its place in the source, if it can still be found there."""
+        """Return the stored drawers, each with its place in the file if its text can still be found there."""
         texts = self.texts()
         drawers = [
             Drawer(self.filing.source_file, stored.chunk_index, text, stored.id)
@@ -99,7 +99,7 @@ class StoredSource(NamedTuple):
         ]
 
     def _without_duplicates(self, trace: Trace) -> tuple[Source, tuple[str, ...]]:
-        """MemPalace leaves out a bundle's conversations that it has filed under another source."""
+        """Return the source without the conversations that MemPalace filed under another, and a note on any such."""
         source = trace.source
         filed = dict(source.eligibility.filed) if source.eligibility else {}
         if not filed or not source.may_be_bundle or trace.exclusion:
@@ -111,6 +111,7 @@ class StoredSource(NamedTuple):
         return replace(source, data=b"[" + b",".join(own) + b"]"), (note,)
 
     def claim(self, catalogue: Catalogue, trace: Trace | None = None) -> Claim:
+        """State, for the verifier, that the stored drawers are what their miner declares that it makes of the file."""
         source, notes = self._without_duplicates(trace or self.trace())
         case = Case(str(self.path), source, tuple(self.texts()))
         return Claim(tuple(names_on(DECLARATIONS[self.mode])), True, [case], catalogue, notes)

@@ -25,7 +25,7 @@ _MOST_IN_A_BATCH = 16
 
 
 class EffectOnLaterFiles(NamedTuple):
-    """What mining one file does to those after it."""
+    """What mining one file does to those after it: the conversations that it files, and whether it stops the mine."""
 
     digests: tuple[str, ...] = ()
     stops_the_run: bool = False
@@ -38,12 +38,16 @@ class EffectOnLaterFiles(NamedTuple):
 
 @dataclass
 class FileOutcome(Generic[R]):
+    """The results of the work on one file, its effect on later files, and any work that is left."""
+
     results: list[R]
     footprint: EffectOnLaterFiles = field(default_factory=EffectOnLaterFiles)
     more: list[ListedFile] = field(default_factory=list)  # parts of a large container, so that every core gets a share
 
 
 class UnreadFile(NamedTuple):
+    """A file on which the work failed, and the error."""
+
     listed: ListedFile
     error: Exception
 
@@ -52,12 +56,14 @@ FileWork = Callable[[ListedFile], FileOutcome[R]]
 
 
 class _FileJob(NamedTuple):
+    """A file that is waiting for a worker."""
+
     listed: ListedFile
     turn: int | None  # its place in the mine's order; None once that has been settled
 
 
 class _MineOrder:
-    """Hands outcomes back in the order of the mine, each with the standing that it turns out to have."""
+    """A queue that puts outcomes in the order of the mine, and finds the files that an earlier one affects."""
 
     def __init__(self) -> None:
         self._waiting: dict[int, tuple[ListedFile, FileOutcome[Any]]] = {}
@@ -65,7 +71,8 @@ class _MineOrder:
         self._filed: dict[tuple[str, str], str] = {}  # by root and digest
         self._stopped_at: dict[str, str] = {}  # by root
 
-    def _changed(self, listed: ListedFile, footprint: EffectOnLaterFiles) -> ListedFile | None:
+    def _affected(self, listed: ListedFile, footprint: EffectOnLaterFiles) -> ListedFile | None:
+        """Record a file's effect. Return the file as earlier ones leave it, or None if they change nothing for it."""
         if footprint == EffectOnLaterFiles() or listed.eligibility is None:
             return None
         if stopper := self._stopped_at.get(listed.root):
@@ -80,7 +87,7 @@ class _MineOrder:
         return listed._replace(eligibility=listed.eligibility._replace(filed=filed)) if filed else None
 
     def add(self, turn: int, listed: ListedFile, outcome: FileOutcome[R]) -> Iterator[FileOutcome[R] | ListedFile]:
-        """Gives each outcome that now stands, and each file that must be looked at again."""
+        """Take one outcome. Yield each outcome that is final with it, and each file that must be looked at again."""
         if outcome.footprint == EffectOnLaterFiles():  # nothing before it matters
             yield outcome
             outcome = FileOutcome([])
@@ -88,7 +95,7 @@ class _MineOrder:
         while self._next in self._waiting:
             listed, outcome = self._waiting.pop(self._next)
             self._next += 1
-            yield self._changed(listed, outcome.footprint) or outcome
+            yield self._affected(listed, outcome.footprint) or outcome
 
 
 def _look_at_batch(look: FileWork[R], jobs: list[_FileJob]) -> list[FileOutcome[R] | Exception]:
@@ -102,7 +109,7 @@ def _look_at_batch(look: FileWork[R], jobs: list[_FileJob]) -> list[FileOutcome[
 
 
 def run_in_mine_order(files: Sequence[ListedFile], look: FileWork[R], executor: Executor) -> Iterator[R | UnreadFile]:
-    """Results as they are ready. `look` must be able to cross to another process."""
+    """Run `look` on every file, and yield its results as they are final. `look` must be picklable."""
     jobs = [_FileJob(listed, turn) for turn, listed in enumerate(files)]
     # A small file takes less time than the trip to a worker and back, so among many they travel together.
     size = max(min(len(jobs) // 100, _MOST_IN_A_BATCH), 1)

@@ -1,7 +1,10 @@
 """One row of a review: a scanned file or item, or an audited source."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Self
@@ -10,16 +13,62 @@ from inspector.core.finding_kinds import SEVERITIES, FindingKind
 from inspector.core.findings.finding import Finding, not_mined
 from inspector.core.mining.eligibility import Eligibility, Exclusion
 from inspector.core.mining.settings import Mode
+from inspector.core.secrets import masked
+from inspector.core.sources.source import Source
+from inspector.core.sources.turn_index import read_turns
 from inspector.core.trace.trace import Trace
 
 _VERDICTS_WORST_FIRST = ("violation", "missing", "stale", "conforms")
+_LONGEST_TITLE = 60
+_BYTES_TO_FIRST_PROMPT = (1 << 13, 1 << 16, 1 << 20)  # most chats have it in the first, so a scan reads little twice
+_CLAUDE_CODE_TITLE_KEYS = (b'"customTitle":', b'"aiTitle":')
+_JSON_STRING = re.compile(rb' ?("(?:[^"\\\n]|\\.)*")')
+
+
+def _given_title(source: Source) -> str:
+    """Return the title that a chat's container or its latest title record gives it, or an empty string."""
+    if source.item_name and not (source.item or "").endswith(source.item_name):  # not just its id or file name
+        return source.item_name
+    for key in _CLAUDE_CODE_TITLE_KEYS if source.format == "claude-code" else ():
+        at = source.data.rfind(key)
+        if at >= 0 and (value := _JSON_STRING.match(source.data, at + len(key))):
+            with suppress(ValueError):
+                return str(json.loads(value[1]))
+    return ""
+
+
+def _opening_words(source: Source) -> str:
+    """Return the title in a chat's first turn, or else its first prompt, or an empty string."""
+    if not source.is_by_line and len(source.data) > _BYTES_TO_FIRST_PROMPT[-1]:
+        return ""
+    for size in _BYTES_TO_FIRST_PROMPT if source.is_by_line else [None]:
+        turns = read_turns(source, size)
+        others = sum(bool(turn.opens) for turn in turns) - 1  # a palace has a whole bundle as one source
+        for turn in turns:
+            if turn.opens and turn.opens != "(untitled)":
+                return f"{turn.opens} (and {others:,} more)" if others else turn.opens
+            if turn.is_spoken and turn.speaker == "user" and turn.text.strip():
+                return turn.text
+        if size and size >= len(source.data):
+            break
+    return ""
+
+
+def _chat_title(source: Source) -> str:
+    """Name a chat in one short line with its secrets masked. Any other source gets an empty string."""
+    if not source.is_chat:
+        return ""
+    whole, _ = masked(_given_title(source) or _opening_words(source))
+    title = " ".join(whole.split())
+    return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1].rstrip()}…"
 
 
 @dataclass
 class Entry:
-    """`lost` counts visible characters that findings report lost; `removed`, all that the transforms take out.
+    """What a review found out about one source.
 
-    `drawers` is how many it would get, or has, and is None where no mine is followed.
+    `lost` counts the visible characters that findings report as lost, and `removed` all that the transforms take out.
+    `drawers` is how many the source would get, or has. It is None where no mine is followed.
     """
 
     path: str
@@ -41,10 +90,11 @@ class Entry:
     fingerprints: frozenset[int] = field(default=frozenset(), repr=False)  # of its drawers
     verdict: str | None = None  # of an audit
     explanation: list[str] = field(default_factory=list)
+    chat_title: str = ""  # a chat's own title, or else its first prompt
 
     @classmethod
     def unreadable(cls, path: str, error: Exception, item: str | None = None) -> Self:
-        """Skipped, but not on purpose: it counts as a warning."""
+        """Make the entry of a source that could not be read. Unlike a skip on purpose, it counts as a warning."""
         return cls(path, item, skipped=str(error), error=str(error))
 
     @property
@@ -64,12 +114,12 @@ class Entry:
 
     @property
     def is_worth_a_look(self) -> bool:
-        """Whether a review lists and counts it: it has a warning or worse, or a sanitizer flag that was asked about."""
+        """True if the source has a warning or an error, or a sanitizer flag that the user asked to have counted."""
         return self.severity in ("error", "warning") or (self.sanitized and bool(self.sanitizer_flags))
 
     @property
     def rank(self) -> tuple[Any, ...]:
-        """Sorts the worst first."""
+        """A sort key that puts the worst source first."""
         severity = (*SEVERITIES, None).index(self.severity)
         harm = self.lost + sum(finding.spoiled for finding in self.findings)
         return bool(self.skipped), self._verdict_rank, severity, -harm, -self.removed, self.path, self.item or ""
@@ -80,6 +130,7 @@ class Entry:
 
     @property
     def reasons(self) -> list[str]:
+        """The codes of the source's warnings, or of its notes if it has none, and then its sanitizer flags."""
         counts: Counter[str] = Counter()
         for finding in [one for one in self.findings if one.is_worth_a_look] or self.findings:
             counts[finding.code] += finding.count
@@ -90,10 +141,11 @@ class Entry:
 
     @property
     def headline(self) -> str:
-        """Why it deserves a look."""
+        """One line with the reason why the source was skipped, its error, or the codes of its findings."""
         return self.skipped or (None if self.findings else self.error) or ", ".join(self.reasons)
 
     def mute(self, codes: Collection[str]) -> Self:
+        """Drop the findings that have these codes, and stop counting the text that they report as lost."""
         self.lost -= sum(finding.lost for finding in self.findings if finding.code in codes)
         if self.error and any(
             finding.kind is FindingKind.NOT_INGESTED and finding.code in codes for finding in self.findings
@@ -103,11 +155,14 @@ class Entry:
         return self
 
     def leave_out(self, exclusion: Exclusion, *, matters: bool = True) -> Self:
+        """Record that a mine gives the source no drawer. Unless that `matters`, it is only a note."""
         self.exclusion, self.drawers, self.findings = exclusion, 0, [not_mined(exclusion, matters=matters)]
         return self
 
     def examine(self, trace: Trace) -> Self:
+        """Fill in the findings and the counts from the source's trace."""
         self.format, self.findings = trace.format, trace.problems
+        self.chat_title = _chat_title(trace.source)
         self.digest = sha256(trace.source.data).hexdigest()
         self.lost = sum(finding.lost for finding in self.findings)
         self.mode, self.drawers, self.exclusion = trace.mode, trace.drawer_count, trace.exclusion
@@ -131,7 +186,7 @@ def ranked(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def summary(entries: Iterable[Entry]) -> dict[str, dict[str, int]]:
-    """How many entries have each verdict, mode, format, finding and flag."""
+    """Count the entries that have each verdict, mode, format, finding and sanitizer flag."""
     tallies: dict[str, Counter[str]] = {
         name: Counter() for name in ("verdicts", "modes", "formats", "findings", "sanitizer_flags")
     }

@@ -1,4 +1,4 @@
-"""The files under some paths, each with its standing in the mine."""
+"""Listing and opening the files under some paths, and noting for each whether a mine would take it."""
 
 import os
 import random
@@ -22,13 +22,18 @@ T = TypeVar("T")
 
 
 class PathFilter(NamedTuple):
+    """The user's choice of sources: globs to include and exclude, and the size and seed of a random sample."""
+
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     sample: int | None = None
     seed: int = 0
 
     def rejects(self, path: str, whole_path: str = "") -> str | None:
-        """A glob may match any run of the parts of `path`, or all of `whole_path`."""
+        """Return the reason why the globs leave a path out, or None if they keep it.
+
+        A glob may match any run of the parts of `path`, or all of `whole_path`.
+        """
 
         def matches(glob: str) -> bool:
             bare = glob.removeprefix("**/").rstrip("/")
@@ -41,11 +46,12 @@ class PathFilter(NamedTuple):
         return "does not match --include" if self.include and not any(map(matches, self.include)) else None
 
     def pick(self, units: list[T]) -> list[T]:
+        """Draw the sample from these units, or return them all if no sample was asked for."""
         return units if self.sample is None else random.Random(self.seed).sample(units, min(self.sample, len(units)))
 
 
 class ListedFile(NamedTuple):
-    """A file to look at, or something that was passed over."""
+    """A file to look at, or a path that is passed over for the reason in `skip`."""
 
     path: str
     root: str  # the path that the user named. Each is a mine of its own.
@@ -54,7 +60,7 @@ class ListedFile(NamedTuple):
     items: tuple[str, ...] = ()  # only these, of a container
 
     def exclusion(self, request: Request) -> Exclusion | None:
-        """Why no mine would take it, if that is known without opening it."""
+        """Return the reason why no mine would take the file, if that is known without opening it."""
         if self.eligibility is None:
             return None
         if request.mode:
@@ -62,7 +68,7 @@ class ListedFile(NamedTuple):
         return self.eligibility.projects if self.eligibility.convos else None
 
 
-def _in_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[ListedFile]:
+def _walk_as_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[ListedFile]:
     for path, eligibility, is_folder in Selector(root, options.file_options, options.mode).walk(everywhere=everywhere):
         exclusion = eligibility.exclusion(options.mode or "projects")
         skip = None
@@ -73,7 +79,7 @@ def _in_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[L
         yield ListedFile(str(path), str(root), eligibility, skip)
 
 
-def _under(root: Path, request: Request, everywhere: bool) -> Iterable[ListedFile]:
+def _files_under(root: Path, request: Request, everywhere: bool) -> Iterable[ListedFile]:
     try:
         root.lstat()
         if not root.is_dir():
@@ -81,17 +87,17 @@ def _under(root: Path, request: Request, everywhere: bool) -> Iterable[ListedFil
     except OSError as error:
         raise unreadable(root, error) from None
     if request.mining:
-        return _in_a_mine(root, request.mining, everywhere)
+        return _walk_as_a_mine(root, request.mining, everywhere)
     return (ListedFile(str(path), str(root), skip=skip) for path, skip in walk(root))
 
 
 def list_files(
     roots: Iterable[Path], request: Request, selection: PathFilter | None = None, *, everywhere: bool = False
 ) -> list[ListedFile]:
-    """Each once, in the order of a mine. `everywhere` lists the files in the folders that a mine skips, too."""
+    """List each file once, in the order of a mine. `everywhere` also enters the folders that a mine skips."""
     found: dict[str, ListedFile] = {}
     for root in roots:
-        for listed in _under(root, request, everywhere):
+        for listed in _files_under(root, request, everywhere):
             if selection and (selection.include or selection.exclude):
                 # The folders above the one named are not the user's choice here, unless a glob spells them out.
                 path = Path(listed.path)
@@ -113,6 +119,8 @@ def open_listed(listed: ListedFile, request: Request) -> Source | Container:
 
 
 class BrokenItem(NamedTuple):
+    """An item of a container that could not be opened, and the error."""
+
     id: str
     error: InspectorError
 
@@ -120,7 +128,7 @@ class BrokenItem(NamedTuple):
 def sources_in(
     opened: Source | Container, items: Sequence[str] = (), *, whole: bool = False
 ) -> Iterator[Source | BrokenItem]:
-    """`whole` leaves a bundle in one piece."""
+    """Yield every source in a file, or only those of some `items`. `whole` leaves a bundle in one piece."""
     if isinstance(opened, Source):
         yield opened
     elif opened.whole and (whole or not opened.items):

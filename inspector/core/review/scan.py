@@ -26,7 +26,7 @@ from inspector.core.system.pool import stream
 from inspector.core.trace.trace import Trace
 
 
-def _note(entry: Entry, other: Entry, shared: int) -> None:
+def _note_duplicate(entry: Entry, other: Entry, shared: int) -> None:
     if not any(finding.kind is FindingKind.DUPLICATE for finding in entry.findings):
         most = "Most or all" if 2 * shared >= len(entry.fingerprints) else "Some"
         message = f"{most} of its drawers would also be stored from {other.label}"
@@ -37,15 +37,15 @@ def _note(entry: Entry, other: Entry, shared: int) -> None:
 
 
 def noting_duplicates(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Both of a pair get the note, so an entry that has been yielded can gain one."""
+    """Pass entries on, noting those that share drawers. Both of a pair get the note, even one already passed on."""
     seen: list[Entry] = []
     first_with: dict[int, int] = {}
     for entry in entries:
         homes = Counter(first_with[one] for one in entry.fingerprints if one in first_with)
         for index, shared in homes.most_common(1):
             if 2 * shared >= min(len(entry.fingerprints), len(seen[index].fingerprints)):
-                _note(entry, seen[index], shared)
-                _note(seen[index], entry, shared)
+                _note_duplicate(entry, seen[index], shared)
+                _note_duplicate(seen[index], entry, shared)
         for fingerprint in entry.fingerprints:
             first_with.setdefault(fingerprint, len(seen))
         seen.append(entry)
@@ -58,13 +58,13 @@ _BINARY = "a binary file"
 
 
 @lru_cache(maxsize=1)
-def _container(listed: ListedFile, encoding: str | None, _version: object) -> Source | Container:
-    """The jobs of one archive or database follow each other, and listing it for each would be quadratic."""
+def _cached_container(listed: ListedFile, encoding: str | None, _version: object) -> Source | Container:
+    """Open an archive or database once for all its jobs, since listing it for each would take quadratic time."""
     return open_listed(listed, Request(encoding=encoding))
 
 
-def _without_tracing(entry: Entry, source: Source, request: Request) -> Entry | None:
-    """For what is no text and no mine would take, or is left out by design."""
+def _settle_without_tracing(entry: Entry, source: Source, request: Request) -> Entry | None:
+    """Complete the entry of a binary file, or of one left out by design. Return None if the source needs a trace."""
     mine = request.mine_for(source)
     exclusion = source.eligibility_in(mine).exclusion(mine.mode) if mine else None
     entry.mode = mine.mode if mine else None
@@ -78,7 +78,7 @@ def _without_tracing(entry: Entry, source: Source, request: Request) -> Entry | 
 
 
 def _fingerprints(entry: Entry, trace: Trace) -> frozenset[int]:
-    """Of a chat's first drawers. A project's file has only its digest, since its drawers would need a second pass."""
+    """Hash a chat's first drawers. A project's file is hashed whole, since its drawers would need a second pass."""
     if not entry.drawers:
         return frozenset()
     if entry.mode == "projects":
@@ -90,7 +90,7 @@ def _fingerprints(entry: Entry, trace: Trace) -> frozenset[int]:
 def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutcome[Entry]:
     if listed.items:
         opened = request.as_mined(
-            partial(_container, listed._replace(items=()), request.encoding, stamp(Path(listed.path)))
+            partial(_cached_container, listed._replace(items=()), request.encoding, stamp(Path(listed.path)))
         )
     else:
         opened = open_listed(listed, request)
@@ -107,7 +107,7 @@ def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutc
             outcome.results.append(Entry.unreadable(listed.path, source.error, source.id))
             continue
         entry = Entry(listed.path, source.item, source.name, eligibility=listed.eligibility, sanitized=sanitize)
-        if not _without_tracing(entry, source, request):
+        if not _settle_without_tracing(entry, source, request):
             trace = Trace(source, request.pipeline_for(source))
             entry.examine(trace)
             entry.fingerprints = _fingerprints(entry, trace)
@@ -117,7 +117,7 @@ def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutc
 
 
 def _item_ids(request: Request, listed: ListedFile) -> list[str] | None:
-    """None for a file that a scan would skip."""
+    """List the ids of a container's items. Return an empty list for a plain file, and None for a binary one."""
     opened = open_listed(listed, request)
     if isinstance(opened, Container):
         return [item.id for item in opened.items]
@@ -127,7 +127,7 @@ def _item_ids(request: Request, listed: ListedFile) -> list[str] | None:
 def _sampled(
     files: list[ListedFile], request: Request, selection: PathFilter, executor: Executor
 ) -> Iterator[ListedFile | Entry]:
-    """The files that hold the chosen sources, and an entry for each that could not be counted."""
+    """Draw the sample. Yield the files that hold its sources, and an entry for each binary or unreadable file."""
     units: list[tuple[str, str]] = []
     for listed, keys in stream(executor, partial(_item_ids, request), deque(files)):
         if isinstance(keys, list):
@@ -143,7 +143,7 @@ def _sampled(
 def scan_entries(
     paths: Iterable[Path], request: Request, selection: PathFilter, executor: Executor, *, sanitize: bool = False
 ) -> Iterator[Entry]:
-    """Entries as they are ready. Only results are kept, so memory does not grow with the files' sizes."""
+    """Yield an entry for each source as it is ready. Memory does not grow with the files' sizes."""
     files = []
     for listed in list_files(paths, request, selection):
         exclusion = listed.exclusion(request)
@@ -166,6 +166,8 @@ def scan_entries(
 
 
 class FileDrawers(NamedTuple):
+    """The drawers of one file, or the reason why it gets none."""
+
     path: str
     drawers: list[Drawer]
     mode: Mode | None = None
@@ -173,6 +175,7 @@ class FileDrawers(NamedTuple):
 
 
 def predicted(trace: Trace, path: str) -> FileDrawers:
+    """Return the drawers that a mine would make of one traced file."""
     reason = None
     if exclusion := trace.exclusion:
         reason = exclusion.cause if is_binary(trace.source) else exclusion.reason
@@ -186,7 +189,7 @@ def _predict_file(request: Request, listed: ListedFile) -> FileOutcome[FileDrawe
 
 
 def predict(root: Path, request: Request, executor: Executor) -> list[FileDrawers]:
-    """In the order of the mine. The request must follow one for every source."""
+    """Predict the drawers of each file under `root`, in the order of a mine. The request must follow a mine."""
     files = list_files([root], request, everywhere=True)
     found: dict[str, FileDrawers] = {}
     for listed in files:

@@ -1,1 +1,1 @@
-"""Many sources at once, for the TUI: what to review, the ranked list, and searching them all."""
+"""Reviews of many sources: what to review, its problems and conclusion, its list, its summary and a random draw."""

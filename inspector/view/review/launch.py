@@ -19,18 +19,24 @@ from inspector.core.review.listing import PathFilter
 from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
 from inspector.core.review.search import Query, SearchResults, search
+from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.request import Request
 from inspector.core.sources.opening import choose, open_as_mined, open_path
+from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
+from inspector.core.trace.trace import Trace
 from inspector.core.verify.comparison import as_one_stage
-from inspector.view.session.launch import Inspect
+from inspector.view.review.spot_check import DrawnDrawer
+from inspector.view.review.triage import condition_of, problems_of
+from inspector.view.session.launch import Inspect, SampledDrawer
 from inspector.view.text.glyphs import printable
 from inspector.view.text.review import caveats_of
 from inspector.view.text.wording import StyledText
 from inspector.view.work.questions import MAX_MATCHES, queries
 
 
-def _merged(typed: str, find: Callable[[Query], SearchResults]) -> SearchResults:
+def _search_each_reading(typed: str, find: Callable[[Query], SearchResults]) -> SearchResults:
+    """Search for each thing that the typed text may mean, and merge the results."""
     first, *others = (find(Query(text, ignore_case, MAX_MATCHES)) for text, ignore_case in queries(typed))
     for other in others:
         known = {(match.path, match.item, match.place) for match in first.matches}
@@ -41,15 +47,15 @@ def _merged(typed: str, find: Callable[[Query], SearchResults]) -> SearchResults
 
 
 def in_folder(root: Path, request: Request, typed: str) -> SearchResults:
-    return _merged(typed, partial(search, root, request, by_item=True))
+    return _search_each_reading(typed, partial(search, root, request, by_item=True))
 
 
 def in_palace(audit: Audit, typed: str) -> SearchResults:
-    return _merged(typed, partial(search_palace, audit))
+    return _search_each_reading(typed, partial(search_palace, audit))
 
 
 def in_container(path: Path, inside: str | None, request: Request, typed: str) -> list[Match]:
-    """Each with the id by which the container opens its item. `inside` is the container's own id, if it is nested."""
+    """Search a container, and give each match the id of its item. `inside` is the id of a nested container."""
     found = []
     for match in in_folder(path, request, typed).matches:
         file = os.path.relpath(match.path or path, path) if path.is_dir() else None
@@ -64,7 +70,25 @@ def _check_present(entry: Entry) -> None:
         raise InspectorError(f"cannot open {entry.path}: {entry.skipped or 'it is gone'}")
 
 
+def _drawer_at(drawers: Sequence[Drawer], drawn: DrawnDrawer) -> Drawer:
+    if len(drawers) != drawn.entry.drawers:
+        raise InspectorError(f"{drawn.entry.label} has changed since the list was made: open the review again")
+    return drawers[drawn.position]
+
+
+def _judgement(entry: Entry) -> list[StyledText]:
+    """Word an audit's verdict on a source, with its problems, for the inspector's dock."""
+    lines = [StyledText(f"{one.badge.text}: {one.cause_and_code}", one.tone) for one in problems_of(entry)]
+    if entry.verdict == "conforms":
+        lines = lines or [condition_of(entry).badge]
+        lines.append(StyledText("The drawers hold what MemPalace says that it stores of this file (conforms)."))
+    lines += map(StyledText, filter(None, [entry.skipped, *entry.explanation]))
+    return [line._replace(text=printable(line.text)) for line in lines]
+
+
 class ReviewFolder(NamedTuple):
+    """A request to review a folder as a mine would take it."""
+
     root: Path
     request: Request
     selection: PathFilter
@@ -74,7 +98,7 @@ class ReviewFolder(NamedTuple):
 
     @classmethod
     def as_by_default(cls, root: Path) -> "ReviewFolder":
-        """With MemPalace's default settings, whatever this machine's are."""
+        """Review a folder with MemPalace's default settings, whatever this machine's are."""
         return cls(root, Request(mining=MineOptions()), PathFilter())
 
     @property
@@ -98,8 +122,17 @@ class ReviewFolder(NamedTuple):
         )
         return Inspect(choose(self.request.as_mined(open_it), entry.item), self.request, matches=matches)
 
+    def inspect_drawer(self, drawn: DrawnDrawer, title: str) -> Inspect:
+        """Open a source beside one of the drawers that a mine would make of it."""
+        launch = self.inspect(drawn.entry)
+        assert launch.source
+        drawers = Trace(launch.source, self.request.pipeline_for(launch.source)).drawers or []
+        return launch._replace(sampled=SampledDrawer(title, _drawer_at(drawers, drawn)))
+
 
 class ReviewPalace(NamedTuple):
+    """A request to review a palace against the files that it was mined from."""
+
     audit: Audit
     review: Review | None = None
     jobs: int | None = None
@@ -114,7 +147,7 @@ class ReviewPalace(NamedTuple):
 
     @property
     def root(self) -> None:
-        """A palace's sources may lie anywhere."""
+        """None, since a palace's sources may lie anywhere."""
 
     def entries(self, executor: Executor) -> Iterator[Entry]:
         return self.audit.entries(executor)
@@ -123,21 +156,33 @@ class ReviewPalace(NamedTuple):
         return in_palace(self.audit, typed)
 
     def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
-        """At the matches if there are any, and otherwise at the diff of its drawers."""
+        """Open a source at its matches, or on its drawers if they conform, or else on how they differ."""
         _check_present(entry)
         stored = entry.stored if isinstance(entry, AuditEntry) else None
         if not stored or not (stored.filing.writer.mode or matches):
             raise InspectorError(f"cannot open {entry.path}: {entry.skipped}")
         if matches:
             return Inspect(stored.trace().source, stored.request, stored_drawers=stored.drawers, matches=matches)
-        declared = Request.of(preset=DECLARATIONS[stored.mode])
-        verdict = StyledText(entry.verdict or "", "good" if entry.verdict == "conforms" else "warning")
-        judgement = [verdict, *(StyledText(printable(line)) for line in entry.explanation)]
-        source = open_as_mined(stored.path)
-        return Inspect(source, declared, subject=stored, stored_drawers=stored.drawers, judgement=judgement)
+        shown = partial(Inspect, stored_drawers=stored.drawers, judgement=_judgement(entry))
+        if entry.verdict == "conforms":
+            return shown(stored.trace().source, stored.request, opens_on_drawers=True)
+        return shown(open_as_mined(stored.path), Request.of(preset=DECLARATIONS[stored.mode]), subject=stored)
+
+    def inspect_drawer(self, drawn: DrawnDrawer, title: str) -> Inspect:
+        """Open a stored drawer beside its source, or beside an empty one if it has no file to be checked against."""
+        entry = drawn.entry
+        assert isinstance(entry, AuditEntry) and entry.stored
+        stored = entry.stored
+        sampled = SampledDrawer(title, _drawer_at(stored.drawers(), drawn))
+        shown = partial(Inspect, stored_drawers=stored.drawers, judgement=_judgement(entry), sampled=sampled)
+        if entry.skipped or not stored.path.is_file():
+            return shown(Source(f"{stored.path.name} (no file to compare with)", b""), opens_on_drawers=True)
+        return shown(stored.trace().source, stored.request)
 
 
 class ReviewComparison(NamedTuple):
+    """A request to review what two versions of MemPalace would store differently."""
+
     comparing: VersionComparison
     review: Review | None = None
     jobs: int | None = None
@@ -156,7 +201,7 @@ class ReviewComparison(NamedTuple):
 
     @property
     def search(self) -> Callable[[str], SearchResults]:
-        """Only the rows are searched. This is sent to a worker, which the sides could not be."""
+        """A search that finds no text, so that only the rows are filtered. A method could not go to a worker."""
         return _nothing_found
 
     def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
@@ -165,6 +210,9 @@ class ReviewComparison(NamedTuple):
         before, after = entry.texts
         source, pipeline = as_one_stage(f"{entry.title} before", before, self.comparing.after.name, after)
         return Inspect(source, Request(pipeline))
+
+    def inspect_drawer(self, drawn: DrawnDrawer, title: str) -> Inspect:
+        raise InspectorError("a comparison has two sets of drawers: to draw some, open a folder or a palace")
 
 
 def _nothing_found(_: str) -> SearchResults:

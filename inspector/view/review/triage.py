@@ -1,0 +1,305 @@
+"""What a reviewer must decide on: each source's problems in plain words, grouped by cause, and the conclusion."""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind
+from inspector.core.findings.finding import Finding
+from inspector.core.palace.audit import AuditEntry
+from inspector.core.review.entry import Entry
+from inspector.core.review.marks import DrawerMark, Review
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.wording import StyledText
+
+STATUS_WIDTH = 13
+_LEAST_IN_A_GROUP = 5
+_SIGNS = {"error": "✗", "warning": "!", "note": "!", "good": "✓", "dim": "–"}  # by tone, the worst first
+_TONES = tuple(_SIGNS)
+
+
+class Condition(NamedTuple):
+    """The state that a source is in, worded alike for every source in that state. A problem has `advice`."""
+
+    status: str
+    tone: str
+    cause: str = ""
+    advice: str = ""
+    code: str = ""  # of the finding or verdict, as JSON and --ignore know it
+
+    @property
+    def badge(self) -> StyledText:
+        """The status after a sign that tells good from bad without colour."""
+        return StyledText(f"{_SIGNS[self.tone]} {self.status}", self.tone)
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """What sources must share to be grouped. That leaves out the advice, which may name a file."""
+        return self.status, self.tone, self.cause, self.code
+
+    @property
+    def cause_and_code(self) -> str:
+        return f"{self.cause} ({self.code})" if self.code else self.cause
+
+
+_FINDING_WORDS = {
+    FindingKind.NOT_INGESTED: ("refused", "MemPalace refuses the file, or crashes on it"),
+    FindingKind.NOT_MINED: ("text lost", "a part of the file gets no drawer"),
+    FindingKind.SPEECH_DROPPED: ("text lost", "words of the user or the assistant are not stored"),
+    FindingKind.WRONG_SPEAKER: ("misquoted", "text that nobody typed, or that was taken back, is stored as speech"),
+    FindingKind.RAW_FALLTHROUGH: ("raw JSON", "MemPalace cannot read the chat, and stores its raw JSON"),
+    FindingKind.SECRET: ("secret", "something like a key or a password is stored"),
+    FindingKind.BROKEN_RECORD: ("text lost", "a damaged line of the chat is skipped"),
+    FindingKind.CHROME_SURVIVES: ("cluttered", "a program's own tags are stored with the chat"),
+    FindingKind.UNSAFE_CHARACTER: ("odd bytes", "control characters are stored"),
+    FindingKind.INVALID_UTF8: ("garbled", "bytes that are not UTF-8 are stored as �"),
+    FindingKind.WRONG_ENCODING: ("garbled", "the file is not UTF-8, so its text is stored garbled"),
+}
+_KEEP_DRAWERS = "Keep the drawers: they may be the only copy of that text."
+_BY_CAUSE_OR_VERDICT = {
+    "violation": Condition(
+        "altered",
+        "error",
+        "the drawers differ from the file, which has not changed",
+        "Read the difference, and ask whether somebody corrected a drawer on purpose.",
+    ),
+    "known_habit": Condition(
+        "not exact",
+        "note",
+        "MemPalace changed the text in a way that it always does",
+        "Keep the file if you need its exact text.",
+    ),
+    "missing": Condition(
+        "file gone", "warning", "the file is gone", f"{_KEEP_DRAWERS} If the folder only moved, give --remap OLD=NEW."
+    ),
+    "edited": Condition(
+        "out of date",
+        "warning",
+        "the file was edited after it was mined",
+        "Read the difference: the drawers may be the only copy of the older text.",
+    ),
+    "left_behind": Condition("out of date", "warning", "the file as it is today gets no drawer", _KEEP_DRAWERS),
+    "older_chunker": Condition(
+        "text lost",
+        "warning",
+        "MemPalace 3.10 or earlier dropped parts of the chat",
+        "Keep the file: it has text that the palace lacks.",
+    ),
+    "differs": Condition(
+        "differs", "warning", "the two versions store different drawers", "Read the difference before you switch."
+    ),
+}
+_UNREADABLE = Condition("unreadable", "warning", "the file could not be read", "Check that it is whole and readable.")
+_FAILED = Condition("failed", "error", "a transform failed", "Open the source to see which one, and its error.")
+_FLAGGED = Condition(
+    "flagged", "warning", "the write sanitizer would change the text", "Open the source to see what it would change."
+)
+
+
+def with_safe_advice(entry: Entry, finding: Finding) -> Finding:
+    """Replace a finding's advice if the source is in a palace, where editing or mining it again can destroy text."""
+    if not isinstance(entry, AuditEntry) or finding.kind is FindingKind.SECRET or not finding.is_worth_a_look:
+        return finding
+    advice = "Keep the file: its drawers are no true copy of it."
+    if RESCUE_COMMAND in finding.advice:
+        advice += f" {RESCUE_COMMAND} writes one that you can read."
+    return replace(finding, own_advice=advice)
+
+
+def _problem_in(entry: Entry, finding: Finding) -> Condition:
+    status, cause = _FINDING_WORDS.get(finding.kind, ("problem", finding.message))
+    if finding.kind is FindingKind.NOT_MINED and entry.exclusion:
+        status, cause = "not stored", entry.exclusion.cause
+    tone = "error" if finding.kind is FindingKind.SECRET else finding.severity
+    return Condition(status, tone, cause, with_safe_advice(entry, finding).advice, finding.code)
+
+
+def problems_of(entry: Entry) -> list[Condition]:
+    """List what is wrong with a source, the worst first."""
+    if entry.skipped:
+        return [_UNREADABLE] if entry.error else []
+    found = []
+    cause = entry.cause if isinstance(entry, AuditEntry) else None
+    if entry.verdict and entry.verdict not in ("conforms", "same"):
+        found.append(_BY_CAUSE_OR_VERDICT[cause or entry.verdict]._replace(code=entry.verdict))
+    findings = [finding for finding in entry.findings if finding.is_worth_a_look]
+    if cause in ("edited", "left_behind"):  # the other findings are about today's file, not about the palace
+        findings = [finding for finding in findings if finding.kind is FindingKind.SECRET]
+    found += (_problem_in(entry, finding) for finding in findings)
+    if entry.error and not any(finding.kind is FindingKind.NOT_INGESTED for finding in findings):
+        found.append(_FAILED)
+    if entry.sanitized and entry.sanitizer_flags:
+        found.append(_FLAGGED)
+    return sorted(dict.fromkeys(found), key=lambda problem: _TONES.index(problem.tone))
+
+
+def condition_of(entry: Entry) -> Condition:
+    """Return a source's worst problem, or else say that it is good, left out on purpose, or skipped."""
+    if problems := problems_of(entry):
+        return problems[0]
+    if entry.exclusion:
+        return Condition("left out", "dim", entry.exclusion.cause)
+    if entry.skipped:
+        return Condition("skipped", "dim", entry.skipped)
+    return Condition("same" if entry.verdict == "same" else "good", "good")
+
+
+def why_lines(entry: Entry) -> list[str]:
+    """Say in plain words what is wrong with a source, or why it was left out. A good source may get no line."""
+    if entry.skipped:
+        return [entry.skipped]
+    lines = list(entry.explanation)
+    if entry.verdict == "differs":
+        lines.insert(0, entry.headline)
+    elif entry.verdict == "violation" and isinstance(entry, AuditEntry) and not entry.cause:
+        lines.insert(0, f"{_BY_CAUSE_OR_VERDICT['violation'].cause} (violation)")  # the verifier only says how
+    elif lines and entry.verdict != "conforms":
+        lines[0] += f" ({entry.verdict})"
+    lines += (finding.message for finding in entry.findings if finding.is_worth_a_look or entry.exclusion)
+    if entry.error and not any(entry.error in line for line in lines):
+        lines.append(entry.error)
+    if entry.format == "opencode" and entry.drawers is None:
+        lines.append("checked as an adapter would read it: MemPalace has none for OpenCode")
+    return [*dict.fromkeys(lines), *(f"⚑ the write sanitizer would flag {flag}" for flag in entry.sanitizer_flags)]
+
+
+def name_of(entry: Entry, label: str | None = None) -> str:
+    """Name a source by its path, or by `label`. A chat's title or first prompt goes in front."""
+    label = label or entry.label
+    return f"“{entry.chat_title}” {label}" if entry.chat_title else label
+
+
+@dataclass(eq=False)
+class Group:
+    """The sources that are in one condition, the worst first."""
+
+    condition: Condition
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def folds(self) -> bool:
+        """True if enough sources share the cause to be shown as one row."""
+        return bool(self.condition.cause) and len(self.entries) >= _LEAST_IN_A_GROUP
+
+    @property
+    def name(self) -> str:
+        return f"{counted(len(self.entries), 'source')}: {self.condition.cause}"
+
+    @property
+    def drawers(self) -> int | None:
+        counts = [entry.drawers for entry in self.entries if entry.drawers is not None]
+        return sum(counts) if counts else None
+
+    @property
+    def lost(self) -> int:
+        return sum(entry.lost for entry in self.entries)
+
+
+Row = Entry | Group
+
+
+class Triage:
+    """The sources of a review, ordered and grouped by what is wrong with them. More can be added as they arrive."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries: list[Entry] = []
+        self._groups: dict[tuple[str, ...], Group] = {}
+        self._group_by_entry: dict[int, Group] = {}  # by id, since an entry is not hashable
+        self._problems: dict[tuple[str, ...], Counter[Condition]] = defaultdict(Counter)  # not only each one's worst
+        self._checked = 0
+        self.add(entries)
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            condition = condition_of(entry)
+            group = self._group_by_entry[id(entry)] = self._groups.setdefault(condition.key, Group(condition))
+            insort(group.entries, entry, key=self._order)
+            insort(self.entries, entry, key=self._order)
+            for key, problem in {problem.key: problem for problem in problems_of(entry)}.items():
+                self._problems[key][problem] += 1
+            self._checked += not entry.skipped
+
+    def _order(self, entry: Entry) -> tuple[Any, ...]:
+        return _TONES.index(self._group_by_entry[id(entry)].condition.tone), entry.rank
+
+    def group_of(self, entry: Entry) -> Group | None:
+        """Return the row that a source is folded into, or None if it has a row of its own."""
+        group = self._group_by_entry.get(id(entry))
+        return group if group and group.folds else None
+
+    def rows(self) -> list[Row]:
+        """List the rows, the worst first. A group stands where its worst source would."""
+        rows: list[Row] = []
+        for entry in self.entries:
+            group = self.group_of(entry)
+            if not group:
+                rows.append(entry)
+            elif entry is group.entries[0]:
+                rows.append(group)
+        return rows
+
+    def conclusion(self) -> StyledText:
+        """Say in a sentence or two how many sources have a problem, and of what kinds."""
+        by_status: Counter[str] = Counter()
+        tones = set()
+        for group in sorted(self._groups.values(), key=lambda group: self._order(group.entries[0])):
+            if group.condition.advice:
+                by_status[group.condition.status] += len(group.entries)
+                tones.add(group.condition.tone)
+        unread = by_status.pop(_UNREADABLE.status, 0)
+        troubled, sources = by_status.total(), counted(self._checked, "source")
+        if not self._checked:
+            said = "Nothing was checked."
+        elif troubled and troubled == by_status["differs"]:
+            said = f"{troubled:,} of {sources} would be stored differently."
+        elif troubled:
+            kinds = ", ".join(f"{count:,} {status}" for status, count in by_status.items())
+            said = f"{troubled:,} of {sources} {'has' if troubled == 1 else 'have'} a problem: {kinds}."
+        else:
+            said = f"No problem was found in {sources}."
+        if unread:
+            said += f" {counted(unread, 'file')} could not be read."
+        return StyledText(said, "error" if "error" in tones else "warning" if tones or not self._checked else "good")
+
+    def advice_for(self, condition: Condition) -> str:
+        """Return the advice for all the sources in a condition. Where it differs among them, give one as an example."""
+        advice = {problem.advice for problem in self._problems.get(condition.key, ())}
+        return f"For example: {min(advice)}" if len(advice) > 1 else condition.advice
+
+    def to_do(self) -> list[tuple[str, str]]:
+        """List each problem with its advice, the gravest first, and among equals the one that most sources have."""
+        counts = [(next(iter(alike)), alike.total()) for alike in self._problems.values()]
+        counts.sort(key=lambda pair: (_TONES.index(pair[0].tone), -pair[1], pair[0].cause))
+        return [
+            (printable(f"In {counted(count, 'source')}, {one.cause_and_code}."), printable(self.advice_for(one)))
+            for one, count in counts
+        ]
+
+
+def marks_line(entries: Iterable[Entry], review: Review | None) -> str:
+    """Count the reviewer's marks on these sources and their drawers, in a sentence. It is empty if there are none."""
+    if not review or not review.all_marks:
+        return ""
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    for mark in {mark for entry in entries for mark in review.marks_in(entry)}:
+        tallies[mark.mark]["drawer" if isinstance(mark, DrawerMark) else "source"] += 1
+    parts = [
+        " and ".join(counted(tallies[word][what], what) for what in ("source", "drawer") if tallies[word][what])
+        + f" {word}"
+        for word in ("suspect", "fine")
+        if word in tallies
+    ]
+    return f"Marked: {'; '.join(parts)}." if parts else ""
+
+
+def mark_lines(entry: Entry, review: Review | None) -> list[StyledText]:
+    """Give a line for the mark of a source and for that of each of its drawers, with the notes."""
+    lines = []
+    for mark in review.marks_in(entry) if review else ():
+        assert review
+        what = f"drawer {mark.drawer} " if isinstance(mark, DrawerMark) else ""
+        said = f"{what}marked {review.status(entry, mark)}" + (f": {mark.note}" if mark.note else "")
+        lines.append(StyledText(printable(said), "good" if mark.mark == "fine" else "error"))
+    return lines
