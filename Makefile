@@ -2,13 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: run test lint bench fuzz screenshots docs
+.PHONY: run test quick lint bench fuzz screenshots docs
 
 run: $(VENV)/.run
 	@$(BIN)/inspector $(ARGS)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+# The cheapest tests of each layer, with no browser and no mine.
+QUICK = tests/project/test_architecture.py \
+	tests/core/test_conversations.py::test_case tests/core/test_turns.py tests/core/test_opencode.py \
+	tests/core/test_transforms.py tests/view \
+	tests/cli/test_cli.py tests/released/test_python.py \
+	tests/tui/test_drawers.py \
+	tests/notebook/test_notebook.py::test_static_displays_are_small_and_hold_no_script \
+	tests/notebook/test_notebook.py::test_python_can_set_and_observe_the_pipeline \
+	tests/notebook/test_pages.py::test_every_link_of_every_case_has_a_target
+
+quick: $(VENV)/.dev
+	$(BIN)/pytest -n auto --maxprocesses 4 $(QUICK) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

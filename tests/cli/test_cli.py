@@ -25,8 +25,8 @@ from support.generators import messy_bytes
 NOTES = sample_path("notes.md")
 
 
-def test_run_adds_nothing_and_reports_on_stderr(cli):
-    done = cli(
+def test_run_adds_nothing_and_reports_on_stderr(cold_cli):
+    done = cold_cli(
         "run",
         "-",
         stdin=b" caf\xe9\0 \r\n",
@@ -254,9 +254,9 @@ def test_an_item_that_the_bundle_drops_is_not_shown_as_raw(cases):
     assert (trace.output, [finding.code for finding in trace.findings]) == ("", ["speech_dropped"])
 
 
-def test_spellcheck_says_when_its_extra_is_missing(cli, write, cases, tmp_path):
+def test_spellcheck_says_when_its_extra_is_missing(cold_cli, write, cases, tmp_path):
     write("blocked/autocorrect.py", "raise ImportError")
-    done = cli(
+    done = cold_cli(
         "run",
         cases / "claude-code-spellcheck.jsonl",
         "-t",

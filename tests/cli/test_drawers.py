@@ -41,7 +41,7 @@ def test_scan_follows_the_mine_and_warns_only_of_what_is_lost(cli, project):
     }
     assert {Path(file["path"]).name for file in result["not_mined"]} >= {"build", "picture.png", "secret.md"}
     printed = cli("scan", project).out
-    assert "code.py 3 (75%)" in printed and "no drawer, 1: an ignore rule matches it (secret.md)" in printed
+    assert "code.py 3 (75%)" in printed and "no drawer for 1 file: an ignore rule matches it (secret.md)" in printed
 
 
 @pytest.mark.parametrize(
@@ -143,11 +143,11 @@ def test_the_sanitizer_counts_only_when_asked(write):
     assert (strict.severity, strict.lost) == ("warning", 1_099_999 - 2**20)
 
 
-def test_another_mempalace_is_mentioned_once(cli, project, write, tmp_path):
+def test_another_mempalace_is_mentioned_once(cli, cold_cli, project, write, tmp_path):
     assert "installed here is" not in cli("scan", project).err
     write("other/mempalace/__init__.py", "raise SystemExit('it must not be imported')")
     write("other/mempalace/version.py", '__version__ = "3.9.0"')
-    done = cli("scan", project, env={"PYTHONPATH": str(tmp_path / "other")})
+    done = cold_cli("scan", project, env={"PYTHONPATH": str(tmp_path / "other")})
     assert (done.err.count("3.9.0"), done.err.count("would autocorrect")) == (1, 1) and "3.9.0" not in done.out
 
 

@@ -42,9 +42,9 @@ def test_a_late_record_can_change_the_whole(late, said, chat, cli, write):
 @pytest.mark.parametrize("command", ["run", "ledger", "diff", "read", "drawers", "scan", "why the", "report -o r.html"])
 def test_running_out_of_memory_is_said_plainly(command, write, tmp_path):
     """An array of empty arrays takes twenty times its size to parse."""
-    path = write("big.json", '{"messages": [{"role": "user", "content": "a"}], "rest": [' + "[]," * 12_000_000 + "0]}")
+    path = write("big.json", '{"messages": [{"role": "user", "content": "a"}], "rest": [' + "[]," * 5_000_000 + "0]}")
     name, *rest = command.split()
-    capped = ["sh", "-c", 'ulimit -v 700000; exec "$@"', "sh", sys.executable, "-m", "inspector", name, path, *rest]
+    capped = ["sh", "-c", 'ulimit -v 300000; exec "$@"', "sh", sys.executable, "-m", "inspector", name, path, *rest]
     done = subprocess.run(capped, capture_output=True, text=True, cwd=tmp_path, timeout=120)
     assert "out of memory: " in done.stdout + done.stderr
     assert "MemoryError" not in done.stdout + done.stderr and "Traceback" not in done.stderr

@@ -56,7 +56,9 @@ def test_the_pipeline_can_be_edited_in_place_and_keeps_what_it_does_not_name():
 
 def test_hints_name_arguments_and_no_flags(write):
     path = write("a.md", b"first\n    caf\xe9 is indented, and long enough to be worth a drawer of its own\n")
-    for shown in (str(inspector.widget(path).get_state()["_view"]), inspector.trace(path)._repr_html_()):
+    widget, click = inspector.widget(path), {"do": "dock_tab", "arguments": ["FINDINGS"]}
+    widget.comm.handle_msg({"content": {"data": {"method": "custom", "content": click}}, "buffers": []})
+    for shown in (str(widget.get_state()["_view"]), inspector.trace(path)._repr_html_()):
         words = html.unescape(shown).rpartition("</style>")[2]
         assert 'mode="projects" shows it' in words and 'encoding="cp1252"' in words and " --" not in words
 
@@ -135,7 +137,7 @@ def test_the_widget_in_jupyterlab(browser, write, tmp_path):
 
         first.get_by_label("Search every stage").fill(r"\r")
         first.get_by_label("Search every stage").press("Enter")
-        expect(first.locator(".ti-matches")).to_contain_text("removed by newline_normalize")
+        expect(first.locator(".ti-list")).to_contain_text("removed by newline_normalize")
 
         first.get_by_label("Add a transform").select_option("blank_line_drop")
         expect(first.locator(".ti-steps")).to_contain_text("blank_line_drop")
@@ -147,9 +149,9 @@ def test_the_widget_in_jupyterlab(browser, write, tmp_path):
         expect(second.locator(".ti-head")).to_contain_text("Conversation")
         second.get_by_text("Overnight").click()
         expect(second.locator(".ti-detail")).to_contain_text("raw offset")
-        second.get_by_role("button", name="Conversation", exact=True).click()
+        second.get_by_role("tab", name="Diff").click()
         expect(second.locator(".ti-head")).to_contain_text("raw bytes")
-        expect(first.get_by_role("button", name="Conversation", exact=True)).to_be_hidden()
+        expect(first.get_by_role("tab", name="Conversation")).to_be_hidden()
         assert evaluate(page, "len(other.pipeline), len(w.pipeline)") == "(13, 1)"
         assert page.evaluate("window.ran") is None and page.locator(".ti mjx-container, .ti img").count() == 0
 

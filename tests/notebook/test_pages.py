@@ -26,15 +26,26 @@ MANY_LOSSES = "".join(
 )
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all the reports, since a new one costs more than most of these tests."""
+    return browser.new_page()
+
+
 @pytest.fixture
-def report(cli, browser, tmp_path):
+def report(cli, tab, tmp_path):
     def open_report(*arguments, width=1200):
         cli("report", *arguments, "-o", "report.html")
-        page = browser.new_page(viewport={"width": width, "height": 800})
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto((tmp_path / "report.html").as_uri())
+        return tab
 
     return open_report
+
+
+def target_row(page):
+    """Find the row that a link has led to. Playwright's own `:has` takes seconds on a long page."""
+    return page.locator(".ti-row > :target").locator("..")
 
 
 def test_the_first_screen_says_what_is_lost_and_what_to_do(report):
@@ -46,12 +57,13 @@ def test_the_first_screen_says_what_is_lost_and_what_to_do(report):
 
 def test_each_link_leads_to_its_place_however_far_down(report, write):
     page = report(write("long.txt", FAR_APART))
+    page.locator("summary", has_text="1 note").click()
     links = page.locator(".ti-finding", has_text="invalid_utf8").locator("a")
     assert links.all_inner_texts() == ["line 4,001", "line 8,002"]
     for link, words in zip(links.all(), ("au lait", "ve"), strict=True):
         link.click()
-        expect(page.locator(".ti-row:has(> :target)")).to_contain_text(words)
-        expect(page.locator(".ti-row:has(> :target)")).to_be_in_viewport()
+        expect(target_row(page)).to_contain_text(words)
+        expect(target_row(page)).to_be_in_viewport()
 
 
 def test_it_says_how_to_see_the_places_past_its_limit(report, write):
@@ -97,11 +109,12 @@ def test_it_reads_on_a_phone(report, write):
     assert page.locator('td[data-label="reason"]').first.bounding_box()["width"] > 250
 
 
-def test_it_reads_on_paper(report, write, browser):
+def test_it_reads_on_paper(report, write, browser, request):
     if browser.browser_type.name == "firefox":
         pytest.skip("Firefox cannot be told to lay out a page for print")
     page = report(write("a.txt", b"one \r\ntwo\0\x1b\xff\n"))
     page.emulate_media(media="print")
+    request.addfinalizer(lambda: page.emulate_media(media="screen"))
     assert page.locator("table").first.evaluate("table => table.checkVisibility()")
     assert page.locator("del").first.evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
 
@@ -189,15 +202,15 @@ def test_a_static_display_reads_in_a_notebook_that_is_not_trusted(browser, tmp_p
         assert diff.get_by_text("CR").evaluate("one => getComputedStyle(one).textDecorationLine") == "line-through"
 
 
-def test_a_summary_says_each_thing_once_and_fits_a_small_window(browser, cli, write, cases, tmp_path):
+def test_a_summary_says_each_thing_once_and_fits_a_small_window(tab, cli, write, cases, tmp_path):
     write("folder/damaged.db", b"SQLite format 3\0" + b"x" * 200)
     write("folder/a-chat-with-a-name-as-long-as-real-ones-are.jsonl", (cases / "claude-code-rewind.jsonl").read_bytes())
     cli("scan", "folder", "--summary", "s.html")
-    page = browser.new_page(viewport={"width": 800, "height": 800})
-    page.goto((tmp_path / "s.html").as_uri())
-    assert page.locator(".ti-finding", has_text="damaged.db").inner_text().count("is corrupt") == 1
-    assert page.evaluate("document.documentElement.scrollWidth") <= 800
-    assert page.locator("p", has_text="An abandoned branch").bounding_box()["width"] > 700
+    tab.set_viewport_size({"width": 800, "height": 800})
+    tab.goto((tmp_path / "s.html").as_uri())
+    assert tab.locator(".ti-finding", has_text="damaged.db").inner_text().count("is corrupt") == 1
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 800
+    assert tab.locator("p", has_text="An abandoned branch").bounding_box()["width"] > 700
 
 
 def test_a_summary_says_what_its_run_left_out(cli, write, tmp_path):
@@ -255,7 +268,7 @@ def test_no_text_of_a_chat_is_clipped_on_a_phone(report, write):
 def test_a_link_into_a_tools_result_shows_the_place(report, write):
     page = report(write("a.jsonl", chat_with_a_tool("row\n" * 90 + "the spoiled \0 row\n" + "row\n" * 9)))
     page.locator(".ti-finding", has_text="unsafe_character").locator("a").click()
-    expect(page.locator(".ti-row:has(> :target)")).to_contain_text("the spoiled")
+    expect(target_row(page)).to_contain_text("the spoiled")
 
 
 @pytest.mark.parametrize("template", ["lab", "classic"])
