@@ -6,18 +6,18 @@ from inspector.core.sources.saving import is_our_own, save
 from inspector.core.system.files import to_utf8
 from inspector.html import markup
 from inspector.view.review.summary import SOURCE_HEADINGS, Summary, Table, as_markdown, cells_of, without_secrets
-from inspector.view.review.triage import Group, Row, condition_of
+from inspector.view.review.triage import Row, SourceGroup, condition_of
 from inspector.view.text.wording import StyledText
 
 
 def _block(row: Row) -> str:
     """Write a source as a block, since a table would leave its reasons too narrow a strip. A group's block opens."""
     name, _, *numbers, why = cells_of(row)
-    condition = row.condition if isinstance(row, Group) else condition_of(row)
+    condition = condition_of(row)
     heading = markup.said(condition.badge, StyledText(f" {name}", "strong"))
     facts = zip(SOURCE_HEADINGS[2:-1], numbers, strict=True)
     body = markup.note(" · ".join(f"{what}: {value}" for what, value in facts if value))
-    if isinstance(row, Group):
+    if isinstance(row, SourceGroup):
         content = markup.folded(heading, body + "".join(map(_block, row.entries)))
     else:
         content = f"<p>{heading}</p>{body}{markup.paragraphs(map(StyledText, why.splitlines()))}"

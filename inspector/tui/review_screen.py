@@ -17,10 +17,10 @@ from textual.widgets import DataTable, Static
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.review.search import SearchResults
-from inspector.core.runs.drawers import Drawer
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import WorkerPool
 from inspector.core.system.progress import listening
+from inspector.core.trace import Drawer
 from inspector.html.summary import write_summary
 from inspector.tui.actions import ACTIONS
 from inspector.tui.base_screen import ON_EVERY_SCREEN, Action, Actions, BaseScreen
@@ -30,7 +30,7 @@ from inspector.tui.widgets.base import Choice, Resized, TextBox, label_border
 from inspector.view.review.launch import ReviewLaunch
 from inspector.view.review.spot_check import DrawnDrawer, draw_drawers
 from inspector.view.review.summary import Summary
-from inspector.view.review.triage import STATUS_WIDTH, Group, Row, condition_of
+from inspector.view.review.triage import STATUS_WIDTH, Row, SourceGroup, condition_of
 from inspector.view.review.worklist import Worklist
 from inspector.view.session.launch import Inspect
 from inspector.view.text.glyphs import counted, printable
@@ -96,7 +96,7 @@ class ReviewTable(DataTable[Text]):
         if isinstance(row, Entry) and not row.chat_title and cell_len(name) > width:  # the end of a path says most
             name = "…" + name[1 - width :]
         cells = {
-            "status": (row.condition if isinstance(row, Group) else condition_of(row)).badge,
+            "status": condition_of(row).badge,
             "mark": work.mark_of(row),
             "source": StyledText(name),
             "why": work.headline(row),
@@ -262,7 +262,7 @@ class ReviewScreen(BaseScreen):
 
     def _selected_source(self) -> Entry:
         row = self._selected_row()
-        if isinstance(row, Group):
+        if isinstance(row, SourceGroup):
             raise InspectorError("this row stands for several sources: Enter opens it, so that you can mark each")
         return row
 
@@ -304,7 +304,7 @@ class ReviewScreen(BaseScreen):
 
     def open_selected(self) -> None:
         row = self._selected_row()
-        if isinstance(row, Group):
+        if isinstance(row, SourceGroup):
             self.worklist.toggle(row)
             return
         launch = self._launch.inspect(row, self.worklist.matches_in(row))

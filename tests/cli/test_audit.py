@@ -137,7 +137,12 @@ def test_nothing_is_advised_that_could_destroy_a_drawer(cli, mined):
 
 def test_a_source_that_conforms_is_not_called_good_if_it_is_not(cli, mined):
     printed = cli("audit", mined / "palace", "--all").out
-    for row in ("✗ altered .*tampered.md", "! file gone .*deleted.md", "✓ good .*clean.md", "! text lost .*\n.*-code"):
+    for row in (
+        "✗ altered .*tampered.md",
+        "! file gone .*deleted.md",
+        "✓ good .*clean.md",
+        "! text lost .*\n.*/claude-code.jsonl",
+    ):
         assert re.search(row, printed)
 
 

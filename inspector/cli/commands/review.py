@@ -27,7 +27,7 @@ from inspector.core.system.files import is_same_file
 from inspector.core.system.pool import pool_or
 from inspector.html.summary import write_summary
 from inspector.view.review.summary import Summary, by_reason
-from inspector.view.review.triage import STATUS_WIDTH, Group, Row, Triage, condition_of, mark_lines, why_lines
+from inspector.view.review.triage import STATUS_WIDTH, Row, SourceGroup, Triage, condition_of, mark_lines, why_lines
 from inspector.view.text.review import INTERRUPTED, caveats_of, number_cell, some_names
 from inspector.view.text.wording import StyledText
 
@@ -74,11 +74,11 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
 
     rows: list[Row] = []
     for row in found.triage.rows():
-        entries = row.entries if isinstance(row, Group) else [row]
+        entries = row.entries if isinstance(row, SourceGroup) else [row]
         first = entries[0]
         if condition_of(first).advice or (first.skipped and not first.exclusion):
             rows.append(row)
-        if isinstance(row, Group) or not rows or rows[-1] is not row:
+        if isinstance(row, SourceGroup) or not rows or rows[-1] is not row:
             rows += (entry for entry in entries if is_marked(entry))
     return rows
 
@@ -96,7 +96,7 @@ def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
         printer.line()
         printer.line(StyledText(f"{'status':{STATUS_WIDTH}} drawers chars lost  source", "strong"))
     for row in rows:
-        if isinstance(row, Group):
+        if isinstance(row, SourceGroup):
             _print_row(row.condition.badge, row, row.name, printer)
             printer.line(_INDENT, StyledText(some_names([entry.label for entry in row.entries]), "dim"))
         else:

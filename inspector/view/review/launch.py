@@ -19,12 +19,11 @@ from inspector.core.review.listing import PathFilter
 from inspector.core.review.marks import Review
 from inspector.core.review.scan import scan_entries
 from inspector.core.review.search import Query, SearchResults, search
-from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.request import Request
 from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
-from inspector.core.trace.trace import Trace
+from inspector.core.trace import Drawer, Trace
 from inspector.core.verify.comparison import as_one_stage
 from inspector.view.review.spot_check import DrawnDrawer
 from inspector.view.review.triage import condition_of, problems_of

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import DrawerMark, Mark, Review
 from inspector.core.secrets import masked
-from inspector.view.review.triage import Group, Row, Triage, condition_of, marks_line, name_of, why_lines
+from inspector.view.review.triage import Row, SourceGroup, Triage, condition_of, marks_line, name_of, why_lines
 from inspector.view.text.glyphs import printable
 from inspector.view.text.review import number_cell, totals
 from inspector.view.text.wording import StyledText
@@ -35,7 +35,7 @@ def without_secrets(text: str) -> str:
 def cells_of(row: Row) -> tuple[str, ...]:
     """Fill the `SOURCE_HEADINGS` for a source or a group. The last cell may have several lines."""
     numbers = number_cell(row.drawers), f"{row.lost:,}"
-    if isinstance(row, Group):
+    if isinstance(row, SourceGroup):
         removed = sum(entry.removed for entry in row.entries)
         return without_secrets(row.name), row.condition.badge.text, *numbers, f"{removed:,}", "", ""
     lines = why_lines(row)
@@ -108,9 +108,7 @@ class Summary(NamedTuple):
 
     @property
     def problem_rows(self) -> list[Row]:
-        return [
-            row for row in self.triage.rows() if (row.condition if isinstance(row, Group) else condition_of(row)).advice
-        ]
+        return [row for row in self.triage.rows() if condition_of(row).advice]
 
     @property
     def good_rows(self) -> list[Entry]:
@@ -158,7 +156,7 @@ def as_markdown(summary: Summary) -> str:
     problems = summary.problem_rows
     section("Sources with a problem", _markdown_rows(SOURCE_HEADINGS, map(cells_of, problems)))
     for group in problems:
-        if isinstance(group, Group):
+        if isinstance(group, SourceGroup):
             lines += ["", "<details>", f"<summary>{escape(without_secrets(group.name))}</summary>", ""]
             lines += [*_markdown_rows(SOURCE_HEADINGS, map(cells_of, group.entries)), "", "</details>"]
     for table in summary.left_out:

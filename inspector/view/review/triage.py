@@ -135,8 +135,10 @@ def problems_of(entry: Entry) -> list[Condition]:
     return sorted(dict.fromkeys(found), key=lambda problem: _TONES.index(problem.tone))
 
 
-def condition_of(entry: Entry) -> Condition:
-    """Return a source's worst problem, or else say that it is good, left out on purpose, or skipped."""
+def condition_of(entry: "Row") -> Condition:
+    """Return the worst problem of a source or a group, or else say that it is good, left out on purpose, or skipped."""
+    if isinstance(entry, SourceGroup):
+        return entry.condition
     if problems := problems_of(entry):
         return problems[0]
     if entry.exclusion:
@@ -172,7 +174,7 @@ def name_of(entry: Entry, label: str | None = None) -> str:
 
 
 @dataclass(eq=False)
-class Group:
+class SourceGroup:
     """The sources that are in one condition, the worst first."""
 
     condition: Condition
@@ -197,7 +199,7 @@ class Group:
         return sum(entry.lost for entry in self.entries)
 
 
-Row = Entry | Group
+Row = Entry | SourceGroup
 
 
 class Triage:
@@ -205,8 +207,8 @@ class Triage:
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries: list[Entry] = []
-        self._groups: dict[tuple[str, ...], Group] = {}
-        self._group_by_entry: dict[int, Group] = {}  # by id, since an entry is not hashable
+        self._groups: dict[tuple[str, ...], SourceGroup] = {}
+        self._group_by_entry: dict[int, SourceGroup] = {}  # by id, since an entry is not hashable
         self._problems: dict[tuple[str, ...], Counter[Condition]] = defaultdict(Counter)  # not only each one's worst
         self._checked = 0
         self.add(entries)
@@ -214,7 +216,7 @@ class Triage:
     def add(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
             condition = condition_of(entry)
-            group = self._group_by_entry[id(entry)] = self._groups.setdefault(condition.key, Group(condition))
+            group = self._group_by_entry[id(entry)] = self._groups.setdefault(condition.key, SourceGroup(condition))
             insort(group.entries, entry, key=self._order)
             insort(self.entries, entry, key=self._order)
             for key, problem in {problem.key: problem for problem in problems_of(entry)}.items():
@@ -224,7 +226,7 @@ class Triage:
     def _order(self, entry: Entry) -> tuple[Any, ...]:
         return _TONES.index(self._group_by_entry[id(entry)].condition.tone), entry.rank
 
-    def group_of(self, entry: Entry) -> Group | None:
+    def group_of(self, entry: Entry) -> SourceGroup | None:
         """Return the row that a source is folded into, or None if it has a row of its own."""
         group = self._group_by_entry.get(id(entry))
         return group if group and group.folds else None

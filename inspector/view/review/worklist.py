@@ -11,8 +11,8 @@ from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.review.search import SearchResults
 from inspector.view.review.triage import (
-    Group,
     Row,
+    SourceGroup,
     Triage,
     condition_of,
     mark_lines,
@@ -45,7 +45,7 @@ class Worklist:
         self._matches: dict[tuple[str, str | None], list[Match]] = {}
         self._found_only: list[Entry] = []  # files with matches, in folders that the review does not enter
         self._chosen: Row | None = None
-        self._open_groups: set[Group] = set()
+        self._open_groups: set[SourceGroup] = set()
         self._marks_line: tuple[object, str] = None, ""  # with what it was counted from
 
     @property
@@ -85,7 +85,7 @@ class Worklist:
         return entry.label.removeprefix(f"{folder}/") if folder else entry.label
 
     def name_of(self, row: Row) -> str:
-        if isinstance(row, Group):
+        if isinstance(row, SourceGroup):
             return printable(f"{'▾' if row in self._open_groups else '▸'} {row.name}")
         indent = "  " if not self.query and self.triage.group_of(row) else ""
         return printable(indent + name_of(row, self.short_label(row)))
@@ -95,7 +95,7 @@ class Worklist:
 
     def headline(self, row: Row) -> StyledText:
         """Say in one line what is wrong with a row, or what a search found in it."""
-        if isinstance(row, Group):
+        if isinstance(row, SourceGroup):
             return StyledText(printable(some_names([entry.label for entry in row.entries])), "dim")
         if not (matches := self.matches_in(row)):
             causes = [] if row.skipped or row.verdict == "differs" else [one.cause for one in problems_of(row)]
@@ -111,7 +111,7 @@ class Worklist:
         """Word a source's own mark. For a group, or where drawers are marked, count the marks: suspect ones if any."""
         if not self.review:
             return StyledText("")
-        entries = row.entries if isinstance(row, Group) else [row]
+        entries = row.entries if isinstance(row, SourceGroup) else [row]
         counts = Counter(mark.mark for entry in entries for mark in self.review.marks_in(entry))
         word, tone = ("suspect", "error") if counts["suspect"] else ("fine", "good")
         if isinstance(row, Entry) and (own := self.review.mark_of(row)) and own.mark == word:
@@ -121,7 +121,7 @@ class Worklist:
 
     def detail_lines(self, row: Row) -> list[StyledText]:
         """Tell all that is known of a row: its matches, its marks, what is wrong, and what to do."""
-        if isinstance(row, Group):
+        if isinstance(row, SourceGroup):
             advice = self.triage.advice_for(row.condition)
             said = (f"{row.name}.", advice and f"→ {advice}", self.headline(row).text)
             hint = f"Enter {'closes' if row in self._open_groups else 'opens'} this row."
@@ -163,7 +163,7 @@ class Worklist:
                 entries += row.entries
         return entries[::direction]
 
-    def toggle(self, group: Group) -> None:
+    def toggle(self, group: SourceGroup) -> None:
         """Open a group's row, or close it."""
         self._open_groups ^= {group}
         self._list_rows()
@@ -218,6 +218,6 @@ class Worklist:
             self.rows = []
             for row in self.triage.rows():
                 self.rows.append(row)
-                if isinstance(row, Group) and row in self._open_groups:
+                if isinstance(row, SourceGroup) and row in self._open_groups:
                     self.rows += row.entries
         self.index = next((n for n, row in enumerate(self.rows) if row is self._chosen), 0)
