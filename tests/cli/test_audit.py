@@ -251,7 +251,8 @@ async def test_reviewing_a_palace(mined):
         await user.answer("slash", "spaces.jsonl")
         await user.press("enter")
         await user.until("(conforms)")
-        assert "drawer 0" in user.screen and "adapter output" not in user.screen
+        await user.until("drawer 0")
+        assert "adapter output" not in user.screen
 
 
 @synchronous
