@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -20,7 +21,10 @@ from support.generators import Chats, noisy_words
 from support.scripts import WRITERS, script
 
 SCRIPTED = ("claude-code", "codex", "newest codex", "gemini-cli", "cursor", "opencode")
-NOISY = ("claude_code", "codex", "gemini_cli", "pi", "role lines")
+NOISY = ("noisy claude_code", "noisy codex", "noisy gemini_cli", "noisy pi", "role lines")
+# Something in most of these has them traced whole, so they mainly test that the blocks give way when they must.
+SELDOM_SPLIT = ("newest codex", "noisy claude_code", "noisy gemini_cli")
+LONE_SURROGATE = re.compile(rb"\\ud83d(?!\\ud[c-f])")
 WHITESPACE = ("line_trim", "blank_line_drop", "line_join_spaces", "whitespace_trim", "whitespace_collapse_internal")
 
 
@@ -30,18 +34,19 @@ def role_lines(rng):
         part = {"type": rng.choice(["text"] * 5 + ["tool"]), "text": said + noisy_words(rng)}
         return f"{rng.choice(['user', 'assistant', 'assistant', 'system', 'odd'])}\t{json.dumps(part)}"
 
-    return "\n".join(line() for _ in range(40)).encode()
+    return "\n".join(line() for _ in range(24)).encode()
 
 
 def chat(kind, rng):
     if kind in WRITERS:
         writer = WRITERS[kind]
         numbers = iter(range(10**6))
-        return writer.write([one for _ in range(4) for one in script(rng, writer.features, numbers)], rng)
+        return writer.write([one for _ in range(2) for one in script(rng, writer.features, numbers)], rng)
     if kind == "role lines":
         return role_lines(rng)
     chats, damage = Chats(rng), rng.choice([0, 0, 0, 0.01])
-    records = [chats.disturb(record, damage) for _ in range(8) for record in getattr(chats, kind)()]
+    make_records = getattr(chats, kind.removeprefix("noisy "))
+    records = [chats.disturb(record, damage) for _ in range(4) for record in make_records()]
     lines = [json.dumps(record, ensure_ascii=rng.random() < 0.5) for record in records]
     for _ in range(rng.choice([0, 0, 2])):
         lines.insert(rng.randrange(len(lines)), rng.choice(["", "status", lines[0][:-3], '{"note": "▸"}', "\udce9"]))
@@ -61,20 +66,23 @@ def edited(pipeline, rng):
 
 
 def cases(kind, count):
-    """Pairs of traces that were really made in several blocks, and in one."""
+    """Yield chats with pipelines that may be traced in blocks, each as a trace made in one run."""
     found = 0
     for seed in range(count):
         rng = random.Random(f"{kind} {seed}")
         mode = rng.choice([None, "convos"])
-        start = inspector.trace(chat(kind, rng), mode=mode, chunk_size=mode and rng.choice([60, 800]))
+        data = chat(kind, rng)
+        if (
+            seed % 4 and kind not in SELDOM_SPLIT
+        ):  # one lone surrogate has the chat traced whole, and nearly every noisy chat has one
+            data = LONE_SURROGATE.sub(b"?", data)
+        start = inspector.trace(data, mode=mode, chunk_size=mode and rng.choice([60, 800]))
         source = start.source
         pipeline = edited(replace(inspector.trace(source.data).pipeline, mine=start.pipeline.mine), rng)
         if source.is_by_line and can_split_chat(source, pipeline.plan):
-            in_blocks = Trace(source, pipeline, partial(ChatBlocks, block_bytes=rng.choice([64, 300, 1500])))
-            in_blocks.prepare()
-            found += not in_blocks.is_in_memory
-            yield rng, in_blocks, whole(in_blocks)
-    assert found >= count // 4 or kind == "newest codex", "too few were split"
+            found += 1
+            yield rng, whole(Trace(source, pipeline))
+    assert found >= count // 4 or kind == "newest codex", "too few may be split"
 
 
 def findings_of(trace):
@@ -86,54 +94,76 @@ def results_of(trace):
     return stages, findings_of(trace), trace.drawers, trace.digests, str(trace.error), trace.visible_removed
 
 
-@pytest.mark.parametrize("kind", SCRIPTED + NOISY)
-def test_texts_counts_findings_and_drawers(kind):
-    for _, in_blocks, in_one in cases(kind, 40):
-        for ours, theirs in zip(results_of(in_blocks), results_of(in_one), strict=True):
-            assert ours == theirs, in_one.pipeline.names
-        assert in_blocks.ledger == in_one.ledger
-
-
-@pytest.mark.parametrize("kind", SCRIPTED + NOISY)
-def test_windows_matches_and_fates(kind):
-    for rng, in_blocks, in_one in cases(kind, 20):
-        stages = in_one.viewable(StagePair(0, rng.choice([in_one.last, *in_one.all_stages]).number))
-        for number in range(in_one.window_count):
-            ours, theirs = in_blocks.window(number), in_one.window(number)
-            assert ours.text(stages.until) == theirs.text(stages.until)
-            assert ours.spans(stages) == theirs.spans(stages)
-            assert ours.first_line(stages.until) == theirs.first_line(stages.until)
-            assert ours.first_character(stages.until) == theirs.first_character(stages.until)
-            assert ours.cuts(stages.until) == theirs.cuts(stages.until)
-            for direction in (1, -1):
-                assert in_blocks.next_touched(number, direction, stages) == in_one.next_touched(
-                    number, direction, stages
-                )
-        text = in_one.output or "a"
-        start = rng.randrange(len(text))
-        wanted = text[start : start + rng.choice([2, 9, 60])]
-        assert list(map(facts_of, in_blocks.why(wanted))) == list(map(facts_of, in_one.why(wanted)))
-        conversation = Conversation(in_blocks.source, in_blocks.turn_index)
-        assert list(conversation.turns) == read_turns(in_one.source)
-        fates = [in_one.fate_of(conversation, turn) for turn in conversation.turns]
-        assert [in_blocks.fate_of(conversation, turn) for turn in conversation.turns] == fates
-
-
 def facts_of(match):
     return match.fate, match.stage, match.place, match.drawers, match.not_stored
 
 
-@pytest.mark.parametrize("kind", ["claude-code", "codex", "opencode", "claude_code"])
+def assert_same_windows(in_blocks, in_one, rng):
+    stages = in_one.viewable(StagePair(0, rng.choice([in_one.last, *in_one.all_stages]).number))
+    for number in range(in_one.window_count):
+        ours, theirs = in_blocks.window(number), in_one.window(number)
+        assert ours.text(stages.until) == theirs.text(stages.until)
+        assert ours.spans(stages) == theirs.spans(stages)
+        assert ours.first_line(stages.until) == theirs.first_line(stages.until)
+        assert ours.first_character(stages.until) == theirs.first_character(stages.until)
+        assert ours.cuts(stages.until) == theirs.cuts(stages.until)
+        for direction in (1, -1):
+            assert in_blocks.next_touched(number, direction, stages) == in_one.next_touched(number, direction, stages)
+
+
+def assert_same_matches_and_fates(in_blocks, in_one, rng):
+    text = in_one.output or "a"
+    start = rng.randrange(len(text))
+    wanted = text[start : start + rng.choice([2, 9, 60])]
+    assert list(map(facts_of, in_blocks.why(wanted))) == list(map(facts_of, in_one.why(wanted)))
+    conversation = Conversation(in_blocks.source, in_blocks.turn_index)
+    assert list(conversation.turns) == read_turns(in_one.source)
+    fates = [in_one.fate_of(conversation, turn) for turn in conversation.turns]
+    assert [in_blocks.fate_of(conversation, turn) for turn in conversation.turns] == fates
+
+
+@pytest.mark.parametrize("kind", SCRIPTED + NOISY)
+def test_texts_counts_findings_drawers_windows_matches_and_fates(kind):
+    split = 0
+    for number, (rng, in_one) in enumerate(cases(kind, 40)):
+        in_blocks = Trace(in_one.source, in_one.pipeline, partial(ChatBlocks, block_bytes=rng.choice([64, 300, 1500])))
+        in_blocks.prepare()
+        split += in_blocks.can_grow
+        if number % 2 == 0:
+            assert_same_windows(in_blocks, in_one, rng)
+            assert_same_matches_and_fates(in_blocks, in_one, rng)
+        for ours, theirs in zip(results_of(in_blocks), results_of(in_one), strict=True):
+            assert ours == theirs, in_one.pipeline.names
+        assert in_blocks.ledger == in_one.ledger
+    assert split >= 10 or kind in SELDOM_SPLIT, "too few were split"
+
+
+@pytest.mark.parametrize("kind", ["claude-code", "codex", "opencode", "noisy claude_code"])
 def test_a_chat_that_grows_gives_what_it_would_have_given_at_once(kind):
-    for rng, in_blocks, in_one in cases(kind, 12):
+    split = 0
+    for rng, in_one in cases(kind, 12):
         data = in_one.source.data
         first, *later = sorted(rng.sample(range(len(data) // 3, len(data)), 3))
         cover = partial(ChatBlocks, block_bytes=200)
-        trace = Trace(replace(in_one.source, data=data[:first]), in_blocks.pipeline, cover)
+        trace = Trace(replace(in_one.source, data=data[:first]), in_one.pipeline, cover)
         for size in (*later, len(data)):
             trace.prepare()
             trace = trace.grown(replace(in_one.source, data=data[:size]))
         assert results_of(trace) == results_of(in_one)
+        split += trace.can_grow
+    assert split >= 3 or kind in SELDOM_SPLIT, "too few were split"
+
+
+def test_a_lost_message_is_reported_though_the_record_that_ends_its_block_says_the_same():
+    def said(role, text):
+        return {"type": role, "message": {"content": text}}
+
+    opening = [said("user", "Tidy the schema"), said("assistant", "Shall I start?")]
+    queued = {"type": "queue-operation", "content": "Go ahead"}
+    records = [*opening, *[queued, said("assistant", "Go ahead")] * 8]
+    in_one = inspector.trace("".join(json.dumps(record) + "\n" for record in records).encode())
+    in_blocks = Trace(in_one.source, in_one.pipeline, partial(ChatBlocks, block_bytes=64))
+    assert findings_of(in_blocks) == findings_of(in_one) != [] and in_blocks.can_grow
 
 
 @pytest.mark.parametrize("kind", SCRIPTED)

@@ -30,6 +30,7 @@ _UNSAFE = {
     "\ufeff": "A byte order mark",
     **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", "A text-direction (bidi) control"),
 }
+_CONTEXT = 15  # characters quoted on each side of an unsafe one
 _ORDINARY_WORDS = ("skill", "timestamp")  # a tag of such a name in the output may be anybody's
 _TAG = "|".join(tag for tag in injected_tags() if tag not in _ORDINARY_WORDS)
 # One pattern for each opening, because a literal start lets the search skip ahead.
@@ -47,9 +48,14 @@ _CHROME: tuple[tuple[re.Pattern[str], str, Severity], ...] = (
 )
 
 
-def _unsafe_remark(run: Run, at: int, what: str, times: int) -> Remark:
+def _unsafe_remark(run: Run, at: int, what: str, times: int, *, is_chat: bool) -> Remark:
     """Make the remark for an unsafe character at an offset of the output, quoting the text around it."""
-    quote = Quote(max(at - 15, 0), min(at + 15, run.length(run.last_transform)), spells_out=True)
+    text = run.text(run.last_transform)
+    start, end = max(at - _CONTEXT, 0), min(at + _CONTEXT, run.length(run.last_transform))
+    if is_chat:  # another line may be another turn, which a block of records does not have
+        start = at - len(text[start:at].rpartition("\n")[2])
+        end = at + len(text[at:end].partition("\n")[0])
+    quote = Quote(start, end, spells_out=True)
     return Remark(FindingKind.UNSAFE_CHARACTER, f"{what} reaches the output", at, at + 1, quote, times=times)
 
 
@@ -58,14 +64,15 @@ def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
     text = run.text(run.last_transform)
     for character, what in _UNSAFE.items():
         if (at := text.find(character)) >= 0:
-            remark = _unsafe_remark(run, at, what, text.count(character))
+            remark = _unsafe_remark(run, at, what, text.count(character), is_chat=is_chat)
             yield remark._replace(severity="note") if is_chat and character == "\x1b" else remark
     if run.padding or run.start or text.isascii():  # no transform that runs in blocks makes a surrogate
         return
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        yield _unsafe_remark(run, error.start, "A lone surrogate", len(re.findall("[\ud800-\udfff]", text)))
+        times = len(re.findall("[\ud800-\udfff]", text))
+        yield _unsafe_remark(run, error.start, "A lone surrogate", times, is_chat=is_chat)
         message = "MemPalace would crash when it stores the lone surrogate: remove it, or restore its other half"
         yield Remark(FindingKind.NOT_INGESTED, message, error.start, error.end)
 

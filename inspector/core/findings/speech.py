@@ -56,7 +56,8 @@ class _UserTurns:
         text = run.text(self.stage)
         quoted = [] if listed else [Range(*line.span()) for line in QUOTE_LINE.finditer(text)]
         self._ranges: list[Range] = quoted or [Range(one.body, one.end) for one in listed if one.kind == "user"]
-        self.text = "\n".join([text[start:end] for start, end in self._ranges])
+        own_end = run.own(self.stage).end
+        self.text = "\n".join([text[start : min(end, own_end)] for start, end in self._ranges])
         self.lines = set(_unquoted(_lines(self.text)))
 
     def overlap(self, start: int, end: int) -> bool:
@@ -74,7 +75,9 @@ class _Subtraction:
         self._users = _UserTurns(run)
         self._spoken = {n: _unquoted(_lines(turn.text)) for n, turn in enumerate(turns) if turn.is_spoken}
         self._said = Counter(chain.from_iterable(self._spoken.values()))
-        self._output = Counter(_unquoted(_lines(run.text(run.last_transform))))
+        # A block's last record is a turn of the next block, so its words must not stand in for any of these turns.
+        output = run.text(run.last_transform)[: run.own(run.last_transform).end]
+        self._output = Counter(_unquoted(_lines(output)))
         self._searches_left = _MOST_SEARCHED // max(len(self._users.text), 1)
         self.losing: list[int] = []
 
