@@ -214,17 +214,20 @@ async def test_a_source_that_conforms_does_not_hide_one_that_does_not(database, 
 
 
 def run_printed_test(done, tmp_path):
-    """In another folder, with nothing on the path."""
+    """Run the test that --shrink printed, in another folder, where the adapter is not on the path."""
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "test_it.py").write_text(done.out.partition("as a test:")[2])
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-    return subprocess.run(command, cwd=elsewhere, capture_output=True, text=True, env=os.environ).stdout
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # the plugins are slow to import
+    return subprocess.run(command, cwd=elsewhere, capture_output=True, text=True, env=env).stdout
 
 
-def test_a_folder_shrinks_to_a_test_that_runs_as_printed(cli, write, notes, tmp_path):
+def test_a_folder_shrinks_to_a_test_that_runs_as_printed(cli, write, tmp_path):
+    write("notes/a.md", "A dull file.\n")
+    write("notes/deep/b #1.md", "> Why?\nAnswer 1.\n")
     write("my-adapter.py", FILE.read_text())
     write("mine.py", "def shout(text):\n    return text.replace('Answer', 'ANSWER')\n")
-    done = cli("verify", notes, "--adapter", "my-adapter.py:Folder", "--load", "mine.py", "-t", "shout", "--shrink")
+    done = cli("verify", "notes", "--adapter", "my-adapter.py:Folder", "--load", "mine.py", "-t", "shout", "--shrink")
     assert (
         "(source / 'deep/b #1.md').write_bytes(b'Answer')" in done.out and "a.md" not in done.out.partition("test:")[2]
     )
@@ -233,7 +236,7 @@ def test_a_folder_shrinks_to_a_test_that_runs_as_printed(cli, write, notes, tmp_
 
 def test_a_chat_shrinks_to_a_chat(cli, write):
     record = {"type": "user", "uuid": "u1", "cwd": "/src", "message": {"role": "user", "content": "Tidy it up"}}
-    twice = record | {"message": {"content": "Keep the old\nbackups too"}}
+    twice = record | {"message": {"content": "Keep\nit"}}
     source = write("chat.jsonl", "\n".join(map(json.dumps, [record, twice, record])))
     shrunk = json.loads(cli("verify", source, "--adapter", f"{FILE}:Prompts", "--shrink", "--json").out)["shrunk"]
     (kept,) = map(json.loads, shrunk["text"].splitlines())

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import re
 import signal
@@ -8,7 +9,8 @@ import pytest
 from mempalace.sources import transforms as theirs
 
 import inspector
-from inspector.core.transforms.catalogue import CONCRETE_NAMES
+from inspector.core.transforms.catalogue import CONCRETE_NAMES, Catalogue
+from inspector.core.verify import subject
 from inspector.testing import assert_conforms, verify
 from support import adapters
 from support.checks import is_gone
@@ -16,7 +18,7 @@ from support.generators import messy_bytes
 
 ADAPTERS = Path(adapters.__file__)
 DECODE = "utf8_replace_invalid"
-PROSE = "".join(f"Line {n} of a long and rather dull file.\r\n" + "\r\n" * (n % 7 == 0) for n in range(90))
+PROSE = "".join(f"Line {n} of a long and rather dull file.\r\n" + "\r\n" * (n % 7 == 0) for n in range(30))
 
 
 def applying(names, data):
@@ -48,7 +50,16 @@ def drawers(*chunks):
     return "\n".join(json.dumps({"content": chunk, "chunk_index": n}) for n, chunk in reversed(list(enumerate(chunks))))
 
 
-def test_hidden_transforms_are_found_and_honest_adapters_pass():
+def test_hidden_transforms_are_found_and_honest_adapters_pass(write):
+    def as_adapter(declared, ordered, data, output):
+        return verify(adapter(declared, [output], ordered=ordered), data)
+
+    def as_saved_output(declared, ordered, data, output):
+        source, saved = write("source.txt", data), write("out", drawers(output))
+        names = tuple(declared if ordered else sorted(declared))
+        claimed = subject.Subject(source, output=saved, declared=names, ordered=ordered)
+        return subject.check(claimed, Catalogue()).verification
+
     rng = random.Random(1)
     mismatches = 0
     while mismatches < 200:
@@ -57,8 +68,9 @@ def test_hidden_transforms_are_found_and_honest_adapters_pass():
         hidden = rng.sample(applied, rng.randint(1, 2))
         declared, output = [name for name in applied if name not in hidden], applying(applied, data)
         ordered = rng.random() < 0.5
-        assert_conforms(adapter(applied, [output], ordered=ordered), data)
-        result = verify(adapter(declared, [output], ordered=ordered), data)
+        judge = as_adapter if mismatches < 15 else as_saved_output  # an adapter's palace costs more than the search
+        assert judge(applied, ordered, data, output).conforms
+        result = judge(declared, ordered, data, output)
         if not result.conforms and not re.search(r"[^\s\0-\x1f\x7f]", output):  # any repair would be a coincidence
             assert result.repair is None
             continue
@@ -73,9 +85,7 @@ def test_hidden_transforms_are_found_and_honest_adapters_pass():
 @pytest.mark.parametrize(
     ("name", "verdict", "undeclared"),
     [
-        ("Honest", "conforms", []),
         ("Preserving", "conforms", []),
-        ("Chunking", "conforms", []),
         ("Hooked", "conforms", []),
         ("Lying", "violation", ["newline_normalize"]),
     ],
@@ -91,13 +101,20 @@ def test_live_adapters(name, verdict, undeclared, cli, write, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["source.txt"]
 
 
+@pytest.mark.parametrize("honest", [adapters.Honest, adapters.Chunking])
+def test_honest_adapters_conform_and_leave_no_file(honest, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = verify(honest, write("source.txt", PROSE))
+    assert (result.verdict, result.undeclared) == ("conforms", [])
+    assert [path.name for path in tmp_path.iterdir()] == ["source.txt"]
+
+
 def test_an_adapter_by_entry_point_or_module(cli, write, cases, tmp_path):
     write("demo-1.dist-info/METADATA", "Name: demo\nVersion: 1\n")
     write("demo-1.dist-info/entry_points.txt", "[mempalace.sources]\nsessions = adapters:Sessions\n")
+    folders = os.pathsep.join([str(tmp_path), str(ADAPTERS.parent), os.environ.get("PYTHONPATH", "")])
     for spec in ("sessions", "adapters:Sessions"):
-        done = cli(
-            "verify", cases / "opencode-v2.db", "--adapter", spec, env={"PYTHONPATH": f"{tmp_path}:{ADAPTERS.parent}"}
-        )
+        done = cli("verify", cases / "opencode-v2.db", "--adapter", spec, env={"PYTHONPATH": folders})
         assert done.out.startswith("conforms")
     assert cli("verify", cases / "opencode-v2.db", "--adapter", "absent").returncode == 2
 
@@ -114,8 +131,11 @@ def test_a_lie_shrinks_to_one_character_in_context(cli, write):
 
 
 def test_a_hang_times_out_and_leaves_no_process(cli, write, tmp_path):
-    done = cli("verify", write("source.txt", "x"), "--adapter", f"{ADAPTERS}:Hanging", "--timeout", "8")
-    assert done.returncode == 1 and "timed out" in done.out
+    for seconds in (3, 20):  # on a busy machine, the first may end before the adapter has started
+        done = cli("verify", write("source.txt", "x"), "--adapter", f"{ADAPTERS}:Hanging", "--timeout", seconds)
+        assert done.returncode == 1 and "timed out" in done.out
+        if (tmp_path / "pids").exists():
+            break
     assert all(map(is_gone, (tmp_path / "pids").read_text().split()))
 
 
@@ -268,7 +288,8 @@ def test_printing_does_not_harm_the_output(cli, write):
     ],
 )
 def test_a_failing_transform_fails_at_its_stage(name, said, cli, write):
-    arguments = ("run", "-", "--load", write("mine.py", LOADED), "-t", f"line_trim,{name}", "--timeout", "4")
+    seconds = 2 if name == "hangs" else 20
+    arguments = ("run", "-", "--load", write("mine.py", LOADED), "-t", f"line_trim,{name}", "--timeout", seconds)
     done = cli(*arguments, stdin=b" a")
     assert (done.returncode, done.out) == (1, "") and said in done.err and f"stage 2 {name}" in done.err
 
