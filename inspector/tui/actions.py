@@ -281,16 +281,10 @@ def _back_out(screen: InspectorScreen) -> None:
         screen.focus_home()
 
 
-def _show_view(command: Command, screen: InspectorScreen) -> None:
-    """Open a tab of the main area. The drawers take the keys, so that the arrows go through them."""
-    command.run(screen.session)
-    screen.reveal(screen.main_area)
-    screen.redraw()
-    if screen.session.view is View.DRAWERS:
-        screen.set_focus(screen.main_area.pane_view)
-
-
-_VIEWS = [Action(one.name, one.keys, one.about, partial(_show_view, one)) for one in commands.VIEWS]
+_VIEWS = [
+    Action(command.name, command.keys, command.about, partial(InspectorScreen.open_view, view=view))
+    for command, view in zip(commands.VIEWS, View, strict=True)
+]
 _PANELS = (
     Action("next_panel", "tab", "Go to the next panel", InspectorScreen.focus_next, bound_by_widget=True),
     Action("hide_side", "H,f9", "Hide the side panel, or bring it back", InspectorScreen.switch_side_panel),

@@ -88,9 +88,9 @@ class _Arrangement(NamedTuple):
     alone: Widget | None = None  # the panel that has the screen to itself
 
 
-def _dock_height(body_height: int) -> int:
+def _dock_height(body_height: int, tab: DockTab) -> int:
     """Give the dock's rows, with its tabs. On a short screen it gives way to the main area."""
-    usual = max(7, body_height * 30 // 100)
+    usual = max(7, body_height * (50 if tab is DockTab.EXPLAIN else 30) // 100)  # an example needs rows
     return max(min(usual, body_height - _LEAST_MAIN_ROWS), min(body_height // 3, 4))
 
 
@@ -126,7 +126,7 @@ class InspectorScreen(BaseScreen):
         self._header = FixedText(id="header")
         self._body = Grid(id="body")
         self.side_panel = SidePanel(session, buttons, launch.sampled)
-        self.main_area = MainArea(session)
+        self.main_area = MainArea(session, self.open_view)
         self.dock_view = DockView(session, self.open_dock_tab)
         self.is_side_hidden = False
         self.maximised: Widget | None = None
@@ -170,7 +170,7 @@ class InspectorScreen(BaseScreen):
             side_width = width if self.maximised is self.side_panel else 0
             return _Arrangement(side_width, height if self.maximised is self.dock_view else 0, False, self.maximised)
         side_width, side_height = (0, 0) if self.is_side_hidden else self.side_panel.wanted_size(width)
-        dock_height = _dock_height(height + self.notice_rows - 1) - self.notice_rows + 1
+        dock_height = _dock_height(height + self.notice_rows - 1, self.session.dock_tab) - self.notice_rows + 1
         has_room = side_height <= height - dock_height or self.session.dock.activity is not None
         return _Arrangement(side_width, max(dock_height, 0), bool(side_width) and width < _WIDE and has_room)
 
@@ -272,6 +272,14 @@ class InspectorScreen(BaseScreen):
         if self.maximised is not wanted:
             self.maximised = None
 
+    def open_view(self, view: View) -> None:
+        """Open a tab of the main area. The drawers take the keys, so that the arrows go through them."""
+        commands.show_view(self.session, view)
+        self.reveal(self.main_area)
+        self.redraw()
+        if view is View.DRAWERS:
+            self.set_focus(self.main_area.pane_view)
+
     def _enter_dock(self) -> None:
         """Show the dock. If it has a list, give that the keys and go to its first place."""
         self.reveal(self.dock_view)
@@ -363,7 +371,7 @@ class InspectorScreen(BaseScreen):
 
         def use(item_id: str) -> None:
             listed = len(item_list.items)
-            if item_list is not session.item_list:
+            if item_list is not session.item_list or session.dock.activity:
                 self.leave_activity()
             session.item_list = item_list
             session.open_item(item_id)

@@ -129,7 +129,7 @@ class DrawersPane:
         return self.cursor != earlier
 
     def point(self, row: int, side: int, column: int) -> None:
-        if (index := self._at(self._top + row)[0]) != self.cursor:
+        if (index := self._at(self._top + row)[0]) != self.cursor and index < len(self.drawers):
             self._open(index)
 
     def press(self, row: int, x: int) -> None:

@@ -44,6 +44,7 @@ def test_keys_work_wherever_the_focus_is_and_never_reach_the_notebook(program, b
         page.keyboard.type("xxddm")
         assert page.evaluate(CELLS) == cells
 
+        widget.get_by_role("tab", name="Diff").click()
         hex_button.click()
         expect(hex_button).to_have_attribute("aria-pressed", "true")
         page.keyboard.press("x")
@@ -133,8 +134,19 @@ def test_searching_scrolling_picking_and_narrow_screens(browser, write, cases, t
         search(widget, "needle")
         expect(widget.locator(".ti-match-count")).to_contain_text("the first 200")
         assert "".join(rows.locator(".ti-selected, .ti-cursor").all_inner_texts()) == "needle"
-        box, matches = (widget.locator(part).bounding_box() for part in (".ti-search", ".ti-matches"))
+        box, matches = (widget.locator(part).bounding_box() for part in (".ti-search", ".ti-list"))
         assert matches["y"] - box["y"] < 60
+
+        widget.get_by_label("Mode of the mine").select_option("projects")
+        widget.get_by_role("tab", name="Drawers").click()
+        expect(rows).to_contain_text("▾ drawer 0")
+        page.keyboard.press("n")
+        expect(rows).to_contain_text("▾ drawer 1")
+        widget.get_by_role("tab", name="Ledger").click()
+        expect(widget.locator(".ti-dock")).to_contain_text("characters in")
+        widget.get_by_role("tab", name="Diff").click()
+        widget.get_by_role("button", name="Undo").click()
+        expect(widget.get_by_label("Mode of the mine")).to_have_value("none")
 
         rows.click()
         for _ in range(32):

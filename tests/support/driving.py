@@ -2,10 +2,12 @@
 
 import asyncio
 import functools
+import os
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 from textual import events
-from textual.keys import key_to_character
+from textual.keys import _character_to_key, key_to_character
 
 from inspector.cli.arguments import parse
 from inspector.cli.commands.launch import launch_of
@@ -15,7 +17,9 @@ from inspector.view.session.launch import Learn
 
 def app_for(*arguments):
     arguments = list(map(str, arguments))
-    return InspectorApp(Learn(0) if arguments == ["learn"] else launch_of(parse(arguments)))
+    app = InspectorApp(Learn(0) if arguments == ["learn"] else launch_of(parse(arguments)))
+    app.animation_level = "none"
+    return app
 
 
 def synchronous(test):
@@ -68,15 +72,12 @@ class User:
         await self.mouse(events.MouseUp, *end, button=1)
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
-        await self.until(lambda: self.app.typeahead.is_idle or self.app._exit)
-
-    async def burst(self, *keys):
-        """All at once, as after a stall."""
+        """Send keys all at once, as a terminal does after a stall, and wait until the last has been obeyed."""
         for key in keys:
-            character = key_to_character(key)
-            self.app.post_message(events.Key(key, character))
-        await self.press()
+            name = _character_to_key(key) if len(key) == 1 else key
+            self.app.post_message(events.Key(name, key if len(key) == 1 else key_to_character(key)))
+        await self.until(lambda: self.app.typeahead.is_idle or self.app._exit)
+        await self.pilot.pause()
 
     async def answer(self, key, text):
         """Open a dialog, and give it some text."""
@@ -95,11 +96,11 @@ class User:
 
     async def until(self, wanted):
         """Wait for some text to appear, or for a function to return true."""
-        for _ in range(600):
-            await self.pilot.pause()
+        for _ in range(int(os.environ.get("PATIENCE", "3000"))):
+            await self.pilot.pause(0)
             if wanted() if callable(wanted) else wanted in self.screen:
                 return
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.01)
         raise AssertionError(f"never saw {wanted!r} on:\n{self.screen}")
 
     async def idle(self):
@@ -107,8 +108,10 @@ class User:
 
 
 @asynccontextmanager
-async def opened(*arguments, size=(140, 40)):
-    async with app_for(*arguments).run_test(size=size) as pilot:
-        await pilot.pause()
-        await pilot.pause()  # the footer comes a frame later
-        yield User(pilot)
+async def opened(*arguments, size=(140, 40), caveats=()):
+    """Run the app. The `caveats` stand for this machine's own, which depend on what is installed beside MemPalace."""
+    with patch("inspector.tui.base_screen.caveats", return_value=caveats):
+        async with app_for(*arguments).run_test(size=size) as pilot:
+            await pilot.pause()
+            await pilot.pause()  # the footer comes a frame later
+            yield User(pilot)

@@ -5,7 +5,7 @@ from pathlib import Path
 from inspector.core.finding_kinds import CODES
 from inspector.core.transforms.catalogue import PRESETS, Catalogue, names_on
 from inspector.tui.actions import ACTIONS
-from inspector.tui.review_screen import ReviewScreen
+from inspector.tui.review_screen import _ACTIONS as REVIEW_ACTIONS
 from inspector.view.conversation.story import LEGEND as TURN_LEGEND
 from inspector.view.learn.explanations import explain, explained_names
 from inspector.view.text.glyphs import LEGEND
@@ -46,13 +46,13 @@ def keys():
         GENERATED,
         "# Keys and signs",
         "",
-        "`?` shows these in the TUI, and Ctrl+P searches them. Tab moves the focus.",
+        "The keys in the footer, Tab and the mouse are enough to start. `?` shows the rest, and Ctrl+P searches them.",
         "",
-        "With the mouse, click a step's ● to toggle it, drag a step to move it, and click a character for its story.",
+        "Click a tab to open it, a step's ● to toggle it, or a character for its story. Drag a step to move it.",
         "Every panel has a scroll bar and takes the wheel. Drag over text to select it, and press Ctrl+C to copy it;",
         "the diff copies one side's own characters, without line numbers or signs.",
     ]
-    for heading, actions in (ACTIONS | ReviewScreen.ACTIONS | {"Anywhere": ACTIONS["Anywhere"]}).items():
+    for heading, actions in (ACTIONS | REVIEW_ACTIONS | {"Anywhere": ACTIONS["Anywhere"]}).items():
         lines += ["", f"## {heading}", "", "| Key | Does |", "|---|---|"]
         lines += [
             "| " + " ".join(f"`{key}`" for key in action.shown_keys) + f" | {action.about} |" for action in actions
@@ -61,7 +61,7 @@ def keys():
     lines += ["", "## Signs", "", "```", LEGEND, "² after a change: the stage that made it"]
     lines += [
         "⇅ swapping this stage with the next would change the output",
-        "* your own code, whose account is inferred",
+        "* your own code, whose changes are worked out by comparing its input and output",
         f"In a conversation: {TURN_LEGEND}",
     ]
     return "\n".join(

@@ -1,6 +1,7 @@
 """Regenerates screenshots/ from the real app, widget and report. Needs Chromium."""
 
 import asyncio
+import io
 import os
 import re
 import shutil
@@ -8,43 +9,61 @@ import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
+
 import inspector
 from inspector.html.report import report_html
 from inspector.samples import SAMPLES, sample_path
 from support.browsing import CHROMIUM, chromium, notebook
-from support.driving import opened
+from support.scenes import Scene, settle, staged
 
 ROOT = Path(__file__).resolve().parents[2]
 SCENES = {
-    "inspector": ([], (124, 34), ["n"] * 5, None),
-    "drawers": ([f"{ROOT}/docs/glossary.md"], (124, 34), ["down", "n"], None),
-    "conversation": (["notes/claude-code.jsonl"], (124, 30), ["n"] * 4, None),
-    "why": (["notes/claude-code.jsonl"], (150, 38), ["slash", *"FATAL", "enter"], "removed by"),
-    "verify": (["notes/notes.md", "--adapter", f"{ROOT}/docs/examples/notes_adapter.py"], (124, 38), [], "adding"),
-    "lesson": (["learn"], (80, 24), ["T", *["right_square_bracket"] * 5], None),
-    "review": (["notes"], (124, 22), [], "7 sources checked"),
+    "drawers": (Scene(f"{ROOT}/docs/glossary.md", "down n"), (124, 34)),
+    "conversation": (Scene("notes/claude-code.jsonl", "n n n n"), (124, 30)),
+    "why": (Scene("notes/claude-code.jsonl", "slash F A T A L enter ?removed_by"), (150, 38)),
+    "verify": (Scene(f"notes/notes.md --adapter {ROOT}/docs/examples/notes_adapter.py", "?adding"), (124, 38)),
+    "lesson": (Scene("learn", "T" + " right_square_bracket" * 5), (80, 24)),
+    "review": (Scene("notes", f"?{len(SAMPLES)}_sources"), (124, 22)),
 }
+JOURNEY = [("", 2), ("up", 0.7), ("up", 1), ("space", 2.5), ("space", 2), ("shift+up", 3.5), ("u", 1.5)]
+"""The keys of the README's journey, one frame for each, and how many seconds that frame is shown."""
 
 
-async def scene(arguments, size, keys, awaited):
-    async with opened(*arguments, size=size) as user:
-        for key in keys:
-            await user.press(key)
-        await user.until(awaited or (lambda: True))
-        await user.pilot.pause(0.4)
+async def picture_of(scene, size):
+    async with staged(scene, size) as user:
         return user.app.export_screenshot(title="inspector")
 
 
+async def journey_frames():
+    frames = []
+    async with staged(Scene("", "escape"), (100, 24)) as user:
+        for key, _ in JOURNEY:
+            await user.press(*key.split())
+            await settle(user)
+            frames.append(user.app.export_screenshot(title=f"inspector · key: {key}" if key else "inspector"))
+    return frames
+
+
+def as_png(browser, svg):
+    page = browser.new_page(viewport={"width": 1200, "height": 1200})
+    with_local_font = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL).replace("Fira Code,", "DejaVu Sans Mono,")
+    page.set_content(with_local_font)
+    picture = page.locator("svg").screenshot(omit_background=True)
+    page.close()
+    return picture
+
+
 def main(target):
-    pictures = {name: asyncio.run(scene(*setting)) for name, setting in SCENES.items()}
+    pictures = {name: asyncio.run(picture_of(*setting)) for name, setting in SCENES.items()}
+    frames = asyncio.run(journey_frames())
     report = report_html(inspector.trace("notes/claude-code.jsonl", mode="convos")).replace(f"{Path.cwd()}/", "/")
     with chromium() as browser:
         for name, svg in pictures.items():
-            page = browser.new_page(viewport={"width": 1500, "height": 1200})
-            page.set_content(
-                re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL).replace("Fira Code,", "DejaVu Sans Mono,")
-            )
-            page.locator("svg").screenshot(path=target / f"{name}.png", omit_background=True)
+            (target / f"{name}.png").write_bytes(as_png(browser, svg))
+        first, *rest = (Image.open(io.BytesIO(as_png(browser, svg))).convert("RGB") for svg in frames)
+        durations = [1000 * seconds for _, seconds in JOURNEY]
+        first.save(target / "journey.gif", save_all=True, append_images=rest, duration=durations, loop=0)
         for theme in ("light", "dark"):
             page = browser.new_page(viewport={"width": 1200, "height": 800}, color_scheme=theme)
             page.set_content(report)

@@ -18,7 +18,7 @@ def rows(user):
 async def test_a_chat_opens_as_its_conversation():
     async with opened(SESSION, size=(80, 24)) as user:
         assert rows(user).count("Why did the café build fail?") == 1 and '"' not in rows(user)
-        assert "− Do not delete the cache" in rows(user) and "V raw diff" in user.screen
+        assert "− Do not delete the cache" in rows(user) and "Conversation  Diff  Drawers" in user.screen
         assert "no change" not in user.screen
 
 
@@ -46,7 +46,7 @@ async def test_the_raw_diff_and_back_at_the_same_character():
     async with opened(SESSION) as user:
         await user.click("delete the cache")
         where = next(line for line in user.screen.split("\n") if "raw offset" in line).partition("U+")[2]
-        for title in ("raw bytes →", "Conversation"):
+        for title in ("raw bytes →", "after 13 "):
             await user.press("V")
             assert title in user.screen and where in user.screen
         assert f"raw offset {SESSION.read_bytes().index(b'delete the cache'):,} " in where
@@ -102,7 +102,7 @@ async def test_a_large_chat_shows_its_start_and_then_its_losses(write):
     exchanges[-1] = exchanges[-1]._replace(aside="the last aside")
     async with opened(write("a.jsonl", writer.write(exchanges, rng))) as user:
         assert "w0x" in rows(user)
-        await user.until("Conversation, after")
+        await user.until("after 13 ")
         await user.press("X")
         assert "− the last aside" in rows(user)
 
@@ -118,9 +118,9 @@ async def test_a_key_rescues_the_chat(tmp_path):
 @synchronous
 async def test_a_newcomer_is_told_what_this_is():
     async with opened(size=(80, 24)) as user:
-        assert all(words in user.screen for words in ("into MemPalace", "␍ CR", "L starts the lessons"))
+        assert all(words in user.screen for words in ("into MemPalace", "␍ a carriage return", "L for the lessons"))
         await user.press("escape")
-        assert "Welcome" not in user.screen
+        assert "into MemPalace" not in user.screen
 
 
 @synchronous

@@ -25,6 +25,8 @@ async def test_a_project_file_opens_as_it_is_mined_and_its_cuts_move(write):
         assert "cut into 1 drawer " in user.screen and "in drawer 0" in user.screen
         await user.press("u", "number_sign", "down")
         await user.until("drawer 1 · ")
+        await user.press("enter")
+        assert user.session.diff_pane.place.raw_offset == user.session.trace.drawers[1].raw_start
         await user.answer("P", "none")
         assert "cut into" not in user.screen
 
@@ -43,7 +45,7 @@ async def test_a_file_that_is_not_mined_says_why(repeats, write):
 
 @synchronous
 async def test_a_large_file_gets_its_cuts_from_the_background(write):
-    async with opened(write("big.py", CODE * 300)) as user:
+    async with opened(write("big.py", CODE * 300), size=(170, 56)) as user:
         await user.press("down", "end")
         await user.until("✂")
         count = int(re.search(r"cut into (\d+)", user.screen)[1])
@@ -77,3 +79,14 @@ async def test_one_search_covers_a_folder(write, tmp_path):
 async def test_an_opencode_session_says_that_no_mine_reads_it_so(cases):
     async with opened(cases / "opencode-v2.db", "--item", "1") as user:
         assert "as an adapter would read them" in user.screen
+
+
+@synchronous
+async def test_the_list_of_drawers_starts_afresh_for_another_source_and_ignores_a_click_below_it(write):
+    async with opened(write("a.py", CODE), size=(170, 56)) as user:
+        await user.press("3", "down")
+        assert "▾ drawer 1" in user.screen
+        await user.answer("o", write("b.py", CODE))
+        x, y = user.find("▸ drawer 2")
+        await user.pilot.click(offset=(x, y + 3))
+        assert "▾ drawer 0" in user.screen

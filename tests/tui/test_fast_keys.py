@@ -19,7 +19,8 @@ from support.terminal import Terminal
 KEYS = [
     *["enter", "escape", "down", "space"] * 4,
     *["up", "left", "right", "tab", "slash", "question_mark", "plus", "number_sign", "right_square_bracket", "ctrl+p"],
-    *"aaptttwEeLfliOPZcCKJnNduUbvxzSmMVXrT",
+    *"aaptttwEeLfliOPZcCKJnNduUbvxzSmMVXrT123H",
+    "ctrl+f",
 ]
 
 
@@ -31,11 +32,11 @@ async def test_a_random_walk_in_bursts(name, tmp_path, monkeypatch):
     async with opened(sample_path(name)) as user:
         for _ in range(int(os.environ.get("WALK_STEPS", "100")) // 10):
             burst = [key for key in rng.choices(KEYS, k=8) for _ in range(rng.choice([1, 1, 2]))]
-            await user.burst(*burst)
+            await user.press(*burst)
             assert user.app._exception is None, burst
             if user.app._exit:  # from the palette
                 return
-        await user.burst(*["escape"] * 8)
+        await user.press(*["escape"] * 8)
         assert len(user.app.screen_stack) == 1
 
 
@@ -43,7 +44,7 @@ async def test_a_random_walk_in_bursts(name, tmp_path, monkeypatch):
 async def test_what_is_typed_ahead_goes_where_it_was_meant_to():
     async with opened(sample_path("notes.md")) as user:
         names = user.session.state.pipeline.names
-        await user.burst("a", *"blank", "enter", "enter", "a", *"join", "enter", "slash", *"quid", "escape")
+        await user.press("a", *"blank", "enter", "enter", "a", *"join", "enter", "slash", *"quid", "escape")
         assert user.session.state.pipeline.names == [*names, "blank_line_drop", "line_join_spaces"]
         assert len(user.app.screen_stack) == 1 and not user.app._exit
 
@@ -79,7 +80,7 @@ def test_a_signal_ends_an_app_that_can_no_longer_leave(ending):
             code.replace("import inspector.__main__", "from inspector.cli.main import main; main([])"),
         ]
     ) as terminal:
-        terminal.wait_for("notes.md")
+        terminal.wait_for("Pipeline")
         terminal.process.send_signal(ending)
         assert terminal.wait_for_exit() == -signal.SIGALRM
 
@@ -107,9 +108,9 @@ async def test_only_the_reviewed_source_takes_a_mark_and_esc_closes_a_panel_firs
     async with opened(folder, "--review", review) as user:
         await user.until("1 source checked")
         await user.press("enter")
-        await user.until("esc closes")
+        await user.until("speech_dropped")
         await user.press("escape")
-        assert len(user.app.screen_stack) == 2 and "esc closes" not in user.screen
+        assert len(user.app.screen_stack) == 2 and "speech_dropped" not in user.screen
         await user.answer("o", sample_path("notes.md"))
         await user.press("plus")
         assert "not the source that is being reviewed" in user.notices and not review.exists()
@@ -135,7 +136,7 @@ async def test_each_conversation_of_a_zip_can_be_reached(members, tmp_path):
 
 @synchronous
 async def test_a_refusal_that_is_repeated_is_shown_once():
-    async with opened() as user:
+    async with opened(sample_path("notes.md"), "--preset", "text") as user:
         await user.press("A", "A", "A")
         assert user.notices.count("no repair") == 1
 

@@ -62,7 +62,7 @@ async def test_a_view_at_the_end_follows_a_live_session(write):
         titles = set()
 
         def has_arrived():
-            titles.add(user.session.conversation_pane.title)
+            titles.add(user.session.conversation_pane.title(80))
             return "Late news" in rows(user)
 
         torn = said("Late news")
@@ -70,7 +70,7 @@ async def test_a_view_at_the_end_follows_a_live_session(write):
         await user.until(lambda: len(user.session.state.source.data) == path.stat().st_size)
         append(path, torn[20:])
         await user.until(has_arrived)
-        assert titles == {"Conversation, after 13 conversations_format_transcript"}
+        assert titles == {"after 13 conversations_format_transcript"}
         assert "broken_record" not in [finding.code for finding in user.session.findings]
 
         await user.press("g")

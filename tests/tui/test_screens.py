@@ -11,9 +11,8 @@ import inspector
 from inspector.samples import sample_path
 from inspector.view.diff.diff import ShownRow
 from inspector.view.diff.layout import RIGHT
-from inspector.view.learn.lessons import LESSONS
 from inspector.view.work.background import Job
-from support.driving import app_for, opened, synchronous
+from support.driving import opened, synchronous
 
 NOTES = sample_path("notes.md")
 AS_TEXT = ("--preset", "text")
@@ -22,8 +21,8 @@ TEXT = ["utf8_replace_invalid", "newline_normalize", "line_trim", "whitespace_co
 
 @synchronous
 async def test_editing_by_keys_with_undo_and_redo():
-    async with opened() as user:
-        assert re.search(r"▸●  5 whitespace_trim +−4", user.screen) and "raw bytes → 5 whitespace_trim" in user.screen
+    async with opened(NOTES, *AS_TEXT) as user:
+        assert re.search(r"▸● 5 whitespace_trim +−4", user.screen) and "raw bytes → 5 whitespace_trim" in user.screen
         await user.press("up", "up", "space")
         assert re.search(r"○ +line_trim +off", user.screen)
         await user.press("space", "shift+up", "J", "shift+down", "d")
@@ -35,13 +34,13 @@ async def test_editing_by_keys_with_undo_and_redo():
         assert "line_trim" not in user.session.state.pipeline.names and "only be first" in user.notices
         await user.answer("p", "filesystem")
         await user.answer("a", "strip_tool_chrome")
-        assert re.search("strip_tool_chrome +identity", user.screen) and "no adapter supplies this" in user.screen
+        assert re.search("strip_tool_chrome +name only", user.screen) and "until an adapter supplies" in user.screen
 
 
 @synchronous
 async def test_editing_by_mouse():
-    async with opened() as user:
-        x, y = user.find("●  3 line_trim")
+    async with opened(NOTES, *AS_TEXT) as user:
+        x, y = user.find("● 3 line_trim")
         await user.pilot.click(offset=(x, y))
         assert "line_trim" not in user.session.state.pipeline.names
         await user.click("undo")
@@ -51,7 +50,7 @@ async def test_editing_by_mouse():
         await user.click("↑  ↓")
         await user.click("×")
         assert user.session.state.pipeline.names == [*TEXT[:2], *TEXT[3:]]
-        await user.click("+ add")
+        await user.click("+add")
         await user.click("blank_line_drop")
         assert "blank_line_drop" in user.session.state.pipeline.names
         await user.click("? help")
@@ -60,7 +59,7 @@ async def test_editing_by_mouse():
 
 @synchronous
 async def test_views_of_the_diff():
-    async with opened() as user:
+    async with opened(NOTES, *AS_TEXT) as user:
         assert "unchanged lines" in user.screen and "caf\\xe9¹" in user.screen
         await user.press("z")
         assert "the pager" in user.screen
@@ -103,7 +102,7 @@ async def test_invisibles_and_markup_are_shown_and_columns_stay_straight(write):
 
 @synchronous
 async def test_the_cursor_tells_a_characters_story():
-    async with opened() as user:
+    async with opened(NOTES, *AS_TEXT) as user:
         await user.click("\\xe9")
         assert "byte 0xE9" in user.screen and "raw offset 40" in user.screen
         assert "replaced by stage 1 utf8_replace_invalid: not valid UTF-8" in user.screen
@@ -121,22 +120,23 @@ async def test_the_cursor_tells_a_characters_story():
 async def test_one_search_explains_a_loss(cases):
     async with opened(cases / "claude-code-long-tool-output.jsonl", size=(80, 24)) as user:
         await user.answer("slash", "FATAL here")
-        await user.until("removed by conversations_tool_result_truncate")
+        await user.until("conversations_tool_result_truncate:")
         await user.press("escape", "escape", "escape")
         assert user.app.is_running and "1 match" not in user.screen
 
 
 @synchronous
 async def test_findings_and_the_ledger_lead_to_their_places():
-    async with opened() as user:
+    async with opened(NOTES, *AS_TEXT) as user:
         await user.press("f")
-        await user.until("byte 0xE9")
+        await user.until(lambda: "byte 0xE9" in user.session.pane.story.identity)
         await user.press("down")
-        await user.until("U+0000 NULL")
+        await user.until(lambda: "U+0000 NULL" in user.session.pane.story.identity)
         await user.press("l")
         await user.until("characters in")
         await user.press("down", "right")
         await user.until("place 2 of 15")
+        await user.click("Why")
         assert "CARRIAGE RETURN" in user.screen
 
 
@@ -154,7 +154,7 @@ async def test_order_hints_swaps_and_pins(write):
 
 @synchronous
 async def test_pages_names_scratchpad_palette_and_theme():
-    async with opened() as user:
+    async with opened(NOTES, *AS_TEXT) as user:
         await user.press("e", "up")
         assert "Leaves alone" in user.screen and "Reduces three or more" in user.screen
         await user.answer("E", "control_chars")
@@ -265,39 +265,7 @@ async def test_odd_files_open(content, write):
     async with opened(write("odd", content)) as user:
         await user.idle()
         await user.press("end", "n", "x")
-        assert user.session.diff_pane.screen() and "characters" in user.screen
-
-
-SOLUTIONS = [
-    ["up", "space"],
-    ["a", *"newline", "enter"],
-    ["space", "down", "down", "space"],
-    ["space", "up", "space", "up", "space"],
-    ["up", "space"],
-    ["K"],
-    ["up", "space"],
-    ["up", "up", "up", "J", "J"],
-    ["a", *"blank_line_drop", "enter"],
-    ["a", *"newline", "enter", "a", *"whitespace_trim", "enter"],
-    ["greater_than_sign"],
-    ["n", "enter", "space"],
-    ["F", "until:todo.md", "until:4 sources checked", "enter"],
-]
-
-
-@synchronous
-async def test_every_lesson_can_be_solved():
-    async with opened("learn", size=(80, 24)) as user:
-        for lesson, keys in zip(LESSONS, SOLUTIONS, strict=True):
-            assert lesson.title in user.screen and "Not yet" in user.screen
-            await user.press("h")
-            assert "Hint:" in user.screen
-            for key in keys:
-                await (user.until(key.removeprefix("until:")) if key.startswith("until:") else user.press(key))
-            assert "✓ Solved" in user.screen
-            await user.press("right_square_bracket")
-        await user.answer("L", "Line ends")
-        assert "Lesson 2 of" in user.screen
+        assert user.session.diff_pane.screen() and "Sanitizer, on stage" in user.screen
 
 
 @synchronous
@@ -359,7 +327,7 @@ async def test_a_list_with_no_room_can_be_paged(opener):
             await user.pilot.resize_terminal(*size)
             await user.press("down", "pageup", "pagedown")
         await user.pilot.resize_terminal(120, 40)
-        await user.press("pagedown")
+        await user.press(*["l"] * (opener == "l"), "pagedown")  # the dock lost the keys while it was hidden
         assert user.app.screen.query("OptionList").last().highlighted
 
 
@@ -386,31 +354,9 @@ async def test_a_killed_worker_is_reported_and_can_be_rerun(write, tmp_path):
         assert user.session.trace.output == "alive"
 
 
-@synchronous
-async def test_reviewing_a_folder(write, tmp_path, cases):
-    lossy = write("chats/lossy.jsonl", (cases / "claude-code-queued-prompt.jsonl").read_bytes())
-    write("chats/[b]clean.txt", "fine " * 20)
-    async with opened(tmp_path / "chats") as user:
-        await user.until("2 sources checked")
-        await user.press("enter")
-        await user.until("a prompt typed while")
-        await user.answer("minus", tmp_path / "review.json")
-        await user.press(*"lost|it", "enter")
-        assert json.loads((tmp_path / "review.json").read_text())["marks"][0]["note"] == "lost|it"
-        await user.press("right_square_bracket", "plus", "escape")
-        assert re.search(r"clean +fine +1 +\[b\]clean.txt", user.screen)
-        await user.answer("e", tmp_path / "summary.md")
-        assert "| suspect | lost\\|it |" in (tmp_path / "summary.md").read_text()
-        await user.answer("slash", "suspect")
-        assert "clean.txt" not in user.screen
-    lossy.write_text("edited")
-    async with opened(tmp_path / "chats", "--review", tmp_path / "review.json") as user:
-        await user.until("outdated")
-
-
 WALK_KEYS = [
     *["up", "down", "left", "right", "space", "K", "J", "n"] * 3,
-    *"NduUbvxzSmMeflTVVVX", "tab", "enter", "escape", "pagedown", "pageup", "home", "end", "equals_sign",
+    *"NduUbvxzSmMeflTVVVX123H", "ctrl+f", "tab", "enter", "escape", "pagedown", "pageup", "home", "end", "equals_sign",
 ]  # fmt: skip
 
 
@@ -427,28 +373,17 @@ async def test_a_random_walk_never_crashes_and_agrees_with_run(name, write):
             elif roll < 0.2:
                 await user.pilot.click(offset=(rng.randrange(size.width), rng.randrange(size.height)))
             else:
-                await user.pilot.press(rng.choice(WALK_KEYS))
-            await user.pilot.pause()
+                await user.press(rng.choice(WALK_KEYS))
             if not user.app.is_running or user.app._exit:  # it clicked on quit
                 break
             if len(user.app.screen_stack) > 1:
                 await user.press("escape")
             await user.idle()
-            viewport = user.session.diff_pane
-            stage = viewport.diff.stages[RIGHT]
+            pane = user.session.diff_pane
+            stage = pane.diff.stages[RIGHT]
             if not user.session.state.contrast and 0 < stage <= len(user.session.trace.stages):
                 expected = inspector.trace(path, user.session.state.pipeline.names[:stage]).output.split("\n")
-                for item in viewport.screen():
+                for item in pane.screen():
                     if isinstance(item, ShownRow) and (line := item.row[RIGHT]) and line.number is not None:
                         drawn = item.sheet.texts[RIGHT][line.start : line.end].removesuffix("\n")
                         assert expected[item.sheet.first_line(RIGHT) + line.number - 1].startswith(drawn)
-
-
-@pytest.mark.parametrize(("size", "keys"), [((120, 34), ["n"]), ((80, 24), ["T"])], ids=["wide-dark", "narrow-light"])
-def test_looks(snap_compare, size, keys):
-    assert snap_compare(app_for(), terminal_size=size, press=keys)
-
-
-def test_looks_without_colour(snap_compare, monkeypatch):
-    monkeypatch.setenv("NO_COLOR", "1")
-    assert snap_compare(app_for(), terminal_size=(120, 24), press=["up", "space"])

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from inspector.samples import sample_path
+from inspector.samples import DEFAULT, sample_path
 from support.checks import is_gone
 from support.terminal import Terminal
 
@@ -21,7 +21,7 @@ def assert_restored(terminal):
 @pytest.mark.parametrize(("size", "env"), [((20, 5), {}), ((80, 24), {"LANG": "C", "LC_ALL": "C", "NO_COLOR": "1"})])
 def test_cramped_terminals(size, env):
     with Terminal(INSPECTOR, size, env=env) as terminal:
-        terminal.wait_for("notes.md")
+        terminal.wait_for(DEFAULT[:8])
         terminal.send("nn q")
         assert_restored(terminal)
 
@@ -53,6 +53,6 @@ def test_no_process_outlives_any_exit(ending, write, tmp_path):
 
 def test_what_the_users_code_prints_never_reaches_the_terminal(write):
     code = "import os\ndef f(text):\n    print('chatter'); os.write(2, b'clatter')\n    return 'finished'\n"
-    with Terminal([*INSPECTOR, sample_path("slack.json"), "--load", write("noisy.py", code), "-t", "f"]) as terminal:
+    with Terminal([*INSPECTOR, write("a.txt", "123"), "--load", write("noisy.py", code), "-t", "f"]) as terminal:
         terminal.wait_for("finished")
         assert b"chatter" not in terminal.seen and b"clatter" not in terminal.seen

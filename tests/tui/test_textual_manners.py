@@ -73,7 +73,7 @@ async def test_the_text_of_a_box_can_be_copied():
 
 @synchronous
 async def test_diff_colours_follow_the_theme():
-    async with opened() as user:
+    async with opened(sample_path("notes.md"), "--preset", "text") as user:
         seen = set()
         for theme in ("textual-dark", "gruvbox", "solarized-light"):
             user.app.theme = theme
@@ -89,10 +89,10 @@ async def test_diff_colours_follow_the_theme():
 
 @synchronous
 async def test_the_footer_keeps_help_in_view_and_follows_the_moment():
-    async with opened(size=(60, 24)) as user:
+    async with opened(sample_path("notes.md"), "--preset", "text", size=(60, 24)) as user:
         await user.until("? help")
-        await user.press("n")
-        await user.until("its stage")
+        await user.press("3")
+        await user.until("choose a mode")
         assert "? help" in user.screen
 
 

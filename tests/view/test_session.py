@@ -10,10 +10,10 @@ from inspector.core.sources.opening import open_path
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
 from inspector.view.review import launch
-from inspector.view.session import panel
-from inspector.view.session.commands import perform
+from inspector.view.session import commands, dock_pages, panel
 from inspector.view.session.session import Session
 from inspector.view.session.watch import Watcher
+from inspector.view.text.glyphs import clipped
 
 
 def session_of(data):
@@ -22,12 +22,12 @@ def session_of(data):
 
 def test_reading_a_session_changes_nothing():
     session = session_of(b" a \r\n" * 50)
-    perform(session, "select_above")
+    commands.select(session, 3)
     before = copy.copy(vars(session))
     for name, member in vars(Session).items():
         if isinstance(member, property):
             getattr(session, name)
-    for read in (panel.step_lines, panel.status_line, panel.trouble, panel.detail_lines, panel.diff_title):
+    for read in (panel.step_lines, panel.status_line, dock_pages.why_page, dock_pages.finding_links):
         read(session)
     assert all(vars(session)[name] is value for name, value in before.items()) and len(vars(session)) == len(before)
     assert session.diff_pane.diff.stages == (0, 4)
@@ -35,21 +35,21 @@ def test_reading_a_session_changes_nothing():
 
 def test_a_refused_command_changes_nothing():
     session = session_of(b"a")
-    perform(session, "select", 1)
+    commands.select(session, 1)
     before = session.state
     with pytest.raises(InspectorError, match="only be first"):
-        perform(session, "move_up")
+        commands.move_step(session, 1, 0)
     assert session.state is before
 
 
 def test_lines_that_end_in_cr_get_room_for_their_numbers():
-    assert session_of(b"line\r" * 300).geometry.digits == 3
+    assert session_of(b"line\r" * 300).diff_pane.geometry.digits == (1, 3)
 
 
 def test_making_drawers_tiny_and_large_again_keeps_the_other_sizes(write):
     session = Session(open_path(write("a.py", "word " * 400)), Request(mining=MineOptions()), post=lambda run: run())
-    for command in ["smaller"] * 11 + ["larger"] * 11:
-        perform(session, command)
+    for direction in [-1] * 11 + [1] * 11:
+        commands.resize_drawers(session, direction)
     assert session.state.sizes == (800, 100, 50)
 
 
@@ -65,10 +65,14 @@ def test_reloading_a_zip_reloads_its_other_items_and_protects_it(tmp_path):
     session = Session(container.open("1.txt"), Request(), lambda run: run(), container)
     pack("new")
     Watcher(session).reload()
-    perform(session, "step_item", 1)
+    commands.step_item(session, 1)
     assert session.state.source.data == b"new"
 
 
 def test_a_folders_search_gives_each_place_once(write, tmp_path):
     write("a.json", json.dumps([{"role": "user", "content": "one\ntwo"}, {"role": "assistant", "content": "yes"}]))
     assert len(launch.in_folder(tmp_path, Request(), r"one\ntwo").matches) == 1
+
+
+def test_text_is_clipped_by_cells():
+    assert clipped("日本語のテキストです。", 10) == "日本語の …" and clipped("日本語", 6) == "日本語"

@@ -76,7 +76,7 @@ class RescueFolder:
         }
 
     def _digest_of(self, name: str) -> str | None:
-        """Hash a file of the folder. Give None for one that must stay: a link, or one that was made read-only."""
+        """Hash a file of the folder. Give None for a link, a read-only file, or one that is missing or special."""
         path = self.path / name
         if path.is_symlink() or not path.is_file() or not path.stat().st_mode & 0o222:
             return None

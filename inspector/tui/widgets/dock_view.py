@@ -109,10 +109,12 @@ class DockView(Vertical):
         yield from (self._tabs, self._text, self.links)
 
     def add_scratchpad(self) -> None:
+        """Add the scratchpad's page, and give it the keys at once."""
         from inspector.tui.widgets.scratchpad import Scratchpad  # its Input is slow to import
 
         self.scratchpad = Scratchpad(self._session)
         self.mount(self.scratchpad)
+        self.screen.set_focus(self.scratchpad.input)
 
     def remove_scratchpad(self) -> None:
         if self.scratchpad is not None:

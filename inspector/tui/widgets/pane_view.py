@@ -122,10 +122,11 @@ class PaneView(ScrollView, can_focus=True, inherit_bindings=False):
 
 
 class MainArea(Vertical):
-    """The conversation, the diff or the drawers, under their tabs."""
+    """The conversation, the diff or the drawers, under their tabs. `open_view` is what a click on a tab calls."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, open_view: Callable[[View], None]) -> None:
         super().__init__()
+        self._open_view = open_view
         self._session = session
         self._tabs = Bar()
         self.pane_view = PaneView(session)
@@ -137,9 +138,6 @@ class MainArea(Vertical):
     def draw(self, width: int, palette: Palette) -> None:
         session = self._session
         self.pane_view.draw(palette)
-        tabs = [
-            BarLink(view.value, partial(commands.show_view, session, view), view is session.view)
-            for view in session.views
-        ]
+        tabs = [BarLink(view.value, partial(self._open_view, view), view is session.view) for view in session.views]
         mode = "hex: " if session.state.hex and session.view is View.DIFF else ""
         self._tabs.draw(tabs, mode + session.pane.title(Bar.room_beside(tabs, width) - len(mode)), width, palette)

@@ -1,7 +1,6 @@
 """A box to type a source into, with every stage's output beneath it."""
 
 from textual import events
-from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input
@@ -19,6 +18,9 @@ _START = r"  caf\xe9 \r\n\r\n\r\n\r\nnext\0"
 class _EscapedInput(Input):
     """A one-line box in which escapes stand for line breaks and other controls."""
 
+    def on_mount(self) -> None:
+        self.select_all()  # not on getting the focus, which may come after a key that was typed ahead
+
     def _on_paste(self, event: events.Paste) -> None:
         """Write a paste's line breaks as escapes, since a plain Input keeps only its first line."""
         event.prevent_default().stop()
@@ -30,17 +32,10 @@ class Scratchpad(Vertical):
     """The dock's page for typing. Each key makes a new source for the session."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
         self._session = session
-        self.input = _EscapedInput(_START, compact=True)
+        self.input = _EscapedInput(_START, compact=True, select_on_focus=False)
         self._outputs = FixedText()
-
-    def compose(self) -> ComposeResult:
-        yield self.input
-        yield self._outputs
-
-    def on_mount(self) -> None:
-        self.input.focus()
+        super().__init__(self.input, self._outputs)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         session, source = self._session, Source("scratchpad", unescape(event.value))

@@ -25,7 +25,8 @@ from inspector.view.text.wording import StyledText
 _PREFIX = 5  # the pointer, the bullet, the number and a space
 _BULLET_COLUMNS = 3
 _ROOM_FOR_BOTH_COUNTS = 42
-_ROOM_FOR_A_STATUS = 19
+_ROOM_FOR_A_STATUS = 18
+_USUAL_WIDTH = 36
 _FLAG_ROWS = 2
 _FIXED_ROWS = 3 + _FLAG_ROWS  # the bar, the selected step's full name and the sanitizer's title
 
@@ -150,7 +151,8 @@ class SidePanel(Vertical):
         if self.shows_drawer:
             return most, self.app.size.height
         longest = max((cell_len(line.short_name) for line in lines if not line.fixed), default=0)
-        width = min(_PREFIX + max(longest, 20) + _ROOM_FOR_A_STATUS, max(screen_width * 36 // 100, 36), most)
+        share = max(screen_width * 40 // 100, _USUAL_WIDTH, *(cell_len(line.name) + 1 for line in lines))
+        width = min(_PREFIX + max(longest, 20) + _ROOM_FOR_A_STATUS, share, most)
         return width, len(lines) + sum(bool(line.heading) for line in lines) + _FIXED_ROWS
 
     def _show_drawer(self, is_shown: bool) -> None:

@@ -86,7 +86,8 @@ class DiffPane:
         if cell_len(title) <= room:
             return title
         since, until = (stage_title(trace, stage, brief=True) for stage in self.diff.stages)
-        return clipped(f"{caveat}{since} → {until}", room)
+        title = f"{caveat}{since} → {until}"
+        return clipped(title if cell_len(title) <= room else title.replace("stage ", ""), room)
 
     @property
     def story(self) -> Story | None:

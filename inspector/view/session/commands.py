@@ -153,7 +153,9 @@ def _in_the_diff(run: Callable[[Session], object]) -> Callable[[Session], None]:
 def _switch_hex(session: Session) -> None:
     session.change(hex=not session.state.hex)
     if session.state.hex and session.diff_pane.diff.stages.since != RAW:
-        session.tell("hex shows the raw side: press b to diff against the raw bytes")
+        is_transform = session.state.step.kind is StepKind.TRANSFORM
+        cure = "press b to diff against them" if is_transform else "select a transform to see them"
+        session.tell(f"hex shows only the raw bytes: {cure}")
 
 
 def scroll_screen(session: Session, direction: int) -> None:
@@ -221,7 +223,7 @@ def follow_link(session: Session, link: PlaceLink, number: int = 0) -> None:
 
 
 def show_dock_tab(session: Session, tab: DockTab) -> None:
-    """Open a tab of the dock. Asking for the findings again adds the notes, and Explain follows the selection."""
+    """Open a tab of the dock. If Findings is open already, add its notes. Reset Explain to the selected step."""
     session.dock.with_notes = tab is DockTab.FINDINGS and session.dock_tab is DockTab.FINDINGS
     session.dock.explained = None
     session.open_dock_tab(tab)

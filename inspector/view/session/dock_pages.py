@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from inspector.core.finding_kinds import SEVERITIES
-from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.system.errors import InspectorError, NotIngested, StageError, Undecodable
 from inspector.core.trace import RAW
 from inspector.view.pane import View
 from inspector.view.session.dock import DockTab
@@ -74,7 +74,8 @@ def problems(session: Session) -> list[ListedProblem]:
         if finding.is_worth_a_look
     ]
     failure = _failure(session) or session.tracer.stopped
-    if failure and not any(problem.severity == "error" for problem in found):  # or a finding tells of it
+    has_its_finding = session.ready and isinstance(session.trace.error, NotIngested | Undecodable)
+    if failure and not (has_its_finding and any(problem.severity == "error" for problem in found)):
         found.append(_problem("error", failure))
     return sorted([*_adapter_problems(session), *found], key=lambda problem: SEVERITIES.index(problem.severity))
 
@@ -99,7 +100,7 @@ def finding_links(session: Session) -> list[PlaceLink]:
 
 def ledger_links(session: Session, width: int) -> list[PlaceLink]:
     """Lay out the ledger as a table of `width` cells, under its balance. Each row leads to its places."""
-    ledger = session.ledger
+    ledger = session.ledger or session.tracer.stopped
     if ledger is None or isinstance(ledger, InspectorError):
         return [_row(str(ledger), "error") if ledger else _row("Counting…")]
     heading, *rows = ledger_table(ledger, width)
@@ -176,9 +177,7 @@ def _about_the_step(session: Session) -> list[StyledText]:
         lines.append(StyledText(f"Drawers of {sizes_line(mine)}.", "strong"))
     lines.append(StyledText(printable(step.transform.description.does)))
     if step.transform.origin:
-        loaded = (
-            f"Loaded from {step.transform.origin}. What it changed is worked out by comparing its input and output."
-        )
+        loaded = f"Loaded from {step.transform.origin}. Its changes are worked out from its input and output."
         lines.append(StyledText(printable(loaded), "warning"))
     if step.enabled and step.stage in session.tracer.order_hints:
         lines.append(StyledText(_ORDER_MATTERS, "dim"))

@@ -255,7 +255,7 @@ class Session:
             pipeline = self.request.pipeline_for(source)
             state = replace(state, fold=State.start(source, pipeline).fold)
         self._diffing.forget_places()
-        self.chat = None
+        self.chat, self.drawers_pane = None, DrawersPane()
         self.set(
             replace(state.use(pipeline) if pipeline else state, source=source, off_conversation=False, last_edit="")
         )
@@ -277,7 +277,7 @@ class Session:
         self.open(source)
 
     def go_to(self, place: Place, stage: int = RAW) -> None:
-        """Show a place, in a diff that includes the work of `stage`."""
+        """Show a place in the conversation or the diff. If that would leave out the work of `stage`, select it."""
         state = replace(self.state, contrast=None, as_drawers=False)
         stage = stage if stage < len(self.trace.all_stages) else RAW  # it may be of a pipeline since edited
         in_diff = stage == RAW or self.trace.all_stages[stage] in self.trace.between(state.stages)
