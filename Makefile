@@ -8,7 +8,7 @@ run: $(VENV)/.run
 	@$(BIN)/inspector $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # The cheapest tests of each layer, with no browser and no mine.
 QUICK = tests/project/test_architecture.py \

@@ -1,3 +1,4 @@
+import gc
 import os
 import pkgutil
 import runpy
@@ -23,6 +24,19 @@ runpy.run_path(str(STARTUP / "sitecustomize.py"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
 
 pytest.register_assert_rewrite("support.checks", "support.driving")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Use one worker more than there are cores, since many tests wait for a screen, a browser or a process."""
+    return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish():
+    """Collect garbage as seldom as the program does, since walking all that the tests import is slow."""
+    gc.freeze()
+    gc.set_threshold(50_000, 50)
+
 
 RUN_INSPECTOR = "import runpy; runpy.run_module('inspector', run_name='__main__')"
 

@@ -94,6 +94,7 @@ def _items(session: Session, wanted: str) -> dict[str, Any]:
 def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
     """Describe the whole widget. Every piece of HTML in it is escaped already."""
     state, items, steps = session.state, _items(session, extras.item_filter), panel.step_lines(session)
+    selected = steps[state.selected]
     title, rows = _title_and_rows(session)
     sanitizer_title, flags = panel.sanitizer_lines(session)
     in_diff, in_conversation = session.view is View.DIFF, session.view is View.CONVERSATION
@@ -104,7 +105,7 @@ def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
             "mine": mine_line,
             "item-count": markup.text(items["count"]),
             "match-count": markup.text(_match_count(extras)),
-            "full-name": markup.text(steps[state.selected].name),
+            "full-name": markup.text(selected.name if selected.name != selected.short_name else ""),
             "sanitizer": markup.paragraphs([StyledText(sanitizer_title, "strong"), *flags]),
             "head": title,
             "rows": rows,

@@ -10,6 +10,7 @@
 On a narrow screen the dock takes the whole width, if the side panel has room to spare.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -24,10 +25,10 @@ from inspector.core.sources.source import Item, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import Place
 from inspector.tui.base_screen import Actions, BaseScreen
-from inspector.tui.widgets.base import BarLink, Choice, FixedText
+from inspector.tui.widgets.base import Bar, BarLink, Choice, FixedText
 from inspector.tui.widgets.dock_view import DockView
 from inspector.tui.widgets.pane_view import MainArea
-from inspector.tui.widgets.side_panel import SidePanel
+from inspector.tui.widgets.side_panel import SidePanel, side_width
 from inspector.view.learn.lessons import LESSONS
 from inspector.view.pane import View
 from inspector.view.session import commands, dock_pages, panel
@@ -48,6 +49,7 @@ _POLL_SECONDS = 0.5
 _CAVEAT_SECONDS = 0.5  # after the first screen
 _WIDE = 110  # from this many columns on, the dock has room enough beside the side panel
 _LEAST_MAIN_ROWS = 15  # the pane's, and its tabs
+_SCROLL_BAR = 1
 _LEAST_OF_A_NAME = 12
 _BUTTONS = {"+add": "add", "×": "remove", "↑": "move_up", "↓": "move_down", "undo": "undo", "redo": "redo"}
 _FIRST_KEYS = (
@@ -105,8 +107,11 @@ class InspectorScreen(BaseScreen):
     ) -> None:
         super().__init__(actions)
         source = launch.source or Source("(press i to choose an item)", b"")
-        # The first rows are laid out at once. The true size is not known yet, so one row will do.
-        session = Session(source, launch.request, self.post_change, launch.container, (self.app.size.width, 1))
+        # The first rows are laid out at once, so the right width now spares laying them out twice.
+        width = self.app.size.width
+        size = width - side_width(launch.request.pipeline_for(source), width) - _SCROLL_BAR, 1
+        self._is_drawn = threading.Event()
+        session = Session(source, launch.request, self.post_change, launch.container, size, self._is_drawn)
         session.item_id = launch.item or source.item
         session.stored_drawers, session.judgement = launch.stored_drawers, launch.judgement
         if launch.opens_on_drawers or (reviewer and not reviewer.as_conversation):
@@ -139,13 +144,14 @@ class InspectorScreen(BaseScreen):
         yield self.foot
 
     def begin(self) -> None:
+        self.call_after_refresh(self._is_drawn.set)
         self.set_interval(_POLL_SECONDS, self._poll)
         if self._first_lesson is not None:
             self.start_lesson(self._first_lesson)
         if self._launch.subject:
             self.session.verify(self._launch.subject)
         if not self.reviewer:
-            self.set_timer(_CAVEAT_SECONDS, lambda: self.tell_caveats({self.session.trace.mode}))
+            self.set_timer(_CAVEAT_SECONDS, partial(self.attempt, lambda: self.tell_caveats({self.session.trace.mode})))
         if not self._launch.source:
             self.pick_item()
 
@@ -160,6 +166,11 @@ class InspectorScreen(BaseScreen):
         if self.watcher.poll():
             self.redraw()
 
+    def on_descendant_focus(self) -> None:
+        """Light up the bar of the panel that has the focus. Textual does not restyle children for `:focus-within`."""
+        for one in (self.side_panel, self.main_area, self.dock_view):
+            one.query_one(Bar).set_class(one.has_focus_within, "focused")
+
     def get_selected_text(self) -> str | None:
         return super().get_selected_text() or self.session.pane.selected_text
 
@@ -167,12 +178,12 @@ class InspectorScreen(BaseScreen):
 
     def _arranged(self, width: int, height: int) -> _Arrangement:
         if self.maximised is not None:
-            side_width = width if self.maximised is self.side_panel else 0
-            return _Arrangement(side_width, height if self.maximised is self.dock_view else 0, False, self.maximised)
-        side_width, side_height = (0, 0) if self.is_side_hidden else self.side_panel.wanted_size(width)
+            columns = width if self.maximised is self.side_panel else 0
+            return _Arrangement(columns, height if self.maximised is self.dock_view else 0, False, self.maximised)
+        columns, rows = (0, 0) if self.is_side_hidden else self.side_panel.wanted_size(width)
         dock_height = _dock_height(height + self.notice_rows - 1, self.session.dock_tab) - self.notice_rows + 1
-        has_room = side_height <= height - dock_height or self.session.dock.activity is not None
-        return _Arrangement(side_width, max(dock_height, 0), bool(side_width) and width < _WIDE and has_room)
+        has_room = rows <= height - dock_height or self.session.dock.activity is not None
+        return _Arrangement(columns, max(dock_height, 0), bool(columns) and width < _WIDE and has_room)
 
     def _arrange(self, wanted: _Arrangement) -> None:
         self._arrangement, grid = wanted, self._body.styles
@@ -225,11 +236,12 @@ class InspectorScreen(BaseScreen):
         if self.is_side_hidden:
             labels["hide_side"] = "side panel"
         if session.can_repair and not self.reviewer:
-            labels["repair"] = "apply repair"
+            labels["repair"] = "try repair"
         if self.lesson is not None:
             labels |= {"hint": "hint", "next_item": "next lesson"}
         elif self.shows_what_is_reviewed:
-            labels |= {"fine": "fine", "suspect": "suspect", "next_item": "next", "escape": "back"}
+            escape = "back" if session.dock_tab in (session.usual_dock_tab, DockTab.WHY) else "close tab"
+            labels |= {"fine": "fine", "suspect": "suspect", "next_item": "next", "escape": escape}
         elif session.container:
             labels |= {"items": "items", "next_item": "next item"}
         if session.state.contrast is Contrast.ADAPTER:

@@ -383,7 +383,7 @@ class ReviewScreen(BaseScreen):
         if work.review:
             keep_and_ask_for_note()
         else:
-            asking.ask_path("Name the review file that will hold your marks", "review.json", name_file)
+            asking.ask_path("First name the file for your marks; any note comes next", "review.json", name_file)
 
     def unmark(self) -> None:
         """Clear the selected source's mark. If it has none, offer to clear those of its drawers."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import os
 from contextlib import asynccontextmanager
 from unittest.mock import patch
 
@@ -96,7 +95,7 @@ class User:
 
     async def until(self, wanted):
         """Wait for some text to appear, or for a function to return true."""
-        for _ in range(int(os.environ.get("PATIENCE", "3000"))):
+        for _ in range(3000):
             await self.pilot.pause(0)
             if wanted() if callable(wanted) else wanted in self.screen:
                 return

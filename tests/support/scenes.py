@@ -23,7 +23,7 @@ OF_ONE_SOURCE = {
     "explanation": Scene("notes.md --preset text", "up e"),
     "notice": Scene("notes.md", "A"),
     "scratchpad": Scene("notes.md --preset text", "t ?scratchpad"),
-    "failed-stage": Scene("notes.md --load broken.py -t utf8_replace_invalid,broken", "?KeyError"),
+    "failed-stage": Scene("notes.md --load broken.py -t utf8_replace_invalid,broken", "?must_return"),
     "adapter": Scene("notes.md --adapter notes_adapter.py", "?differs"),
     "chat": Scene(CHAT),
     "chat-findings": Scene(CHAT, "f"),
@@ -44,7 +44,8 @@ def furnish(folder):
     """Put the files that the scenes open into a folder."""
     shutil.copytree(sample_path("notes.md").parent, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__*"))
     shutil.copy(Path(__file__).parents[2] / "docs/examples/notes_adapter.py", folder)
-    Path(folder, "broken.py").write_text("def broken(text):\n    return {}['key']\n")
+    # An error that is raised would show its traceback, and so this folder's path.
+    Path(folder, "broken.py").write_text("def broken(text):\n    return None\n")
 
 
 async def settle(user):

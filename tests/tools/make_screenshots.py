@@ -24,7 +24,7 @@ SCENES = {
     "why": (Scene("notes/claude-code.jsonl", "slash F A T A L enter ?removed_by"), (150, 38)),
     "verify": (Scene(f"notes/notes.md --adapter {ROOT}/docs/examples/notes_adapter.py", "?adding"), (124, 38)),
     "lesson": (Scene("learn", "T" + " right_square_bracket" * 5), (80, 24)),
-    "review": (Scene("notes", f"?{len(SAMPLES)}_sources"), (124, 22)),
+    "review": (Scene("notes", "?sources_checked"), (124, 22)),
 }
 JOURNEY = [("", 2), ("up", 0.7), ("up", 1), ("space", 2.5), ("space", 2), ("shift+up", 3.5), ("u", 1.5)]
 """The keys of the README's journey, one frame for each, and how many seconds that frame is shown."""

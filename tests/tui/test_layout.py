@@ -36,10 +36,14 @@ async def test_each_state_keeps_room_for_the_text_and_looks_as_it_did(name, snap
             assert "Findings" in user.screen
             assert name == "side-hidden" or "Sanitizer, on stage" in user.screen
         for size, theme in ((SMALL, "dark"), (SMALL, "light"), (LARGE, "light"), (LARGE, "dark")):
+            if name == "help":  # a dialog keeps the colours that it opened with
+                await user.press("escape")
             user.app.theme = f"textual-{theme}"
             if size != user.app.size:
                 await user.pilot.resize_terminal(*size)
             await settle(user)
+            if name == "help":
+                await user.press("question_mark")
             pictures[f"{size[0]}x{size[1]}-{theme}"] = user.app.export_screenshot(title=name, simplify=True)
     for variant, picture in pictures.items():
         picture = re.sub(r"@font-face \{.*?\}|(?<=terminal)-\d+", "", picture, flags=re.DOTALL)
@@ -110,6 +114,16 @@ async def test_tabs_take_clicks_and_panels_can_be_hidden_or_take_the_screen():
         assert "Conversation" not in user.screen and "format_transcript" in user.screen
         await user.press("f")
         assert "Conversation" in user.screen and "speech_dropped" in user.screen
+
+
+@synchronous
+async def test_the_panel_that_has_the_focus_is_lit():
+    async with opened("notes.md", size=SMALL) as user:
+        bars = ("undo", "Drawers", "Ledger")
+        for lit in bars:
+            colours = {bar: user.style_at(bar).bgcolor for bar in bars}
+            assert colours.pop(lit) not in colours.values()
+            await user.press("tab")
 
 
 @synchronous

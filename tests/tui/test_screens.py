@@ -327,7 +327,9 @@ async def test_a_list_with_no_room_can_be_paged(opener):
             await user.pilot.resize_terminal(*size)
             await user.press("down", "pageup", "pagedown")
         await user.pilot.resize_terminal(120, 40)
-        await user.press(*["l"] * (opener == "l"), "pagedown")  # the dock lost the keys while it was hidden
+        if opener == "l":  # the dock lost the keys while it was hidden
+            await user.press("l")
+        await user.press("pagedown")
         assert user.app.screen.query("OptionList").last().highlighted
 
 

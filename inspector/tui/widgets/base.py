@@ -113,6 +113,9 @@ class TextBox(VerticalScroll):
         self.scroll_y = self.scroll_target_y = 0
 
 
+_LEAST_OF_A_REMARK = 10  # cells; a shorter stub would say nothing
+
+
 class BarLink(NamedTuple):
     """A word of a `Bar`, and what a click on it does."""
 
@@ -142,7 +145,8 @@ class Bar(FixedText):
             parts.append(StyledText(f" {link.label}{gap}", "tab" if link.is_open else "plain"))
             end += cell_len(parts[-1].text)
             self._links.append((end, link))
-        remark = clipped(remark, max(width - end - 2, 0))
+        room = max(width - end - 2, 0)
+        remark = clipped(remark, room) if room >= min(cell_len(remark), _LEAST_OF_A_REMARK) else ""
         self.show(palette.line(*parts, StyledText(" " * (width - end - cell_len(remark) - 1) + remark, "dim")))
 
     def on_click(self, event: events.Click) -> None:

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets.option_list import Option
 
+from inspector.core.runs.pipeline import Pipeline
 from inspector.tui.palette import Palette
 from inspector.tui.widgets.base import Bar, BarLink, ChangeWanted, FixedText, SafeOptionList, TextBox
 from inspector.view.drawers_pane import drawer_lines
@@ -29,6 +30,14 @@ _ROOM_FOR_A_STATUS = 18
 _USUAL_WIDTH = 36
 _FLAG_ROWS = 2
 _FIXED_ROWS = 3 + _FLAG_ROWS  # the bar, the selected step's full name and the sanitizer's title
+
+
+def side_width(pipeline: Pipeline, screen_width: int) -> int:
+    """Give the side panel's columns: enough for its names and counts, as long as the main area keeps half."""
+    transforms = [step.transform for step in pipeline.steps]
+    longest = max((cell_len(one.name) - len(one.family or "") for one in transforms), default=0)
+    share = max(screen_width * 40 // 100, _USUAL_WIDTH, *(cell_len(one.name) + 1 for one in transforms))
+    return min(_PREFIX + max(longest, 20) + _ROOM_FOR_A_STATUS, share, screen_width // 2 - 1)
 
 
 def _name_and_status(line: StepLine, width: int) -> tuple[str, str]:
@@ -147,13 +156,11 @@ class SidePanel(Vertical):
 
     def wanted_size(self, screen_width: int) -> tuple[int, int]:
         """Give the columns and rows that would show all of it. The main area always keeps half of the screen."""
-        lines, most = step_lines(self._session), screen_width // 2 - 1
         if self.shows_drawer:
-            return most, self.app.size.height
-        longest = max((cell_len(line.short_name) for line in lines if not line.fixed), default=0)
-        share = max(screen_width * 40 // 100, _USUAL_WIDTH, *(cell_len(line.name) + 1 for line in lines))
-        width = min(_PREFIX + max(longest, 20) + _ROOM_FOR_A_STATUS, share, most)
-        return width, len(lines) + sum(bool(line.heading) for line in lines) + _FIXED_ROWS
+            return screen_width // 2 - 1, self.app.size.height
+        state = self._session.state
+        families = {step.transform.family for step in state.steps} - {None}
+        return side_width(state.pipeline, screen_width), len(state.steps) + len(families) + _FIXED_ROWS
 
     def _show_drawer(self, is_shown: bool) -> None:
         self.shows_drawer = is_shown

@@ -374,7 +374,7 @@ COMPARE = (
     ),
 )
 ADAPTER = (
-    Command("repair", "A", "Apply the suggested repair", _repair),
+    Command("repair", "A", "Try the suggested repair in the side panel; your file stays as it is", _repair),
     Command(
         "adapter",
         "D",

@@ -129,9 +129,10 @@ def verdict_page(session: Session) -> list[StyledText]:
             return [StyledText(f"violation in {share}, though not in this one", "error")]
         names = printable(", ".join(session.state.pipeline.names))
         return [StyledText("The pipeline in the panel conforms. Declare it in the adapter:", "good"), StyledText(names)]
-    headline, *rest = map(printable, found.explanation(declaration=False))
-    declaration = [StyledText(printable(line), "dim") for line in found.explanation()[1 + len(rest) :]]
-    lines = [StyledText(headline, "good" if found.conforms else "error"), *map(StyledText, rest), *declaration]
+    headline, *rest = found.lines()
+    rest.sort(key=lambda line: line.severity in ("warning", "note"))  # the repair matters more, and room is short
+    lines = [StyledText(printable(headline.text), "good" if found.conforms else "error")]
+    lines += (StyledText(printable(line.text)) for line in rest)
     return [*lines, *_error_lines(compared)] if isinstance(compared, InspectorError) and not found.error else lines
 
 

@@ -4,6 +4,7 @@ Front ends change it through `commands`, and draw whatever it then holds. Readin
 each result from the background, brings what is in view up to date before it returns.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -60,6 +61,7 @@ class Session:
     """A source that is open in the TUI or the widget.
 
     `post` is called from background threads, and must run the function that it is given in the front end's own thread.
+    Background work waits for `may_start`, if that is given.
     """
 
     def __init__(
@@ -69,12 +71,13 @@ class Session:
         post: Post,
         container: Container | None = None,
         size: tuple[int, int] = (80, 20),
+        may_start: threading.Event | None = None,
     ) -> None:
         self.request = request
         self.item_list = ItemList(container) if container else None
         self.item_id = source.item
         self.state = State.start(source, request.pipeline_for(source))
-        self.background = Background(lambda finish: post(partial(self._after, finish)))
+        self.background = Background(lambda finish: post(partial(self._after, finish)), may_start)
         self.tracer = Tracer(source, self.state.pipeline, self.background)
         self.contrasts = Contrasts(self.background, self.tracer)
         self.adapter_check: AdapterCheck | None = None

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Post = Callable[[Callable[[], None]], object]
 """A function that runs another on the front end's own thread, and then redraws."""
 
+_LONGEST_HOLD_SECONDS = 1
 _SETTLE_SECONDS = 0.05  # a run of key presses starts one job, not one each
 
 
@@ -118,7 +119,8 @@ class RunningJob:
 class Background:
     """The jobs that are running for one front end. Their results are delivered on its own thread."""
 
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: Post, may_start: threading.Event | None = None) -> None:
+        self._may_start = may_start  # jobs wait for this, so that they do not hold up the first screen
         self._post = post
         self._running: dict[Job, RunningJob] = {}
 
@@ -180,6 +182,8 @@ class Background:
                 done(result)
 
         def attempt() -> Any:
+            if self._may_start:
+                self._may_start.wait(_LONGEST_HOLD_SECONDS)
             running.cancelled.wait(_SETTLE_SECONDS)
             if after:
                 self._wait_for(after, running)

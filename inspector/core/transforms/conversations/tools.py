@@ -81,7 +81,7 @@ def _truncate(text: str, record: Record) -> Iterator[Edit]:
             *example_tool_use("Bash", {"command": "make"}, "\n".join(f"line {n}" for n in range(1, 43))),
         ),
         "Shorter output, and all that people say. `conversations_synthesized_marker` later writes a note at the "
-        "cut, such as `[2 lines omitted]`.",
+        "cut, such as `... [2 lines omitted] ...`.",
         "It is described as keeping head and tail, but only Bash keeps a tail. The cap is called bytes and "
         "counts characters.",
     ),
