@@ -118,7 +118,8 @@ class DrawersPane:
         self.scroll_to_row(round(fraction * self._last_top))
 
     def move(self, rows: int = 0, characters: int = 0) -> None:
-        if self.cursor is None:
+        if self.cursor is None:  # the list is still on its way
+            self._wanted = max(self._wanted + rows, 0)
             return
         is_in_view = self._top - len(self._open_lines) <= self.cursor < self._top + self.height
         self._open(self.cursor + rows if is_in_view else self._at(self._top)[0])

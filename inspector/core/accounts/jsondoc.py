@@ -91,7 +91,7 @@ class Node:
 
 
 def parse(text: str, offset: int = 0) -> Any:
-    """Parse JSON, or return INVALID. JSON that is too much for Python's parser raises what it would cause in a mine."""
+    """Parse JSON, or return INVALID. Nesting that is too deep raises Crash, and a number that is too long NotIngested."""
     try:
         return json.loads(text)
     except json.JSONDecodeError:

@@ -81,7 +81,7 @@ def _slice_pieces(pieces: Pieces, first: int, stop: int) -> Pieces:
 
 
 def chat_drawers(text: str, sizes: Sizes, *, by_exchange: bool = False) -> list[Pieces]:
-    """Cut a transcript into drawers. Set `by_exchange` for a part of a text that has enough quoted lines in all."""
+    """Cut a transcript into drawers. Set `by_exchange` if `text` is a part of a transcript that is cut by exchange."""
     drawers: list[Pieces] = []
     last_length = 0
     for pieces, joiner in _units(text, by_exchange):

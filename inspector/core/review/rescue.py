@@ -114,7 +114,7 @@ def _is_chat_in(source: Source, encoding: str) -> bool:
 
 
 def _broken_lines(source: Source) -> list[int]:
-    """Number the lines of a chat of one record to a line that start as a record and cannot be parsed."""
+    """Give the line numbers of the records that cannot be parsed, in a chat that has one record to a line."""
     if not source.needs_adapter and not (source.chat and source.chat.by_line):
         return []
     text = source.data.decode(*source.codec).removeprefix("\ufeff")
