@@ -26,12 +26,6 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.enviro
 pytest.register_assert_rewrite("support.checks", "support.driving")
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """Use one worker more than there are cores, since many tests wait for a screen, a browser or a process."""
-    return (os.cpu_count() or 1) + 1
-
-
 def pytest_collection_finish():
     """Collect garbage as seldom as the program does, since walking all that the tests import is slow."""
     gc.freeze()

@@ -11,7 +11,7 @@ from inspector.view.text.wording import StyledText
 
 
 def _block(row: Row) -> str:
-    """Write a source as a block, since a table would leave its reasons too narrow a strip. A group's block unfolds to its sources."""
+    """Write a source as a block, since a table would leave its reasons too narrow a strip. A group's block unfolds."""
     name, _, *numbers, why = cells_of(row)
     condition = condition_of(row)
     heading = markup.said(condition.badge, StyledText(f" {name}", "strong"))

@@ -95,11 +95,11 @@ class User:
 
     async def until(self, wanted):
         """Wait for some text to appear, or for a function to return true."""
-        for _ in range(3000):
+        for attempt in range(800):
             await self.pilot.pause(0)
             if wanted() if callable(wanted) else wanted in self.screen:
                 return
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(min(0.005 * (attempt + 1), 0.05))  # looking costs time that the work needs
         raise AssertionError(f"never saw {wanted!r} on:\n{self.screen}")
 
     async def idle(self):

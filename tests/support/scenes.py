@@ -51,6 +51,8 @@ def furnish(folder):
 async def settle(user):
     """Wait until nothing more is going to change on the screen."""
     screen = user.app.screen
+    for box in screen.query("Input"):
+        box.cursor_blink = False
     await user.until(lambda: not hasattr(screen, "session") or not screen.session.background.busy())
     await user.until(lambda: not hasattr(screen, "worklist") or not screen.worklist.working)
     await user.pilot.pause()

@@ -79,7 +79,8 @@ if __name__ == "__main__":
     if not CHROMIUM:
         sys.exit("screenshots need Chromium on PATH")
     with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+        os.mkdir(f"{folder}/work")  # Jupyter serves the folder above its notebook's
+        os.chdir(f"{folder}/work")
         os.mkdir("notes")
         for sample in SAMPLES:
             shutil.copy(sample_path(sample), "notes")

@@ -91,7 +91,7 @@ class Node:
 
 
 def parse(text: str, offset: int = 0) -> Any:
-    """Parse JSON, or return INVALID. Nesting that is too deep raises Crash, and a number that is too long NotIngested."""
+    """Parse JSON, or return INVALID. Too deep a nesting raises Crash, and too long a number NotIngested."""
     try:
         return json.loads(text)
     except json.JSONDecodeError:

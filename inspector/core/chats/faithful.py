@@ -82,7 +82,7 @@ def _lines_inside(outer: Node, inner: Node) -> list[Excerpt]:
 
 
 def fields(node: Node) -> list[Excerpt]:
-    """Return a tool's input or output as `key: value` lines, or as bare values if the keys say nothing. JSON that is written inside a string is opened too."""
+    """Return a tool's input or output as `key: value` lines. JSON that is written inside a string is opened too."""
     if node.holds(str) and re.match(r'\{\s*"', node.value) and type(inner := parse(node.value)) is dict:
         root = Node.root(inner, node.value, Range(0, len(node.value)))
         found = [(key, _lines_inside(node, leaf)) for key, leaf in _nested_strings(root)]
