@@ -283,3 +283,8 @@ def test_a_cut_off_export_is_stored_raw_by_a_mine(cli, cases, write):
     assert (done.returncode, done.out) == (0, text) and "raw_fallthrough" in done.err
     assert inspector.scan(path, mode="convos")[0].drawers == len(inspector.trace(path, mode="convos").drawers) == 1
     assert cli("run", path).returncode == 2
+
+
+def test_a_session_that_no_mine_reads_is_not_called_good(cli, cases):
+    listed = cli("scan", cases / "opencode-v2.db", "--all").out
+    assert "– no adapter" in listed and "✓ good" not in listed

@@ -102,7 +102,8 @@ async def test_a_large_chat_shows_its_start_and_then_its_losses(write):
     exchanges[-1] = exchanges[-1]._replace(aside="the last aside")
     async with opened(write("a.jsonl", writer.write(exchanges, rng))) as user:
         assert "w0x" in rows(user)
-        await user.until("after 13 ")
+        await user.idle()
+        assert "after 13 " in user.screen and "provisional" not in user.screen
         await user.press("X")
         assert "− the last aside" in rows(user)
 

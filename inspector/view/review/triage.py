@@ -18,6 +18,7 @@ STATUS_WIDTH = 13
 _LEAST_IN_A_GROUP = 5
 _SIGNS = {"error": "✗", "warning": "!", "note": "!", "good": "✓", "dim": "–"}  # by tone, the worst first
 _TONES = tuple(_SIGNS)
+_NO_ADAPTER = "checked as an adapter would read it: MemPalace has none for OpenCode"
 
 
 class Condition(NamedTuple):
@@ -135,6 +136,10 @@ def problems_of(entry: Entry) -> list[Condition]:
     return sorted(dict.fromkeys(found), key=lambda problem: _TONES.index(problem.tone))
 
 
+def _needs_an_adapter(entry: Entry) -> bool:
+    return entry.format == "opencode" and entry.drawers is None
+
+
 def condition_of(entry: "Row") -> Condition:
     """Return the worst problem of a source or a group, or else say that it is good, left out on purpose, or skipped."""
     if isinstance(entry, SourceGroup):
@@ -145,6 +150,8 @@ def condition_of(entry: "Row") -> Condition:
         return Condition("left out", "dim", entry.exclusion.cause)
     if entry.skipped:
         return Condition("skipped", "dim", entry.skipped)
+    if _needs_an_adapter(entry):
+        return Condition("no adapter", "dim", _NO_ADAPTER)
     return Condition("same" if entry.verdict == "same" else "good", "good")
 
 
@@ -162,8 +169,8 @@ def why_lines(entry: Entry) -> list[str]:
     lines += (finding.message for finding in entry.findings if finding.is_worth_a_look or entry.exclusion)
     if entry.error and not any(entry.error in line for line in lines):
         lines.append(entry.error)
-    if entry.format == "opencode" and entry.drawers is None:
-        lines.append("checked as an adapter would read it: MemPalace has none for OpenCode")
+    if _needs_an_adapter(entry):
+        lines.append(_NO_ADAPTER)
     return [*dict.fromkeys(lines), *(f"⚑ the write sanitizer would flag {flag}" for flag in entry.sanitizer_flags)]
 
 

@@ -68,7 +68,7 @@ def _corrected(word: str) -> str:
         "default, and needs the `spellcheck` extra.",
         example_chat(("user", EXAMPLE_CORRECTION[0]), ("assistant", "I will chekc them.")),
         "The assistant's words. Short and capitalised words, identifiers, paths, URLs, and words in "
-        "`/usr/share/dict/words`.",
+        "`/usr/share/dict/words` or in `autocorrect`'s own list, which has some typos, such as `becuase`.",
         "MemPalace runs it whenever `autocorrect` can be imported, in English only, so it rewrites other "
         "languages and tool names. It also spares the names in its entity registry, which the inspector "
         "does not read.",

@@ -145,8 +145,9 @@ def _markers(text: str, record: Record) -> Iterator[Edit]:
 
 @built_in(
     Description(
-        "Adds text that nobody wrote: `[Bash]` before a tool call, `→` before its output, `[N lines omitted]` "
-        "at a cut, and in a Slack chat `[name]` before each post and a footer at the end.",
+        "Adds text that nobody wrote. A tool call becomes `[Bash] command` or `[Edit path]`, and each line of its "
+        "output starts with `→`. A cut gets `→ ... [N lines omitted] ...`, or in a search `→ ... [N more matches]`. "
+        "A Slack chat gets `[name]` before each post, and a last line that starts `[source: slack-export`.",
         example_chat(("user", "List the files"), *example_tool_use("Bash", {"command": "ls"}, "a.py\nb.py")),
         "What people and tools wrote.",
     ),
