@@ -1,6 +1,5 @@
 """What the widget shows of a session, as the data that `widget.js` draws."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +17,7 @@ from inspector.view.session.dock import DockTab
 from inspector.view.session.session import Session
 from inspector.view.text import glyphs
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.wording import PlaceLink, StyledText, in_python, source_line
+from inspector.view.text.wording import StyledText, in_python, source_line
 from inspector.view.work.questions import MAX_MATCHES
 
 NO_MODE = "none"
@@ -59,16 +58,6 @@ def _match_count(extras: Extras) -> str:
     return counted(len(extras.matches), "match") if extras.matches else "no match in any stage"
 
 
-def dock_links(session: Session) -> Sequence[PlaceLink]:
-    """Give the rows of the dock's open tab, if that is a list."""
-    tab = session.dock_tab
-    if tab is DockTab.FINDINGS:
-        return dock_pages.finding_links(session)
-    if tab is DockTab.LEDGER:
-        return dock_pages.ledger_links(session, session.size[0])
-    return session.dock.matches.links if tab is DockTab.MATCHES and session.dock.matches else ()
-
-
 def _dock_text(session: Session) -> str:
     if session.dock_tab is DockTab.EXPLAIN:
         _, rows = explanation_page(session.state.step.transform, session.request.catalogue, session.size[0])
@@ -94,7 +83,7 @@ def _items(session: Session, wanted: str) -> dict[str, Any]:
 def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
     """Describe the whole widget. Every piece of HTML in it is escaped already."""
     state, items, steps = session.state, _items(session, extras.item_filter), panel.step_lines(session)
-    selected = steps[state.selected]
+    selected, links = steps[state.selected], dock_pages.open_links(session, session.size[0])
     title, rows = _title_and_rows(session)
     sanitizer_title, flags = panel.sanitizer_lines(session)
     in_diff, in_conversation = session.view is View.DIFF, session.view is View.CONVERSATION
@@ -116,7 +105,7 @@ def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
         "steps": [line._asdict() | {"status": markup.said(line.status)} for line in steps],
         "views": [(view.name, view.value, view is session.view) for view in session.views],
         "tabs": [(tab.name, dock_pages.tab_label(session, tab), tab is session.dock_tab) for tab in session.dock_tabs],
-        "links": [(markup.said(*in_python(link.text)), bool(link.places)) for link in dock_links(session)],
+        "links": [(markup.said(*in_python(link.text)), bool(link.places)) for link in links],
         "tab": session.dock_tab.name,
         "mode": session.trace.mode or NO_MODE,
         "modes": [*MODES, NO_MODE],

@@ -12,16 +12,15 @@ import traitlets
 from rich.cells import cell_len
 
 from inspector.core.findings.why import Match
-from inspector.core.mining.settings import MODES, Mode
 from inspector.core.runs.request import Request, resolve_transforms
 from inspector.core.sources.opening import choose
 from inspector.core.sources.source import Container, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import Trace
 from inspector.html import markup
-from inspector.notebook.drawing import Extras, dock_links, order_of, view_of
+from inspector.notebook.drawing import Extras, order_of, view_of
 from inspector.view.pane import View
-from inspector.view.session import commands
+from inspector.view.session import commands, dock_pages
 from inspector.view.session.dock import DockTab, SearchLinks
 from inspector.view.session.items import ItemList
 from inspector.view.session.session import Session
@@ -153,7 +152,7 @@ class InspectorWidget(anywidget.AnyWidget):
             "link": self._follow_link,
             "view_tab": lambda name: commands.show_view(session, View[name]),
             "dock_tab": lambda name: commands.show_dock_tab(session, DockTab[name]),
-            "use_mode": self._use_mode,
+            "use_mode": partial(commands.use_mode, session),
             "add_transform": partial(commands.add_transform, session),
             "use_preset": partial(commands.use_preset, session),
             "scroll": lambda rows: session.pane.scroll(rows),
@@ -170,10 +169,6 @@ class InspectorWidget(anywidget.AnyWidget):
             self._extras.lit = self._extras.lit if name.startswith("scroll") else None
         own |= {command.name: partial(command.run, session) for command in _COMMANDS}
         own[name](*arguments)
-
-    def _use_mode(self, name: str) -> None:
-        modes: dict[str, Mode] = {mode: mode for mode in MODES}
-        commands.use_mode(self._session, modes.get(name))
 
     def _on_steps(self, order: str, name: str, *indexes: int) -> None:
         """Run a command on a step, unless the list has changed since the click, which would then hit another."""
@@ -205,7 +200,7 @@ class InspectorWidget(anywidget.AnyWidget):
 
     def _follow_link(self, index: int) -> None:
         """Show the place of a row of the dock. A match is lit up as well."""
-        links, matches = dock_links(self._session), self._extras.matches
+        links, matches = dock_pages.open_links(self._session, self._session.size[0]), self._extras.matches
         if index < len(links) and links[index].places:
             self._extras.lit = matches[index] if matches and self._session.dock_tab is DockTab.MATCHES else None
             commands.follow_link(self._session, links[index])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.core.finding_kinds import CODES
-from inspector.core.mining.settings import MODES, Mode, Sizes
+from inspector.core.mining.settings import Sizes
 from inspector.core.runs.pipeline import Pipeline
 from inspector.core.runs.request import load_recipe, recipe_bytes
 from inspector.core.sources.opening import open_path
@@ -184,8 +184,7 @@ _MODES = (
 
 
 def _choose_mode(screen: InspectorScreen) -> None:
-    modes: dict[str, Mode] = {mode: mode for mode in MODES}
-    screen.pick("Follow a mine", _MODES, lambda name: commands.use_mode(screen.session, modes.get(name)))
+    screen.pick("Follow a mine", _MODES, partial(commands.use_mode, screen.session))
 
 
 def _numbers(typed: str, sizes: Sizes) -> tuple[int, ...]:

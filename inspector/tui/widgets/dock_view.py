@@ -49,8 +49,8 @@ class LinkList(SafeOptionList):
     def draw(self, links: Sequence[PlaceLink], palette: Palette) -> None:
         if links == self._links and palette is self._palette:
             return
-        is_longer = links[: len(self._links) - 1] == self._links[:-1]
-        kept = self.highlighted if is_longer and (self.highlighted or 0) < len(links) else None
+        is_same_list = links[: len(self._links) - 1] == self._links[:-1]
+        kept = self.highlighted if is_same_list and (self.highlighted or 0) < len(links) else None
         self._links, self._palette = links, palette
         with self.prevent(self.OptionHighlighted):  # only the user's own move may take them somewhere
             self.set_options(Option(palette.line(*link.text), disabled=not link.places) for link in links)
@@ -122,14 +122,6 @@ class DockView(Vertical):
             self.scratchpad.remove()
             self.scratchpad = None
 
-    def _links_of(self, tab: DockTab, width: int) -> Sequence[PlaceLink] | None:
-        session = self._session
-        if tab is DockTab.FINDINGS:
-            return dock_pages.finding_links(session)
-        if tab is DockTab.LEDGER:
-            return dock_pages.ledger_links(session, width)
-        return session.dock.matches.links if tab is DockTab.MATCHES and session.dock.matches else None
-
     def _explanation(self, width: int, palette: Palette) -> tuple[str, Content]:
         from inspector.view.learn.explanations import explanation_page  # the first screen needs no explanation
 
@@ -157,7 +149,7 @@ class DockView(Vertical):
         if tab is DockTab.SCRATCHPAD and self.scratchpad is not None:
             page, remark = self.scratchpad, _ESCAPES
             self.scratchpad.draw(height - 1, palette)
-        elif (links := self._links_of(tab, width - _MARGINS)) is not None:
+        elif links := dock_pages.open_links(session, width - _MARGINS):
             self.links.draw(links, palette)
             matches = session.dock.matches if tab is DockTab.MATCHES else None
             page, remark = self.links, matches.title if matches else self.links.position

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from inspector.core.mining.settings import MineOptions, Mode
+from inspector.core.mining.settings import MODES, MineOptions
 from inspector.core.runs.pipeline import Pipeline
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import RAW, Place
@@ -71,9 +71,9 @@ def use_preset(session: Session, name: str) -> None:
     use_pipeline(session, Pipeline.from_preset(name, session.request.catalogue))
 
 
-def use_mode(session: Session, mode: Mode | None) -> None:
-    """Follow a mine in this mode, with its own transforms. None keeps the transforms, and cuts no drawers."""
-    state = session.state
+def use_mode(session: Session, name: str) -> None:
+    """Follow a mine in the named mode, with its own transforms. Any other name keeps them, and cuts no drawers."""
+    state, mode = session.state, next((mode for mode in MODES if mode == name), None)
     if mode is None:
         session.set(state.use(replace(state.pipeline, mine=None)))
         return

@@ -1,5 +1,6 @@
 """What the tabs of the dock say. Every string here is safe to show as it is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.core.finding_kinds import SEVERITIES
@@ -107,6 +108,16 @@ def ledger_links(session: Session, width: int) -> list[PlaceLink]:
     entries = zip(rows, ledger.entries, strict=True)
     links = [PlaceLink([StyledText(row)], entry.places, entry.stage) for row, entry in entries]
     return [_row(ledger_balance(ledger), "strong"), *([_row(heading), *links] if links else [])]
+
+
+def open_links(session: Session, width: int) -> Sequence[PlaceLink]:
+    """Give the rows of the open tab. There is at least one if the tab is a list, and none if it is not."""
+    tab = session.dock_tab
+    if tab is DockTab.FINDINGS:
+        return finding_links(session)
+    if tab is DockTab.LEDGER:
+        return ledger_links(session, width)
+    return session.dock.matches.links if tab is DockTab.MATCHES and session.dock.matches else ()
 
 
 def _error_lines(error: InspectorError) -> list[StyledText]:
