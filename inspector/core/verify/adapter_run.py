@@ -219,7 +219,7 @@ class _Ingestion:
                 seen.add((key, content))
                 index = metadata.get("chunk_index")
                 drawer = ClaimedDrawer(
-                    str(content), str(metadata.get("source_file", "")), index if type(index) is int else 0
+                    str(content), str(metadata.get("source_file", "")), index if type(index) is int else 0, metadata
                 )
                 yield drawer, all_exempt or metadata.get("ingest_mode") == "metadata_only"
 
@@ -309,7 +309,8 @@ def _claim(run: AdapterRun, source: SourceParts, item: str | None, own: list[Tra
         return claim
     path = Path(source.local_path) if source.local_path else None
     paired = pair_with_sources(run.drawers, Origins.of_adapter(path, given, run.supplied), item, run.exempt)
-    return claim._replace(cases=paired.cases, notes=paired.notes, problems=(*claim.problems, *paired.problems))
+    problems = (*claim.problems, *paired.problems)
+    return claim._replace(cases=paired.cases, notes=paired.notes, problems=problems, whole_files=paired.whole_files)
 
 
 def claim_in_worker(

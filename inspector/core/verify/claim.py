@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.accounts.span import Range
 from inspector.core.finding_kinds import Severity
 from inspector.core.findings.quoting import secrets_of
 from inspector.core.secrets import KnownSecrets
@@ -23,17 +24,21 @@ _NAMED = 3
 
 
 class ClaimedDrawer(NamedTuple):
-    """A drawer as an adapter gave it."""
+    """A drawer as an adapter gave it. `hinted_wing` and `hinted_room` come from its `RouteHint`."""
 
     content: str
     source_file: str = ""
     chunk_index: int = 0
+    metadata: Mapping[str, Any] = {}  # as it would be stored, with the keys that MemPalace adds
+    hinted_wing: str | None = None
+    hinted_room: str | None = None
 
 
 class Case(NamedTuple):
     """One source, with the text of the drawers that were made of it.
 
-    If its bytes are not known, `has_bytes` is false and `source` holds the drawers' text, so that they can be shown.
+    If the bytes of its record are not known, `has_bytes` is false and the declaration cannot be checked. `source` is
+    then the whole file if `unstored` is set, and otherwise the drawers' own text, so that they can be shown.
     """
 
     label: str
@@ -41,6 +46,8 @@ class Case(NamedTuple):
     chunks: tuple[str, ...]
     has_bytes: bool = True
     file: Source | None = None  # the whole file that it is some part of, where its own bytes are not known
+    records: tuple[ClaimedDrawer, ...] = ()  # the drawers whose text `chunks` has, if an adapter gave them
+    unstored: tuple[Range, ...] | None = None  # the bytes of a whole file whose words reach no drawer
 
     @property
     def secrets(self) -> KnownSecrets:
@@ -73,6 +80,13 @@ class Claim(NamedTuple):
     problems: tuple[Problem, ...] = ()
     references: tuple[Transform, ...] = ()  # the adapter's own, which are in the catalogue too
     chunker: Chunker | None = None
+    whole_files: tuple[Case, ...] = ()  # each file whose records' bytes are not known, with all of their drawers
+
+    @property
+    def shown(self) -> list[Case]:
+        """The cases to show. A whole file takes the place of its records."""
+        in_a_file = {record.source_file for file in self.whole_files for record in file.records}
+        return [*(case for case in self.cases if case.has_bytes or case.label not in in_a_file), *self.whole_files]
 
     def held_to(self, rules: Rules) -> Rules:
         """Return the rules with this claim's declared chunker, if it has one."""
@@ -81,13 +95,14 @@ class Claim(NamedTuple):
 
 def _drawer(record: dict[str, Any], number: int, path: Path) -> ClaimedDrawer | None:
     """Read one record as a drawer, or return None if it holds only metadata."""
-    fields = (record["metadata"] if isinstance(record.get("metadata"), dict) else {}) | record
+    metadata = record["metadata"] if isinstance(record.get("metadata"), dict) else {}
+    fields = metadata | record
     index = fields.get("chunk_index", number)
     if fields.get("ingest_mode") == "metadata_only":
         return None
     if not isinstance(fields.get("content"), str) or type(index) is not int:
         raise InspectorError(f'drawer {number + 1} in {path} needs a string "content" and an integer "chunk_index"')
-    return ClaimedDrawer(fields["content"], str(fields.get("source_file") or ""), index)
+    return ClaimedDrawer(fields["content"], str(fields.get("source_file") or ""), index, metadata)
 
 
 def _records(text: str) -> list[Any]:

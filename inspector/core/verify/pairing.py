@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -14,9 +15,10 @@ from inspector.core.finding_kinds import Severity
 from inspector.core.sources.opening import choose, open_as_mined, open_bytes, open_path
 from inspector.core.sources.source import Container, Source, is_binary, settle
 from inspector.core.system.errors import InspectorError, StageError
-from inspector.core.system.files import as_saved, to_utf8
+from inspector.core.system.files import as_saved, to_utf8, walk
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.verify.claim import HOOK, Case, ClaimedDrawer, Problem, some_of
+from inspector.core.verify.whole_file import StoredWords, WholeFile, against_whole_file, words_not_stored
 
 _SCHEME = re.compile(r"\A[A-Za-z][\w+.-]*://")
 
@@ -157,6 +159,7 @@ class PairedCases(NamedTuple):
     cases: list[Case]
     notes: tuple[str, ...] = ()  # what was left unchecked
     problems: tuple[Problem, ...] = ()
+    whole_files: tuple[Case, ...] = ()
 
 
 def _as_read(source: Source, chunks: list[str]) -> Source:
@@ -229,6 +232,34 @@ def _unchecked(label: str, chunks: list[str], origins: Origins) -> Case:
     )
 
 
+def _whole_files(unknown: list[str], records: dict[str, list[ClaimedDrawer]], origins: Origins) -> list[WholeFile]:
+    """Set the drawers of records whose bytes are not known against the files that they may come from."""
+    path, labels_of = origins.path, defaultdict(list)
+    if not path:
+        return []
+    for label in unknown:
+        named = origins.file_of(label) if path.is_dir() else (path, "")
+        for file in [named[0]] if named else [file for file, skip in walk(path) if not skip]:
+            labels_of[file].append(label)
+    stored = StoredWords([record for group in records.values() for record in group])
+    found = (
+        against_whole_file(file, [record for label in labels for record in records[label]], stored)
+        for file, labels in labels_of.items()
+    )
+    return list(filter(None, found))
+
+
+def _not_checked(unknown: list[str], files: list[WholeFile]) -> list[Problem]:
+    """Say what could not be checked for want of the records' bytes, and what the whole files show all the same."""
+    losing = sorted((file for file in files if file.words), key=lambda file: -file.words)
+    outcome = "" if losing else "; every word of the file seems to reach a drawer" if files else ""
+    cure = f"to check it, give a function {HOOK}(source_file) with --load"
+    message = (
+        f"the declaration is not checked for {some_of(unknown)}, whose source bytes are not known{outcome}: {cure}"
+    )
+    return [*map(words_not_stored, losing), Problem("no_source_bytes", "warning", message)]
+
+
 def pair_with_sources(
     drawers: Iterable[ClaimedDrawer], origins: Origins, item: str | None = None, exempt: Sequence[str] = ()
 ) -> PairedCases:
@@ -236,9 +267,10 @@ def pair_with_sources(
 
     `exempt` lists the labels of drawers that hold no text of a source.
     """
-    groups: dict[str, list[str]] = {}
+    records: dict[str, list[ClaimedDrawer]] = {}
     for drawer in sorted(drawers, key=lambda drawer: drawer.chunk_index):
-        groups.setdefault(drawer.source_file, []).append(drawer.content)
+        records.setdefault(drawer.source_file, []).append(drawer)
+    groups = {label: [record.content for record in group] for label, group in records.items()}
     if not groups and not exempt:
         return _of_no_drawers(origins, item)
     supplied = {label: source for label in groups if (source := origins.supplied(label))}
@@ -252,11 +284,10 @@ def pair_with_sources(
     labels = list(groups) if item is None else _chosen(item, sources, groups, origins)
     unknown = [label for label in labels if label not in sources]
     notes = [] if groups else ["every drawer is metadata_only or a media asset, and so exempt from the check"]
-    problems = []
+    problems, files = [], []
     if unknown and origins.is_of_adapter:
-        cure = f"to check it, give a function {HOOK}(source_file) with --load"
-        message = f"the declaration is not checked for {some_of(unknown)}, whose source bytes are not known: {cure}"
-        problems.append(Problem("no_source_bytes", "warning", message))
+        files = _whole_files(unknown, records, origins)
+        problems += _not_checked(unknown, files)
     elif unknown and (not sources or isinstance(origins.opened, Container)):
         raise InspectorError(
             f"cannot find the source bytes of every drawer ({some_of(unknown)}) in {origins.path}: "
@@ -273,4 +304,5 @@ def pair_with_sources(
         else _unchecked(label, groups[label], origins)
         for label in labels
     ]
-    return PairedCases(cases, tuple(notes), tuple(problems))
+    cases = [case._replace(records=tuple(records[label])) for case, label in zip(cases, labels, strict=True)]
+    return PairedCases(cases, tuple(notes), tuple(problems), tuple(file.case for file in files))

@@ -33,6 +33,7 @@ class Subject(NamedTuple):
     piped: Source | None = None  # stands in for the file at `path`
     uri: str | None = None
     options: tuple[tuple[str, Any], ...] = ()
+    mempalace: str | None = None  # the Python or the checkout to run the adapter in, as --with names it
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -59,8 +60,9 @@ class Subject(NamedTuple):
             )
         assert self.output and self.path
         opener = partial(open_path, self.path) if self.piped is None else partial(open_bytes, self.piped)
-        cases, notes, problems = pair_with_sources(read_output(self.output), Origins(self.path, opener), self.item)
-        return self.with_declaration(Claim((), self.ordered, cases, catalogue, notes, (self.output,), problems))
+        paired = pair_with_sources(read_output(self.output), Origins(self.path, opener), self.item)
+        claim = Claim((), self.ordered, paired.cases, catalogue, paired.notes, (self.output,), paired.problems)
+        return self.with_declaration(claim)
 
 
 class Checkable(Protocol):
