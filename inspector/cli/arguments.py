@@ -80,6 +80,8 @@ def add_subject(parser: Parser, *, required: bool = False) -> None:
         "--output", type=Path, metavar="FILE", help="an adapter's output: text, or JSON or JSON Lines drawers"
     )
     add = parser.add_argument
+    about = "run the adapter in this Python, or this checkout of MemPalace (default: the one that it lies in)"
+    add("--with", dest="mempalace", metavar="X", help=about)
     add("--uri", help="give the adapter this URI, with or without a SOURCE")
     add(
         "--option", action="append", default=[], metavar="KEY=VALUE", help="pass this option to the adapter; repeatable"
@@ -130,12 +132,16 @@ def add_reviewing(parser: Parser, include: str) -> None:
     add_sampling(parser)
 
 
-def add_checking(parser: Parser) -> None:
-    """Add the options that say what a scan or an audit prints, and when it fails."""
-    add_counting_sanitizer(parser)
+def add_fail_on(parser: Parser) -> None:
     parser.add_argument(
         "--fail-on", choices=("warning", "error"), help="exit 1 if there is a finding this severe, or worse"
     )
+
+
+def add_checking(parser: Parser) -> None:
+    """Add the options that say what a scan or an audit prints, and when it fails."""
+    add_counting_sanitizer(parser)
+    add_fail_on(parser)
     parser.add_argument(
         "--ignore",
         action="append",
@@ -229,9 +235,9 @@ def _command_parsers() -> dict[str, Parser]:
     scan = command("scan", "review", "check many files, and list first those that would lose the most")
     audit = command("audit", "review", "check a palace's drawers against their sources")
     _add_compare_options(command("compare", "compare", "list what another MemPalace would store differently"))
-    for parser in (run, diff, read, why, drawers, ledger, items):
+    for parser in (run, diff, read, why, ledger, items):
         add_source(parser)
-    for parser in (verify, report):
+    for parser in (drawers, verify, report):
         add_source(parser, "?")  # an adapter may have only a --uri
     for parser in (run, diff, read, why, drawers, ledger, report, scan):
         add_mode(parser)
@@ -258,6 +264,9 @@ def _command_parsers() -> dict[str, Parser]:
     add_subject(verify, required=True)
     verify.add_argument("--shrink", action="store_true", help="reduce a failing source to a minimal one")
     add_subject(report)
+    add_subject(drawers)
+    for parser in (verify, report):
+        add_fail_on(parser)
     report.add_argument("-o", dest="target", type=Path, required=True, metavar="FILE", help="the page to write")
     scan.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, database, ZIP or folder")
     add_pipeline(scan)

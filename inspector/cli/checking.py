@@ -21,8 +21,8 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
     """Describe the adapter or output to verify. Raise InspectorError if the options contradict each other."""
     if arguments.adapter and arguments.source == "-":
         raise InspectorError("an adapter reads a path, not a pipe: save the input to a file")
-    if (arguments.uri or arguments.option) and not arguments.adapter:
-        raise InspectorError("--uri and --option are for an adapter: give --adapter")
+    if (arguments.uri or arguments.option or arguments.mempalace) and not arguments.adapter:
+        raise InspectorError("--uri, --option and --with are for an adapter: give --adapter")
     if not arguments.source and not arguments.uri:
         raise InspectorError("there is no source: name a path, or give the adapter a --uri")
     if malformed := [option for option in arguments.option if not option.partition("=")[0] or "=" not in option]:
@@ -57,6 +57,7 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
         piped_source(arguments) if arguments.source == "-" else None,
         arguments.uri,
         tuple(option.partition("=")[::2] for option in arguments.option),
+        arguments.mempalace,
     )
 
 

@@ -86,7 +86,7 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
 
         loaded = load(tuple(arguments.load), None)  # a hang is cancelled with a key, not by a timer
     catalogue = Catalogue(loaded.transforms if loaded else (), arguments.adapter_name)
-    if arguments.adapter or arguments.output or arguments.uri or arguments.option:
+    if arguments.adapter or arguments.output or arguments.uri or arguments.option or arguments.mempalace:
         from inspector.cli.checking import subject_of  # slow to import
 
         subject = subject_of(arguments, catalogue, None)

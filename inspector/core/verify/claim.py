@@ -33,6 +33,10 @@ class ClaimedDrawer(NamedTuple):
     hinted_wing: str | None = None
     hinted_room: str | None = None
 
+    @property
+    def name(self) -> str:
+        return f"drawer {self.chunk_index} of {self.source_file}"
+
 
 class Case(NamedTuple):
     """One source, with the text of the drawers that were made of it.
@@ -81,6 +85,8 @@ class Claim(NamedTuple):
     references: tuple[Transform, ...] = ()  # the adapter's own, which are in the catalogue too
     chunker: Chunker | None = None
     whole_files: tuple[Case, ...] = ()  # each file whose records' bytes are not known, with all of their drawers
+    exempt: tuple[ClaimedDrawer, ...] = ()  # drawers of metadata only, which need not follow from the declaration
+    ran_in: str = ""  # the MemPalace that ran the adapter, as in "MemPalace 3.11.0 in ~/src/mempalace"
 
     @property
     def shown(self) -> list[Case]:
