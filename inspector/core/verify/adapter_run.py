@@ -21,6 +21,7 @@ from inspector.core.transforms.user_code import (
     their_fault,
 )
 from inspector.core.verify.claim import HOOK, Claim, ClaimedDrawer, Problem, some_of
+from inspector.core.verify.contract import Promises, SchemaField, broken_promises, unstable_ids
 from inspector.core.verify.pairing import Origins, pair_with_sources
 from inspector.core.verify.scratch_palace import REJECTED, Drawers, scratch_palace
 
@@ -117,6 +118,7 @@ class AdapterRun(NamedTuple):
     supplied: dict[str, bytes]
     references: list[str]  # by name
     was_cut_short: bool
+    exempt_drawers: list[ClaimedDrawer]
 
 
 class _Ingestion:
@@ -128,6 +130,7 @@ class _Ingestion:
         self.problems: list[Problem] = []
         self.announced: list[str] = []
         self.assets: list[str] = []
+        self._hints: dict[object, Any] = {}
 
     def _violation(self, code: str, message: str) -> None:
         """Record a violation, unless one with this code is recorded already."""
@@ -140,7 +143,9 @@ class _Ingestion:
 
         if isinstance(result, SourceItemMetadata):
             self.announced.append(str(result.source_file))
+            self._hints[str(result.source_file)] = result.route_hint
         elif isinstance(result, DrawerRecord):
+            self._hints[str(result.source_file), str(result.chunk_index)] = result.route_hint
             self._drawers.is_batching = True
             try:
                 self._palace.upsert_drawer(result)
@@ -186,22 +191,18 @@ class _Ingestion:
                 "in all): give each drawer of a source_file its own chunk_index",
             )
 
-    def _check_schema(self, stored: dict[str, dict[str, Any]]) -> None:
+    def schema(self) -> dict[str, SchemaField] | None:
         try:
-            required = [name for name, field in self._adapter.describe_schema().fields.items() if field.required]
+            fields = self._adapter.describe_schema().fields
+            return {name: SchemaField(str(field.type), bool(field.required)) for name, field in fields.items()}
         except Exception as error:
             message = f"describe_schema gives no schema ({type(error).__name__}: {error}): return an AdapterSchema"
             self.problems.append(Problem("no_schema", "warning", message))
-            return
-        for name in required:
-            if lacking := [metadata for metadata in stored.values() if name not in metadata]:
-                where = f"{len(lacking):,} of {len(stored):,} drawers, such as {_name_of(lacking[0])}"
-                message = f"its schema requires `{name}`, which is not in {where}: set it, or make it optional"
-                self.problems.append(Problem("missing_field", "error", message))
+            return None
 
     def check_store(self) -> None:
         """Record drawers that the store rejected, that share an id, or that lack a field of the schema."""
-        stored = self._drawers.stored_metadata()
+        self._drawers.flush()
         for metadata, error in self._drawers.rejected[:1]:
             cause = " ".join(str(error).split())[:200]
             cure = "metadata must be flat, of strings, numbers and booleans, and content must be a str"
@@ -209,7 +210,6 @@ class _Ingestion:
                 "rejected_drawer", f"the store rejects {_name_of(metadata)}, which stops the mine ({cause}): {cure}"
             )
         self._check_ids()
-        self._check_schema(stored)
 
     def drawers(self) -> Iterator[tuple[ClaimedDrawer, bool]]:
         """Yield each drawer, and whether it is exempt from the check. One both yielded and written counts once."""
@@ -218,9 +218,10 @@ class _Ingestion:
             if isinstance(content, str) and (key, content) not in seen:
                 seen.add((key, content))
                 index = metadata.get("chunk_index")
-                drawer = ClaimedDrawer(
-                    str(content), str(metadata.get("source_file", "")), index if type(index) is int else 0, metadata
-                )
+                label = str(metadata.get("source_file", ""))
+                hint = self._hints.get((label, str(index))) or self._hints.get(label)
+                place = getattr(hint, "wing", None), getattr(hint, "room", None)
+                drawer = ClaimedDrawer(str(content), label, index if type(index) is int else 0, metadata, *place)
                 yield drawer, all_exempt or metadata.get("ingest_mode") == "metadata_only"
 
 
@@ -272,9 +273,20 @@ def _run(adapter: Any, source: SourceParts, folder: str, also_declared: tuple[st
     flat = [name.replace(".", "_") for name in (*declared, *also_declared)]
     wanted = dict.fromkeys([*flat, *(f"{adapter.name}_{name}".replace("-", "_") for name in flat)])
     references = [name for name in wanted if reference(type(adapter), name)]
+    promises = Promises(declared, list(adapter.capabilities), list(adapter.supported_modes), ingestion.schema())
+    ingestion.problems += broken_promises(promises, [drawer for drawer, _ in found])
     problems = [*ingestion.problems, *_warnings(adapter, source, ingestion.announced, labels.union(exempt))]
     return AdapterRun(
-        str(adapter.name), declared, ordered, drawers, exempt, problems, supplied, references, not is_whole
+        str(adapter.name),
+        declared,
+        ordered,
+        drawers,
+        exempt,
+        problems,
+        supplied,
+        references,
+        not is_whole,
+        [drawer for drawer, is_exempt in found if is_exempt],
     )
 
 
@@ -304,7 +316,15 @@ def _file_of(spec: str) -> str | None:
 def _claim(run: AdapterRun, source: SourceParts, item: str | None, own: list[Transform], given: Catalogue) -> Claim:
     """Turn an adapter's run into a claim, by pairing its drawers with their sources' bytes."""
     catalogue = Catalogue([*own, *given.loaded], run.name)
-    claim = Claim(run.declared, run.ordered, [], catalogue, problems=tuple(run.problems), references=tuple(own))
+    claim = Claim(
+        run.declared,
+        run.ordered,
+        [],
+        catalogue,
+        problems=tuple(run.problems),
+        references=tuple(own),
+        exempt=tuple(run.exempt_drawers),
+    )
     if run.was_cut_short or (not run.drawers and any(problem.severity == "error" for problem in run.problems)):
         return claim
     path = Path(source.local_path) if source.local_path else None
@@ -332,6 +352,8 @@ def claim_in_worker(
     code = UserModule(spec, timeout, file and stamp(file))
     with tempfile.TemporaryDirectory() as folder:
         run = code.call(run_adapter, source, folder, declared)
+    with tempfile.TemporaryDirectory() as folder:
+        run.problems.extend(unstable_ids(run.drawers, code.call(run_adapter, source, folder, declared).drawers))
     origin = str(file or spec)
     own = [inferred_transform(name, partial(code.call, _call_reference, name), origin) for name in run.references]
     return _claim(run, source, item, own, catalogue)._replace(files=(file,) if file else ())
