@@ -1,12 +1,15 @@
 """Comparing two finished texts as a trace of one stage, so that every diff view can show them."""
 
+import re
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.accounts.account import Account
+from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.infer import infer
-from inspector.core.accounts.span import Reason
+from inspector.core.accounts.span import Range, Reason
 from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import StageError
@@ -15,7 +18,13 @@ from inspector.core.transforms.transform import Description, Transform
 from inspector.core.verify.chunks import Rules, fit
 from inspector.core.verify.difference import Difference, difference
 
+if TYPE_CHECKING:  # slow to import, and the first screen does not need it
+    from inspector.core.verify.claim import Case
+
 _DIFFERS = Reason("the two outputs differ here (inferred)")
+_UNSTORED = Reason("these words reach no drawer (inferred from the whole file; the declaration is not checked)")
+_UNDECODABLE = Reason("a byte that is not UTF-8, of which nothing can be inferred")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Comparison(NamedTuple):
@@ -33,7 +42,7 @@ class Contender(NamedTuple):
     pipeline: Pipeline
 
 
-def _given(effect: Effect, _: str) -> Effect:
+def _given(effect: Effect, _: str | bytes) -> Effect:
     return effect
 
 
@@ -76,3 +85,25 @@ def of_difference(found: Difference, same: bool = False) -> Comparison:
 def compare_with_drawers(source: Source, pipeline: Pipeline, chunks: tuple[str, ...], rules: Rules) -> Comparison:
     expected = _output(source, "the pipeline", pipeline)
     return of_difference(difference(expected, chunks, rules), fit(expected, chunks, rules) is not None)
+
+
+def _losses(data: bytes, unstored: Iterable[Range]) -> Iterator[Edit]:
+    """Yield the edits of a file's text that take out these ranges of its bytes, and replace undecodable bytes."""
+    byte = at = 0
+    for start, end in [*unstored, Range(len(data), len(data))]:
+        kept, lost = (part.decode("utf-8", "surrogateescape") for part in (data[byte:start], data[start:end]))
+        for stray in _STRAY_BYTE.finditer(kept):
+            yield Edit(at + stray.start(), at + stray.end(), "\ufffd", _UNDECODABLE)
+        byte, at = end, at + len(kept) + len(lost)
+        yield Edit(at - len(lost), at, "", _UNSTORED)
+
+
+def against_drawers(case: "Case") -> Comparison:
+    """Show a whole file, whose records' bytes are not known, with the words that reach no drawer as removed."""
+    data = case.source.data
+    effect = Effect.of(data.decode("utf-8", "surrogateescape"), _losses(data, case.unstored or ()))
+    about = Description("The file without the words that reach no drawer, as inferred from the drawers' text.")
+    stage = Transform("the adapter", partial(_given, effect), about, decodes=True, origin="the adapter")
+    trace = Trace(case.source, Pipeline.of([stage]))
+    trace.prepare()
+    return Comparison(trace, not case.unstored)
