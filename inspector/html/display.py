@@ -1,6 +1,7 @@
 """What a notebook shows when a cell's value is a trace, a stage or a verification. It is HTML with no script."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from inspector.core.secrets import masked
 from inspector.core.trace import Stage, StagePair, Trace
@@ -36,9 +37,14 @@ def _conversation(trace: Trace) -> str:
 
 def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str:
     """Show the verdict, and the diff around each real difference. The verification has its secrets starred already."""
-    headline, *rest = (masked(line)[0] for line in result.explanation())
-    body = markup.paragraphs([StyledText(headline, "good" if result.conforms else "error")])
-    body += markup.preformatted(rest) if rest else ""
+    headline, *rest = (line._replace(text=masked(line.text)[0]) for line in result.lines())
+    body = f'<p class="ti-outcome">{markup.said(StyledText(headline.text, headline.severity or "good"))}</p>'
+    for severity, lines in groupby(rest, key=lambda line: line.severity):
+        texts = [line.text for line in lines]
+        if severity:
+            body += "".join(f'<p class="ti-finding ti-of-{severity}">{markup.text(text)}</p>' for text in texts)
+        else:
+            body += markup.preformatted(texts)
     if found := result.difference:
         trace, _, cuts = of_difference(found.without_chunking() if found.changes() else found)
         body += _diff(trace, trace.end_to_end, cuts, most_rows, "The TUI shows it all.")

@@ -11,8 +11,10 @@ from inspector.core.findings.quoting import secrets_of, without_secrets
 from inspector.core.secrets import KnownSecrets, masked
 from inspector.core.sources.source import Source
 from inspector.core.trace import Need, Place, StagePair, Trace
+from inspector.core.verify.claim import Claim
 from inspector.core.verify.verification import Verification
 from inspector.html import markup
+from inspector.html.adapter import drawers_section, unstored_section
 from inspector.html.conversation import StaticConversation
 from inspector.html.diff import StaticDiff
 from inspector.html.display import verification_block
@@ -194,15 +196,22 @@ def _source_facts_html(source: Source, trace: Trace) -> str:
 
 
 def report_html(
-    trace: Trace | None, verification: Verification | None = None, command: str | None = None, name: str = ""
+    trace: Trace | None,
+    verification: Verification | None = None,
+    command: str | None = None,
+    name: str = "",
+    claim: Claim | None = None,
 ) -> str:
     """Write the whole page. With no trace, as after an adapter's crash, it holds only the verification.
 
-    `command` is the shell command that writes the page again, and `name` its title if there is no trace.
+    `command` is the shell command that writes the page again, and `name` its title if there is no trace. `claim` is
+    what was verified, whose drawers the page shows.
     """
     parts = [markup.note(_ABOUT), markup.paragraphs([StyledText(_SHARING, "warning")])]
     if verification:
         parts.append("<h2>Does the adapter do what it declares?</h2>" + verification_block(verification, 200))
+    if verification and claim:
+        parts += [unstored_section(claim), drawers_section(claim, verification.folder)]
     reproduce = markup.note("To write this page again:") + markup.preformatted([command]) if command else ""
     if trace:
         trace.prepare(Need.FINDINGS | Need.COUNTS | Need.LEDGER | Need.ORDER)

@@ -279,3 +279,29 @@ def test_a_static_display_reads_after_nbconverts_sanitizer(template, browser, ca
     page.set_content(exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0])
     shown = page.locator(".ti").inner_text()
     assert "conversations_read" in shown and not re.search(r"color-mix|</?(style|p|th|thead|details)\b|class=", shown)
+
+
+ROWS_ADAPTER = """
+from pathlib import Path
+from mempalace.sources import *
+
+class Rows(BaseSourceAdapter):
+    name = "rows"
+    def ingest(self, *, source, palace):
+        for number, row in enumerate(Path(source.local_path).read_text().splitlines()[:-1]):
+            yield DrawerRecord(row, f"{source.local_path}#{number}", 0, metadata={"wing": "<b>w", "row": row})
+    def describe_schema(self):
+        return AdapterSchema(fields={}, version="1")
+"""
+
+
+def test_an_adapters_page_has_its_verdict_its_records_and_the_words_that_it_loses(report, write):
+    kept, lost = "ghp_" + "Hunter9Zed" * 4, "ghp_" + "Hunter9Abc" * 4
+    rows = f"Alice has {kept}\n" + "".join(f"Bob reviews plan {n}.\n" for n in range(60)) + f"The door code is {lost}\n"
+    page = report(write("rows.txt", rows), "--adapter", write("rows.py", ROWS_ADAPTER), width=400)
+    expect(page.locator(".ti-outcome")).to_have_text("words are lost, and the declaration is not checked")
+    assert "The door code" in "".join(page.locator("del").all_text_contents())
+    said = page.locator("body").text_content()
+    assert "rows.txt#0 · chunk_index 0 · wing <b>w · no room" in said and "row: 'Bob reviews plan 0.'" in said
+    assert "Its 61 drawers50 are shown" in said and "Hunter9" not in page.content()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400

@@ -54,10 +54,26 @@ def unexpected(error: BaseException) -> StageError:
     return StageError(f"{type(error).__name__}: {error}", traceback.format_exc()).signed(type(error).__name__)
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:
-    """Build an error that suggests the nearest known name, if there is one, and gives the advice `otherwise`."""
-    from difflib import get_close_matches  # slow to import, and needed only after a mistake
+def _meant(name: str, known: Iterable[str]) -> str | None:
+    """Find the known name that `name` misspells, or of which it is one word. A shared start or end is not enough."""
+    from difflib import SequenceMatcher  # slow to import, and needed only after a mistake
 
-    nearest = get_close_matches(name.lower(), list(known), n=1, cutoff=0.5)
-    cure = f"did you mean {nearest[0]}? If not, {otherwise}" if nearest else otherwise
+    def slips(other: str) -> int:
+        if sorted(name.split("_")) == sorted(other.split("_")):
+            return 0
+        matched = sum(block.size for block in SequenceMatcher(None, name, other).get_matching_blocks())
+        return max(len(name), len(other)) - matched
+
+    name, names = name.lower().replace("-", "_"), list(known)
+    allowed = 0 if len(name) < 3 else 1 if len(name) < 7 else 2
+    misspelt = [other for other in names if abs(len(other) - len(name)) <= allowed and slips(other) <= allowed]
+    if misspelt:
+        return min(misspelt, key=slips)
+    return min((other for other in names if name in other.replace("-", "_").split("_")), key=len, default=None)
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> InspectorError:
+    """Build an error that gives the advice `otherwise`, after the name that was likely meant, if there is one."""
+    meant = _meant(name, known)
+    cure = f"did you mean {meant}? If not, {otherwise}" if meant else otherwise
     return InspectorError(f"unknown {kind} {name!r}: {cure}")

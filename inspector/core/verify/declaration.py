@@ -17,7 +17,7 @@ from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.transforms.transform import BUILT_IN, Transform
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, Problem
-from inspector.core.verify.repair_search import RepairSearch
+from inspector.core.verify.repair_search import Order, RepairSearch
 
 _MODES: dict[str, Mode] = {"chunk_text": "projects", "chunk_exchanges": "convos"}
 _USUAL_OVERLAPS = (100, 0, 50, 200, 150, 80, 20)
@@ -98,6 +98,16 @@ def as_chunker(name: str, catalogue: Catalogue) -> DeclaredChunker | None:
     with suppress(StageError):
         if own.name not in BUILT_IN and isinstance(own.call_freely(_PROBE), list):
             return DeclaredChunker(name, own, mode)
+    return None
+
+
+def undeclared_chunker(search: RepairSearch, order: Order) -> str | None:
+    """Name MemPalace's chunker that, at its usual sizes, cuts this pipeline's output into exactly the drawers."""
+    texts = [search.output(case, order) for case in search.cases]
+    for name, mode in _MODES.items():
+        cuts = (isinstance(text, str) and DeclaredChunker(name, None, mode).cut(text) for text in texts)
+        if all(case.chunks and list(case.chunks) == chunks for case, chunks in zip(search.cases, cuts, strict=True)):
+            return name
     return None
 
 

@@ -1,4 +1,4 @@
-"""Reducing a source to the least that still makes an adapter fail in the same way."""
+"""Reducing a source, for each of an adapter's faults, to the least that still shows it."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,24 +20,33 @@ from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.files import read_bytes, walk
 from inspector.core.system.progress import report_progress
 from inspector.core.transforms.catalogue import Catalogue
-from inspector.core.verify.repair_search import OutOfTime, RepairSearch
+from inspector.core.verify.faults import Fault, Symptoms, faults_of, next_difference, symptoms_of
+from inspector.core.verify.repair_search import OutOfTime
 from inspector.core.verify.subject import Subject
 from inspector.core.verify.verification import Verification, crashed
-from inspector.core.verify.verifier import verify
 
 T = TypeVar("T")
 Files = dict[str, bytes]
 
 _LINE = r"[^\n]*\n|[^\n]+"
 _LARGEST_FOLDER = 1 << 26
+_MOST_DIFFERENCES = 6
 
 
 class ShrunkSource(NamedTuple):
-    """The smallest files that were found to make the adapter fail in the same way."""
+    """The smallest files that were found to show some of the adapter's faults."""
 
     files: Files  # by their paths in the folder; or one, by its name
     is_folder: bool
     minimal: bool  # nothing more can go; false if time ran out first, or a database or an archive is left
+    faults: tuple[str, ...]  # in words
+
+
+class Shrinking(NamedTuple):
+    """A shrunk source for each fault. Unless it `is_complete`, the original has differences that none of them shows."""
+
+    sources: list[ShrunkSource]
+    is_complete: bool
 
 
 def _reduce(units: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
@@ -109,21 +119,19 @@ def _files_of(path: Path) -> Files:
     return {path.name: data}
 
 
-def _faults(result: Verification) -> set[str]:
-    """Identify a result's violations other than of its declaration, so that two results can be compared."""
-    errors = (problem for problem in result.problems if problem.severity == "error")
-    return {one.code + result.crash for one in errors}
-
-
 class _Trials:
     """Runs the adapter on smaller copies of a source. It keeps the last that failed, so it can stop at any moment."""
 
     def __init__(self, subject: Subject, catalogue: Catalogue, found: Verification, budget: float, place: Path) -> None:
         assert subject.path
-        self.files, self.is_folder = _files_of(subject.path), subject.path.is_dir()
+        self.original, self.is_folder = _files_of(subject.path), subject.path.is_dir()
+        self.files = self.original
         self._subject = subject._replace(path=place / (subject.path.absolute().name or "source"), item=None)
         self._catalogue, self._found, self._place = catalogue, found, place
-        self._budget, self._deadline = budget, time.monotonic() + budget
+        self._budget, self._end = budget, time.monotonic() + budget
+        self._deadline = self._end
+        self._seen: dict[bytes, Symptoms] = {}
+        self._fault: Fault | None = None
 
     def _write(self, files: Files) -> None:
         assert self._subject.path
@@ -134,30 +142,48 @@ class _Trials:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(data)
 
-    def _fails_alike(self) -> bool:
-        """Tell whether the copy on disk has the original's faults, or a violation that the same repair mends."""
-        found, rules = self._found, self._subject.rules
+    def _run(self) -> Symptoms:
         try:
             claim = self._subject.claim(self._catalogue)
-        except InspectorError as error:
-            return isinstance(error, StageError) and _faults(crashed(error)) == _faults(found)
-        result = verify(claim, rules, self._subject.budget, repairing=False)
-        if _faults(found):
-            return _faults(found) <= _faults(result)
-        if _faults(result) or not any(item.verdict == "violation" and item.chunks for item in result.items):
-            return False
-        return not found.repaired_pipeline or RepairSearch(claim, rules).reproduces(found.repaired_pipeline.transforms)
+        except StageError as error:
+            return Symptoms.of_verdict(crashed(error))
+        except InspectorError:
+            return Symptoms()
+        return symptoms_of(claim, self._subject.rules, self._subject.budget, self._found)
+
+    def symptoms(self, files: Files) -> Symptoms:
+        """Tell how the adapter fails on these files. The searches for several faults try many of the same."""
+        key = sha256(repr(files).encode()).digest()
+        if key not in self._seen:
+            self._write(files)
+            self._seen[key] = self._run()
+        return self._seen[key]
 
     def fails(self, files: Files) -> bool:
-        """Try the adapter on these files, and keep them if it fails as it did on the original."""
-        left = self._deadline - time.monotonic()
-        if left < 0:
+        """Try the adapter on these files, and keep them if they show the fault that is sought."""
+        assert self._fault
+        now = time.monotonic()
+        if now > self._deadline:
             raise OutOfTime
-        report_progress(1 - left / self._budget, f"shrinking, trying {sum(map(len, files.values())):,} bytes")
-        self._write(files)
-        if is_failing := self._fails_alike():
+        size = sum(map(len, files.values()))
+        report_progress(1 - (self._end - now) / self._budget, f"shrinking, trying {size:,} bytes")
+        if is_failing := self._fault.shows_in(self.symptoms(files)):
             self.files = files
         return is_failing
+
+    def shrink_to(self, fault: Fault, share: float) -> ShrunkSource:
+        """Reduce the original to the least that shows a fault, in this share of the time that is left."""
+        now = time.monotonic()
+        self.files, self._fault, self._deadline = self.original, fault, now + share * (self._end - now)
+        try:
+            if self.is_folder:
+                _reduce(list(self.files.items()), lambda rest: self.fails(dict(rest)))
+            for name in [name for name, data in self.files.items() if not is_packed(data)]:
+                self.shrink_file(name)
+            minimal = not any(map(is_packed, self.files.values()))
+        except OutOfTime:
+            minimal = False
+        return ShrunkSource(self.files, self.is_folder, minimal, (fault.in_words(self.symptoms(self.files)),))
 
     def shrink_file(self, name: str) -> None:
         """Reduce one of the files, without changing the format that it is recognised as."""
@@ -180,19 +206,29 @@ class _Trials:
             _reduce_chat(text, fails)
 
 
-def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> ShrunkSource:
-    """Reduce the subject's source for up to `budget` seconds. `found` is the verdict on the original."""
+def _merged(sources: list[ShrunkSource]) -> list[ShrunkSource]:
+    """Keep one of the sources that came out the same, with the faults of them all."""
+    merged: dict[tuple[tuple[str, bytes], ...], ShrunkSource] = {}
+    for source in sources:
+        earlier = merged.get(key := tuple(source.files.items()), source)
+        merged[key] = earlier._replace(faults=tuple(dict.fromkeys(earlier.faults + source.faults)))
+    return list(merged.values())
+
+
+def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> Shrinking:
+    """Reduce the subject's source for each fault, in `budget` seconds. `found` is the verdict on the original."""
     with tempfile.TemporaryDirectory() as scratch:
         trials = _Trials(subject, catalogue, found, budget, Path(scratch, "trial"))
-        if not trials.fails(trials.files):
+        original = trials.symptoms(trials.original)
+        faults = faults_of(original)
+        if not Symptoms.of_verdict(found).broken_rules <= original.broken_rules or not (faults or original.differences):
             raise InspectorError(
                 "a copy of the source does not fail in the same way, so it cannot be shrunk: leave out --shrink"
             )
-        try:
-            if trials.is_folder:
-                _reduce(list(trials.files.items()), lambda rest: trials.fails(dict(rest)))
-            for name in [name for name, data in trials.files.items() if not is_packed(data)]:
-                trials.shrink_file(name)
-        except OutOfTime:
-            return ShrunkSource(trials.files, trials.is_folder, minimal=False)
-        return ShrunkSource(trials.files, trials.is_folder, minimal=not any(map(is_packed, trials.files.values())))
+        later = len(faults) + bool(original.differences)
+        sources = [trials.shrink_to(fault, 1 / (later - done)) for done, fault in enumerate(faults)]
+        while fault := next_difference(original, [trials.symptoms(source.files) for source in sources]):
+            if len(sources) == len(faults) + _MOST_DIFFERENCES:
+                break
+            sources.append(trials.shrink_to(fault, 1 / 2))
+        return Shrinking(_merged(sources), is_complete=fault is None)

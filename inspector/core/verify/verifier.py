@@ -12,6 +12,7 @@ from inspector.core.trace.trace import Trace
 from inspector.core.transforms.transform import Transform
 from inspector.core.verify.chunks import Chunker, Rules, fit, fit_somehow
 from inspector.core.verify.claim import Case, Claim, Problem
+from inspector.core.verify.declaration import undeclared_chunker
 from inspector.core.verify.difference import Difference, difference
 from inspector.core.verify.repair_search import Order, OutOfTime, RepairSearch
 from inspector.core.verify.verification import ItemResult, Verification
@@ -142,6 +143,18 @@ def _describe_repairs(result: Verification, declared: Order, repairs: list[Order
     result.not_applied = [names[transform] for transform in declared if transform not in order]
 
 
+def _repair_by_chunker(
+    search: RepairSearch, declared: Order, order: Order, names: dict[Transform, str], result: Verification
+) -> str | None:
+    """Mend the declaration with `order` and a chunker that it leaves out, if one fits. Return that chunker's name."""
+    if name := undeclared_chunker(search, order):
+        _describe_repairs(result, declared, [order], names)
+        result.repair = ("" if order == declared else f"{result.repair} and ") + f"adding `{name}` at the end"
+        result.undeclared.append(name)
+        result.gave_up = False
+    return name
+
+
 def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True) -> Verification:
     """Judge a claim and, if it fails and `repairing` is set, search for the least change that mends it.
 
@@ -149,7 +162,7 @@ def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True)
     """
     chunking = [claim.chunker.name, *(one.name for one in claim.chunker.then)] if claim.chunker else []
     result = Verification([*claim.declared, *chunking], claim.ordered, notes=list(claim.notes), was_searched=False)
-    result.problems = list(claim.problems)
+    result.problems, result.ran_in = list(claim.problems), claim.ran_in
     known, names = _declared_transforms(claim, result)
     search = RepairSearch(claim, rules)
     declared = tuple(known) if claim.ordered else search.usual_order(known)
@@ -162,6 +175,11 @@ def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True)
         result.gave_up = order is None
     search.allow(float("inf"))
     best = declared = declared if order is None else order
+    may_add_chunker = repairing and not (claim.chunker or result.unknown) and any(case.records for case in claim.cases)
+    # Whitespace transforms can often stand in for a chunker, but one that makes several cuts exactly is no chance.
+    is_cut = may_add_chunker and any(len(case.chunks) > 2 for case in search.cases)
+    if order is None and is_cut and (chunker := _repair_by_chunker(search, declared, declared, names, result)):
+        order, chunking = declared, [chunker]
     if order is None and repairing and not (result.gave_up or result.unknown or search.has_nothing_to_find(declared)):
         result.was_searched = True
         repairs, best = _find_repairs(search, declared, result, budget)
@@ -169,6 +187,8 @@ def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True)
         if repairs:
             order = best
             _describe_repairs(result, declared, repairs, names)
+    if order is None and may_add_chunker and (chunker := _repair_by_chunker(search, declared, best, names, result)):
+        order, chunking = best, [chunker]
     if order is None:
         result.closest = [names.get(transform, transform.name) for transform in best]
         result.closest_change = _in_words(declared, best, names, claim.ordered) if best != declared else None

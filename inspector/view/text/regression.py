@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.core.transforms.user_code import is_file
-from inspector.core.verify.shrink import ShrunkSource
+from inspector.core.verify.shrink import Shrinking, ShrunkSource
 from inspector.core.verify.subject import Subject
 from inspector.view.text.glyphs import counted
 from inspector.view.text.reproduce import shell_line, with_input
@@ -21,11 +21,17 @@ def _absolute_adapter(spec: str) -> str:
     return f"{_absolute_spec(where)}:{name}" if colon else _absolute_spec(name)
 
 
+def _absolute_mempalace(name: str | None) -> str | None:
+    """Make the checkout or Python that --with names absolute, and leave a command such as python3 as it is."""
+    return str(Path(name).absolute()) if name and Path(name).exists() else name
+
+
 def report_line(subject: Subject, load: Sequence[str] = (), adapter_name: str | None = None) -> str:
     """Write the shell command that verifies this subject again and writes its report."""
     source = ["-"] if subject.piped else [str(subject.path.absolute())] if subject.path else []
     options = {
         "adapter": subject.adapter and _absolute_adapter(subject.adapter),
+        "with": _absolute_mempalace(subject.mempalace),
         "output": subject.output and subject.output.absolute(),
         "item": subject.item,
         "uri": subject.uri,
@@ -63,25 +69,36 @@ def _arguments(subject: Subject, load: Sequence[str]) -> list[str]:
     return [*arguments, "strict=True"] if subject.rules.strict else arguments
 
 
-def regression_test(shrunk: ShrunkSource, subject: Subject, load: Sequence[str]) -> list[str]:
-    """Write the lines of a pytest test that makes the shrunk source and checks the adapter on it."""
+def _test_body(shrunk: ShrunkSource, subject: Subject, load: Sequence[str]) -> list[str]:
+    """Write the statements that make a shrunk source and check the adapter on it."""
     assert subject.path
-    imports = ["from inspector.testing import assert_conforms"]
-    if subject.uri or subject.options:
-        imports.append("from mempalace.sources import SourceRef")
     body = [f"source = tmp_path / {subject.path.absolute().name or 'source'!r}"]
     if shrunk.is_folder:
         folders = sorted({str(Path(name).parent) for name in shrunk.files} - {"."})
         body += ["source.mkdir()", *(f"(source / {name!r}).mkdir(parents=True, exist_ok=True)" for name in folders)]
     for name, data in shrunk.files.items():
         body.append(f"{f'(source / {name!r})' if shrunk.is_folder else 'source'}.write_bytes({data!r})")
-    body.append(f"assert_conforms({', '.join(_arguments(subject, load))})")
-    size = counted(sum(map(len, shrunk.files.values())), "byte")
-    return [
-        f"{'minimal' if shrunk.minimal else 'best found'} source, {size}, as a test:",
-        "",
-        *imports,
-        "",
-        "def test_declaration(tmp_path):",
-        *(f"    {line}" for line in body),
-    ]
+    call = f"assert_conforms({', '.join(_arguments(subject, load))})"
+    return [*(f"# Shows: {fault}" for fault in shrunk.faults), *body, call]
+
+
+def regression_tests(shrinking: Shrinking, subject: Subject, load: Sequence[str]) -> list[str]:
+    """Write a heading, and then the lines of a pytest file with a test for each shrunk source."""
+    sources = shrinking.sources
+    quality = "minimal" if all(source.minimal for source in sources) else "best found"
+    size = counted(sum(len(data) for source in sources for data in source.files.values()), "byte")
+    what = (
+        f"{len(sources)} {quality} sources, {size} in all, each" if len(sources) > 1 else f"{quality} source, {size},"
+    )
+    lines = [f"{what} as a test:", ""]
+    if not shrinking.is_complete:
+        lines.append("# The source has more differences than these tests show: mend these, and shrink it again.")
+    if mempalace := _absolute_mempalace(subject.mempalace):
+        lines.append(f"# A test uses its own Python's MemPalace, so run pytest in that of --with {mempalace!r}.")
+    lines.append("from inspector.testing import assert_conforms")
+    if subject.uri or subject.options:
+        lines.append("from mempalace.sources import SourceRef")
+    for number, source in enumerate(sources, 1):
+        lines += ["", f"def test_declaration{f'_{number}' if number > 1 else ''}(tmp_path):"]
+        lines += (f"    {line}" for line in _test_body(source, subject, load))
+    return lines
