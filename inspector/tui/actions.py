@@ -154,7 +154,7 @@ def _search(screen: InspectorScreen) -> None:
 
     def show(query: str, matches: "list[Match]") -> None:
         if matches:
-            screen.show_matches(f"of “{query}”", matches)
+            screen.show_matches(f"of “{query}”", matches, typed=query)
         container = session.container
         if container and container.path and session.item_list and len(session.item_list.items) > 1:
             _search_elsewhere(screen, container, query, matches)
@@ -165,7 +165,7 @@ def _search(screen: InspectorScreen) -> None:
         screen.last_query = query
         session.background.cancel(Job.SEARCH_ELSEWHERE)
         if query:
-            session.ask(Job.SEARCH, partial(questions.search, query), partial(show, query))
+            session.search(query, partial(show, query))
 
     advice = [
         StyledText(r"Searches the raw source and every stage, of every item. Escapes such as \n and \xe9 work.", "dim")

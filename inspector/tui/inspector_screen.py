@@ -39,7 +39,7 @@ from inspector.view.session.session import Session
 from inspector.view.session.state import Contrast, StepKind
 from inspector.view.session.watch import Watcher
 from inspector.view.text.glyphs import clipped, counted, printable
-from inspector.view.text.wording import PlaceLink, StyledText, match_line, source_facts, source_name
+from inspector.view.text.wording import PlaceLink, StyledText, source_facts, source_name
 from inspector.view.work.questions import MAX_MATCHES
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
@@ -304,16 +304,18 @@ class InspectorScreen(BaseScreen):
         commands.show_dock_tab(self.session, tab)
         self._enter_dock()
 
-    def show_matches(self, title: str, matches: "Sequence[Match]", *, with_items: bool = False) -> None:
-        """List the matches of a search in the dock. `with_items` says that they come from several items."""
+    def show_matches(
+        self, title: str, matches: "Sequence[Match]", *, typed: str = "", with_items: bool = False
+    ) -> None:
+        """List the matches of a search for `typed` in the dock. `with_items` says that they come from several items."""
         session, count = self.session, counted(len(matches), "match")
         item_list = session.item_list if with_items else None
         titles = {item.id: item.title for item in item_list.items} if item_list else {}
         links = []
-        for match in matches:
+        for match, line in zip(matches, dock_pages.match_lines(session, matches, typed), strict=True):
             item = match.item if with_items else None
             where = [StyledText(printable(f"{titles.get(item, item)}: "), "strong")] if item else []
-            links.append(PlaceLink([*where, *match_line(match)], [match.place], match.stage_number, item))
+            links.append(PlaceLink([*where, *line], [match.place], match.stage_number, item))
         title = f"{'the first ' if len(matches) >= MAX_MATCHES else ''}{count} {printable(title)}".rstrip()
         session.dock.matches = SearchLinks(title, links, session.container if with_items else session.trace)
         self.open_dock_tab(DockTab.MATCHES)

@@ -2,24 +2,32 @@
 
 from collections.abc import Sequence
 from textwrap import wrap
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, chop_cells
 
 from inspector.core.trace import Drawer, Place
 from inspector.view.pane import ScrollExtent, Story, TonedText
 from inspector.view.text.glyphs import clipped, counted, printable
-from inspector.view.text.wording import drawer_facts
+from inspector.view.text.wording import StyledText, drawer_facts, record_lines, short_label
+
+if TYPE_CHECKING:  # slow to import, and most sessions verify nothing
+    from inspector.core.verify.claim import ClaimedDrawer
 
 _MARGIN = "  │ "
+_INDENT = "  "
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    parts = wrap(line, width, break_on_hyphens=False) or [""]
+    return [
+        row for part in parts for row in chop_cells(part, width) or [""]
+    ]  # `wrap` takes every character as one cell
 
 
 def drawer_lines(drawer: Drawer, width: int) -> list[str]:
     """Wrap a drawer's text to `width` cells, with stand-ins for its invisible characters."""
-    lines = []
-    for line in drawer.content.split("\n"):
-        for part in wrap(printable(line), width, break_on_hyphens=False) or [""]:
-            lines += chop_cells(part, width) or [""]  # `wrap` takes every character to be one cell wide
-    return lines
+    return [row for line in drawer.content.split("\n") for row in _wrapped(printable(line), width)]
 
 
 class DrawersPane:
@@ -34,14 +42,28 @@ class DrawersPane:
         self._top = 0
         self._title = ""
         self._note = ""
-        self._open_lines: list[str] = []
+        self._claimed: Sequence[ClaimedDrawer] = ()
+        self._has_many_labels = False
+        self._open_lines: list[StyledText] = []
+        self._fact_rows = 0  # the open drawer's rows that come before its text
         self._wanted = 0  # the drawer to open once there is a list again
 
-    def show(self, drawers: Sequence[Drawer], kind: str, note: str, size: tuple[int, int]) -> None:
-        """List these drawers, each of which is a `kind`, as in "stored drawer". With none, show the `note`."""
+    def show(
+        self,
+        drawers: Sequence[Drawer],
+        kind: str,
+        note: str,
+        size: tuple[int, int],
+        claimed: "Sequence[ClaimedDrawer]" = (),
+    ) -> None:
+        """List these drawers, each of which is a `kind`, as in "stored drawer". With none, show the `note`.
+
+        `claimed` has the same drawers as an adapter gave them, if one did.
+        """
         if drawers is self.drawers and size == (self._width, self.height) and note == self._note:
             return
         self.drawers, self._note, self._title = drawers, note, counted(len(drawers), kind) if drawers else ""
+        self._claimed, self._has_many_labels = claimed, len({drawer.source_file for drawer in drawers}) > 1
         self._width, self.height = size
         self._open(self._wanted)
 
@@ -56,36 +78,42 @@ class DrawersPane:
             return
         self.selected_text = None
         self.cursor = self._wanted = max(min(index, len(self.drawers) - 1), 0)
-        self._open_lines = drawer_lines(self.drawers[self.cursor], max(self._width - len(_MARGIN), 2))
+        drawer, width = self.drawers[self.cursor], max(self._width - len(_MARGIN), 2)
+        facts = record_lines(drawer, self._claimed[self.cursor] if self._claimed else None)
+        rows = [fact._replace(text=row) for fact in facts for row in _wrapped(fact.text, width)]
+        self._open_lines, self._fact_rows = [*rows, *map(StyledText, drawer_lines(drawer, width))], len(rows)
         with_next = self.cursor + len(self._open_lines) + 2
         self.scroll_to_row(min(max(self._top, with_next - self.height), self.cursor))
 
-    def _at(self, row: int) -> tuple[int, str | None]:
-        """Give the drawer that a row of the whole list belongs to, and the row's text unless it is a heading."""
+    def _at(self, row: int) -> tuple[int, int | None]:
+        """Give the drawer that a row of the whole list belongs to, and which of its open lines it is, if one."""
         if self.cursor is None or row <= self.cursor:
             return row, None
         if row <= self.cursor + len(self._open_lines):
-            return self.cursor, self._open_lines[row - self.cursor - 1]
+            return self.cursor, row - self.cursor - 1
         return row - len(self._open_lines), None
 
     def _heading(self, index: int) -> list[TonedText]:
         drawer, is_open = self.drawers[index], index == self.cursor
-        label = f"{'▾' if is_open else '▸'} drawer {drawer.chunk_index}  "
+        of = f" of {clipped(short_label(drawer.source_file), self._width // 2)}" if self._has_many_labels else ""
+        label = f"{'▾' if is_open else '▸'} drawer {drawer.chunk_index}{of}  "
         if is_open:
             size = counted(len(drawer.content), "character")
-            return [TonedText(label, ("key",)), TonedText(size, ("dim",))]
+            return [TonedText(label, ("key",)), TonedText(clipped(size, self._width - cell_len(label)), ("dim",))]
         start = printable(" ".join(drawer.content[: 4 * self._width].split()))
         return [TonedText(label, ("strong",)), TonedText(clipped(start, self._width - cell_len(label)), ("dim",))]
+
+    def _open_line(self, number: int) -> list[TonedText]:
+        text, tone = self._open_lines[number]
+        if number < self._fact_rows:
+            return [TonedText(_INDENT + text, (tone,))]
+        return [TonedText(_MARGIN, ("dim",)), TonedText(text, ("selected",) if self.selected_text else ())]
 
     def painted(self) -> list[list[TonedText]]:
         if not self.drawers:
             return [[TonedText(line, ("dim",))] for line in wrap(printable(self._note), max(self._width, 1))]
-        tones = ("selected",) if self.selected_text else ()
         rows = map(self._at, range(self._top, min(self._top + self.height, self.scrolled().total)))
-        return [
-            self._heading(index) if line is None else [TonedText(_MARGIN, ("dim",)), TonedText(line, tones)]
-            for index, line in rows
-        ]
+        return [self._heading(index) if line is None else self._open_line(line) for index, line in rows]
 
     def title(self, room: int) -> str:
         return clipped(self._title, room)

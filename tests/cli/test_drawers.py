@@ -167,3 +167,39 @@ def test_the_advice_for_an_unread_suffix_works_as_printed(cli, write, tmp_path):
     write("p/docs/guide.rst", "word " * 50)
     advice = re.search(r"--include-ignored [^,]+", cli("drawers", tmp_path / "p").out)[0]
     assert "1 drawer from 1 source" in cli("drawers", tmp_path / "p", *advice.split()).err
+
+
+ROW_ADAPTER = """
+from pathlib import Path
+from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord, FieldSpec, RouteHint
+
+class Rows(BaseSourceAdapter):
+    name = "rows"
+    def ingest(self, *, source, palace):
+        for number, row in enumerate(Path(source.local_path).read_text().splitlines()):
+            metadata = {"wing": "talks", "row": int(row.split()[-1])}
+            yield DrawerRecord(row, f"{source.local_path}#{number}", 0, metadata, RouteHint(wing="talks", room="hall"))
+        yield DrawerRecord("a summary", source.local_path, 0, {"ingest_mode": "metadata_only"})
+    def describe_schema(self):
+        return AdapterSchema(fields={"row": FieldSpec("int", False, "its number")}, version="1")
+"""
+
+
+def test_an_adapters_drawers_are_listed_as_records(cli, write, tmp_path):
+    command = ("drawers", write("rows.txt", "first row 1\nsecond row 2\n"), "--adapter", write("rows.py", ROW_ADAPTER))
+    drawers = json.loads(cli(*command, "--json", "-o", tmp_path / "saved.jsonl").out)["drawers"]
+    assert [(one["content"], one["line"], one["wing"], one["room"], one["metadata"].get("row")) for one in drawers] == [
+        ("first row 1", 1, "talks", None, 1),
+        ("second row 2", 2, "talks", None, 2),
+        ("a summary", None, None, None, None),
+    ]
+    assert list(map(json.loads, (tmp_path / "saved.jsonl").read_text().splitlines())) == drawers
+    one = cli(*command, "--id", "rows.txt#1")
+    assert "wing “talks” · no room" in one.out and "hint has room “hall”" in one.out and "row=2" in one.out
+    assert "second row" in one.out and "first row" not in one.out and "not checked" in one.err
+
+
+def test_listing_the_drawers_of_an_adapter_that_crashes_says_why(cli, write):
+    result = cli("drawers", write("rows.txt", "no number\n"), "--adapter", write("rows.py", ROW_ADAPTER))
+    assert result.returncode == 1 and "ValueError" in result.err and not result.out
+    assert "there is no source" in cli("drawers").err

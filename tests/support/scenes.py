@@ -24,7 +24,7 @@ OF_ONE_SOURCE = {
     "notice": Scene("notes.md", "A"),
     "scratchpad": Scene("notes.md --preset text", "t ?scratchpad"),
     "failed-stage": Scene("notes.md --load broken.py -t utf8_replace_invalid,broken", "?must_return"),
-    "adapter": Scene("notes.md --adapter notes_adapter.py", "?differs"),
+    "adapter": Scene("notes.md --adapter notes_adapter.py", "?violation"),
     "chat": Scene(CHAT),
     "chat-findings": Scene(CHAT, "f"),
     "chat-diff": Scene(CHAT, "2"),

@@ -273,12 +273,13 @@ async def test_an_adapter_is_one_more_row_and_reruns_when_saved(write):
     code = (Path(__file__).parents[2] / "docs/examples/notes_adapter.py").read_text()
     adapter = write("adapter.py", code)
     async with opened(NOTES, "--adapter", adapter) as user:
-        await user.until("✗ differs")
+        await user.until("✗ violation")
         assert "✂" in user.screen and "adding `newline_normalize`" in user.screen
         await user.press("A")
         await user.until("✓ conforms")
         await user.press("D", "up", "up", "up", "space")
-        assert "✗ differs" in user.screen and "pipeline output → adapter output" in user.screen
+        await user.until("✗ violation")
+        assert "pipeline output → adapter output" in user.screen
         await user.press("escape", "down", "down", "down")
         adapter.write_text(code.replace(".strip()", ".strp()"))
         await user.until("AttributeError")

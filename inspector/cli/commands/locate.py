@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.cli.commands.trace import report_trouble
-from inspector.cli.inputs import inputs_of, mine_options_of, mining_request_of, names_a_pipeline, opened_of, request_of
+from inspector.cli.inputs import (
+    catalogue_of,
+    inputs_of,
+    mine_options_of,
+    mining_request_of,
+    names_a_pipeline,
+    opened_of,
+    request_of,
+)
 from inspector.cli.output import (
     Printer,
     complain,
@@ -30,12 +38,23 @@ from inspector.core.sources.saving import check_named_target, save
 from inspector.core.sources.source import Container
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import pool_or
-from inspector.core.trace import Trace
+from inspector.core.trace import Drawer, Trace
 from inspector.view.text.glyphs import counted, printable_lines
-from inspector.view.text.wording import BY_AN_ADAPTER, StyledText, drawer_facts, match_line, mine_line, modes_line
+from inspector.view.text.wording import (
+    BY_AN_ADAPTER,
+    StyledText,
+    drawer_facts,
+    match_line,
+    mine_line,
+    modes_line,
+    record_lines,
+    short_label,
+    verdict_in_tones,
+)
 
 if TYPE_CHECKING:
     from inspector.core.palace.audit import Audit
+    from inspector.core.verify.claim import ClaimedDrawer
 
 
 def _is_palace(arguments: Namespace) -> bool:
@@ -158,35 +177,93 @@ def _predicted_drawers(arguments: Namespace) -> list[FileDrawers]:
     return [found._replace(drawers=named)]
 
 
+def _print_drawer(printer: Printer, path: str, drawer: Drawer, claimed: "ClaimedDrawer | None" = None) -> None:
+    printer.line(StyledText(f"── {path} · {drawer_facts(drawer)}", "strong"))
+    for line in record_lines(drawer, claimed):
+        printer.line("   ", line)
+    printer.write(printable_lines(drawer.content) + "\n")
+
+
 def _print_drawers(files: list[FileDrawers], printer: Printer) -> None:
     for file in files:
         for drawer in file.drawers:
-            printer.line(StyledText(f"── {file.path} · {drawer_facts(drawer)}", "strong"))
-            printer.write(printable_lines(drawer.content) + "\n")
+            _print_drawer(printer, file.path, drawer)
     for file in files:
         if file.not_mined:
             printer.line(StyledText("no drawer ", "warning"), file.path, StyledText(f": {file.not_mined}", "dim"))
 
 
-def drawers_command(arguments: Namespace) -> int:
-    if arguments.target:
-        check_named_target(arguments.target, inputs_of(arguments))
-    with progress_bar():
-        files = _stored_drawers(arguments) if _is_palace(arguments) else _predicted_drawers(arguments)
+def _hand_over(arguments: Namespace, files: list[FileDrawers], also_read: Iterable[Path]) -> bool:
+    """Save the drawers or print them as JSON, as the options ask. Return False if they ask for neither."""
     drawers = [drawer._asdict() for file in files for drawer in file.drawers]
     if arguments.target:
         lines = "".join(json.dumps(drawer) + "\n" for drawer in drawers)
-        mined = [Path(file.path) for file in files] if _is_palace(arguments) else []
-        save(arguments.target, lines.encode(), [*inputs_of(arguments), *mined])
+        save(arguments.target, lines.encode(), [*inputs_of(arguments), *also_read])
     if arguments.json:
         not_mined = [{"path": file.path, "reason": file.not_mined} for file in files if file.not_mined]
         print_json(drawers=drawers, not_mined=not_mined)
     elif arguments.target:
         Printer().line(f"wrote {counted(len(drawers), 'drawer')} to {arguments.target}")
-    else:
+    return bool(arguments.json or arguments.target)
+
+
+def _is_named(drawer: Drawer, name: str) -> bool:
+    """Tell whether --id names an adapter's drawer: by its number, or by its source_file with or without the folder."""
+    return name in (str(drawer.chunk_index), drawer.source_file, short_label(drawer.source_file))
+
+
+def _list_an_adapters_drawers(arguments: Namespace) -> int:
+    """Run the adapter, list its drawers and give the verdict's headline. Return 1 if it gave no whole output."""
+    # These are slow to import, and only an adapter needs them.
+    from inspector.cli.checking import subject_of
+    from inspector.core.verify.claimed_drawers import all_drawers
+    from inspector.core.verify.subject import check
+
+    if arguments.mode:
+        raise InspectorError("an adapter cuts its own drawers, so it takes no --mode: leave that out")
+    catalogue = catalogue_of(arguments)
+    subject = subject_of(arguments, catalogue, arguments.timeout)
+    if subject.adapter and subject.path and not subject.path.exists():
+        raise InspectorError(f"cannot read {subject.path}: no such file or directory; check the path")
+    with progress_bar():
+        claim, verdict = check(subject, catalogue)
+        listed = all_drawers(claim, verdict.repaired_pipeline or verdict.declared_pipeline) if claim else []
+    headline, *explanation = verdict_in_tones(verdict)
+    if not claim or (not listed and verdict.breaks_contract):
+        if arguments.json:
+            print_json(drawers=[], not_mined=[{"path": arguments.source or arguments.uri, "reason": headline.text}])
+        remark([line.text for line in (headline, *explanation)], arguments.color)
+        return 1
+    if arguments.id is not None and not (listed := [pair for pair in listed if _is_named(pair[1], arguments.id)]):
+        raise InspectorError(
+            f"no drawer has {arguments.id!r} as its number or source_file: leave out --id to list them"
+        )
+    drawers = [drawer for _, drawer in listed]
+    read = [*claim.files, *(case.source.path for case in claim.shown if case.source.path)]
+    if not _hand_over(arguments, [FileDrawers(arguments.source or arguments.uri, drawers)], read):
+        printer = Printer(arguments.color)
+        for claimed, drawer in listed:
+            _print_drawer(printer, short_label(drawer.source_file), drawer, claimed)
+    remark([f"{counted(len(drawers), 'drawer')} · {headline.text}"], arguments.color)
+    return 0
+
+
+def drawers_command(arguments: Namespace) -> int:
+    if arguments.target:
+        check_named_target(arguments.target, inputs_of(arguments))
+    if arguments.adapter or arguments.output or arguments.uri or arguments.option:
+        return _list_an_adapters_drawers(arguments)
+    if arguments.mempalace:
+        raise InspectorError("--with names the MemPalace to run an adapter in: give --adapter")
+    if not arguments.source:
+        raise InspectorError("there is no source: name a file, a folder or a palace")
+    with progress_bar():
+        files = _stored_drawers(arguments) if _is_palace(arguments) else _predicted_drawers(arguments)
+    if not _hand_over(arguments, files, [Path(file.path) for file in files] if _is_palace(arguments) else []):
         _print_drawers(files, Printer(arguments.color))
     modes = {file.mode for file in files if file.drawers or len(files) == 1}
-    total = f"{counted(len(drawers), 'drawer')} from {counted(sum(bool(file.drawers) for file in files), 'source')}"
+    counts = [len(file.drawers) for file in files if file.drawers]
+    total = f"{counted(sum(counts), 'drawer')} from {counted(len(counts), 'source')}"
     remark([" · ".join(filter(None, [total, modes_line(modes)]))], arguments.color)
     remark_on_mempalace(modes, arguments.color)
     return 0

@@ -1,8 +1,8 @@
 """The drawers of a run: cutting its text, and asking which drawer holds what."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.mining.chunking import Chunking, RunDrawers, storage
@@ -20,6 +20,7 @@ class Drawer(NamedTuple):
     """One piece of a source, as a palace stores it.
 
     `raw_start` and `raw_end` are in bytes. They and `line` are None if its place in the source is not known.
+    `wing`, `room` and `metadata` are None if it has none, or if they are not known.
     """
 
     source_file: str
@@ -29,6 +30,9 @@ class Drawer(NamedTuple):
     raw_start: int | None = None
     raw_end: int | None = None
     line: int | None = None
+    wing: str | None = None
+    room: str | None = None
+    metadata: Mapping[str, Any] | None = None
 
 
 class Whereabouts(NamedTuple):

@@ -7,7 +7,13 @@ from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.system.errors import InspectorError
 from inspector.core.transforms.transform import BUILT_IN, Transform
 from inspector.core.verify.chunks import Rules
-from inspector.core.verify.comparison import Comparison, Contender, compare_pipelines, compare_with_drawers
+from inspector.core.verify.comparison import (
+    Comparison,
+    Contender,
+    against_drawers,
+    compare_pipelines,
+    compare_with_drawers,
+)
 from inspector.view.session.state import Contrast, State, StepKind
 from inspector.view.work.background import Background, Job
 from inspector.view.work.tracer import Tracer
@@ -68,6 +74,9 @@ class Contrasts:
 
     def check_drawers(self, state: State, case: "Case", rules: Rules) -> None:
         """Compare the output with an adapter's drawers. If their source is not known, only show them."""
+        if case.unstored is not None:
+            self._work_out(Job.CHECK_DRAWERS, partial(against_drawers, case), state)
+            return
         pipeline, chunks = Pipeline.of(state.pipeline.transforms if case.has_bytes else ()), case.chunks
         rules = rules if case.has_bytes else Rules()
         self._work_out(Job.CHECK_DRAWERS, partial(compare_with_drawers, state.source, pipeline, chunks, rules), state)

@@ -1,7 +1,8 @@
 """What the tabs of the dock say. Every string here is safe to show as it is."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.finding_kinds import SEVERITIES
 from inspector.core.system.errors import InspectorError, NotIngested, StageError, Undecodable
@@ -17,12 +18,22 @@ from inspector.view.text.wording import (
     StyledText,
     assumes_an_adapter,
     finding_line,
+    held_line,
     ledger_balance,
     ledger_table,
+    match_line,
+    short_label,
     sizes_line,
     stage_title,
+    verdict_in_tones,
 )
+from inspector.view.work.questions import queries
 
+if TYPE_CHECKING:  # slow to import, and the first screen needs neither
+    from inspector.core.findings.why import Match
+    from inspector.core.verify.verification import Verification
+
+_INFERRED = "Red words reach no drawer. That is inferred from the whole file: the declaration is not checked."
 _NAME_ONLY = "This is only a reserved name: it does nothing until an adapter supplies its code."
 _NOBODY_SPEAKS = "Nobody speaks in this chat, as far as it can be read, so there is no conversation to show."
 _ORDER_MATTERS = "⇅ Swapping it with the next stage would change the output (S shows how)."
@@ -55,20 +66,32 @@ def _failure(session: Session) -> StageError | None:
     return StageError(f"{name}: {trace.error}", trace.error.detail)
 
 
-def _adapter_problems(session: Session) -> list[ListedProblem]:
+def _in_verdict(session: Session, verdict: "Verification") -> list[ListedProblem]:
+    """List all that a verdict tells of, in every source, notes included."""
+    found = [_problem(one.severity, one.message) for one in dict.fromkeys(verdict.problems)]
+    if verdict.breaks_declaration or not (verdict.conforms or verdict.breaks_contract):
+        found.insert(0, _problem("error", verdict.explanation()[0]))
+    for finding, label in zip(verdict.findings, verdict.finding_sources, strict=True):
+        item = label if len(verdict.items) > 1 else None
+        line = [*([StyledText(f"{short_label(item)}: ", "strong")] if item else []), *finding_line(finding)]
+        found.append(ListedProblem(finding.severity, PlaceLink(line, finding.places, session.stage_of(finding), item)))
+    return sorted(found, key=lambda problem: SEVERITIES.index(problem.severity))
+
+
+def _of_the_adapter(session: Session) -> list[ListedProblem] | None:
+    """List what `inspector verify` reports, or give None if no adapter is being checked."""
     if not session.adapter_check or session.judgement:  # an audit has weighed a palace's drawers already
-        return []
-    outcome, verification = session.contrasts.drawers, session.adapter_check.verification
-    if not verification:
-        return [_problem("error", outcome)] if isinstance(outcome, InspectorError) else []
-    found = [_problem(one.severity, one.message) for one in verification.problems if one.severity != "note"]
-    if not verification.conforms and not verification.breaks_contract:
-        found.append(_problem("error", verification.explanation()[0]))
-    return found
+        return None
+    verdict = session.adapter_check.verdict or session.tracer.stopped
+    if isinstance(verdict, InspectorError):
+        return [_problem("error", verdict)]
+    return _in_verdict(session, verdict) if verdict else []
 
 
 def problems(session: Session) -> list[ListedProblem]:
-    """List all that is worth a look, worst first: findings, a stage that failed, and an adapter's faults."""
+    """List all that is worth a look, worst first: an adapter's faults, or else findings and a stage that failed."""
+    if (judged := _of_the_adapter(session)) is not None:
+        return [problem for problem in judged if problem.severity != "note"]
     found = [
         ListedProblem(finding.severity, PlaceLink(finding_line(finding), finding.places, session.stage_of(finding)))
         for finding in (session.trace.problems if session.ready else ())
@@ -78,7 +101,7 @@ def problems(session: Session) -> list[ListedProblem]:
     has_its_finding = session.ready and isinstance(session.trace.error, NotIngested | Undecodable)
     if failure and not (has_its_finding and any(problem.severity == "error" for problem in found)):
         found.append(_problem("error", failure))
-    return sorted([*_adapter_problems(session), *found], key=lambda problem: SEVERITIES.index(problem.severity))
+    return sorted(found, key=lambda problem: SEVERITIES.index(problem.severity))
 
 
 def tab_label(session: Session, tab: DockTab) -> str:
@@ -90,13 +113,31 @@ def tab_label(session: Session, tab: DockTab) -> str:
 def finding_links(session: Session) -> list[PlaceLink]:
     """List the findings. Notes would bury a warning, so beside one they are only counted until the user asks again."""
     links = [problem.link for problem in problems(session)]
-    if not session.ready:
+    judged = _of_the_adapter(session)
+    if not session.ready or (judged is not None and not session.verdict):
         return links or [_row("The findings come once tracing has finished.")]
-    notes = [finding for finding in session.findings if not finding.is_worth_a_look]
+    if judged is None:
+        own = (finding for finding in session.findings if not finding.is_worth_a_look)
+        notes = [PlaceLink(finding_line(note), note.places, session.stage_of(note)) for note in own]
+    else:
+        notes = [problem.link for problem in judged if problem.severity == "note"]
     if links and notes and not session.dock.with_notes:
         return [*links, _row(f"{counted(len(notes), 'note')}: press f again")]
-    links += (PlaceLink(finding_line(note), note.places, session.stage_of(note)) for note in notes)
-    return links or [_row("No findings.")]
+    return [*links, *notes] or [_row("No findings.")]
+
+
+def match_lines(session: Session, matches: "Sequence[Match]", typed: str) -> list[list[StyledText]]:
+    """Write what became of each match in the open source, with the adapter's drawers that hold what was `typed`."""
+    case = session.case
+    if not case or not case.records or not typed:
+        return list(map(match_line, matches))
+    from inspector.core.verify.claimed_drawers import holding  # slow to import, and most sessions verify nothing
+
+    lines = []
+    for match in matches:
+        found = (holding(case.records, text, match.context, ignore_case=folds) for text, folds in queries(typed))
+        lines.append(held_line(match, next(filter(None, found), []), is_inferred=session.shows_whole_file))
+    return lines
 
 
 def ledger_links(session: Session, width: int) -> list[PlaceLink]:
@@ -125,26 +166,32 @@ def _error_lines(error: InspectorError) -> list[StyledText]:
     return [StyledText(printable(error), "error"), *traceback]
 
 
+def _about_this_source(session: Session, verdict: "Verification") -> list[StyledText]:
+    """Say so if the open source is sound, while the declaration fails on another."""
+    verdicts, case = {item.source_file: item.verdict for item in verdict.items}, session.case
+    is_sound = case is not None and verdicts.get(case.label) == "conforms" and "violation" in verdicts.values()
+    return [StyledText("The open source is reproduced: press ] or i for the others.", "dim")] if is_sound else []
+
+
 def verdict_page(session: Session) -> list[StyledText]:
     """Give the verdict on the drawers of the adapter or the palace, and what to do about it."""
     if session.judgement:
         return list(session.judgement)
-    found, compared = session.adapter_check and session.adapter_check.verification, session.contrasts.drawers
-    if not found:
-        return _error_lines(compared) if isinstance(compared, InspectorError) else [StyledText("Checking…", "dim")]
-    is_reproduced = compared and not isinstance(compared, InspectorError) and compared.same
-    if not found.conforms and not found.breaks_contract and is_reproduced:
-        if session.state.pipeline.names == found.declared_pipeline.names:
-            failing = sum(item.verdict == "violation" for item in found.items)
-            share = f"{failing:,} of {len(found.items):,} sources"
-            return [StyledText(f"violation in {share}, though not in this one", "error")]
-        names = printable(", ".join(session.state.pipeline.names))
-        return [StyledText("The pipeline in the panel conforms. Declare it in the adapter:", "good"), StyledText(names)]
-    headline, *rest = found.lines()
-    rest.sort(key=lambda line: line.severity in ("warning", "note"))  # the repair matters more, and room is short
-    lines = [StyledText(printable(headline.text), "good" if found.conforms else "error")]
-    lines += (StyledText(printable(line.text)) for line in rest)
-    return [*lines, *_error_lines(compared)] if isinstance(compared, InspectorError) and not found.error else lines
+    check, verdict = session.adapter_check, session.verdict
+    if not check or not verdict or not check.verification:
+        failure = (check and check.verdict) or session.tracer.stopped
+        return _error_lines(failure) if isinstance(failure, InspectorError) else [StyledText("Checking…", "dim")]
+    headline, *rest = verdict_in_tones(verdict)
+    if verdict.repair:  # the repair matters more, and room is short
+        rest.sort(key=lambda line: line.tone in ("warning", "dim"))
+    if not check.is_edited(session.state.pipeline):
+        return [headline, *_about_this_source(session, verdict), *rest]
+    headline = headline._replace(text=f"With the pipeline in the panel declared: {headline.text}")
+    if verdict.order is None or verdict.breaks_declaration or verdict.not_checked:
+        return [headline, *rest]
+    mended = replace(check.verification, order=verdict.order, repair="the pipeline in the panel")
+    code = (StyledText(printable(f"    {line}")) for line in mended.corrected_declaration())
+    return [headline, StyledText("Your file is as it was. Declare this in the adapter:"), *code, *rest]
 
 
 def trouble(session: Session) -> list[StyledText]:
@@ -209,6 +256,8 @@ def why_page(session: Session, *, with_trouble: bool = True) -> list[StyledText]
         return [*lines, StyledText(story.identity, "dim"), *fate, *wrong[:1]]
     if wrong:
         return wrong
+    if session.state.shows_adapter and session.shows_whole_file:
+        return [StyledText(_INFERRED)]
     if comparison := session.comparison:
         verdict = "The two outputs are the same." if comparison.same else "The two outputs differ."
         return [StyledText(f"{verdict} ✂ marks a cut between drawers." if comparison.cuts else verdict)]

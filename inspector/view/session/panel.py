@@ -11,7 +11,7 @@ from inspector.view.session.dock_pages import problems
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.wording import StyledText, stage_title, tone_of
+from inspector.view.text.wording import StyledText, stage_title, tone_of, verdict_badge
 from inspector.view.work.background import Job
 
 
@@ -46,17 +46,14 @@ def _status(session: Session, stage: Stage) -> StyledText:
 
 
 def _adapter_status(session: Session) -> StyledText:
-    outcome = session.contrasts.drawers
-    if session.background.busy(Job.RUN_ADAPTER) or not outcome:
+    verdict = session.adapter_check.verdict if session.adapter_check else None
+    if session.background.busy(Job.RUN_ADAPTER) or not verdict:
         return _waiting(session)
-    if isinstance(outcome, InspectorError):
+    if isinstance(verdict, InspectorError):
         return StyledText("error", "error")
-    adapter_check = session.adapter_check
-    if adapter_check and adapter_check.verification and adapter_check.verification.breaks_contract:
-        return StyledText("✗ violation", "error")
-    if adapter_check and (case := adapter_check.case_of(session.state.source)) and not case.has_bytes:
-        return StyledText("not checked", "warning")
-    return StyledText("✓ conforms", "good") if outcome.same else StyledText("✗ differs", "error")
+    if session.stored_drawers and not verdict.conforms:  # a palace declares nothing, and its file may have changed
+        return StyledText("✗ differs", "error")
+    return verdict_badge(verdict)
 
 
 def _chunker_line(session: Session, stage: Stage) -> StepLine:
@@ -75,6 +72,11 @@ def _step_line(session: Session, step: PanelStep) -> StepLine:
         return StepLine(name, _adapter_status(session), fixed=True)
     if step.kind is StepKind.CHUNKER:
         return _chunker_line(session, stage)
+    if step.kind is StepKind.DECLARED_CHUNKER:
+        made = counted(len(session.case.chunks) if session.case else 0, "drawer")
+        return StepLine(printable(step.transform.name), StyledText(f"✂ {made}"), fixed=True)
+    if step.kind is StepKind.ON_EACH_DRAWER:
+        return StepLine(printable(step.transform.name), StyledText("per drawer", "dim"), fixed=True)
     if step.kind is not StepKind.TRANSFORM:
         return StepLine(stage_title(session.trace, stage.number), _status(session, stage), fixed=True)
     name, loaded = printable(step.transform.name), bool(step.transform.origin)
@@ -121,7 +123,8 @@ def sanitizer_lines(session: Session) -> tuple[str, list[StyledText]]:
 def status_line(session: Session) -> StyledText:
     """Report progress while there is work, and then count the errors and warnings of the Findings tab."""
     progress = printable(session.background.progress)
-    if session.background.busy(Job.TRACE) or not (session.ready or session.tracer.stopped):
+    is_judging = session.background.busy(Job.RUN_ADAPTER) or session.background.busy(Job.JUDGE)
+    if is_judging or session.background.busy(Job.TRACE) or not (session.ready or session.tracer.stopped):
         return StyledText(f"{progress} · esc cancels" if session.waits_for_user_code else progress, "dim")
     severities = Counter(problem.severity for problem in problems(session))
     present = [severity for severity in SEVERITIES if severities[severity]]

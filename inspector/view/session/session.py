@@ -17,6 +17,7 @@ from inspector.core.runs.request import Request
 from inspector.core.sources.source import Container, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import RAW, Drawer, Place, Trace
+from inspector.core.trace.trace import is_quick
 from inspector.core.verify.comparison import Comparison
 from inspector.view.diff.pane import DiffPane
 from inspector.view.drawers_pane import DrawersPane
@@ -34,7 +35,10 @@ from inspector.view.work.tracer import Tracer
 
 if TYPE_CHECKING:  # these are slow to import, and many sessions need none of them
     from inspector.core.findings.ledger import Ledger
+    from inspector.core.findings.why import Match
+    from inspector.core.verify.claim import Case, ClaimedDrawer
     from inspector.core.verify.subject import Checkable, CheckResult
+    from inspector.core.verify.verification import Verification
     from inspector.view.conversation.pane import ConversationPane
     from inspector.view.session.conversation_updater import ConversationUpdater
 
@@ -180,6 +184,31 @@ class Session:
         return self.tracer.ready
 
     @property
+    def case(self) -> "Case | None":
+        """The open source with its drawers, if those are being checked."""
+        return self.adapter_check.case_of(self.state.source) if self.adapter_check else None
+
+    @property
+    def shows_whole_file(self) -> bool:
+        """Whether the open source is a whole file, set against drawers whose own bytes are not known."""
+        return self.case is not None and self.case.unstored is not None
+
+    @property
+    def records(self) -> "list[ClaimedDrawer]":
+        """The drawers of the open source, as an adapter gave them."""
+        if not self.adapter_check or not self.adapter_check.claim:
+            return []
+        from inspector.core.verify.claimed_drawers import records_of  # slow to import, and most sessions verify nothing
+
+        return records_of(self.adapter_check.claim, self.case)
+
+    @property
+    def verdict(self) -> "Verification | None":
+        """The verdict on the drawers, with the pipeline in the side panel as their declaration, once it is known."""
+        verdict = self.adapter_check.verdict if self.adapter_check else None
+        return None if isinstance(verdict, InspectorError) else verdict
+
+    @property
     def findings(self) -> list[Finding]:
         return self.trace.findings_with(self.tracer.order_hints) if self.ready else []
 
@@ -192,7 +221,7 @@ class Session:
     @property
     def waits_for_user_code(self) -> bool:
         busy = self.background.busy
-        return self.tracer.runs_user_code or busy(Job.RUN_ADAPTER) or busy(Job.LOAD_CODE)
+        return self.tracer.runs_user_code or busy(Job.RUN_ADAPTER) or busy(Job.JUDGE) or busy(Job.LOAD_CODE)
 
     @property
     def can_repair(self) -> bool:
@@ -282,6 +311,10 @@ class Session:
     def go_to(self, place: Place, stage: int = RAW) -> None:
         """Show a place in the conversation or the diff. If that would leave out the work of `stage`, select it."""
         state = replace(self.state, contrast=None, as_drawers=False)
+        if self.shows_whole_file:  # no stage explains it, and the adapter's diff has the same raw bytes
+            self.set(state.select_kind(StepKind.ADAPTER))
+            self.diff_pane.go_to(place)
+            return
         stage = stage if stage < len(self.trace.all_stages) else RAW  # it may be of a pipeline since edited
         in_diff = stage == RAW or self.trace.all_stages[stage] in self.trace.between(state.stages)
         if state.on_adapter or not in_diff:
@@ -292,16 +325,24 @@ class Session:
         if self.chat and not in_no_turn:
             self.chat.go_to(place)
 
+    def _unless_error(self, done: Callable[[Any], None]) -> Callable[[Any], None]:
+        return lambda result: self.tell(result, trouble=True) if isinstance(result, InspectorError) else done(result)
+
     def ask(self, job: Job, question: Callable[[Trace], Any], done: Callable[[Any], None]) -> None:
         """Put a question to the current trace. `done` gets the answer, now or later; an error becomes a notice."""
+        self.tracer.ask(job, question, self._unless_error(done))
 
-        def answered(result: Any) -> None:
-            if isinstance(result, InspectorError):
-                self.tell(result, trouble=True)
-            else:
-                done(result)
-
-        self.tracer.ask(job, question, answered)
+    def search(self, typed: str, done: "Callable[[list[Match]], None]") -> None:
+        """Find some text in every stage, or in a whole file as it is set against the drawers."""
+        question, compared = partial(questions.search, typed), self.contrasts.drawers
+        if not self.shows_whole_file:
+            self.ask(Job.SEARCH, question, done)
+        elif isinstance(compared, Comparison):
+            self.background.submit(
+                Job.SEARCH, partial(question, compared.trace), self._unless_error(done), in_process=True
+            )
+        else:
+            raise InspectorError("the file is still being set against the drawers: try again in a moment")
 
     def retrace(self) -> None:
         self._after(partial(self.tracer.retrace, self.state.source, self.state.pipeline))
@@ -318,15 +359,16 @@ class Session:
         self.background.submit(Job.RUN_ADAPTER, partial(check, subject, self.request.catalogue), self._verified)
 
     def stop_verifying(self) -> None:
-        self.background.cancel(Job.RUN_ADAPTER)
+        self.background.cancel(Job.RUN_ADAPTER, Job.JUDGE)
         self.contrasts.forget_drawers()
         self.adapter_check, self.stored_drawers, self.judgement = None, None, ()
-        self.set(replace(self.state, has_adapter=False, contrast=None).select(self.state.selected))
+        self.set(replace(self.state, has_adapter=False, declared_cuts=(), contrast=None).select(self.state.selected))
 
     def _verified(self, result: "CheckResult | InspectorError") -> None:
         assert self.adapter_check
+        self.background.cancel(Job.JUDGE)
         if isinstance(result, InspectorError):
-            self.adapter_check = AdapterCheck(self.adapter_check.subject)
+            self.adapter_check = AdapterCheck(self.adapter_check.subject, verdict=result)
             self.contrasts.forget_drawers(result)
             self.set(self.state.select_kind(StepKind.ADAPTER))
             return
@@ -352,10 +394,12 @@ class Session:
                 self.contrasts.compare(state)
             except InspectorError:  # an edit has left nothing to contrast
                 self.state = replace(state, contrast=None)
-        if self.adapter_check and (case := self.adapter_check.case_of(state.source)):
+        if self.adapter_check and (case := self.case):
             self.contrasts.check_drawers(state, case, self.adapter_check.rules)
         elif self.adapter_check and self.adapter_check.claim:
             self.contrasts.forget_drawers(InspectorError("there are no drawers of this source to show"))
+        if self.adapter_check:
+            self.adapter_check.judge(state.pipeline, self.background)
 
     def _update_panes(self) -> None:
         if self.trace.source.is_chat:
@@ -391,20 +435,34 @@ class Session:
             self.ledger = None
             self.tracer.ask(Job.COUNT, questions.ledger, partial(setattr, self, "ledger"))
 
+    def _place_records(self, records: "list[ClaimedDrawer]", keep: Callable[[Any], None]) -> None:
+        """Give `keep` an adapter's drawers, each with its place under the pipeline that the adapter really applies."""
+        from inspector.core.verify.claimed_drawers import placed_drawers  # slow to import
+
+        assert self.adapter_check and self.adapter_check.verification
+        pipeline = self.adapter_check.repair or self.adapter_check.verification.declared_pipeline
+        work = partial(placed_drawers, records, self.case, pipeline)
+        if is_quick(self.state.source, pipeline.plan):
+            keep(work())
+        else:
+            keep(None)
+            self.background.submit(Job.LIST_DRAWERS, work, keep)
+
     def _keep_drawers(self) -> None:
         """Fill the drawers' pane while it is in view: from the palace, or else the adapter, or else the trace."""
         job, keep = Job.LIST_DRAWERS, partial(setattr, self, "_drawers")
-        case = self.adapter_check.case_of(self.state.source) if self.adapter_check else None
+        records = self.records if self.state.as_drawers and not self.stored_drawers else []
         kind, note = "drawer", "Listing the drawers…"
         if not self.state.as_drawers:
+            self.background.cancel(job)
             self._drawers = self._asked_of[job] = None
         elif self.stored_drawers:
             kind = "stored drawer"
             if self._must_ask(job, self.stored_drawers, self._drawers):
                 self.background.submit(job, self.stored_drawers, keep)
-        elif case:
-            if self._must_ask(job, case, self._drawers):
-                keep([Drawer(case.label, index, chunk) for index, chunk in enumerate(case.chunks)])
+        elif records:
+            if self._must_ask(job, self.case or records[0], self._drawers):
+                self._place_records(records, keep)
         elif self.adapter_check:
             keep(None if self.background.busy(Job.RUN_ADAPTER) else [])
         elif not self.trace.mode:
@@ -419,4 +477,4 @@ class Session:
         found = self._drawers
         if found is not None:
             note = str(found) if isinstance(found, InspectorError) else "There are no drawers."
-        self.drawers_pane.show(found if isinstance(found, list) else (), kind, note, self.size)
+        self.drawers_pane.show(found if isinstance(found, list) else (), kind, note, self.size, records)

@@ -5,14 +5,17 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from inspector.core.accounts.effect import Effect
 from inspector.core.mining.settings import Sizes
 from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import RAW, StagePair
-from inspector.core.transforms.transform import Transform
+from inspector.core.transforms.transform import Description, Transform
 
 _UNDO_STEPS = 200
+_DECLARED_CHUNKER = Description("The adapter declares that this cuts its text into drawers. ✂ marks each cut.")
+_ON_EACH_DRAWER = Description("The adapter declares this after its chunker, so each drawer goes through it.")
 
 
 class Contrast(Enum):
@@ -29,6 +32,8 @@ class StepKind(Enum):
 
     TRANSFORM = auto()
     CHUNKER = auto()
+    DECLARED_CHUNKER = auto()  # an adapter's, which is not a stage: its cuts are shown in the adapter's output
+    ON_EACH_DRAWER = auto()  # a transform that is declared after such a chunker
     STORAGE = auto()
     SANITIZER = auto()
     ADAPTER = auto()  # an adapter's output, or a palace's drawers, set against the pipeline's output
@@ -74,6 +79,7 @@ class State:
     pinned: Pipeline | None = None
     contrast: Contrast | None = None  # show the output against another pipeline's
     has_adapter: bool = False
+    declared_cuts: tuple[str, ...] = ()  # the names of a declared chunker, and of the transforms after it
     past: tuple[_Snapshot, ...] = ()
     future: tuple[_Snapshot, ...] = ()
 
@@ -94,6 +100,11 @@ class State:
         ]
         for stage in map(plan.__getitem__, plan.mining):
             steps.append(PanelStep(StepKind[stage.kind.name], stage.transform, stage.number))
+        for index, name in enumerate(self.declared_cuts):
+            kind, about = (
+                (StepKind.ON_EACH_DRAWER, _ON_EACH_DRAWER) if index else (StepKind.DECLARED_CHUNKER, _DECLARED_CHUNKER)
+            )
+            steps.append(PanelStep(kind, Transform(name, Effect, about), plan.last_transform))
         sanitizer = plan[plan.sanitizer]
         steps.append(PanelStep(StepKind.SANITIZER, sanitizer.transform, sanitizer.number))
         if self.has_adapter:
@@ -106,7 +117,8 @@ class State:
 
     @property
     def on_adapter(self) -> bool:
-        return self.step.kind is StepKind.ADAPTER
+        """Whether the selected step is one that shows the adapter's output."""
+        return self.step.kind in (StepKind.ADAPTER, StepKind.DECLARED_CHUNKER, StepKind.ON_EACH_DRAWER)
 
     @property
     def shows_adapter(self) -> bool:
@@ -139,6 +151,13 @@ class State:
 
     def select_stage(self, stage: int) -> "State":
         return self.select(next((n for n, step in enumerate(self.steps) if step.enabled and step.stage == stage), 0))
+
+    def with_declared_cuts(self, names: tuple[str, ...]) -> "State":
+        """List a declared chunker among the steps. The selection stays on the adapter's output if it was there."""
+        if names == self.declared_cuts:
+            return self
+        state = replace(self, declared_cuts=names)
+        return state.select_kind(StepKind.ADAPTER) if self.on_adapter else state.select(self.selected)
 
     def _restore(self, snapshot: _Snapshot, past: tuple[_Snapshot, ...], future: tuple[_Snapshot, ...]) -> "State":
         contrast = self.contrast if self.contrast in (Contrast.PINNED, Contrast.ADAPTER) else None
@@ -202,6 +221,8 @@ class State:
 
     @property
     def sizes(self) -> Sizes:
+        if not self.pipeline.mine and self.has_adapter:
+            raise InspectorError("these drawers came already cut: their sizes are set in the code that made them")
         if not self.pipeline.mine:
             raise InspectorError("nothing is cut into drawers here: choose a mode first, as with --mode projects")
         return self.pipeline.mine.sizes

@@ -1,5 +1,6 @@
 """How results are put into words, once for all front ends. Every string here is safe to show as it is."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from inspector.view.text.glyphs import byte_size, clipped, counted, printable
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.findings.ledger import Amount, Ledger, LedgerEntry
     from inspector.core.findings.why import Match
+    from inspector.core.verify.claim import ClaimedDrawer
     from inspector.core.verify.verification import Verification
 
 
@@ -61,6 +63,7 @@ def drawer_facts(drawer: Drawer) -> str:
 
 
 _BRIEF_TITLE = 16
+_MOST_HOLDERS = 3
 _COMPARED_BYTES = 1 << 20
 LEDGER_COLUMNS = ("stage", "reason", "places", "−text", "−space", "−syntax", "+text", "+space", "+syntax")
 _STAGE_TITLES = {
@@ -86,6 +89,35 @@ class PlaceLink(NamedTuple):
     places: Sequence[Place] = ()
     stage: int = 0
     item: str | None = None  # of the open container, if the places are in another
+
+
+def short_label(source_file: str) -> str:
+    """Shorten a drawer's `source_file` to its file's name, with whatever follows a `#`."""
+    path, mark, part = source_file.partition("#")
+    return printable(re.split(r"[/\\]", path)[-1] + mark + part)
+
+
+def record_lines(drawer: Drawer, claimed: "ClaimedDrawer | None" = None) -> list[StyledText]:
+    """Tell what a drawer has beside its text, as far as that is known. `claimed` is the record that an adapter gave."""
+    if drawer.metadata is None and drawer.wing is None and drawer.room is None:
+        return []
+    route = {"wing": drawer.wing, "room": drawer.room}
+    lines = [
+        StyledText(" · ".join(f"no {key}" if name is None else f"{key} “{name}”" for key, name in route.items()), "dim")
+    ]
+    hints = {"wing": claimed.hinted_wing, "room": claimed.hinted_room} if claimed else {}
+    if unused := [f"{key} “{name}”" for key, name in hints.items() if name and name != route[key]]:
+        lines.append(StyledText(f"its route hint has {' and '.join(unused)}, which is not stored", "warning"))
+    if drawer.metadata is not None:
+        rest = {
+            key: value for key, value in drawer.metadata.items() if key not in (*route, "source_file", "chunk_index")
+        }
+        pairs = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in rest.items())
+        lines += [
+            StyledText(f"source_file: {drawer.source_file}", "dim"),
+            StyledText(f"metadata: {pairs or 'none'}", "dim"),
+        ]
+    return [line._replace(text=printable(line.text)) for line in lines]
 
 
 def source_name(trace: Trace) -> str:
@@ -165,7 +197,18 @@ def verdict_in_tones(result: "Verification") -> list[StyledText]:
     headline, *rest = result.lines()
     tones = {"error": "error", "warning": "warning", "note": "dim", None: "plain"}
     later = (StyledText(printable(line.text), tones[line.severity]) for line in rest)
-    return [StyledText(printable(headline.text), "good" if result.conforms else "error"), *later]
+    return [StyledText(printable(headline.text), headline.severity or "good"), *later]
+
+
+def verdict_badge(result: "Verification") -> StyledText:
+    """Put a verdict's headline in a word or two."""
+    if not result.conforms:
+        return StyledText("✗ violation", "error")
+    verdicts = {item.verdict for item in result.items}
+    if "unchecked" in verdicts:
+        return StyledText("not checked" if len(verdicts) == 1 else "partly checked", "warning")
+    is_refused = result.lines()[0].severity is not None
+    return StyledText("mine refuses", "warning") if is_refused else StyledText("✓ conforms", "good")
 
 
 def finding_line(finding: Finding) -> list[StyledText]:
@@ -206,6 +249,25 @@ def match_line(match: "Match") -> list[StyledText]:
     if match.drawer_ids:
         parts.insert(-1, StyledText(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
     return parts
+
+
+def held_line(match: "Match", holders: "Sequence[ClaimedDrawer]", *, is_inferred: bool) -> list[StyledText]:
+    """Write which of an adapter's drawers hold a match. If `is_inferred`, the match is in a whole file."""
+    names = [f"drawer {one.chunk_index} of {short_label(one.source_file)}" for one in holders]
+    more = f" and {len(names) - _MOST_HOLDERS:,} more" if len(names) > _MOST_HOLDERS else ""
+    held = f"in {', '.join(names[:_MOST_HOLDERS])}{more}"
+    place = StyledText(f" ({_place_of(match)}) “{printable(match.context)}”", "dim")
+    if not is_inferred:
+        where = StyledText(f" {held}", "good") if names else StyledText(" in none of the adapter's drawers", "warning")
+        return [*match_line(match), where]
+    if match.fate == "kept":
+        return [
+            StyledText(held, "good") if names else StyledText("no drawer has it letter for letter", "warning"),
+            place,
+        ]
+    lost = "its words reach no drawer" if match.fate == "removed" else "some of its words reach no drawer"
+    elsewhere = [StyledText(f" The same text is {held}.")] if names else []
+    return [StyledText(f"{lost} (inferred)", "error"), place, *elsewhere]
 
 
 def ledger_row(entry: "LedgerEntry") -> tuple[str, ...]:

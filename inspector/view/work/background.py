@@ -36,6 +36,7 @@ class Job(Enum):
     COMPARE = auto()
     CHECK_DRAWERS = auto()
     RUN_ADAPTER = auto()
+    JUDGE = auto()
     LOAD_CODE = auto()
 
 
@@ -54,6 +55,7 @@ _LABELS = {
     Job.COMPARE: "comparing",
     Job.CHECK_DRAWERS: "checking drawers",
     Job.RUN_ADAPTER: "running the adapter",
+    Job.JUDGE: "checking this pipeline",
     Job.LOAD_CODE: "loading your code",
 }
 

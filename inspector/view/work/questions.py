@@ -13,6 +13,9 @@ from inspector.view.text.glyphs import unescape
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.findings.ledger import Ledger
     from inspector.core.findings.why import Match
+    from inspector.core.verify.chunks import Rules
+    from inspector.core.verify.claim import Claim
+    from inspector.core.verify.verification import Verification
 
 
 T = TypeVar("T")
@@ -73,6 +76,15 @@ def search(typed: str, trace: Trace) -> "list[Match]":
 
 def drawers(trace: Trace) -> list[Drawer]:
     return trace.drawers or []
+
+
+def verdict_if_declared(claim: "Claim", pipeline: Pipeline, rules: "Rules", budget: float) -> "Verification":
+    """Judge a claim as if it declared this pipeline. Its chunker stays, and so does its spelling of each name."""
+    from inspector.core.verify.verifier import add_findings, verify  # slow to import
+
+    spelled = {known.name: name for name in claim.declared if (known := claim.catalogue.find(name))}
+    claim = claim._replace(declared=tuple(spelled.get(name, name) for name in pipeline.names), ordered=True)
+    return add_findings(verify(claim, rules, budget), claim)
 
 
 def output(stage: int, trace: Trace) -> str:
