@@ -50,9 +50,10 @@ $(VENV)/.run: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m compileall -q inspector
 	touch $@
 
-# The pip that comes with Python 3.11 takes twice as long to resolve these.
+# The pip that comes with Python 3.11 takes twice as long to resolve these. Some tests run adapters in the older release.
 $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
 	$(BIN)/pip install --quiet -e ".[dev]"
+	$(BIN)/pip install --quiet --no-deps --no-compile --upgrade --target $(VENV)/older mempalace==3.3.5
 	$(BIN)/python -m compileall -q inspector
 	touch $@ $(VENV)/.run

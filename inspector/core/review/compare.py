@@ -1,22 +1,19 @@
 """Comparing what two versions of MemPalace would store of the same files."""
 
-import json
 import os
 import re
-import shutil
-import subprocess
-import sys
-import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from inspector.core.chats.turn import Turn
 from inspector.core.findings.quoting import excerpt
+from inspector.core.mempalace.probes import mining
+from inspector.core.mempalace.runner import Runner
 from inspector.core.mining.chunking import storage
 from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.settings import PREDICTED_VERSION, MineOptions, Mode
@@ -30,10 +27,12 @@ from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.progress import report_progress
+from inspector.core.system.worker import Worker, WorkerStopped
 from inspector.core.trace.trace import Trace
 from inspector.core.transforms.catalogue import SPELLCHECK
 from inspector.core.verify.chunks import Rules, fit_somehow, stitch
 
+T = TypeVar("T")
 _OLDEST_VERSION = (3, 3)
 _TIMEOUT = 600.0
 
@@ -74,83 +73,53 @@ class Prediction:
         return MinedFile(storage("chroma")(trace.output or ""), trace.drawer_contents or ())
 
 
-def _locate(given: str) -> tuple[str, str | None]:
-    """Resolve a --with argument to a Python, and the checkout to import MemPalace from, or None for its own."""
-    path = Path(given).expanduser().absolute()
-    for folder in (path, path / "src", *([path.parent] if path.name == "mempalace" else [])):
-        if (folder / "mempalace" / "normalize.py").is_file():
-            return sys.executable, str(folder)
-    if python := shutil.which(path / "bin" / "python" if path.is_dir() else os.path.expanduser(given)):
-        return python, None
-    raise InspectorError(f"--with {given} is neither a Python nor a checkout of MemPalace: give one of those")
-
-
 class RealSide:
     """A real MemPalace, run in a process of its own. If a file kills that process, the next file gets a new one."""
 
     def __init__(self, given: str, *, spellcheck: bool) -> None:
-        self._python, self._checkout = _locate(given)
+        self._runner = Runner.of(given)._replace(quiet=True)
         self._spellcheck = spellcheck
-        self._process: subprocess.Popen[str] | None = None
+        self._worker: Worker | None = None
         self._taken: dict[tuple[str, Mode], set[str]] = {}
         try:
             greeting = self._start()
         except StageError as error:
             self.close()
-            cure = "install its requirements beside the inspector" if self._checkout else "install MemPalace for it"
-            raise InspectorError(f"cannot import MemPalace from {given} ({error}): {cure}") from None
+            raise self._runner.cannot_import(error) from None
         self.name, self.has_autocorrect = f"{given} ({greeting['version']})", bool(greeting["has_autocorrect"])
         if tuple(map(int, re.findall(r"\d+", str(greeting["version"]))[:2])) < _OLDEST_VERSION:
             self.close()
             raise InspectorError(f"{self.name} is too old to compare: give MemPalace 3.3 or later")
 
-    def _start(self) -> Any:
-        code = Path(__file__).with_name("compare_probe.py").read_text(encoding="utf-8")
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        try:
-            self._process = subprocess.Popen([self._python, "-B", "-c", code], text=True, **pipes)
-        except OSError as error:
-            raise StageError(str(error)) from None
-        return self._ask("greet", self._checkout, self._spellcheck)
+    def _start(self) -> dict[str, Any]:
+        self._worker = self._runner.start()
+        return self._ask(mining.greet, self._spellcheck)
 
-    def _ask(self, *request: object) -> Any:
-        """Call a function of `compare_probe.py` in the process, given its name and arguments, and return its value."""
-        if not self._process:
+    def _ask(self, probe: Callable[..., T], *arguments: object) -> T:
+        if not self._worker:
             self._start()
-        assert self._process
-        requests, answers = cast(IO[str], self._process.stdin), cast(IO[str], self._process.stdout)
-        timer = threading.Timer(_TIMEOUT, self._process.kill)
-        timer.daemon = True
-        timer.start()
+        assert self._worker
         try:
-            print(json.dumps(request), file=requests, flush=True)
-            answer = json.loads(answers.readline())
-        except (OSError, ValueError):
+            return self._worker.call(probe, *arguments, timeout=_TIMEOUT)
+        except WorkerStopped:
             self.close()
             raise StageError("its process ended, or hung, before it answered") from None
-        finally:
-            timer.cancel()
-        if "error" in answer:
-            raise StageError(answer["error"])
-        return answer["value"]
 
     def mine(self, listed: ListedFile, mode: Mode) -> MinedFile:
         """Return the drawers of a file. One in a folder gets none unless this release's miner would take it."""
         try:
             if listed.path != listed.root and (listed.root, mode) not in self._taken:
-                self._taken[listed.root, mode] = set(self._ask("select", listed.root, mode))
+                self._taken[listed.root, mode] = set(self._ask(mining.select, listed.root, mode))
             if listed.path != listed.root and os.path.realpath(listed.path) not in self._taken[listed.root, mode]:
                 return MinedFile(trouble="this MemPalace skips the file")
-            return MinedFile(**self._ask("mine", listed.path, mode))
-        except StageError as error:
+            return MinedFile(**self._ask(mining.mine, listed.path, mode))
+        except InspectorError as error:
             return MinedFile(trouble=str(error))
 
     def close(self) -> None:
-        if process := self._process:
-            self._process = None
-            process.kill()
-            with suppress(OSError), process:
-                pass
+        if worker := self._worker:
+            self._worker = None
+            worker.close()
 
 
 _CUT = "\n──────── ✂\n"

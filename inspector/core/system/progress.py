@@ -1,5 +1,7 @@
 """Progress reports from long work, passed to whoever is listening."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -3,6 +3,8 @@
 It keeps slow work away from the screen's thread, and the user's code away from everything.
 """
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import gc
@@ -12,7 +14,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from inspector.core.system.errors import InspectorError, StageError, unexpected
@@ -20,6 +23,16 @@ from inspector.core.system.progress import Listener, listening, report_progress
 
 T = TypeVar("T")
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+# Another Python may lack what `inspector/__init__.py` imports, so there the package is only a place to find modules.
+_START_ELSEWHERE = f"""
+import sys
+sys.path[:] = filter(None, sys.path)
+sys.modules["inspector"] = type(sys)("inspector")
+sys.modules["inspector"].__path__ = sys.argv[2:]
+from {__name__} import serve
+serve(int(sys.argv[1]))
+"""
+_PROTOCOL = 5  # the newest that every Python from 3.9 reads
 
 
 class WorkerStopped(StageError):
@@ -41,21 +54,34 @@ class _Answer(NamedTuple):
 
 
 class Worker:
-    """A child process that runs one call at a time. What it prints goes to our stderr, or nowhere if `quiet`."""
+    """A child process that runs one call at a time. What it prints goes to our stderr, or nowhere if `quiet`.
 
-    def __init__(self, *, quiet: bool = False) -> None:
+    `environment` is added to ours. Another `python` keeps its own packages, and can call only those of our modules that
+    need nothing but the standard library of 3.9.
+    """
+
+    def __init__(
+        self, *, quiet: bool = False, python: str | None = None, environment: Mapping[str, str] | None = None
+    ) -> None:
+        start, folders = (_START_ELSEWHERE, [str(Path(__file__).parents[2])]) if python else (_START, sys.path)
         # The child holds the reading end. However we die, it sees the pipe close and kills its own group.
         theirs, ours = os.pipe()
         self._lifeline = os.fdopen(ours, "wb")
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, str(theirs), *map(os.path.abspath, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if quiet else None,
-            pass_fds=[theirs],
-            start_new_session=True,
-        )
-        os.close(theirs)
+        try:
+            self._process = subprocess.Popen(
+                [python or sys.executable, "-c", start, str(theirs), *map(os.path.abspath, folders)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL if quiet else None,
+                env={**os.environ, **(environment or {})},
+                pass_fds=[theirs],
+                start_new_session=True,
+            )
+        except OSError:
+            self._lifeline.close()
+            raise
+        finally:
+            os.close(theirs)
 
     @property
     def alive(self) -> bool:
@@ -80,7 +106,7 @@ class Worker:
         if timeout:
             timer.start()
         try:
-            pickle.dump((function, arguments), requests, pickle.HIGHEST_PROTOCOL)
+            pickle.dump((function, arguments), requests, _PROTOCOL)
             requests.flush()
             while isinstance(reply := pickle.load(replies), _Progress):
                 listener(reply.fraction, reply.doing)
@@ -124,7 +150,7 @@ class Worker:
             with contextlib.suppress(OSError):
                 cast(IO[bytes], stream).close()
 
-    def __enter__(self) -> "Worker":
+    def __enter__(self) -> Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -155,7 +181,7 @@ def serve(lifeline: int) -> None:
     gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
 
     def send(reply: _Progress | _Answer) -> None:
-        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(reply, replies, _PROTOCOL)
         replies.flush()
 
     while requests.peek(1):

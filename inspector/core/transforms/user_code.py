@@ -1,152 +1,33 @@
-"""The user's own code: importing it, calling it, and making stages of its functions. It runs only when it is named."""
+"""The user's own code: the process that it runs in, and the stages made of it. It runs only when it is named."""
 
-import ast
 import atexit
-import contextlib
-import importlib
-import inspect
-import os
 import re
-import sys
 import threading
-import traceback
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec, spec_from_file_location
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from inspector.core.accounts.effect import Effect, Quote, Remark
 from inspector.core.accounts.infer import infer
 from inspector.core.finding_kinds import FindingKind
+from inspector.core.mempalace.runner import Runner
 from inspector.core.secrets import starred
+from inspector.core.system.calling import call_freely, call_transform, takes_one_argument
 from inspector.core.system.errors import InspectorError, StageError
-from inspector.core.system.files import read_bytes, stamp
+from inspector.core.system.files import stamp
+from inspector.core.system.importing import import_code
+from inspector.core.system.importing import is_file as is_file
 from inspector.core.system.worker import Worker
 from inspector.core.transforms.decoding import DECODE
 from inspector.core.transforms.transform import BUILT_IN, DEFAULT_TIMEOUT, IN_PROCESS, Description, Transform
 
-
-@contextlib.contextmanager
-def their_fault(doing: str) -> Iterator[None]:
-    """Turn whatever the user's code raises, even SystemExit, into a stage error with its own traceback."""
-    try:
-        yield
-    except (InspectorError, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        report = traceback.TracebackException.from_exception(error)
-        ours = (str(Path(__file__).parents[1]), "<frozen", contextlib.__file__)  # all of the core
-        report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-        summary = f"{type(error).__name__}: {error}".partition("\n")[0]
-        raise StageError(f"{doing} raised {summary}", "".join(report.format())).signed(
-            f"{doing} {type(error).__name__}"
-        ) from None
-
-
-def is_file(spec: str) -> bool:
-    """Tell whether what the user named is the path of a file, and not the name of a module."""
-    return spec.endswith(".py") or "/" in spec
-
-
-def _import_in_package(path: Path) -> ModuleType:
-    """Import a file that has relative imports.
-
-    Its folder is taken for a package, and so is each folder above it that has an `__init__.py`.
-    """
-    root = path.parent
-    while root != root.parent and (root.parent / "__init__.py").is_file():
-        root = root.parent
-    is_free = root.name.isidentifier() and root.name not in sys.modules
-    name = root.name if is_free else f"_loaded_{zlib.crc32(os.fsencode(root)):x}"
-    if name not in sys.modules:
-        found = spec_from_file_location(name, root / "__init__.py") if (root / "__init__.py").is_file() else None
-        found = found or ModuleSpec(name, None)
-        found.submodule_search_locations = [str(root)]
-        sys.path.append(str(root.parent))
-        package = sys.modules[name] = module_from_spec(found)
-        if found.origin and found.loader:
-            found.loader.exec_module(package)
-    parts = [part for part in path.relative_to(root).with_suffix("").parts if part != "__init__"]
-    return importlib.import_module(".".join([name, *parts]))
-
-
-@cache
-def import_code(spec: str) -> ModuleType:
-    """Import the user's code, given the path of a `.py` file or the name of a module."""
-    sys.dont_write_bytecode = True  # leaves their folder alone, and a quick re-save cannot look stale
-    sys.path.append(str(Path(spec).absolute().parent if is_file(spec) else Path.cwd()))
-    with their_fault(f"importing {spec}"):
-        if not is_file(spec):
-            try:
-                return importlib.import_module(spec)
-            except ModuleNotFoundError as error:
-                if error.name and spec.startswith(error.name):
-                    raise InspectorError(
-                        f"no module named {spec}: install it, or give the path of its .py file"
-                    ) from None
-                raise
-        path = Path(spec).absolute()
-        tree = ast.parse(read_bytes(path), path)
-        if any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(tree)):
-            return _import_in_package(path)
-        code = compile(tree, path, "exec")
-        found = spec_from_file_location(path.stem if path.stem not in sys.modules else f"_loaded_{path.stem}", path)
-        if found is None:
-            raise InspectorError(f"{spec} is not a Python file: name one that ends in .py")
-        module = sys.modules[found.name] = module_from_spec(found)
-        exec(code, vars(module))
-        return module
-
-
-def takes_one_argument(function: object) -> bool:
-    if not callable(function) or isinstance(function, type):
-        return False
-    try:
-        inspect.signature(function).bind("")
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def call_transform(function: Callable[[Any], object], name: str, data: str | bytes) -> str:
-    """Call the user's function as a transform, and raise a stage error if it fails or does not return text."""
-    with their_fault(name):
-        output = function(data)
-    if not isinstance(output, str):
-        raise StageError(f"{name} returned {type(output).__name__}: a transform must return str")
-    return output if type(output) is str else "".join(output)  # a subclass may not exist in our process
-
-
-Plain = str | bytes | list[str] | None
-
-
-def _content_of(chunk: Any) -> object:
-    """Return the text of a chunk, whether it is a dictionary, an object or the text itself."""
-    return chunk.get("content", chunk.get("text")) if isinstance(chunk, dict) else getattr(chunk, "content", chunk)
-
-
-def call_freely(function: Callable[..., object], name: str, data: str) -> Plain:
-    """Call a function that need not be a transform, such as a chunker.
-
-    Text and bytes are returned as they are, chunks as a list of their texts, and anything else as None.
-    """
-    with their_fault(name):
-        value = function(data) if takes_one_argument(function) else function(data, "source")  # as `chunk_text` is
-        if isinstance(value, str | bytes):
-            return "".join(value) if isinstance(value, str) else bytes(value)
-        contents = list(map(_content_of, value)) if isinstance(value, list | tuple | Iterator) else [None]
-    return [str(content) for content in contents] if all(isinstance(one, str) for one in contents) else None
-
-
 T = TypeVar("T")
 _WORD = re.compile(r"\w+")
-_workers: dict[str, tuple["UserModule", Worker]] = {}
-_lock = threading.Lock()
+_Place = tuple[str, int]
+_workers: dict[_Place, tuple["UserModule", Worker]] = {}
+_locks: dict[_Place, threading.Lock] = {}
 
 
 class UserModule(NamedTuple):
@@ -155,17 +36,25 @@ class UserModule(NamedTuple):
     spec: str
     timeout: float | None
     version: object = None
+    runner: Runner | None = None  # if it must run in a certain MemPalace
+    copy: int = 0  # each copy has its own process
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call(self, function: Callable[..., T], *arguments: Any, timeout: float | None = None) -> T:
         """Call `function(spec, *arguments)` in the module's process, which is restarted if the module has changed."""
-        with _lock:
-            code, worker = _workers.get(self.spec, (None, None))
+        place = self.spec, self.copy
+        with _locks.setdefault(place, threading.Lock()):
+            code, worker = _workers.get(place, (None, None))
             if not worker or code != self or not worker.alive:
                 if worker:
                     worker.close()
-                worker = Worker()
-                _workers[self.spec] = self, worker
-            return worker.call(function, self.spec, *arguments, timeout=self.timeout)
+                worker = self.runner.start() if self.runner else Worker()
+                _workers[place] = self, worker
+            return worker.call(function, self.spec, *arguments, timeout=timeout or self.timeout)
+
+    def stop(self) -> None:
+        """Kill the module's process, even in the middle of another thread's call."""
+        if running := _workers.get((self.spec, self.copy)):
+            running[1].kill()
 
 
 @atexit.register

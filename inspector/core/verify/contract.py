@@ -120,7 +120,7 @@ def _of_names(drawers: Sequence[ClaimedDrawer]) -> Iterator[Problem]:
                 break
     if wingless := [drawer for drawer in drawers if not drawer.metadata.get("wing")]:
         which = "its drawers" if len(wingless) == len(drawers) else f"{len(wingless):,} of its drawers"
-        hint = ", since MemPalace 3.11 does not read a RouteHint" if wingless[0].hinted_wing else ""
+        hint = ", since this MemPalace does not store a RouteHint" if wingless[0].hinted_wing else ""
         message = f"{which} would have no wing{hint}, so a search with --wing finds none: put `wing` in the metadata"
         yield Problem("no_wing", "note", message)
 

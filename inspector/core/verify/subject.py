@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from inspector.core.mempalace.probes.ingestion import SourceParts
 from inspector.core.sources.opening import open_bytes, open_path
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import StageError
 from inspector.core.transforms.catalogue import Catalogue
-from inspector.core.transforms.user_code import is_file
-from inspector.core.verify.adapter_run import SourceParts, claim_in_worker
+from inspector.core.verify.adapter_process import known_files
+from inspector.core.verify.adapter_run import claim_in_worker
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, read_output
 from inspector.core.verify.declaration import settled
@@ -37,9 +38,8 @@ class Subject(NamedTuple):
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """The files to watch for changes, as far as they are known before the adapter has run."""
-        where = (self.adapter or "").rpartition(":")[0] or self.adapter
-        code = (Path(where).absolute(),) if where and is_file(where) else ()
+        """The files to watch for changes. Each run of the adapter, even one that fails, may show more of them."""
+        code = known_files(self.adapter, self.mempalace) if self.adapter else []
         return (self.output,) if self.output else (*code, *filter(None, [self.path]))
 
     @property
@@ -55,7 +55,13 @@ class Subject(NamedTuple):
         if self.adapter:
             return self.with_declaration(
                 claim_in_worker(
-                    self.adapter, self.source_parts, self.item, catalogue, self.declared or (), self.timeout
+                    self.adapter,
+                    self.mempalace,
+                    self.source_parts,
+                    self.item,
+                    catalogue,
+                    self.declared or (),
+                    self.timeout,
                 )
             )
         assert self.output and self.path

@@ -1,0 +1,122 @@
+"""The processes that an adapter runs in, which are kept until one of its files changes."""
+
+import os
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from inspector.core.mempalace.probes.adapter_code import GROUP, files_in_use
+from inspector.core.mempalace.probes.ingestion import try_the_palace
+from inspector.core.mempalace.runner import START_TIMEOUT, Runner, scratch_home
+from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.system.files import Stamp, stamp
+from inspector.core.system.importing import is_file, package_of
+from inspector.core.transforms.user_code import UserModule
+
+_MOST_FILES = 1000
+
+
+def file_of(spec: str) -> Path | None:
+    """Return the file that a spec names: by its path, or as a module under the current folder."""
+    where = spec.rpartition(":")[0] or spec
+    if is_file(where):
+        return Path(os.path.abspath(where))
+    modules = (Path(os.path.abspath(folder), *where.split(".")) for folder in (".", "src") if ":" in spec)
+    files = (file for one in modules for file in (Path(f"{one}.py"), one / "__init__.py"))
+    return next(filter(os.path.isfile, files), None)
+
+
+def _entry_point(name: str, checkout: Path) -> str | None:
+    """Return the class that a checkout would register under a name if it were installed."""
+    project = checkout.parent if checkout.name == "src" else checkout
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return str(
+            tomllib.loads((project / "pyproject.toml").read_text("utf-8"))["project"]["entry-points"][GROUP][name]
+        )
+    return None
+
+
+def _code_near(file: Path) -> Iterator[Path]:
+    """Yield the Python files that a file might import from its own package or folder."""
+    root = None
+    with suppress(OSError, SyntaxError, ValueError):
+        root = package_of(file)
+    yield from file.parent.glob("*.py")
+    yield from root.rglob("*.py") if root else file.parent.glob("*/*.py")
+
+
+@cache
+def _homes() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="inspector-homes-", ignore_cleanup_errors=True)
+
+
+class AdapterProcesses:
+    """Two processes for an adapter, each with a scratch home. `second` is there to show what differs between runs."""
+
+    def __init__(self, spec: str, given: str | None, timeout: float | None, earlier: dict[Path, Stamp | None]) -> None:
+        self.file = file_of(spec)
+        self._runner = Runner.of(given, self.file)
+        if self._runner.checkout:
+            spec = _entry_point(spec, Path(self._runner.checkout)) or spec
+        self.first, self.second = (self._module(spec, timeout, copy) for copy in (1, 2))
+        self.files = {file: stamp(file) for file in earlier}
+        self.is_sound = False  # whether MemPalace and the adapter's code are known to load
+
+    def _module(self, spec: str, timeout: float | None, copy: int) -> UserModule:
+        environment = scratch_home(tempfile.mkdtemp(dir=_homes().name))
+        if copy > 1:
+            environment["PYTHONHASHSEED"] = "random"
+        return UserModule(
+            spec, timeout, runner=self._runner._replace(environment=environment, quiet=copy > 1), copy=copy
+        )
+
+    @property
+    def has_changed(self) -> bool:
+        return any(stamp(file) != was for file, was in self.files.items())
+
+    def prepare(self) -> None:
+        """Check that we can drive this MemPalace. That is not counted against the adapter's time."""
+        if not self.is_sound:
+            try:
+                self.first.call(try_the_palace, timeout=START_TIMEOUT)
+            except StageError as error:
+                raise self._runner.cannot_import(error) from None
+
+    def note_files(self) -> None:
+        """Record the files that the adapter has imported, with its own first."""
+        files = map(Path, self.first.call(files_in_use))
+        self.files = {file: self.files.get(file) or stamp(file) for file in files}
+        self.is_sound = True
+
+    def note_failure(self, error: InspectorError) -> None:
+        """Record every file whose mending might help, since a run that fails may not get to import them all."""
+        self.is_sound = False
+        if isinstance(error, StageError) and error.signature:  # the adapter raised it, so its process still answers
+            with suppress(InspectorError):
+                self.note_files()
+        files = list(islice(_code_near(self.file), _MOST_FILES)) if self.file else []
+        if self._runner.checkout:
+            files += islice(Path(self._runner.checkout, "mempalace").rglob("*.py"), _MOST_FILES)
+        self.files = {file: stamp(file) for file in files} | self.files
+
+
+_kept: dict[tuple[str, str | None], AdapterProcesses] = {}
+
+
+def processes_for(spec: str, given: str | None, timeout: float | None) -> AdapterProcesses:
+    """Return the processes for an adapter in the MemPalace that --with names. They are new if its code has changed."""
+    kept = _kept.get((spec, given))
+    if kept and kept.is_sound and kept.first.timeout == timeout and kept.file == file_of(spec) and not kept.has_changed:
+        return kept
+    _kept[spec, given] = AdapterProcesses(spec, given, timeout, kept.files if kept else {})
+    return _kept[spec, given]
+
+
+def known_files(spec: str, given: str | None) -> list[Path]:
+    """List an adapter's files, as far as its last run showed them, whether or not that run failed."""
+    kept = _kept.get((spec, given))
+    return list(dict.fromkeys(filter(None, [file_of(spec), *(kept.files if kept else ())])))
