@@ -423,6 +423,11 @@ def _save_recipe(screen: InspectorScreen) -> None:
     screen.ask_path("Save the pipeline as a recipe", "recipe.json", use, writes=True)
 
 
+def _without_the_trace(render: Callable[..., str], trace: Trace) -> str:
+    """Write a report with no stages, since the drawers were not held to the pipeline's output of this source."""
+    return render(None, name=trace.source.name)
+
+
 def _report(screen: InspectorScreen) -> None:
     # These are slow to import.
     from inspector.core.verify.subject import Subject
@@ -433,7 +438,10 @@ def _report(screen: InspectorScreen) -> None:
     adapter_check, command = session.adapter_check, None
     if adapter_check and isinstance(adapter_check.subject, Subject):
         command = report_line(adapter_check.subject, screen.watcher.loaded_specs)
-    render = partial(report_html, verification=adapter_check.verification if adapter_check else None, command=command)
+    verification, claim = (adapter_check.verification, adapter_check.claim) if adapter_check else (None, None)
+    render: Callable[[Trace], str] = partial(report_html, verification=verification, command=command, claim=claim)
+    if verification and not (session.case and session.case.has_bytes):
+        render = partial(_without_the_trace, render)
 
     heading = "Write an HTML report, which will contain the source's text"
     screen.ask_path(heading, "report.html", lambda path: _save(screen, path, render), writes=True)

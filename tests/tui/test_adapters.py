@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -130,6 +131,7 @@ async def test_every_panel_agrees_with_the_command(cli, adapter, source, name, b
     async with opened(source, "--adapter", adapter(name)) as user:
         await user.idle()
         assert_agrees(user, said, badge)
+        assert not any(line.status.tone == "error" for line in panel.step_lines(user.session)[:-1])
         page = [line.text for line in dock_pages.verdict_page(user.session)]
         assert page[0] == said["explanation"][0] and sorted(page) == sorted(said["explanation"])
 
@@ -195,6 +197,9 @@ async def test_drawers_are_shown_as_records(adapter):
             assert fact in user.screen
         await user.press("enter")
         assert "line 2" in user.session.pane.story.identity
+        await user.answer("R", "page.html")
+        await user.until("wrote page.html")
+        assert "zeppelin" in Path("page.html").read_text() and "speaker" in Path("page.html").read_text()
 
 
 @synchronous

@@ -34,9 +34,16 @@ def _waiting(session: Session) -> StyledText:
     return StyledText("stopped", "error") if session.tracer.stopped else StyledText("…", "dim")
 
 
+def _is_only_shown(session: Session) -> bool:
+    """Say whether the verdict is in, and holds no drawer to the pipeline's output of the open source."""
+    return session.verdict is not None and not (session.case and session.case.has_bytes)
+
+
 def _status(session: Session, stage: Stage) -> StyledText:
     if not session.ready:
         return _waiting(session)
+    if _is_only_shown(session) and (stage.error or not stage.ran):  # no fault of the adapter's
+        return StyledText("not run", "dim")
     if stage.kind is StageKind.SANITIZER and stage.sanitizer_flags:
         return StyledText(f"⚑ {stage.summary}", "warning")
     if stage.ran and stage.transform.identity:
@@ -129,7 +136,7 @@ def status_line(session: Session) -> StyledText:
     severities = Counter(problem.severity for problem in problems(session))
     present = [severity for severity in SEVERITIES if severities[severity]]
     found = [counted(severities[severity], severity) for severity in present]
-    if flags := _sanitized_stage(session).sanitizer_flags if session.ready else []:
+    if flags := _sanitized_stage(session).sanitizer_flags if session.ready and not _is_only_shown(session) else []:
         found.append(counted(len(flags), "flag"))
     counts = ", ".join(found) or "no warnings"
     tone = present[0] if present else "warning" if flags else "dim"

@@ -17,7 +17,6 @@ from inspector.core.runs.request import Request
 from inspector.core.sources.source import Container, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import RAW, Drawer, Place, Trace
-from inspector.core.trace.trace import is_quick
 from inspector.core.verify.comparison import Comparison
 from inspector.view.diff.pane import DiffPane
 from inspector.view.drawers_pane import DrawersPane
@@ -442,7 +441,7 @@ class Session:
         assert self.adapter_check and self.adapter_check.verification
         pipeline = self.adapter_check.repair or self.adapter_check.verification.declared_pipeline
         work = partial(placed_drawers, records, self.case, pipeline)
-        if is_quick(self.state.source, pipeline.plan):
+        if Trace(self.state.source, pipeline).is_quick:
             keep(work())
         else:
             keep(None)
