@@ -13,6 +13,7 @@ from inspector.core.system.encodings import encoding_name
 from inspector.core.system.errors import InspectorError
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.transforms.decoding import DECODE
+from inspector.core.verify.adapter_process import lasting_folder
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.subject import Subject
 
@@ -58,6 +59,7 @@ def subject_of(arguments: Namespace, catalogue: Catalogue, timeout: float | None
         arguments.uri,
         tuple(option.partition("=")[::2] for option in arguments.option),
         arguments.mempalace,
+        lasting_folder().name if arguments.adapter else None,
     )
 
 

@@ -24,6 +24,8 @@ CHAT = "".join(f"> Question {n}, which is long enough?  \nAnswer {n}.\n\n" for n
 # Each with its problems, and with what a real mine does: stores `all` of the drawers, `some`, or `stops`.
 EXPECTED = {
     "Folder": ([], "all"),
+    "HasAWing": ([], "all"),
+    "HintsAWing": ([], "all"),
     "UsesTheContext": ([], "all"),
     "CutsAsAProject": ([], "all"),
     "CutsSmaller": ([], "all"),
@@ -34,8 +36,8 @@ EXPECTED = {
     "SharesAnId": (["error duplicate_id"], "some"),
     "LacksAField": (["error missing_field"], "all"),
     "GivesNothing": (["error no_drawers"], "all"),
-    "NestsMetadata": (["error rejected_drawer"], "stops"),
-    "WritesNestedMetadata": (["error rejected_drawer"], "stops"),
+    "NestsMetadata": (["error rejected_drawer", "warning undeclared_field"], "stops"),
+    "WritesNestedMetadata": (["error rejected_drawer", "warning undeclared_field"], "stops"),
     "YieldsADict": (["error wrong_type"], "stops"),
     "ReturnsNone": (["error no_iterator"], "stops"),
     "AsksToSkip": (["error unknown_method"], "stops"),
@@ -72,7 +74,7 @@ print(json.dumps(outcomes))
 
 
 def problems_of(result):
-    return [f"{problem.severity} {problem.code}" for problem in result.problems]
+    return [f"{problem.severity} {problem.code}" for problem in result.problems if problem.code != "no_wing"]
 
 
 def test_each_verdict_is_what_a_real_mine_does(notes, really_mined):
@@ -82,6 +84,9 @@ def test_each_verdict_is_what_a_real_mine_does(notes, really_mined):
         assert result.conforms == ("error" not in "".join(problems)) and not result.repair, name
         given = sum(item.chunks for item in result.items)
         assert fate == ("stops" if stored is None else "all" if len(stored) == given else "some"), name
+        if stored:
+            is_wingless = any(problem.code == "no_wing" for problem in result.problems)
+            assert is_wingless == any("wing" not in metadata for metadata in stored), name
     assert not any("author" in metadata for metadata in really_mined["LacksAField"])
 
 
@@ -102,7 +107,7 @@ def test_a_declared_chunkers_cuts_are_checked(notes):
 def test_mempalaces_own_media_adapter_conforms(cli, write):
     write("pictures/a.png", b"\x89PNG\r\n\x1a\n\0\0")
     done = cli("verify", "pictures", "--adapter", "media")
-    assert done.returncode == 0 and "exempt" in done.out
+    assert done.returncode == 0 and "exempt" in done.out and "warning" not in done.out
 
 
 FORK = """
@@ -208,7 +213,7 @@ async def test_the_tui_takes_what_verify_takes(database, notes):
 async def test_a_source_that_conforms_does_not_hide_one_that_does_not(database, write):
     options = ("--adapter", f"{FILE}:Rows", "--option", "trim=yes", "--load", write("bytes.py", ROW_BYTES))
     async with opened(database, *options, size=(160, 40)) as user:
-        await user.until("✗ differs")
+        await user.until("✗ violation")
         await user.press("left_square_bracket")
         await user.until("violation in 1 of 2 sources")
 

@@ -83,6 +83,15 @@ def test_no_folders_import_each_other():
     assert "inspector.core.runs" in graph["inspector.core.trace"] and cycle_in(graph) is None
 
 
+def test_probes_need_only_the_standard_library_of_an_older_python():
+    system = (f"inspector.core.system.{name}" for name in ("calling", "errors", "importing", "progress", "worker"))
+    portable = {*modules_of("core.mempalace.probes"), *system}
+    for module in portable:
+        ast.parse(MODULES[module].read_text(encoding="utf-8"), feature_version=(3, 9))
+        outside = {name.partition(".")[0] for name in set(imports(module)) - portable}
+        assert outside <= {*sys.stdlib_module_names, "chromadb"} - {"tomllib"}, module
+
+
 def test_the_outer_layers_know_tracing_only_through_trace():
     outer = MODULES.keys() - modules_of("core")
     inner = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mempalace.convo_miner import chunk_exchanges
 from mempalace.miner import chunk_text
-from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord, FieldSpec, SourceItemMetadata
+from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord, FieldSpec, RouteHint, SourceItemMetadata
 
 
 class Folder(BaseSourceAdapter):
@@ -29,6 +29,16 @@ class Folder(BaseSourceAdapter):
 
     def describe_schema(self):
         return AdapterSchema(fields={}, version="1")
+
+
+class HasAWing(Folder):
+    def drawer(self, chunk, label, index):
+        return DrawerRecord(chunk, label, index, {"wing": "notes"})
+
+
+class HintsAWing(Folder):
+    def drawer(self, chunk, label, index):
+        return DrawerRecord(chunk, label, index, route_hint=RouteHint(wing="notes"))
 
 
 class SharesAnId(Folder):

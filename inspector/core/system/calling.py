@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import inspect
 import traceback
 from collections.abc import Callable, Iterator
@@ -21,7 +22,7 @@ def their_fault(doing: str) -> Iterator[None]:
         raise
     except BaseException as error:
         report = traceback.TracebackException.from_exception(error)
-        ours = (str(Path(__file__).parents[1]), "<frozen", contextlib.__file__)  # all of the core
+        ours = (str(Path(__file__).parents[1]), "<frozen", contextlib.__file__, importlib.__file__)  # all of the core
         report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
         summary = f"{type(error).__name__}: {error}".partition("\n")[0]
         raise StageError(f"{doing} raised {summary}", "".join(report.format())).signed(

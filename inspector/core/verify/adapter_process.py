@@ -49,25 +49,37 @@ def _code_near(file: Path) -> Iterator[Path]:
     yield from root.rglob("*.py") if root else file.parent.glob("*/*.py")
 
 
+def possible_files(spec: str, given: str | None) -> list[Path]:
+    """List every file that an adapter might import, for when a failed run cannot say which it does."""
+    file = file_of(spec)
+    files = list(islice(_code_near(file), _MOST_FILES)) if file else []
+    with suppress(InspectorError):
+        if checkout := Runner.of(given, file).checkout:
+            files += islice(Path(checkout, "mempalace").rglob("*.py"), _MOST_FILES)
+    return files
+
+
 @cache
-def _homes() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="inspector-homes-", ignore_cleanup_errors=True)
+def lasting_folder() -> "tempfile.TemporaryDirectory[str]":
+    """Return a scratch folder that is removed when this process exits."""
+    return tempfile.TemporaryDirectory(prefix="inspector-", ignore_cleanup_errors=True)
 
 
 class AdapterProcesses:
     """Two processes for an adapter, each with a scratch home. `second` is there to show what differs between runs."""
 
-    def __init__(self, spec: str, given: str | None, timeout: float | None, earlier: dict[Path, Stamp | None]) -> None:
+    def __init__(self, spec: str, given: str | None, timeout: float | None, scratch: str | None) -> None:
+        self.scratch = scratch or lasting_folder().name
         self.file = file_of(spec)
         self._runner = Runner.of(given, self.file)
         if self._runner.checkout:
             spec = _entry_point(spec, Path(self._runner.checkout)) or spec
         self.first, self.second = (self._module(spec, timeout, copy) for copy in (1, 2))
-        self.files = {file: stamp(file) for file in earlier}
+        self.files: dict[Path, Stamp | None] = {}
         self.is_sound = False  # whether MemPalace and the adapter's code are known to load
 
     def _module(self, spec: str, timeout: float | None, copy: int) -> UserModule:
-        environment = scratch_home(tempfile.mkdtemp(dir=_homes().name))
+        environment = scratch_home(tempfile.mkdtemp(dir=self.scratch))
         if copy > 1:
             environment["PYTHONHASHSEED"] = "random"
         return UserModule(
@@ -93,30 +105,20 @@ class AdapterProcesses:
         self.is_sound = True
 
     def note_failure(self, error: InspectorError) -> None:
-        """Record every file whose mending might help, since a run that fails may not get to import them all."""
+        """Give up these processes, unless the adapter only raised an exception in a run."""
         self.is_sound = False
-        if isinstance(error, StageError) and error.signature:  # the adapter raised it, so its process still answers
+        if isinstance(error, StageError) and error.signature:
             with suppress(InspectorError):
                 self.note_files()
-        files = list(islice(_code_near(self.file), _MOST_FILES)) if self.file else []
-        if self._runner.checkout:
-            files += islice(Path(self._runner.checkout, "mempalace").rglob("*.py"), _MOST_FILES)
-        self.files = {file: stamp(file) for file in files} | self.files
 
 
 _kept: dict[tuple[str, str | None], AdapterProcesses] = {}
 
 
-def processes_for(spec: str, given: str | None, timeout: float | None) -> AdapterProcesses:
+def processes_for(spec: str, given: str | None, timeout: float | None, scratch: str | None) -> AdapterProcesses:
     """Return the processes for an adapter in the MemPalace that --with names. They are new if its code has changed."""
     kept = _kept.get((spec, given))
     if kept and kept.is_sound and kept.first.timeout == timeout and kept.file == file_of(spec) and not kept.has_changed:
         return kept
-    _kept[spec, given] = AdapterProcesses(spec, given, timeout, kept.files if kept else {})
+    _kept[spec, given] = AdapterProcesses(spec, given, timeout, scratch)
     return _kept[spec, given]
-
-
-def known_files(spec: str, given: str | None) -> list[Path]:
-    """List an adapter's files, as far as its last run showed them, whether or not that run failed."""
-    kept = _kept.get((spec, given))
-    return list(dict.fromkeys(filter(None, [file_of(spec), *(kept.files if kept else ())])))

@@ -24,7 +24,7 @@ from inspector.core.system.worker import WorkerStopped
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.transforms.transform import Transform
 from inspector.core.transforms.user_code import from_function, inferred_transform
-from inspector.core.verify.adapter_process import AdapterProcesses, processes_for
+from inspector.core.verify.adapter_process import AdapterProcesses
 from inspector.core.verify.claim import HOOK, Claim, ClaimedDrawer, Problem, some_of
 from inspector.core.verify.contract import Promises, SchemaField, broken_promises, unstable_ids
 from inspector.core.verify.pairing import Origins, pair_with_sources
@@ -135,19 +135,16 @@ def _run_twice(processes: AdapterProcesses, source: SourceParts, declared: Seque
 
 
 def claim_in_worker(
-    spec: str,
-    mempalace: str | None,
+    processes: AdapterProcesses,
     source: SourceParts,
     item: str | None,
     catalogue: Catalogue,
     declared: tuple[str, ...],
-    timeout: float | None,
 ) -> Claim:
-    """Run an adapter in the MemPalace that --with names, or else in its own, and return its claim.
+    """Run an adapter in its processes, and return its claim.
 
     `declared` lists names beyond its own declaration whose reference implementations it may have.
     """
-    processes = processes_for(spec, mempalace, timeout)
     try:
         run, again = _run_twice(processes, source, declared)
         processes.note_files()
@@ -155,7 +152,7 @@ def claim_in_worker(
         processes.note_failure(error)
         raise
     files = tuple(processes.files)
-    origin = str(files[0] if files else spec)
+    origin = str(files[0] if files else processes.first.spec)
     call = partial(processes.first.call, call_reference)
     own = [inferred_transform(name, partial(call, name), origin) for name in run.references]
     return _claim(run, again, source, item, own, catalogue)._replace(files=files)

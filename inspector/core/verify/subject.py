@@ -9,7 +9,7 @@ from inspector.core.sources.opening import open_bytes, open_path
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import StageError
 from inspector.core.transforms.catalogue import Catalogue
-from inspector.core.verify.adapter_process import known_files
+from inspector.core.verify.adapter_process import file_of, possible_files, processes_for
 from inspector.core.verify.adapter_run import claim_in_worker
 from inspector.core.verify.chunks import Rules
 from inspector.core.verify.claim import Claim, read_output
@@ -35,12 +35,17 @@ class Subject(NamedTuple):
     uri: str | None = None
     options: tuple[tuple[str, Any], ...] = ()
     mempalace: str | None = None  # the Python or the checkout to run the adapter in, as --with names it
+    scratch: str | None = None  # a folder for its scratch homes, which a worker that is killed could not remove
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """The files to watch for changes. Each run of the adapter, even one that fails, may show more of them."""
-        code = known_files(self.adapter, self.mempalace) if self.adapter else []
-        return (self.output,) if self.output else (*code, *filter(None, [self.path]))
+        """The files to watch for changes, as far as they are known before the adapter has run."""
+        code = file_of(self.adapter) if self.adapter else None
+        return (self.output,) if self.output else tuple(filter(None, [code, self.path]))
+
+    def possible_files(self) -> list[Path]:
+        """List the files whose saving might mend an adapter that fails before it makes a claim."""
+        return possible_files(self.adapter, self.mempalace) if self.adapter else []
 
     @property
     def source_parts(self) -> SourceParts:
@@ -53,17 +58,9 @@ class Subject(NamedTuple):
     def claim(self, catalogue: Catalogue) -> Claim:
         """Run the adapter or read its output, and return the claim. Raise StageError if it crashes or hangs."""
         if self.adapter:
-            return self.with_declaration(
-                claim_in_worker(
-                    self.adapter,
-                    self.mempalace,
-                    self.source_parts,
-                    self.item,
-                    catalogue,
-                    self.declared or (),
-                    self.timeout,
-                )
-            )
+            processes = processes_for(self.adapter, self.mempalace, self.timeout, self.scratch)
+            claim = claim_in_worker(processes, self.source_parts, self.item, catalogue, self.declared or ())
+            return self.with_declaration(claim)
         assert self.output and self.path
         opener = partial(open_path, self.path) if self.piped is None else partial(open_bytes, self.piped)
         paired = pair_with_sources(read_output(self.output), Origins(self.path, opener), self.item)

@@ -29,6 +29,8 @@ class Watcher:
         self._session = session
         self._loaded = loaded
         self._stamps: dict[Path, Stamp | None] = {}
+        self._adapter_files: set[Path] = set()  # those of its last good run
+        self._possible_files: list[Path] | None = None
         self.poll()
 
     def _changed(self, paths: list[Path]) -> bool:
@@ -42,8 +44,21 @@ class Watcher:
         return self._loaded.specs if self._loaded else ()
 
     def _code_files(self) -> list[Path]:
-        adapter_check = self._session.adapter_check
-        return [*(self._loaded.files if self._loaded else ()), *(adapter_check.files if adapter_check else ())]
+        return [*(self._loaded.files if self._loaded else ()), *self._files_of_adapter()]
+
+    def _files_of_adapter(self) -> set[Path]:
+        """Return the files that the adapter imported or, for as long as it fails, all that it might."""
+        check = self._session.adapter_check
+        if not check:
+            return set()
+        if check.claim:
+            self._adapter_files, self._possible_files = check.files, None
+            return self._adapter_files
+        if self._possible_files is None:
+            from inspector.core.verify.subject import Subject  # slow to import, and most sessions verify nothing
+
+            self._possible_files = check.subject.possible_files() if isinstance(check.subject, Subject) else []
+        return {*check.files, *self._adapter_files, *self._possible_files}
 
     @property
     def files(self) -> list[Path | None]:
@@ -145,4 +160,5 @@ class Watcher:
         if session.tracer.stopped:
             session.retrace()
         if session.adapter_check:
+            self._possible_files = None
             session.verify(session.adapter_check.subject)
