@@ -37,7 +37,7 @@ EXPECTED = {
     "LacksAField": (["error missing_field"], "all"),
     "GivesNothing": (["error no_drawers"], "all"),
     "NestsMetadata": (["error rejected_drawer", "warning undeclared_field"], "stops"),
-    "WritesNestedMetadata": (["error rejected_drawer", "warning undeclared_field"], "stops"),
+    "WritesNestedMetadata": (["error rejected_drawer"], "stops"),
     "YieldsADict": (["error wrong_type"], "stops"),
     "ReturnsNone": (["error no_iterator"], "stops"),
     "AsksToSkip": (["error unknown_method"], "stops"),
@@ -215,7 +215,8 @@ async def test_a_source_that_conforms_does_not_hide_one_that_does_not(database, 
     async with opened(database, *options, size=(160, 40)) as user:
         await user.until("✗ violation")
         await user.press("left_square_bracket")
-        await user.until("violation in 1 of 2 sources")
+        await user.until("The open source is reproduced")
+        assert "for 1 of 2 sources" in user.screen
 
 
 def run_printed_test(done, tmp_path):

@@ -88,6 +88,8 @@ def test_probes_need_only_the_standard_library_of_an_older_python():
     portable = {*modules_of("core.mempalace.probes"), *system}
     for module in portable:
         ast.parse(MODULES[module].read_text(encoding="utf-8"), feature_version=(3, 9))
+        has_functions = any(isinstance(node, ast.FunctionDef) for node in ast.walk(tree_of(module)))
+        assert not has_functions or "__future__" in imports(module), f"3.9 cannot evaluate `A | B` in {module}"
         outside = {name.partition(".")[0] for name in set(imports(module)) - portable}
         assert outside <= {*sys.stdlib_module_names, "chromadb"} - {"tomllib"}, module
 

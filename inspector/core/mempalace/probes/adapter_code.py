@@ -116,7 +116,7 @@ def files_in_use(spec: str) -> list[str]:
     for name, loaded in list(sys.modules.items()):
         file = vars(loaded).get("__file__") if isinstance(loaded, ModuleType) else None
         if isinstance(file, str) and file.endswith(".py"):
-            is_library = file.startswith(python) or not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+            is_library = file.startswith(python) or "site-packages" in file or "dist-packages" in file
             if not is_library or name.partition(".")[0] == home.partition(".")[0]:
                 files[name] = os.path.abspath(file)
     return [files[name] for name in sorted(files, key=lambda name: name != home)]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import tempfile
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -211,7 +210,7 @@ def _our_fault() -> Iterator[None]:
         if isinstance(error, ModuleNotFoundError) and not (error.name or "").startswith("mempalace"):
             cure = f"install {error.name}, or give --with a Python that has its requirements"
         message = f"cannot run an adapter in {release().name} ({type(error).__name__}: {error}): {cure}"
-        raise InspectorError(message, traceback.format_exc()) from None
+        raise InspectorError(message) from None
 
 
 def try_the_palace(_adapter: object = None) -> None:
