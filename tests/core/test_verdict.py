@@ -167,7 +167,7 @@ def test_the_printed_test_and_command_name_the_mempalace_that_was_asked_for(tmp_
     subject = Subject(tmp_path / "a.txt", adapter="made", mempalace=str(tmp_path))
     shrinking = Shrinking([ShrunkSource({"a.txt": b"a"}, False, True, ())], is_complete=True)
     assert f"--with={tmp_path}" in report_line(subject)
-    assert f"--with {str(tmp_path)!r}" in "\n".join(regression_tests(shrinking, subject, ()))
+    assert f"mempalace={str(tmp_path)!r}" in "\n".join(regression_tests(shrinking, subject, ()))
 
 
 def test_shrinking_says_so_when_differences_are_left(cli, write):

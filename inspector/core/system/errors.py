@@ -1,5 +1,7 @@
 """The errors that reach users. Each message names the cause and the cure."""
 
+from __future__ import annotations  # the probes import this in older Pythons
+
 from collections.abc import Iterable
 
 
@@ -16,7 +18,7 @@ class StageError(InspectorError):
 
     signature = ""  # if the user's code raised it: the same for the same fault, whatever the input
 
-    def signed(self, signature: str) -> "StageError":
+    def signed(self, signature: str) -> StageError:
         """Set the signature by which occurrences of the same fault are grouped, and return this error."""
         self.signature = signature
         return self

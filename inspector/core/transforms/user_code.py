@@ -17,8 +17,7 @@ from inspector.core.secrets import starred
 from inspector.core.system.calling import call_freely, call_transform, takes_one_argument
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.files import stamp
-from inspector.core.system.importing import import_code
-from inspector.core.system.importing import is_file as is_file
+from inspector.core.system.importing import import_code, is_file
 from inspector.core.system.worker import Worker
 from inspector.core.transforms.decoding import DECODE
 from inspector.core.transforms.transform import BUILT_IN, DEFAULT_TIMEOUT, IN_PROCESS, Description, Transform

@@ -88,7 +88,7 @@ def _of_field(name: str, field: SchemaField, drawers: Sequence[ClaimedDrawer]) -
     having = [drawer for drawer in drawers if drawer.metadata.get(name) is not None]
     if wrong := [drawer for drawer in having if not _has_type(drawer.metadata[name], field.type)]:
         found = f"{share(wrong)}, where it is {_shown(wrong[0].metadata[name])}"
-        message = f"its schema says that `{name}` is {field.type}, but it is not in {found}"
+        message = f"its schema says that `{name}` is {field.type}, but it has another type in {found}"
         yield Problem("wrong_field_type", "error", f"{message}: convert the value, or change the schema")
 
 

@@ -158,7 +158,7 @@ class Verification(Displayable):
     def _has(self, *codes: str) -> bool:
         return any(problem.code in codes for problem in self.problems)
 
-    def _listed_problems(self) -> list[Problem]:
+    def listed_problems(self) -> list[Problem]:
         """List each problem once, worst first, with names in place of long paths."""
         folder = self.folder
         return [
@@ -175,7 +175,7 @@ class Verification(Displayable):
         return f"{'words are lost, and ' if self._has('words_not_stored') else ''}the declaration is {extent}"
 
     def _violation_in_words(self) -> str:
-        errors = [problem.message for problem in self._listed_problems() if problem.severity == "error"]
+        errors = [problem.message for problem in self.listed_problems() if problem.severity == "error"]
         contract = f"it breaks the contract in {'1 way' if len(errors) == 1 else f'{len(errors):,} ways'}"
         if errors and not self.breaks_declaration:
             return errors[0] if len(errors) == 1 else contract
@@ -259,7 +259,7 @@ class Verification(Displayable):
         """Explain the verdict, headline first. With `declaration`, a repair is also given as code to paste."""
         headline = self._headline()
         lines = [headline, *map(VerdictLine, [*self.notes, *self._search_lines(), *self._item_lines()])]
-        for _, severity, message in self._listed_problems():
+        for _, severity, message in self.listed_problems():
             if message not in headline.text:  # it would be said twice
                 lines.append(VerdictLine(f"{'violation' if severity == 'error' else severity}: {message}", severity))
         lines += [*self._finding_lines(), *map(VerdictLine, self._drawer_lines())]

@@ -68,7 +68,7 @@ def _failure(session: Session) -> StageError | None:
 
 def _in_verdict(session: Session, verdict: "Verification") -> list[ListedProblem]:
     """List all that a verdict tells of, in every source, notes included."""
-    found = [_problem(one.severity, one.message) for one in dict.fromkeys(verdict.problems)]
+    found = [_problem(one.severity, one.message) for one in verdict.listed_problems()]
     if verdict.breaks_declaration or not (verdict.conforms or verdict.breaks_contract):
         found.insert(0, _problem("error", verdict.explanation()[0]))
     for finding, label in zip(verdict.findings, verdict.finding_sources, strict=True):

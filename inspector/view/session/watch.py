@@ -115,9 +115,8 @@ class Watcher:
 
     def reload(self, *, source: bool = True) -> None:
         session, current = self._session, self._session.state.source
-        if (
-            source and current.path and not (session.adapter_check and session.adapter_check.container)
-        ):  # a rerun reads those
+        is_read_by_rerun = session.shows_whole_file or (session.adapter_check and session.adapter_check.container)
+        if source and current.path and not is_read_by_rerun:
             try:
                 if not current.path.is_file():
                     raise InspectorError(f"{current.path} is gone")

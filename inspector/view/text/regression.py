@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.core.transforms.user_code import is_file
+from inspector.core.system.importing import is_file
 from inspector.core.verify.shrink import Shrinking, ShrunkSource
 from inspector.core.verify.subject import Subject
 from inspector.view.text.glyphs import counted
@@ -66,6 +66,8 @@ def _arguments(subject: Subject, load: Sequence[str]) -> list[str]:
         arguments.append(f"transforms={names!r}" if subject.ordered else f"transforms=frozenset({names!r})")
     if load:
         arguments.append(f"load={list(map(_absolute_spec, load))!r}")
+    if mempalace := _absolute_mempalace(subject.mempalace):
+        arguments.append(f"mempalace={mempalace!r}")
     return [*arguments, "strict=True"] if subject.rules.strict else arguments
 
 
@@ -93,8 +95,6 @@ def regression_tests(shrinking: Shrinking, subject: Subject, load: Sequence[str]
     lines = [f"{what} as a test:", ""]
     if not shrinking.is_complete:
         lines.append("# The source has more differences than these tests show: mend these, and shrink it again.")
-    if mempalace := _absolute_mempalace(subject.mempalace):
-        lines.append(f"# A test uses its own Python's MemPalace, so run pytest in that of --with {mempalace!r}.")
     lines.append("from inspector.testing import assert_conforms")
     if subject.uri or subject.options:
         lines.append("from mempalace.sources import SourceRef")
