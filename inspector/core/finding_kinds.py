@@ -108,6 +108,14 @@ class FindingKind(Enum):
         "Save the file as UTF-8.",
         harm=Harm.GARBLES,
     )
+    NOT_CHECKED = _KindFacts(
+        "The inspector cannot vouch for this source, and the message says why. Most often a chat has prose in a place "
+        "that its reader does not know, and that prose reaches no drawer. It is always a note, but the source is "
+        "never called clean.",
+        f"Read the quoted text. If somebody said it, mine what {RESCUE_COMMAND} writes, which keeps it.",
+        severity="note",
+        needs_drawers=True,
+    )
     ORDER_MATTERS = _KindFacts(
         "Swapping this stage with the next changes the output for this source. It is always a note. It costs a run for "
         "each pair, so plain `run` and `scan` leave it out, and it is not raised within one adapter's chain.",

@@ -145,6 +145,8 @@ class ChatFormat(NamedTuple):
     by_line: bool = False  # each line is one JSON record
     comes_in_bundles: bool = False  # one file may be an array of conversations
     injected_tags: tuple[str, ...] = ()  # what its program wraps its own text in, inside a user's message
+    # Released defaults took it for plain text, so without a mode it keeps the text preset and the project miner.
+    is_text_by_default: bool = False
 
     # What MemPalace does with it
     needs_adapter: bool = False  # no miner reads it, so we show it through an adapter's chain of this name

@@ -1,14 +1,10 @@
-"""Tools for the faithful reading of a chat: the turns that its people saw, whatever MemPalace makes of it.
-
-A chat with one record to a line is read in two steps, so that a large one can be read in pages: see `LineReader`.
-"""
+"""Tools for the faithful reading of a chat: the turns that its people saw, whatever MemPalace makes of it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from inspector.core.accounts.assemble import ESCAPE
 from inspector.core.accounts.jsondoc import Node, parse
@@ -23,7 +19,11 @@ _NOT_WORDS = ("type", "id", "call_id", "signature", "image_url", "source", "inli
 def records_of(document: Document) -> list[Node]:
     """Return the records of JSON Lines, even if they were gathered into an array or one was saved with indents."""
     root = document.root
-    return list(root) or ([root] if root.holds(dict) else document.records)
+    if root.holds(dict) or list(root):
+        return list(root) or [root]
+    text = document.text
+    others = [Node.root(parse(text[slice(*line)]), text, line) for line in document.strays if text[line.start] in '["']
+    return sorted([*document.records, *others], key=lambda record: record.span) if others else document.records
 
 
 def word(node: Node) -> str:
@@ -233,6 +233,8 @@ def prompt(node: Node, manner: Manner = PLAIN, start: int = 0) -> list[Turn]:
 
 _USERS = ("user", "human")
 _ASSISTANTS = ("assistant", "ai", "model", "gemini")
+_PROGRAMS = ("system", "developer", "info", "warning", "error")
+_TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "refusal")
 _TOOLS = ("tool", "toolresult", "function")
 IN_A_PLAN = Manner(Occasion.ENCLOSED, "in a plan")
 _SPOKEN_IN_A_CALL = {
@@ -287,8 +289,8 @@ class MessageReader:
         role = role.strip().lower()
         if role in _TOOLS:
             return result(name, content)
-        if role not in _USERS + _ASSISTANTS:
-            return injected(words_in(content), role or "unknown")
+        if role not in _USERS + _ASSISTANTS:  # what an unknown speaker says is left to be found as unknown
+            return injected(words_in(content), role) if role in _PROGRAMS else []
         return [one for block in list(content) or [content] for one in self._block(block, role in _USERS)]
 
     def chat_message(self, message: Node) -> list[Turn]:
@@ -311,6 +313,8 @@ class MessageReader:
             return self.call(made["id"], made["name"], made["args"])
         if (response := block["functionResponse"]).present:
             return result(word(response["name"]), response["response"])
+        if kind and kind.lower() not in _TEXT_BLOCKS:  # whatever it holds is left to be found as unknown
+            return []
         if by_user:
             return [one for node in strings_in(block) for one in prompt(node)]
         return turn("assistant", "speech", words_in(block))
@@ -344,31 +348,3 @@ class MessageReader:
                 manner=Manner(Occasion.IN_TOOL_RESULT, "answering a question"),
             )
         return result(tool, content)
-
-
-class RecordTurns(NamedTuple):
-    """The turns of one record, as `LineReader.notes` finds them."""
-
-    at: int  # the record's offset in the text
-    turns: list[Turn]
-    facts: Any = None  # whatever else its format needs in the second step
-
-
-def in_order(notes: list[RecordTurns]) -> list[Turn]:
-    """Join the turns of all records, for a format in which no record affects another."""
-    return [turn for note in notes for turn in note.turns]
-
-
-@dataclass(frozen=True)
-class LineReader:
-    """The faithful reader of a format with one record to a line. It works in two steps.
-
-    `notes` reads any lines alone. `resolve` then sees the notes of the whole chat, and may drop, reorder or relabel
-    turns. Of their words it may use only `Turn.gist`, which is all that the index of a large chat keeps.
-    """
-
-    notes: Callable[[str, MessageReader], Iterable[RecordTurns]]
-    resolve: Callable[[list[RecordTurns]], list[Turn]] = in_order
-
-    def __call__(self, text: str) -> list[Turn]:
-        return self.resolve(list(self.notes(text, MessageReader())))

@@ -9,7 +9,7 @@ from inspector.core.accounts.assemble import ESCAPE
 from inspector.core.accounts.jsondoc import Node
 
 Speaker = Literal["user", "assistant", "tool", "system"]
-Kind = Literal["speech", "thinking", "call", "result", "injected"]
+Kind = Literal["speech", "thinking", "call", "result", "injected", "unknown"]
 
 
 _LONGEST_GIST = 48
@@ -43,6 +43,7 @@ class Occasion(Enum):
     INSTRUCTIONS = auto()
     SUMMARY = auto()
     BRIEF = auto()  # to a subagent
+    GUESSED = auto()  # only its shape says that a program wrote it
 
 
 class Manner(NamedTuple):
@@ -56,12 +57,15 @@ PLAIN = Manner(Occasion.PLAIN)
 
 
 class Turn(NamedTuple):
-    """One thing that was said or done in a chat: speech, thinking, a tool call, its result, or injected text."""
+    """One thing that was said or done in a chat: speech, thinking, a tool call, its result, or injected text.
+
+    Prose in a record, block or field that the reader does not know is a turn too, of the kind "unknown".
+    """
 
     speaker: Speaker
     kind: Kind
     excerpts: tuple[Excerpt, ...]
-    name: str = ""  # of a tool, of a person in a group, or of what was injected
+    name: str = ""  # of a tool, of a person in a group, of what was injected, or of an unknown place
     manner: Manner = PLAIN
     abandoned: bool = False  # it is on a branch that an edit, a retry or a rewind left behind
     is_routine: bool = False  # injected text of a kind that nearly every session has
@@ -74,7 +78,8 @@ class Turn(NamedTuple):
     @property
     def gist(self) -> str:
         """A short key for comparing turns: the words themselves, or their start and a checksum if they are long."""
-        words = self.text.strip() if self.speaker in ("assistant", "tool") else " ".join(self.text.split())
+        is_typed = self.speaker in ("user", "system") and self.kind != "unknown"  # its copies may differ in spacing
+        words = " ".join(self.text.split()) if is_typed else self.text.strip()
         if len(words) <= _LONGEST_GIST:
             return words
         return f"{words[: _LONGEST_GIST - 9]}#{crc32(words.encode('utf-8', 'surrogatepass')):08x}"
@@ -83,6 +88,11 @@ class Turn(NamedTuple):
     def is_spoken(self) -> bool:
         """Whether it is speech of the visible thread."""
         return self.kind == "speech" and not self.abandoned
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether somebody may have said it, though it is not shown as speech."""
+        return self.kind == "unknown" or (self.manner.occasion is Occasion.GUESSED and not self.abandoned)
 
     def saying(self, excerpts: tuple[Excerpt, ...]) -> "Turn":
         """Return the same turn with other excerpts. `_replace` takes three times as long."""

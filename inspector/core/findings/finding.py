@@ -38,6 +38,11 @@ class Finding:
         return self.severity != "note"
 
     @property
+    def leaves_unchecked(self) -> bool:
+        """Whether it is a reason why we cannot vouch for the source."""
+        return self.kind is FindingKind.NOT_CHECKED
+
+    @property
     def advice(self) -> str:
         """What to do about it, in a sentence."""
         is_routine = not self.is_worth_a_look and self.kind.severity != "note"

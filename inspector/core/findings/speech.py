@@ -113,13 +113,30 @@ class _Subtraction:
                     Remark(FindingKind.SPEECH_DROPPED, f"{_whose_words(turn)} dropped ({reason})", at, at + 1, words),
                 )
 
+    def unaccounted(self) -> Iterator[Blame]:
+        """Yield a blame for each turn that somebody may have said, for all we know, and that is not in the output."""
+        run, unsure = self._run, (turn for turn in self._turns if turn.is_unsure)
+        absent = [turn for turn in unsure if not all(line in self._output for line in _unquoted(_lines(turn.text)))]
+        conversation = Conversation(self._source, self._reading.placed(absent))
+        for turn in conversation.turns:
+            fate = fate_of(lambda *share: [(run, share)], conversation, turn, run.last_transform)
+            if lost := [loss for loss in fate.lost_speech if not self._only_respells(loss.stage)]:
+                at = run.character_offset(turn.excerpts[0].start)
+                what = (
+                    f"Text in a place that the inspector does not know ({turn.name})"
+                    if turn.kind == "unknown"
+                    else f"Text that only looks like a program's ({turn.name})"
+                )
+                words = whole_words(starred(turn.text), lost[0].start, lost[-1].end)
+                yield Blame(lost[0].stage, Remark(FindingKind.NOT_CHECKED, f"{what} is not stored", at, at + 1, words))
+
     def _may_be_misfiled(self, turn: Turn) -> bool:
         """Rule out, at little cost, the turns that cannot be stored under the wrong speaker."""
         if turn.abandoned:
             return turn.kind == "speech"
         if turn.kind == "injected" or (turn.speaker == "assistant" and turn.kind == "speech" and turn.name):
             return True
-        if turn.speaker == "user":
+        if turn.speaker == "user" or turn.kind == "unknown":
             return False
         first_lines = [excerpt.text.lstrip().partition("\n")[0].strip() for excerpt in turn.excerpts[:1]]
 
@@ -174,6 +191,8 @@ def _misfiled_message(turn: Turn) -> str:
         return "An abandoned branch is stored as the conversation"
     if turn.is_routine:
         return "Routine text that the program added is stored as the user's words"
+    if turn.manner.occasion is Occasion.GUESSED:
+        return f"Text that looks like a program's ({turn.name}, {turn.manner.words}) is stored as the user's words"
     kinds = {
         "injected": f"Text that nobody typed ({turn.name})",
         "result": "A tool's output",
@@ -192,7 +211,7 @@ class Subtracted(NamedTuple):
 def subtract(run: Run, source: Source, reading: TurnReader, turns: list[Turn]) -> Subtracted:
     """Find which of these turns a run drops or misfiles. The run must cover them, read a chat and have no error."""
     subtraction = _Subtraction(run, source, reading, turns)
-    return Subtracted([*subtraction.dropped(), *subtraction.misfiled()], subtraction.losing)
+    return Subtracted([*subtraction.dropped(), *subtraction.misfiled(), *subtraction.unaccounted()], subtraction.losing)
 
 
 def blames_of_whole(run: Run, source: Source) -> list[Blame]:

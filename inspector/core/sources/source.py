@@ -88,6 +88,11 @@ class Source:
         return FORMAT_NAMED.get(self.format)
 
     @property
+    def is_text_by_default(self) -> bool:
+        """Whether it is read as plain text unless the user asks for it to be read as a chat."""
+        return not self.is_chat or (self.chat is not None and self.chat.is_text_by_default)
+
+    @property
     def needs_adapter(self) -> bool:
         """Whether it is a chat that no miner of MemPalace reads, and that we show as an adapter would."""
         return self.chat is not None and self.chat.needs_adapter
@@ -110,7 +115,7 @@ class Source:
         """The mode to mine it in. It is None for a pipe, a sample, or a chat that needs an adapter."""
         if not self.path or self.is_sample or self.needs_adapter:
             return None
-        return "convos" if self.is_chat else "projects"
+        return "projects" if self.is_text_by_default else "convos"
 
     @property
     def refused(self) -> Refusal | None:
@@ -131,7 +136,7 @@ class Source:
 
     @property
     def default_preset(self) -> str:
-        return self.format if self.needs_adapter or not self.is_chat else "conversations"
+        return "text" if self.is_text_by_default else self.format if self.needs_adapter else "conversations"
 
     @cached_property
     def strict_failure(self) -> StageError | None:

@@ -11,20 +11,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import count
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.faithful import (
-    LineReader,
-    MessageReader,
-    RecordTurns,
-    awaits_a_tool,
-    in_order,
-    with_tool_named,
-)
+from inspector.core.chats.faithful import MessageReader, awaits_a_tool, with_tool_named
+from inspector.core.chats.program_text import Habits
+from inspector.core.chats.readers import LineReader, RecordTurns, in_order
 from inspector.core.chats.turn import Excerpt, Spelling, Turn
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import NotIngested
 from inspector.core.system.progress import report_progress
+
+_BYTES_FOR_HABITS = 1 << 19
+_habits: "WeakKeyDictionary[Source, Habits]" = WeakKeyDictionary()
 
 
 def _line_reader(source: Source) -> LineReader:
@@ -46,10 +45,23 @@ class TurnReader:
         text = " " + self._text[1:] if self._text.startswith("\ufeff") else self._text
         return text if "\r" not in text or "\n" in text.strip() else text.replace("\r", "\n")
 
+    def _habits(self) -> Habits | None:
+        """Give the habits of the chat's start, so that all its pages agree; or None if this is all of a small one."""
+        data = self._source.data
+        if self._size == len(data) and (len(data) <= _BYTES_FOR_HABITS or not self._source.is_by_line):
+            return None
+        if self._source not in _habits:
+            start = TurnReader(self._source, 0, _BYTES_FOR_HABITS)._parsable_text()
+            _habits[self._source] = _line_reader(self._source).habits_in(start)
+        return _habits[self._source]
+
     def turns(self) -> list[Turn]:
         """Read the turns. There are none if the source is no chat, or is too broken to parse."""
         try:
-            return self._source.chat.read_turns(self._parsable_text()) if self._text and self._source.chat else []
+            if not self._text or not self._source.chat:
+                return []
+            read, text = self._source.chat.read_turns, self._parsable_text()
+            return read(text, self._habits()) if isinstance(read, LineReader) else read(text)
         except (NotIngested, RecursionError):
             return []
 
@@ -58,7 +70,8 @@ class TurnReader:
         reader, messages = _line_reader(self._source), MessageReader(is_continued=self._start > 0)
         end = self._text.rfind("\n", 0, -1) + 1 if but_last_line else len(self._text)
         try:
-            return [note for note in reader.notes(self._parsable_text(), messages) if note.at < end], messages.tools
+            notes = reader.notes(self._parsable_text(), messages, self._habits())
+            return [note for note in notes if note.record and note.record.span[0] < end], messages.tools
         except (NotIngested, RecursionError):
             return [], {}
 
@@ -120,7 +133,7 @@ def page_of(start: int, end: int, notes: list[RecordTurns], tools: dict[str, str
     def stub(turn: Turn) -> Turn:
         return turn.saying((Excerpt(turn.gist, start, next(numbers)),))
 
-    stubs = [RecordTurns(0, list(map(stub, turns)), facts) for _, turns, facts in notes]
+    stubs = [RecordTurns(None, list(map(stub, turns)), facts) for _, turns, facts in notes]
     return Page(start, end, stubs, tools, [note for note in stubs if any(map(awaits_a_tool, note.turns))])
 
 

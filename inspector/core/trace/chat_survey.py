@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Span
-from inspector.core.chats.faithful import in_order
+from inspector.core.chats.readers import in_order
 from inspector.core.chats.turn import Turn
 from inspector.core.findings.collector import Collected, Collector
 from inspector.core.findings.finding import MAX_PLACES

@@ -274,6 +274,11 @@ class Trace(Displayable):
         """The findings without the order hints, which cost a run for each pair of stages."""
         return self._covered.survey(Need.FINDINGS).findings
 
+    @property
+    def not_checked(self) -> list[str]:
+        """The reasons why we cannot vouch for the source, even if it has no warning."""
+        return [finding.message for finding in self.problems if finding.leaves_unchecked]
+
     @unlocked_property
     def findings(self) -> list[Finding]:
         """All the findings, the most severe first, with the notes on order last."""

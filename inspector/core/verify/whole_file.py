@@ -10,8 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.accounts.jsondoc import INVALID, parse
-from inspector.core.accounts.prose import UNSPACED, TextValue, has_phrase, text_values
+from inspector.core.accounts.prose import UNSPACED, TextValue, has_phrase, is_json, text_values
 from inspector.core.accounts.span import Range
 from inspector.core.findings.quoting import excerpt
 from inspector.core.secrets import starred
@@ -64,12 +63,6 @@ class StoredWords:
                 yield Range(found[stretch[0]].start(), found[stretch[-1]].end())
 
 
-def _is_json(text: str) -> bool:
-    """Tell whether a text is a JSON array or object, or starts as JSON Lines do."""
-    start = text.lstrip("\ufeff").lstrip()
-    return start[:1] in ("[", "{") and any(parse(part) is not INVALID for part in (start.partition("\n")[0], start))
-
-
 def _worth_storing(values: Iterable[TextValue], stored: StoredWords) -> Iterator[TextValue]:
     """Keep the values of the fields that hold prose, or whose values mostly reach a drawer.
 
@@ -93,7 +86,7 @@ def _cells(database: Path) -> Iterator[TextValue]:
             rows = connection.execute('SELECT * FROM "{}"'.format(table.replace('"', '""')))
             columns = [f"{table}.{column[0]}" for column in rows.description]
             for column, cell in ((column, cell) for row in rows for column, cell in zip(columns, row, strict=True)):
-                if isinstance(cell, str) and _is_json(cell):
+                if isinstance(cell, str) and is_json(cell):
                     yield from (one._replace(field=f"{column}.{one.field}") for one in text_values(cell))
                 elif isinstance(cell, str):
                     yield TextValue(column, cell, 0, "")
@@ -121,7 +114,7 @@ def _read(path: Path, stored: StoredWords) -> _Text | None:
         if wide_encoding(source.data):
             source = Source(f"{path.name} (as UTF-8)", to_utf8(as_saved(source.data)), path=path, item=path.name)
     text = source.data.decode("utf-8", "surrogateescape")
-    if not is_database and _is_json(text):
+    if not is_database and is_json(text):
         return _Text(source, text, sorted(_worth_storing(text_values(text), stored), key=lambda value: value.start))
     return _Text(source, text, [TextValue("", text, 0, "")])
 

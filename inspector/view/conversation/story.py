@@ -20,6 +20,7 @@ _KINDS = {
     "call": "A tool call",
     "result": "What a tool answered",
     "injected": "Text that the program added, which nobody typed",
+    "unknown": "Text in a place that the inspector does not know, which somebody may have said",
 }
 LEGEND = "− a line with lost text, [-lost-]⁴ by stage 4, ▸ folded, ┊ an abandoned branch, ✂3→ drawer 3 starts"
 

@@ -14,6 +14,7 @@ def label_of(turn: Turn, *, brief: bool = False) -> str:
         label = turn.name or ("You" if turn.speaker == "user" else "Assistant")
     else:
         labels = {"thinking": "thinking", "call": turn.name, "result": f"{turn.name}'s result"}
+        labels["unknown"] = f"unknown {turn.name}"
         label = labels.get(turn.kind, turn.name if brief else f"injected {turn.name}")
     return printable(", ".join(filter(None, [label, turn.manner.words, "abandoned" if turn.abandoned else ""])))
 

@@ -28,6 +28,7 @@ from inspector.core.chats.faithful import (
     word,
     words_in,
 )
+from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Excerpt, Turn
 
 
@@ -171,15 +172,15 @@ def _turns_of_conversation(chat: Node) -> list[Turn]:
     return titled(turns, word(chat["title"]))
 
 
-def _read_turns(text: str) -> list[Turn]:
-    root = Document(text).root
+def _read_turns(document: Document) -> list[Turn]:
+    root = document.root
     return [one for chat in list(root) or [root] if chat["mapping"].holds(dict) for one in _turns_of_conversation(chat)]
 
 
 register(
     ChatFormat(
         "chatgpt",
-        _read_turns,
+        DocumentReader(_read_turns),
         _read_as_mempalace,
         rank=7,
         resembles=lambda value: any("message" in node for node in _nodes(value)),

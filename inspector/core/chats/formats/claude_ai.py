@@ -17,6 +17,7 @@ from inspector.core.chats.as_mempalace import (
 )
 from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
 from inspector.core.chats.faithful import MessageReader, abandoning, left_behind, titled, turn, whole, word
+from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Manner, Occasion, Turn
 
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
@@ -94,8 +95,8 @@ def _turns_of_conversation(messages: Node, leaf: str = "") -> list[Turn]:
     return [one for message in messages for one in abandoning(_turns(message, reader), word(message["uuid"]) in gone)]
 
 
-def _read_turns(text: str) -> list[Turn]:
-    root = Document(text).root
+def _read_turns(document: Document) -> list[Turn]:
+    root = document.root
     chats = [chat for chat in list(root) or [root] if chat["chat_messages"].present or chat["messages"].present]
     turns = [] if chats else _turns_of_conversation(root)
     for chat in chats:
@@ -109,7 +110,7 @@ def _read_turns(text: str) -> list[Turn]:
 register(
     ChatFormat(
         "claude-ai",
-        _read_turns,
+        DocumentReader(_read_turns),
         _read_as_mempalace,
         rank=6,
         resembles=_resembles,

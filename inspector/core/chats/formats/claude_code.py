@@ -9,9 +9,7 @@ from inspector.core.accounts.jsondoc import Node
 from inspector.core.chats.as_mempalace import UNKNOWN_TOOL, blocks, crash, kind_of, pass_over
 from inspector.core.chats.chat_format import ChatFormat, Document, Message, Quirks, Thread, register
 from inspector.core.chats.faithful import (
-    LineReader,
     MessageReader,
-    RecordTurns,
     abandoning,
     injected,
     left_behind,
@@ -21,7 +19,9 @@ from inspector.core.chats.faithful import (
     word,
     words_in,
 )
+from inspector.core.chats.readers import LineReader, RecordTurns
 from inspector.core.chats.turn import Manner, Occasion, Turn
+from inspector.core.chats.unknown_prose import ANYWHERE, Bookkeeping
 
 _TAGS = (
     "system-reminder",
@@ -45,7 +45,50 @@ _TAGS = (
     "user-memory-input",
     "tool_use_error",
     "persisted-output",
+    "teammate-message",
 )
+_BOOKKEEPING: Bookkeeping = {
+    ANYWHERE: ("cwd", "gitBranch", "filename", "displayPath", "planFilePath", "hookName"),
+    # Records
+    "user": ("toolUseResult", "todos", "thinkingMetadata", "classifierMetaLines", "mcpMeta"),
+    "assistant": ("error", "errorDetails"),
+    "system": ("error", "apiRefusalExplanation", "hookAdditionalContext", "hookErrors", "hookInfos", "stopReason"),
+    "summary": ("summary",),
+    "ai-title": ("aiTitle",),
+    "custom-title": ("customTitle",),
+    "agent-name": ("agentName",),
+    "frame-link": ("title",),
+    "last-prompt": ("lastPrompt",),  # a second copy
+    "queue-operation": ("content",),  # it is read, less the notices that the program queues
+    "progress": ("data",),  # of a hook, a shell or a subagent, whose result follows
+    "result": ("result",),  # of a subagent
+    "file-history-snapshot": ("snapshot",),
+    "file-history-delta": ("backup", "trackingPath"),
+    "worktree-state": ("worktreeSession",),
+    # Attachments, which are what the program tells the model
+    "queued_command": ("prompt",),
+    "agent_listing_delta": ("addedLines",),
+    "deferred_tools_delta": ("addedLines",),
+    "mcp_instructions_delta": ("addedBlocks",),
+    "diagnostics": ("files",),
+    "edited_text_file": ("snippet",),
+    "invoked_skills": ("skills",),
+    "plan_file_reference": ("planContent",),
+    "read_truncation_notice": ("banner",),
+    "structured_output": ("data",),
+    "task_status": ("description", "deltaSummary"),
+    "hook_blocking_error": ("blockingError",),
+    "hook_deferred_tool": ("toolInput",),
+    **dict.fromkeys(("hook_success", "hook_non_blocking_error"), ("command", "content", "stdout", "stderr")),
+    **dict.fromkeys(("batching_reminder_sent", "silent_turn_reminder", "total_tokens_reminder"), ("text",)),
+    **dict.fromkeys(
+        (
+            *("file", "directory", "nested_memory", "selected_lines_in_ide", "skill_listing"),
+            *("hook_additional_context", "hook_system_message", "task_reminder", "todo_reminder"),
+        ),
+        ("content",),
+    ),
+}
 
 
 def calls_in(record: Node) -> dict[Any, Any]:
@@ -166,7 +209,7 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
         facts = _RecordFacts(
             word(record["uuid"]), word(record["parentUuid"]), leaf, record["message"].present, is_sidechain
         )
-        yield RecordTurns(record.span[0], _turns(record, reader), facts)
+        yield RecordTurns(record, _turns(record, reader), facts)
 
 
 def _relabel_subagent_turn(one: Turn, is_subagents_file: bool) -> Turn:
@@ -225,7 +268,7 @@ def _resolve(notes: list[RecordTurns]) -> list[Turn]:
 register(
     ChatFormat(
         "claude-code",
-        LineReader(_record_turns, _resolve),
+        LineReader(_record_turns, _resolve, _BOOKKEEPING),
         _read_as_mempalace,
         rank=1,
         resembles=_resembles,

@@ -12,9 +12,7 @@ from inspector.core.chats.as_mempalace import kind_of, string_parts, text_messag
 from inspector.core.chats.chat_format import ChatFormat, Document, Thread, register, speech_test
 from inspector.core.chats.faithful import (
     IN_A_PLAN,
-    LineReader,
     MessageReader,
-    RecordTurns,
     abandoning,
     records_of,
     turn,
@@ -22,6 +20,7 @@ from inspector.core.chats.faithful import (
     word,
     words_in,
 )
+from inspector.core.chats.readers import LineReader, RecordTurns
 from inspector.core.chats.turn import Turn
 from inspector.core.system.errors import NotIngested
 
@@ -143,7 +142,7 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
     for record in records_of(Document(text)):
         copy, item = _form_and_item(record)
         rolled_back = item.get("num_turns") if item.get("type") == "thread_rolled_back" else None
-        yield RecordTurns(record.span[0], _item_turns(item, reader), (copy, rolled_back))
+        yield RecordTurns(record, _item_turns(item, reader), (copy, rolled_back))
 
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:

@@ -6,6 +6,7 @@ from inspector.core.accounts.assemble import Assembly
 from inspector.core.chats.as_mempalace import joined_parts, kind_of, pass_over, string_parts, stripped, text_message
 from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
 from inspector.core.chats.faithful import MessageReader
+from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Turn
 
 
@@ -40,16 +41,16 @@ def _unread_because(document: Document) -> str | None:
     return "each turn is nested under `message`, where MemPalace does not look" if nested else None
 
 
-def _read_turns(text: str) -> list[Turn]:
+def _read_turns(document: Document) -> list[Turn]:
     reader = MessageReader()
-    messages = (item["message"] if item["message"].present else item for item in Document(text).root["history"])
+    messages = (item["message"] if item["message"].present else item for item in document.root["history"])
     return [one for message in messages for one in reader.chat_message(message)]
 
 
 register(
     ChatFormat(
         "continue",
-        _read_turns,
+        DocumentReader(_read_turns),
         _read_as_mempalace,
         rank=8,
         resembles=_resembles,

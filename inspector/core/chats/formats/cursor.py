@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.chats.chat_format import ChatFormat, Document, register
-from inspector.core.chats.faithful import LineReader, MessageReader, RecordTurns, records_of, word
+from inspector.core.chats.faithful import MessageReader, records_of, word
+from inspector.core.chats.readers import LineReader, RecordTurns
 
 _TAGS = (
     "system_reminder",
@@ -25,7 +26,7 @@ def _resembles(record: Any) -> bool:
 
 def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
     for record in records_of(Document(text)):
-        yield RecordTurns(record.span[0], reader.message(word(record["role"]), record["message"]["content"]))
+        yield RecordTurns(record, reader.message(word(record["role"]), record["message"]["content"]))
 
 
 register(

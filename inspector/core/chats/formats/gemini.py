@@ -28,9 +28,7 @@ from inspector.core.chats.chat_format import (
     speech_test,
 )
 from inspector.core.chats.faithful import (
-    LineReader,
     MessageReader,
-    RecordTurns,
     abandoning,
     records_of,
     result,
@@ -38,6 +36,7 @@ from inspector.core.chats.faithful import (
     word,
     words_in,
 )
+from inspector.core.chats.readers import DocumentReader, LineReader, RecordTurns
 from inspector.core.chats.turn import Turn
 
 _API_ROLES = {"user": "user", "model": "assistant", "assistant": "assistant"}
@@ -121,9 +120,8 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
     for record in records_of(Document(text)):
         for message in (record, *record["messages"], *record["$set"]["messages"]):
             if message.get("type"):
-                yield RecordTurns(record.span[0], _turns(message, reader), (word(message["id"]), None))
-        if rewound := word(record["$rewindTo"]):
-            yield RecordTurns(record.span[0], [], (None, rewound))
+                yield RecordTurns(record, _turns(message, reader), (word(message["id"]), None))
+        yield RecordTurns(record, [], (None, word(record["$rewindTo"]) or None))
 
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:
@@ -138,8 +136,8 @@ def _resolve(notes: list[RecordTurns]) -> list[Turn]:
     return [one for turns in messages.values() for one in turns]
 
 
-def _read_api_turns(text: str) -> list[Turn]:
-    root, reader = Document(text).root, MessageReader()
+def _read_api_turns(document: Document) -> list[Turn]:
+    root, reader = document.root, MessageReader()
     messages = next((root[key] for key in ("contents", "messages") if root[key].present), root)
     contents = ((word(one["role"]), one["parts" if one["parts"].present else "content"]) for one in messages)
     return [one for role, content in contents for one in reader.message(role, content)]
@@ -164,7 +162,7 @@ register(
 register(
     ChatFormat(
         "gemini",
-        _read_api_turns,
+        DocumentReader(_read_api_turns),
         _read_api_as_mempalace,
         rank=5,
         resembles=_resembles_api,

@@ -12,9 +12,7 @@ from inspector.core.accounts.jsondoc import Node, parse, parse_start
 from inspector.core.accounts.span import Range
 from inspector.core.chats.chat_format import ChatFormat, objects, register
 from inspector.core.chats.faithful import (
-    LineReader,
     MessageReader,
-    RecordTurns,
     call,
     injected,
     result,
@@ -23,6 +21,7 @@ from inspector.core.chats.faithful import (
     word,
     words_in,
 )
+from inspector.core.chats.readers import LineReader, RecordTurns
 from inspector.core.chats.turn import Turn
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import MAX_BYTES, too_large
@@ -147,7 +146,7 @@ def _parts(text: str) -> Iterator[tuple[str, Node]]:
 
 
 def _record_turns(text: str, _: MessageReader) -> Iterator[RecordTurns]:
-    return (RecordTurns(part.span[0], _turns(role, part)) for role, part in _parts(text))
+    return (RecordTurns(part, _turns(role, part)) for role, part in _parts(text))
 
 
 OPENCODE = register(

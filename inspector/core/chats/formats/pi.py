@@ -7,14 +7,13 @@ from inspector.core.accounts.assemble import Assembly
 from inspector.core.chats.as_mempalace import blocks, kind_of, pass_over, says_something
 from inspector.core.chats.chat_format import ChatFormat, Document, Message, Thread, register
 from inspector.core.chats.faithful import (
-    LineReader,
     MessageReader,
-    RecordTurns,
     abandoning,
     left_behind,
     records_of,
     word,
 )
+from inspector.core.chats.readers import LineReader, RecordTurns
 from inspector.core.chats.turn import Turn
 
 
@@ -53,7 +52,7 @@ def _unread_because(document: Document) -> str | None:
 def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
     for record in records_of(Document(text)):
         parent = word(record["parentId"]) if record["parentId"].present else None
-        yield RecordTurns(record.span[0], reader.chat_message(record["message"]), (word(record["id"]), parent))
+        yield RecordTurns(record, reader.chat_message(record["message"]), (word(record["id"]), parent))
 
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:

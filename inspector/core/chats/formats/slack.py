@@ -21,6 +21,7 @@ from inspector.core.chats.chat_format import (
     register,
 )
 from inspector.core.chats.faithful import fields, injected, turn, whole, word, words_in
+from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Manner, Occasion, Speaker, Turn
 
 _UNSAFE_IN_NAME = re.compile(r"[\0-\x1f\[\]]")
@@ -112,14 +113,14 @@ def _turns(post: Node) -> list[Turn]:
     return turns
 
 
-def _read_turns(text: str) -> list[Turn]:
-    return [one for post in Document(text).root if post.get("type") == "message" for one in _turns(post)]
+def _read_turns(document: Document) -> list[Turn]:
+    return [one for post in document.root if post.get("type") == "message" for one in _turns(post)]
 
 
 register(
     ChatFormat(
         "slack",
-        _read_turns,
+        DocumentReader(_read_turns),
         _read_as_mempalace,
         rank=9,
         resembles=_resembles,

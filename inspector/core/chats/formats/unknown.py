@@ -11,6 +11,7 @@ from typing import NamedTuple
 from inspector.core.accounts.jsondoc import INVALID, Node
 from inspector.core.chats.chat_format import ChatFormat, Document, register
 from inspector.core.chats.faithful import words_in
+from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Excerpt, Turn
 
 _SPEAKER_KEYS = ("role", "sender", "sender_name", "author", "from", "speaker", "user", "username", "source", "type")
@@ -124,8 +125,8 @@ def _words_of(node: Node) -> list[Excerpt]:
     return [found[0]._replace(lead=""), *found[1:]] if found else []
 
 
-def _read_turns(text: str) -> list[Turn]:
-    document, turns = Document(text), []
+def _read_turns(document: Document) -> list[Turn]:
+    turns = []
     for conversation in conversations_in(document.records if document.root.value is INVALID else [document.root]):
         for speaker, words in conversation:
             name = "" if speaker in ("user", "assistant") else speaker
@@ -137,6 +138,6 @@ def _read_turns(text: str) -> list[Turn]:
 UNKNOWN_CHAT = register(
     ChatFormat(
         "unknown-chat",
-        _read_turns,
+        DocumentReader(_read_turns),
     )
 )

@@ -8,6 +8,7 @@ from inspector.core.accounts.assemble import LABEL, Assembly
 from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect, Quote, Remark
 from inspector.core.accounts.jsondoc import INVALID, parse
+from inspector.core.accounts.prose import is_json, is_prose, text_values
 from inspector.core.accounts.span import Nature, Range, Reason
 from inspector.core.chats.chat_format import ChatFormat, Continuation, Document, Provenance, Thread
 from inspector.core.chats.formats import FORMAT_NAMED, FORMATS
@@ -168,8 +169,25 @@ def _why_unreadable(chat: ChatFormat, document: Document) -> tuple[str, int]:
     return "MemPalace finds fewer than two messages in it", 0
 
 
+_LINE_OF_JSON = re.compile(r"(?m)^[\ufeff \t]*[{\[]")
+_LARGEST_STATE_FILE = 4000  # characters: five drawers
+
+
+def _unparsed_json(text: str) -> Remark:
+    """Make the remark for JSON that is stored as it is, and in which we find no chat either."""
+    message = "MemPalace finds no chat in this file, and would store it as raw JSON"
+    advice = "Move it out of the folder that you mine with --mode convos."
+    if prose := next((value for value in text_values(text) if is_prose(value.text)), None):
+        advice += " If it is a chat, have its program export it as text, and mine that."
+        message += ". It holds prose, so it may be a chat that the inspector cannot read"
+        return Remark(FindingKind.RAW_FALLTHROUGH, message, prose.start, prose.start + 1, prose.text, advice=advice)
+    if len(text) > _LARGEST_STATE_FILE:
+        return Remark(FindingKind.RAW_FALLTHROUGH, message, 0, 1, advice=advice)
+    return Remark(FindingKind.RAW_FALLTHROUGH, f"{message}. It is small, and holds no prose", 0, 1, severity="note")
+
+
 def _left_unread(text: str, provenance: Provenance, cause: str | Document) -> Effect:
-    """Pass on a text that MemPalace does not read as a chat, with a finding if it is one.
+    """Pass on a text that MemPalace does not read as a chat, with a finding if it is one, or is JSON.
 
     `cause` is the reason in words, or the document to work it out from.
     """
@@ -187,5 +205,7 @@ def _left_unread(text: str, provenance: Provenance, cause: str | Document) -> Ef
     elif export_start(text[: HEAD_SIZES[0]]) is not None:
         message = "MemPalace would store this OpenCode export as raw JSON: only an OpenCode adapter can read it"
         remarks.append(Remark(FindingKind.RAW_FALLTHROUGH, message, 0, 1))
+    elif not chat and (is_json(text) if provenance == "other" else _LINE_OF_JSON.search(text)):
+        remarks.append(_unparsed_json(text))
     # Plain text that happens to open like our records is labelled, so that no later stage takes it for them.
     return Effect.of(text, [Edit(0, 0, "▸verbatim\t", LABEL)] if OPENING.match(text) else [], remarks)
