@@ -147,8 +147,10 @@ class ChatFormat(NamedTuple):
     injected_tags: tuple[str, ...] = ()  # what its program wraps its own text in, inside a user's message
     # Released defaults took it for plain text, so without a mode it keeps the text preset and the project miner.
     is_text_by_default: bool = False
+    is_a_guess: bool = False  # we do not know its program, and tell the turns by their general shape
 
     # What MemPalace does with it
+    read_as: str | None = None  # the name of the MemPalace reader that takes it, if that is another format's
     needs_adapter: bool = False  # no miner reads it, so we show it through an adapter's chain of this name
     is_always_stored_raw: bool = False  # as its program really writes it
     unread_because: Callable[[Document], str | None] = lambda _: None  # a cause that is particular to this format

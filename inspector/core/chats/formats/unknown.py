@@ -139,5 +139,6 @@ UNKNOWN_CHAT = register(
     ChatFormat(
         "unknown-chat",
         DocumentReader(_read_turns),
+        is_a_guess=True,
     )
 )
