@@ -102,7 +102,7 @@ def assert_agrees(user, said, badge):
     listed = [joined(problem.link.text) for problem in dock_pages.problems(session)]
     reported = [one for one in said["problems"] + said["findings"] if one["severity"] != "note"]
     assert all(any(one["message"][-40:] in line for line in listed) for one in reported)  # paths are shortened
-    others = [line for line in listed if not any(one["message"] in line for one in reported)]
+    others = [line for line in listed if not any(one["message"][-40:] in line for one in reported)]
     assert others in ([], [f"error: {said['explanation'][0]}"])
     counts = Counter("error: " in line for line in listed)
     assert bool(counts[True]) == (said["verdict"] == "violation")
