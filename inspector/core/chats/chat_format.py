@@ -150,7 +150,8 @@ class ChatFormat(NamedTuple):
     is_a_guess: bool = False  # we do not know its program, and tell the turns by their general shape
 
     # What MemPalace does with it
-    read_as: str | None = None  # the name of the MemPalace reader that takes it, if that is another format's
+    # The format whose MemPalace reader takes it, if that is another. `resembles` then only tells the two apart.
+    read_as: str | None = None
     needs_adapter: bool = False  # no miner reads it, so we show it through an adapter's chain of this name
     is_always_stored_raw: bool = False  # as its program really writes it
     unread_because: Callable[[Document], str | None] = lambda _: None  # a cause that is particular to this format

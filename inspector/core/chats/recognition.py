@@ -27,27 +27,31 @@ def _line_values(head: str) -> list[Any]:
     return objects(values)
 
 
+def _named_exactly(chat: ChatFormat, value: Any) -> ChatFormat:
+    """Tell a format from the others that MemPalace reads in the same way."""
+    return next((other for other in FORMATS if other.read_as == chat.name and other.resembles(value)), chat)
+
+
 def _format_of(value: Any, records: list[dict[str, Any]]) -> ChatFormat | None:
     """Find the format of a text, given its value as one JSON document and its records as JSON Lines."""
     for chat in FORMATS:
         if chat.by_line and any(map(chat.resembles, records)):
-            return chat
+            return unknown.UNKNOWN_CHAT if unknown.is_a_lookalike(records) else chat
     lines = [Node.root(record, "", Range(0, 0)) for record in records]
     if unknown.is_a_data_set(lines):
         return None
     for chat in FORMATS:
-        if not chat.by_line and chat.resembles(value):
-            return chat
+        if not chat.by_line and not chat.read_as and chat.resembles(value):
+            return _named_exactly(chat, value)
     # Records saved with indentation, or gathered into an array, still tell the format.
     regrouped = objects([value]) + objects(value)
     if gathered := next((chat for chat in FORMATS if chat.by_line and any(map(chat.resembles, regrouped))), None):
         return gathered
     is_json_lines = len(records) > 1 and records[0] == value
-    return (
-        unknown.UNKNOWN_CHAT
-        if unknown.conversations_in(lines if is_json_lines else [Node.root(value, "", Range(0, 0))])
-        else None
-    )
+    values = lines if is_json_lines else [Node.root(value, "", Range(0, 0))]
+    if unknown.conversations_in(values):
+        return unknown.UNKNOWN_CHAT
+    return unknown.CHAT_LOG if unknown.logs_in(values) else None
 
 
 def may_be_a_chat(head: str) -> bool:

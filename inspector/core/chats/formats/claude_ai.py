@@ -1,10 +1,12 @@
-"""Claude.ai exports: an array of conversations, or one plain list of messages."""
+"""Claude.ai exports, and the plain lists of messages of other programs, which MemPalace reads in the same way."""
 
+import re
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.accounts.edits import Draft
 from inspector.core.accounts.jsondoc import Node
+from inspector.core.accounts.prose import is_prose
 from inspector.core.chats.as_mempalace import (
     blocks,
     crash,
@@ -16,11 +18,23 @@ from inspector.core.chats.as_mempalace import (
     string_parts,
 )
 from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
-from inspector.core.chats.faithful import MessageReader, abandoning, left_behind, titled, turn, whole, word
+from inspector.core.chats.faithful import MessageReader, abandoning, left_behind, titled, turn, whole, word, words_in
 from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Manner, Occasion, Turn
+from inspector.core.chats.unknown_prose import ANYWHERE, TOP, Bookkeeping
 
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
+_BOOKKEEPING: Bookkeeping = {
+    TOP: ("name", "title", "summary", "account", "project", "settings", "system", "system_prompt", "tools"),
+    ANYWHERE: ("file_name",),
+    "chat_messages": ("files", "files_v2", "sync_sources"),
+    "text": ("citations",),
+    "thinking": ("summaries",),
+    **dict.fromkeys(
+        ("tool_use", "tool_result"),
+        ("message", "display_content", "structured_content", "integration_name", "context", "meta"),
+    ),
+}
 
 
 def _thread_as_mempalace(items: Node, out: Assembly) -> Thread:
@@ -68,10 +82,14 @@ def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None
     return long_enough(document, out, found)
 
 
+def _is_an_export(value: Any) -> bool:
+    return any("chat_messages" in chat for chat in objects(value) or objects([value]))
+
+
 def _resembles(value: Any) -> bool:
-    chats = objects(value) or objects([value])
-    if any("chat_messages" in chat for chat in chats):
+    if _is_an_export(value):
         return True
+    chats = objects(value) or objects([value])
     listed = objects(value) + [item for chat in chats for item in objects(chat.get("messages"))]
     listed += [inner for item in listed for inner in objects(item.get("messages") or item.get("chat_messages"))]
     return any(str(m.get("role") or m.get("sender")) in _ROLES and ("content" in m or "text" in m) for m in listed)
@@ -107,13 +125,43 @@ def _read_turns(document: Document) -> list[Turn]:
     return turns
 
 
+_read_all = DocumentReader(_read_turns, _BOOKKEEPING)
+_IN_PLACE_OF_A_BLOCK = re.compile(r"```\s*This block is not supported on your current device yet\.\s*```")
+
+
+def _is_second_copy(one: Turn) -> bool:
+    """Tell whether an unknown turn is a message's `text`, and has only what its blocks have."""
+    string = one.excerpts[0].string if one.kind == "unknown" else None
+    if not string or string.key != "text" or not string.parent:
+        return False
+    rest = _IN_PLACE_OF_A_BLOCK.sub("", string.value)
+    for block in string.parent["content"]:
+        for excerpt in words_in(block, block["thinking"]):
+            rest = rest.replace(excerpt.text.strip(), "", 1)
+    return not is_prose(rest)
+
+
+def _read_without_copies(text: str) -> list[Turn]:
+    return [one for one in _read_all(text) if not _is_second_copy(one)]
+
+
 register(
     ChatFormat(
         "claude-ai",
-        DocumentReader(_read_turns),
+        _read_without_copies,
         _read_as_mempalace,
         rank=6,
         resembles=_resembles,
         comes_in_bundles=True,
+    )
+)
+register(
+    ChatFormat(
+        "message-list",
+        _read_without_copies,
+        rank=60,
+        resembles=lambda value: not _is_an_export(value),
+        comes_in_bundles=True,
+        read_as="claude-ai",
     )
 )

@@ -149,7 +149,7 @@ def stays_of_format(text: str, name: str | None) -> bool:
 
 def _why_unreadable(chat: ChatFormat, document: Document) -> tuple[str, int]:
     """Return why MemPalace cannot read a file of this format, and the offset of the cause."""
-    text = document.text
+    text, chat = document.text, FORMAT_NAMED[chat.read_as or chat.name]
     if text.startswith("\ufeff"):
         return "it starts with a byte order mark", 0
     if not chat.read_as_mempalace:
