@@ -119,6 +119,27 @@ LOGS = {
         {"kind": "Prompt", "data": {"content": [{"kind": "text", "data": ASKED}]}},
         {"kind": "AssistantMessage", "data": {"content": [{"kind": "text", "data": ANSWERED}]}},
     ),
+    "other events after Pi's header": lines(
+        {"type": "session", "version": 4}, *({"type": f"{one['role']}/message", "data": one} for one in MESSAGES)
+    ),
+    "an author's name beside the role": lines(
+        {"author": "user", "content": {"role": "user", "parts": [{"text": ASKED}]}},
+        {"author": "port_agent", "content": {"role": "model", "parts": [{"text": ANSWERED}]}},
+        {"author": "model", "content": {"role": "model", "parts": [{"functionCall": {"name": "look"}}]}},
+    ),
+    "requests": json.dumps(
+        {
+            "requests": [
+                {
+                    "message": {"text": ASKED, "parts": [{"kind": "text", "text": ASKED}]},
+                    "response": [
+                        {"kind": "thinking", "value": "Let me think about it"},
+                        *({"value": part} for part in ("It listens on ", "8443.")),
+                    ],
+                }
+            ]
+        }
+    ),
     "speakers as keys": json.dumps(
         {"messages": [{"User": {"content": [{"Text": ASKED}]}}, {"Agent": {"content": [{"Text": ANSWERED}]}}]}
     ),
@@ -130,6 +151,11 @@ def test_a_log_is_read_by_its_shape_as_a_guess(shape):
     assert recognise(LOGS[shape]).is_a_guess
     assert speech(LOGS[shape]) == BOTH
     assert not any(one.kind == "unknown" for one in turns(LOGS[shape]))
+
+
+def test_a_log_of_replies_alone_is_a_chat():
+    events = [{"type": "step_start", "sessionID": "s"}, {"type": "text", "sessionID": "s", "part": text(ANSWERED)}]
+    assert speech(lines(*events)) == BOTH[1:]
 
 
 @pytest.mark.parametrize("name", ["kimi-wire.jsonl", "steps-without-roles.jsonl"])

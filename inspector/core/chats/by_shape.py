@@ -38,8 +38,13 @@ _CALLING = _words("call calls use request requests start started begin invocatio
 _OUTCOME = _words("result results output response complete completed end return update")
 _FRAGMENT = _words("delta chunk part token stream partial")
 _TEXT = _FRAGMENT | _words("text content contents message msg mes markdown md body value parts input output say")
-_FILLER = _words("event step type turn block item final chat data explicit added created sent submit submitted done")
-_WRAPPERS = _words("data payload event params update item args properties choices versions steps blocks segments")
+_FILLER = _words("event step type turn block item final chat data explicit") | _words(
+    "added appended committed created done received sent submit submitted updated"
+)
+_WRAPPERS = _words("data payload event params update item args properties entry record turn") | _words(
+    "choices versions steps blocks segments"
+)
+_NOTICES = _words("progress status error warning log")
 _PARTIES = _words("user human you assistant agent ai bot model llm gpt")  # as keys, these mostly hold a name
 
 _SPEAKER_KEYS = ("role", "sender", "author", "speaker", "from", "source", "actor")
@@ -104,6 +109,7 @@ def _members(node: Node, voice: Voice | None, kind: str, is_fragment: bool, dept
         if is_text and (key in _KIND_KEYS or named in (Voice.CALL, Voice.RESULT)):
             continue
         is_wrapper = key == "data" and bool(words_of_name(kind) & _TEXT) if is_text else words <= _WRAPPERS
+        is_wrapper |= key == "summary" and voice is Voice.THINKING
         if named and (is_exchange or not is_text or not words <= _PARTIES | _FILLER):
             is_under_thinking = voice is Voice.THINKING and named is Voice.ASSISTANT
             yield from pieces(node[key], voice if is_under_thinking else named, kind, is_fragment, depth + 1)
@@ -128,6 +134,8 @@ def pieces(
     elif node.holds(dict):
         own_kind = next((name for key in _KIND_KEYS if type(name := node.get(key)) is str), "")
         words, named, speaker = words_of_name(own_kind), _voice_named(own_kind), _speaker_of(node)
+        if node["role"].holds(str) and not speaker:
+            return
         if "observation" in node.value and node["observation"].holds(str) and speaker:
             named = Voice.RESULT
         elif speaker is Voice.ASSISTANT and own_kind == node.get("action") and not named and not words & _TEXT:
@@ -138,7 +146,7 @@ def pieces(
             yield Piece(Voice.RESULT if speaker is Voice.RESULT or not named else named, node)
             return
         voice = named if named is Voice.THINKING else speaker or named or voice
-        if words and not named and not words & _TEXT and not node.get("role"):
+        if words and not named and (words & _NOTICES or not words & _TEXT) and not node.get("role"):
             voice = None
         elif not voice and words & (_FRAGMENT | {"text"}) and words <= _TEXT | _FILLER:
             # Only a reply is streamed, so a log that gives its text no speaker is giving the assistant's.

@@ -147,9 +147,10 @@ def is_a_lookalike(records: list[dict[str, Any]]) -> bool:
     """Tell whether records that resemble a known format's have a header or messages that its program never writes."""
     messages = objects([record.get("message") for record in records])
     has_parts = bool(messages) and all("parts" in message and "content" not in message for message in messages)
-    is_versioned = any(record.get("type") == "session" for record in records)
-    has_message_records = any(record.get("type") == "message" for record in records)
-    return has_parts or (records[0].get("type") == "session_start" and has_message_records and not is_versioned)
+    kinds = {kind for record in records if isinstance(kind := record.get("type"), str)}
+    if "session" in kinds:  # Pi's header, after which Pi has records of the type `message`
+        return "message" not in kinds and any(words_of_name(kind) == {"user", "message"} for kind in kinds)
+    return has_parts or (records[0].get("type") == "session_start" and "message" in kinds)
 
 
 def _names_a_session(event: Node) -> bool:
@@ -194,11 +195,12 @@ def _read_message(message: Node) -> Iterator[Piece | Turn]:
     """Yield a message's pieces; or a whole turn, if a named person speaks or its shape yields no pieces."""
     found, exchange = list(pieces(message)), _exchange(message)
     utterance = _utterance(message)
-    if exchange and not utterance:
+    has_role = any(holder.get("role") for holder in (message, message["content"], message["message"]))
+    if exchange and not has_role:
         for voice, (_, words) in zip((Voice.USER, Voice.ASSISTANT), exchange, strict=True):
             # The `parts` beside a prompt's `text` are the same words again.
             yield from pieces(words["text"] if words["text"].holds(str) else words, voice)
-    elif utterance and (not found or (utterance.speaker not in ("user", "assistant") and not message.get("role"))):
+    elif utterance and (not found or (utterance.speaker not in ("user", "assistant") and not has_role)):
         speaker, name = utterance.speaker, "" if utterance.speaker in ("user", "assistant") else utterance.speaker
         if said := _words_of(utterance.words):
             yield Turn("assistant" if speaker == "assistant" else "user", "speech", tuple(said), name)
