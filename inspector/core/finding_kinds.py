@@ -110,8 +110,9 @@ class FindingKind(Enum):
     )
     NOT_CHECKED = _KindFacts(
         "The inspector cannot vouch for this source, and the message says why. Most often a chat has prose in a place "
-        "that its reader does not know, and that prose reaches no drawer. It is always a note, but the source is "
-        "never called clean.",
+        "that its reader does not know, and that prose reaches no drawer. It is also raised where the turns are a "
+        "guess, and where no real mine reads the file as it is shown. It is always a note, but the source is never "
+        "called clean.",
         f"Read the quoted text. If somebody said it, mine what {RESCUE_COMMAND} writes, which keeps it.",
         severity="note",
         needs_drawers=True,

@@ -14,6 +14,7 @@ from inspector.view.pane import TonedText
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import (
     LEDGER_COLUMNS,
+    NOT_COVERED,
     StyledText,
     apart_from_notes,
     finding_line,
@@ -152,7 +153,7 @@ def findings_block(findings: Sequence[Finding]) -> str:
     """Write the warnings and the folded notes for a notebook, where hints name Python arguments and not flags."""
     lines = ([said(*in_python(finding_line(finding))) for finding in group] for group in apart_from_notes(findings))
     warnings, notes = ("".join(f"<p>{line}</p>" for line in group) for group in lines)
-    return (warnings or note("No warnings.")) + (notes and folded("Notes", notes))
+    return (warnings or note(f"No warnings. {NOT_COVERED}")) + (notes and folded("Notes", notes))
 
 
 def ledger_block(ledger: Ledger) -> str:

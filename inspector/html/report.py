@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from inspector.core.finding_kinds import FindingKind, Harm
+from inspector.core.findings.answer import Answer, answer_for, for_want_of_an_adapter
 from inspector.core.findings.finding import Finding
 from inspector.core.findings.quoting import secrets_of, without_secrets
 from inspector.core.secrets import KnownSecrets, masked
@@ -23,7 +24,15 @@ from inspector.view.conversation import story
 from inspector.view.text import glyphs
 from inspector.view.text.glyphs import counted
 from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
-from inspector.view.text.wording import StyledText, apart_from_notes, mine_lines, source_facts, unlike_a_mine
+from inspector.view.text.wording import (
+    NOT_COVERED,
+    StyledText,
+    apart_from_notes,
+    finding_label,
+    mine_lines,
+    source_facts,
+    unlike_a_mine,
+)
 
 
 def anchor_of(place: Place) -> str:
@@ -94,9 +103,8 @@ def _links_to_places(finding: Finding, trace: Trace) -> str:
 
 def _finding(finding: Finding, trace: Trace, known: KnownSecrets) -> str:
     cause = ", ".join(filter(None, [finding.code, finding.stage]))
-    severity = StyledText(f"{finding.severity}: ", finding.severity)
-    body = f"<p>{markup.said(severity, StyledText(known.hide(finding.message)))}</p>"
-    if finding.is_worth_a_look:
+    body = f"<p>{markup.said(finding_label(finding), StyledText(known.hide(finding.message)))}</p>"
+    if finding.needs_telling:
         body += f"<p><b>What to do:</b> {_advice(finding, trace.source)}</p>"
     body += f'<p class="ti-dim">Where: {_links_to_places(finding, trace)} ({markup.text(cause)})</p>'
     return f'<div class="ti-finding ti-of-{finding.severity}">{body}</div>'
@@ -115,21 +123,27 @@ def _outcome(trace: Trace, warnings: list[Finding], known: KnownSecrets, losing:
         return StyledText(
             f"{stored}Words in {counted(losing, 'spoken turn')} would be garbled, changed or lost.", "error"
         )
+    answer = answer_for(warnings)
+    if answer is Answer.NOT_CHECKED:
+        return StyledText(f"{stored}It is not checked: {warnings[0].doubt}.", "note")
     if unlike_a_mine(trace):  # nothing judges what such a pipeline removes, so there is no all-clear
         sizes = f"{counted(trace.ledger.input_length, 'character')} into {trace.ledger.output_length:,}"
         return StyledText(f"{stored}This pipeline turns {sizes}. The ledger below explains each change.")
     if any(finding.kind.harm is Harm.GARBLES for finding in warnings):
         return StyledText(f"{stored}Some of its text would be garbled.", "error")
-    if warnings:
+    if any(finding.leaves_unchecked for finding in warnings):
+        return StyledText(f"{stored}It has a problem, and not all of it is checked: see below.", "warning")
+    if answer is Answer.PROBLEM:
         return StyledText(f"{stored}No words were found to be lost, but see below.", "warning")
     return StyledText(f"{stored}No loss needs attention. The ledger below explains each removed character.", "good")
 
 
-def findings_html(trace: Trace, known: KnownSecrets, losing: int) -> str:
+def findings_html(trace: Trace, findings: Sequence[Finding], known: KnownSecrets, losing: int) -> str:
     """Write the outcome and the findings. `losing` is how many turns lose speech, which the page also says below."""
-    warnings, notes = apart_from_notes(trace.findings)
+    warnings, notes = apart_from_notes(findings)
     body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings, known, losing))}</p>'
     body += "".join(_finding(finding, trace, known) for finding in warnings)
+    body += markup.note(NOT_COVERED)
     listed = "".join(_finding(finding, trace, known) for finding in notes)
     return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, for information only", listed))
 
@@ -219,12 +233,13 @@ def report_html(
         shown, caveat = _without_secrets(trace, known), None if verification else unlike_a_mine(trace)
         conversation = StaticConversation(shown)
         losing = story.turns_losing_speech(conversation.rows)
+        findings = trace.findings + ([] if verification else for_want_of_an_adapter(trace.source, trace.pipeline))
         parts += [
             markup.paragraphs([StyledText(_MASKED, "warning")]) if shown is not trace else "",
             f"<h2>{'What its declared pipeline loses' if verification else 'What is lost, and what to do'}</h2>",
             markup.paragraphs([StyledText(caveat, "warning")]) if caveat else "",
-            findings_html(trace, known, losing),
-            _main_section(shown, conversation, trace.findings),
+            findings_html(trace, findings, known, losing),
+            _main_section(shown, conversation, findings),
             "<h2>In detail</h2>" + _source_facts_html(trace.source, trace),
             markup.folded("The ledger: all that is removed and added, by reason", markup.ledger_block(trace.ledger)),
             markup.folded("The stages, one by one", _stages_section(shown)),

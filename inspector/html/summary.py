@@ -5,8 +5,17 @@ from pathlib import Path
 from inspector.core.sources.saving import is_our_own, save
 from inspector.core.system.files import to_utf8
 from inspector.html import markup
-from inspector.view.review.summary import SOURCE_HEADINGS, Summary, Table, as_markdown, cells_of, without_secrets
+from inspector.view.review.summary import (
+    MINES_TITLE,
+    SOURCE_HEADINGS,
+    Summary,
+    Table,
+    as_markdown,
+    cells_of,
+    without_secrets,
+)
 from inspector.view.review.triage import Row, SourceGroup, condition_of
+from inspector.view.text.review import mine_commands, mines_effects, mines_heading
 from inspector.view.text.wording import StyledText
 
 
@@ -36,8 +45,11 @@ def _as_page(summary: Summary) -> str:
     if to_do := summary.triage.to_do():
         items = (markup.text(without_secrets(f"{problem} {advice}")) for problem, advice in to_do)
         parts += ["<h2>What to do</h2><ul>", *(f"<li>{item}</li>" for item in items), "</ul>"]
-    if problems := summary.problem_rows:
-        parts += ["<h2>Sources with a problem</h2>", *map(_block, problems)]
+    for folder in summary.mixed:
+        parts += [f"<h2>{MINES_TITLE}</h2>", markup.paragraphs([StyledText(mines_heading(folder))])]
+        parts += [markup.preformatted(mine_commands(folder)), markup.paragraphs(map(StyledText, mines_effects(folder)))]
+    for title, rows in summary.sections.items():
+        parts += [f"<h2>{title}</h2>", *map(_block, rows)]
     parts += map(_table, summary.left_out)
     if good := summary.good_rows:
         parts += ["<h2>Good sources</h2>", *map(_block, good)]

@@ -331,7 +331,7 @@ class InspectorScreen(BaseScreen):
             session.pane.select(Place(start), Place(max(end - 1, start)))
         elif self._launch.matches:
             self.show_matches("", self._launch.matches)
-        elif dock_pages.problems(session):
+        elif dock_pages.problems(session) or dock_pages.doubts(session):
             self.open_dock_tab(DockTab.FINDINGS)
 
     # Other sources

@@ -16,6 +16,7 @@ from textual.widgets import DataTable, Static
 
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
+from inspector.core.review.mines import mixed_folders
 from inspector.core.review.search import SearchResults
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import WorkerPool
@@ -27,15 +28,15 @@ from inspector.tui.base_screen import ON_EVERY_SCREEN, Action, Actions, BaseScre
 from inspector.tui.inspector_screen import InspectorScreen
 from inspector.tui.palette import Palette
 from inspector.tui.widgets.base import Choice, Resized, TextBox, label_border
-from inspector.view.review.launch import ReviewLaunch
+from inspector.view.review.launch import ReviewFolder, ReviewLaunch
 from inspector.view.review.spot_check import DrawnDrawer, draw_drawers
-from inspector.view.review.summary import Summary
+from inspector.view.review.summary import MINES_TITLE, Summary
 from inspector.view.review.triage import STATUS_WIDTH, Row, SourceGroup, condition_of
 from inspector.view.review.worklist import Worklist
 from inspector.view.session.launch import Inspect
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.review import INTERRUPTED, number_cell
-from inspector.view.text.wording import StyledText
+from inspector.view.text.wording import StyledText, format_words
 from inspector.view.work.background import Background, Job
 
 _NUMBER_HEADINGS = ("drawers", "chars lost")
@@ -159,6 +160,7 @@ _ACTIONS: Actions = {
             "find", "slash", "Find text in the sources, or filter by path, status or mark", lambda screen: screen.find()
         ),
         Action("show_all", "escape", "Show every row again", lambda screen: screen.back_out()),
+        Action("mines", "m", "List the mines that a mixed folder takes", lambda screen: screen.show_mines()),
         Action("export", "e", "Export a summary as Markdown or HTML", lambda screen: screen.export()),
     ),
     "Anywhere": ON_EVERY_SCREEN,
@@ -176,7 +178,7 @@ class ReviewScreen(BaseScreen):
         super().__init__(_ACTIONS)
         self._chosen = chosen
         self.as_conversation = True
-        self.worklist = Worklist(launch.title, launch.root, launch.review)
+        self.worklist = Worklist(launch.title, launch.root, launch.review, launch.caveats)
         self._launch = launch
         self._has_failed = False
         self._pool = WorkerPool(launch.jobs, quiet=True)
@@ -216,7 +218,7 @@ class ReviewScreen(BaseScreen):
         self._table.draw(self.palette)
         row = work.row
         if isinstance(row, Entry):
-            label_border(self._detail, printable(work.short_label(row)), row.format)
+            label_border(self._detail, printable(work.short_label(row)), format_words(row.format, row.read_as))
         else:
             label_border(self._detail, "", "")
         self._detail.show(self.palette.lines(work.detail_lines(row)) if row else Content())
@@ -252,6 +254,8 @@ class ReviewScreen(BaseScreen):
                 self.tell(arrival, trouble=True)
         if arrived:
             self.worklist.add(arrival for arrival in arrived if isinstance(arrival, Entry))
+            if not self.worklist.working and isinstance(launch := self._launch, ReviewFolder):
+                self.worklist.mixed = mixed_folders([launch.root], self.worklist.entries, launch.request)
             self.redraw()
 
     def _selected_row(self) -> Row:
@@ -405,11 +409,18 @@ class ReviewScreen(BaseScreen):
         earlier = self.worklist.review and self.worklist.review.mark_of(self._selected_source())
         self.mark(earlier.mark if earlier else "suspect", with_note=True)
 
+    def show_mines(self) -> None:
+        if self.worklist.working:
+            raise InspectorError("the mines depend on every source: wait until the list is complete")
+        if not self.worklist.mixed:
+            raise InspectorError("this is no folder of both chats and project files, which takes several mines")
+        self.show_text(MINES_TITLE, [[line] for line in self.worklist.mines_lines()])
+
     def export(self) -> None:
         def write(path: Path) -> None:
             work, launch = self.worklist, self._launch
             caveats = launch.caveats + ([INTERRUPTED] if work.working or self._has_failed else [])
-            write_summary(path, Summary(work.title, work.triage, work.review, caveats))
+            write_summary(path, Summary(work.title, work.triage, work.review, caveats, mixed=work.mixed))
             self.tell(f"wrote {path}")
 
         self.ask_path("Export a summary, as .md or .html", "review.md", write, writes=True)

@@ -287,4 +287,4 @@ def test_a_cut_off_export_is_stored_raw_by_a_mine(cli, cases, write):
 
 def test_a_session_that_no_mine_reads_is_not_called_good(cli, cases):
     listed = cli("scan", cases / "opencode-v2.db", "--all").out
-    assert "– no adapter" in listed and "✓ good" not in listed
+    assert "? not checked" in listed and "✓ good" not in listed

@@ -9,10 +9,9 @@ import yaml
 from mempalace.convo_miner import scan_convos
 from mempalace.miner import READABLE_EXTENSIONS, SKIP_DIRS, scan_project
 
-from inspector.core.mining.ignore_rules import exclude_rules
+from inspector.core.mining.project_file import read_project_file
 from inspector.core.mining.selection import Selector, eligibility_alone
 from inspector.core.mining.settings import FileOptions, Mine
-from inspector.core.system.errors import InspectorError
 
 FOLDERS = ["a", "b", "ab", "docs", "build", "Build", "x.egg-info", "subagents", "SubAgents", "tool-results", "#c", "!d"]
 FILES = ["a", "a.md", "b.MD", "ab.py", "c.rst", "d.json", "e.meta.json", "f.jsonl", "yarn.lock", "entities.json", ".md"]
@@ -87,13 +86,12 @@ def test_every_suffix_and_folder_that_mempalace_names(write, tmp_path):
 def test_exclude_patterns_as_people_write_them(text, write, tmp_path):
     write("mempalace.yaml", text)
     expected = yaml.safe_load(text)["exclude_patterns"] or []
-    assert [rule.line for rule in exclude_rules(tmp_path)] == ([expected] if isinstance(expected, str) else expected)
+    assert list(read_project_file(tmp_path).exclude_patterns) == ([expected] if isinstance(expected, str) else expected)
 
 
 def test_a_pattern_that_is_not_yaml_says_so(write, tmp_path):
     write("mempalace.yaml", "exclude_patterns:\n  - *.log\n")
-    with pytest.raises(InspectorError, match="in quotes"):
-        exclude_rules(tmp_path)
+    assert "in quotes" in read_project_file(tmp_path).crash.cure
 
 
 def test_licences_and_build_files_with_no_drawer_are_only_a_note(cli, write):

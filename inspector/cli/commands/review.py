@@ -18,20 +18,31 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
+from inspector.core.findings.answer import Answer
 from inspector.core.mining.settings import palace_marks
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
+from inspector.core.review.mines import mixed_folders
 from inspector.core.review.scan import scan_entries
 from inspector.core.sources.saving import check_named_target, check_target
 from inspector.core.system.files import is_same_file
 from inspector.core.system.pool import pool_or
 from inspector.html.summary import write_summary
-from inspector.view.review.summary import Summary, by_reason
+from inspector.view.review.summary import MINES_TITLE, Summary, by_reason
 from inspector.view.review.triage import STATUS_WIDTH, Row, SourceGroup, Triage, condition_of, mark_lines, why_lines
-from inspector.view.text.review import INTERRUPTED, caveats_of, number_cell, some_names
-from inspector.view.text.wording import StyledText
+from inspector.view.text.review import (
+    INTERRUPTED,
+    caveats_of,
+    mine_commands,
+    mines_effects,
+    mines_heading,
+    number_cell,
+    some_names,
+)
+from inspector.view.text.wording import StyledText, format_words
 
 _INDENT = "    "
+_MOST_CHAT_MINES = 5
 
 
 def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]) -> tuple[list[Entry], bool]:
@@ -58,14 +69,15 @@ def _print_source(entry: Entry, review: Review | None, printer: Printer) -> None
     mark = review.status(entry) if review else ""
     name = f"“{entry.chat_title}”" if entry.chat_title else entry.label
     _print_row(condition_of(entry).badge, entry, name + (f" [{mark}]" if mark else ""), printer)
-    lines = [StyledText(f"{entry.label} ({entry.format})", "dim")] if entry.chat_title else []
+    named = f"{entry.label} ({format_words(entry.format, entry.read_as)})"
+    lines = [StyledText(named, "dim")] if entry.chat_title or entry.read_as else []
     lines += [*mark_lines(entry, review), *(StyledText(line, "dim") for line in why_lines(entry))]
     for line in lines:
         printer.line(_INDENT, line)
 
 
 def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
-    """Choose the rows with a problem, the skipped and the marked. The totals count those that a mine leaves out."""
+    """Choose the rows with a problem, the unchecked, the skipped and the marked. The totals count the rest."""
     if everything:
         return list(found.triage.entries)
 
@@ -76,7 +88,9 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
     for row in found.triage.rows():
         entries = row.entries if isinstance(row, SourceGroup) else [row]
         first = entries[0]
-        if condition_of(first).advice or (first.skipped and not first.exclusion):
+        if condition_of(first).answer in (Answer.PROBLEM, Answer.NOT_CHECKED) or (
+            first.skipped and not first.exclusion
+        ):
             rows.append(row)
         if isinstance(row, SourceGroup) or not rows or rows[-1] is not row:
             rows += (entry for entry in entries if is_marked(entry))
@@ -86,12 +100,22 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
 def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
     """Print the conclusion, what to do, the rows and the totals."""
     printer.line(found.conclusion)
+    for caveat in found.caveats:
+        printer.line(StyledText(caveat, "warning"))
     if to_do := found.triage.to_do():
         printer.line()
         printer.line(StyledText("What to do", "strong"))
     for problem, advice in to_do:
         printer.line(f"  {problem}")
         printer.line(StyledText(f"{_INDENT}{advice}", "note"))
+    for folder in found.mixed:
+        printer.line()
+        printer.line(StyledText(MINES_TITLE, "strong"))
+        printer.line(f"  {mines_heading(folder)}")
+        for command in mine_commands(folder, None if everything else _MOST_CHAT_MINES):
+            printer.line(StyledText(f"{_INDENT}{command}", "note"))
+        for line in mines_effects(folder):
+            printer.line(f"  {line}")
     if rows := _rows_to_print(found, everything):
         printer.line()
         printer.line(StyledText(f"{'status':{STATUS_WIDTH}} drawers chars lost  source", "strong"))
@@ -114,7 +138,13 @@ def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
 def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **extra: Any) -> None:
     checked = [entry for entry in entries if not entry.skipped]
     skipped = [
-        {"path": entry.path, "item": entry.item, "reason": entry.skipped, "drawers": entry.drawers}
+        {
+            "path": entry.path,
+            "item": entry.item,
+            "reason": entry.skipped,
+            "drawers": entry.drawers,
+            "not_checked": entry.not_checked,
+        }
         for entry in entries
         if entry.skipped
     ]
@@ -152,11 +182,15 @@ def scan_command(arguments: Namespace) -> int:
         arguments, partial(scan_entries, arguments.paths, request, selection, sanitize=arguments.sanitize)
     )
     title = "Scan of " + ", ".join(map(str, arguments.paths))
-    found = Summary(title, Triage(entries), review, caveats_of(selection, request))
+    mixed = mixed_folders(arguments.paths, entries, request)
+    found = Summary(title, Triage(entries), review, caveats_of(selection, request), mixed=mixed)
     with until_the_pipe_closes():
         if arguments.json:
             not_mined = {entry.path: entry.exclusion.reason for entry in entries if entry.exclusion}
-            _print_json("files", entries, not_mined, interrupted=interrupted)
+            folders = [folder.as_json() for folder in mixed]
+            _print_json(
+                "files", entries, not_mined, interrupted=interrupted, caveats=found.caveats, mixed_folders=folders
+            )
         else:
             _print_review(found, arguments.all, Printer(arguments.color))
     return _finish(arguments, found, interrupted)
@@ -173,7 +207,7 @@ def audit_command(arguments: Namespace) -> int:
     with until_the_pipe_closes():
         if arguments.json:
             paths = list(unmined) if arguments.folder else None
-            _print_json("sources", entries, unmined, interrupted=interrupted, without_drawers=paths)
+            _print_json("sources", entries, unmined, interrupted=interrupted, caveats=caveats, without_drawers=paths)
         else:
             _print_review(found, arguments.all, Printer(arguments.color))
     status = _finish(arguments, found, interrupted)

@@ -16,11 +16,13 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
+from inspector.core.findings.answer import Answer, answer_for
 from inspector.core.sources.source import Container, Item
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.trace import RAW, Need, StagePair, Trace, departure
 from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import (
+    NOT_COVERED,
     StyledText,
     apart_from_notes,
     finding_line,
@@ -43,6 +45,8 @@ def report_trouble(trace: Trace, color: str, *, with_notes: bool = False) -> Non
         printer.line(*finding_line(finding))
     if notes and not (with_notes or trace.exclusion):
         printer.line(StyledText(f"{counted(len(notes), 'note')}, which `inspector run --notes` prints", "dim"))
+    if trace.drawer_count and answer_for(trace.problems) is Answer.FINE:
+        printer.line(StyledText(NOT_COVERED, "dim"))
     if verdict := trace.sanitizer_stage.verdict:
         printer.line(
             StyledText("the sanitizer would say:", "dim"),
@@ -84,6 +88,7 @@ def run_command(arguments: Namespace) -> int:
                 source=trace.source.name,
                 item=trace.source.item,
                 format=trace.format,
+                read_as=trace.source.chat.read_as if trace.source.chat else None,
                 preset=trace.preset,
                 mode=trace.mode,
                 drawers=trace.drawer_count,
@@ -91,6 +96,7 @@ def run_command(arguments: Namespace) -> int:
                 error=str(trace.error) if trace.error else None,
                 sanitizer=trace.sanitizer,
                 findings=[finding.as_json() for finding in trace.findings],
+                not_checked=trace.not_checked,
                 stages=[stage.as_json() for stage in trace.stages],
             )
             _remark_on_mine(trace, arguments)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from inspector.core.accounts.effect import Quote, Remark
 from inspector.core.accounts.span import visible_length
 from inspector.core.chats.chat_format import injected_tags
-from inspector.core.finding_kinds import SEVERITIES, FindingKind, Harm, Severity
-from inspector.core.findings.finding import MAX_PLACES, Finding, not_mined
+from inspector.core.finding_kinds import RESCUE_COMMAND, SEVERITIES, FindingKind, Harm, Severity
+from inspector.core.findings.finding import MAX_PLACES, Finding, not_checked, not_mined
 from inspector.core.findings.quoting import excerpt, quoted
 from inspector.core.mining.eligibility import Exclusion
 from inspector.core.runs.pipeline import RAW, Plan
@@ -19,6 +19,7 @@ from inspector.core.secrets import secrets_in
 from inspector.core.sources.source import Source, is_binary
 from inspector.core.system.encodings import legacy_encoding, wide_encoding
 from inspector.core.system.errors import NotIngested, Undecodable
+from inspector.core.transforms.decoding import DECODER_PREFIX
 
 if TYPE_CHECKING:
     from inspector.core.findings.speech import Blame
@@ -150,6 +151,15 @@ def _beside_wrong_encoding(finding: Finding) -> Finding:
     return replace(finding, severity="note", own_advice=finding.kind.advice)
 
 
+def _garbled(data: bytes, encoding: str, message: str, stage: str | None, at: int, line: int) -> Finding:
+    """Make the warning that a mine garbles a file in this encoding, with the conversion as its advice."""
+    name = re.sub(r"-([bl]e)$", r"\1", encoding).replace("euc_", "euc-")  # as iconv spells it
+    advice = f"Save it as UTF-8, as `iconv -f {name} -t utf-8` does."
+    finding = Finding(FindingKind.WRONG_ENCODING, "warning", message, stage, at, line, places=(Place(at),))
+    spoiled = len(data) if wide_encoding(data) else len(data) // 10
+    return replace(finding, spoiled=spoiled, own_advice=advice, convert_from=name)
+
+
 class Collector:
     """Gathers remarks from the runs that cover a source, and turns them into findings."""
 
@@ -168,6 +178,7 @@ class Collector:
         self.groups: dict[_GroupKey, _Group] = {}
         self._undecodable: int | None = None
         self._exclusion: Exclusion | None = None
+        self._decoder: str | None = None  # the stage that gives other text than a mine's own decoding would
         self._visible = 0  # characters of the output, if there is a mine
 
     def add(self, run: Run) -> None:
@@ -176,7 +187,10 @@ class Collector:
         if run.start == 0:
             self._check_source(run)
         for stage in run.transformed:
-            reads = self._plan[stage].reads
+            reads, transform = self._plan[stage].reads, self._plan[stage].transform
+            is_our_decoder = transform.decodes and transform.name.startswith(DECODER_PREFIX)
+            if self._plan.mine and is_our_decoder and run.text(stage) != self._source.data.decode("utf-8", "replace"):
+                self._decoder = transform.name
             for remark in run.effect(stage).remarks:
                 self._add_remark(run, remark, by=stage, seen_at=reads)
         if isinstance(run.error, NotIngested):
@@ -338,7 +352,7 @@ class Collector:
             )
         if wrong_encoding := self._wrong_encoding(found):
             found = [wrong_encoding, *map(_beside_wrong_encoding, found)]
-        found = self._with_exclusion(found)
+        found = self._with_exclusion([*found, *self._decoded_unlike_a_mine(found), *self._guessed_turns()])
         return sorted(
             found, key=lambda finding: (SEVERITIES.index(finding.severity), finding.kind is not FindingKind.SECRET)
         )
@@ -356,8 +370,27 @@ class Collector:
         if not encoding:
             return None
         message = f"This looks like {encoding}, which MemPalace reads as UTF-8 and garbles; try --encoding {encoding}"
-        line = self._source.line_at(at)
-        advice = f"Save it as UTF-8, as `iconv -f {encoding} -t utf-8` does."
-        finding = Finding(FindingKind.WRONG_ENCODING, "warning", message, utf8_decoder, at, line, places=(Place(at),))
-        spoiled = len(data) if wide_encoding(data) else len(data) // 10
-        return replace(finding, spoiled=spoiled, own_advice=advice, convert_from=encoding)
+        return _garbled(data, encoding, message, utf8_decoder, at, self._source.line_at(at))
+
+    def _decoded_unlike_a_mine(self, found: list[Finding]) -> Iterator[Finding]:
+        """Yield what a real mine deserves, if the mine that is followed starts with a decoder that MemPalace lacks."""
+        if not self._decoder:
+            return
+        data, chosen = self._source.data, self._decoder.removeprefix(DECODER_PREFIX)
+        doubt = f"it is shown decoded as {chosen}, which no mine does"
+        is_wide = wide_encoding(data) or (chosen.startswith(("utf-16", "utf-32")) and b"\0" in data)
+        if not is_wide and not self._source.strict_failure:  # converting it would garble it
+            yield not_checked(doubt, "It is valid UTF-8 already: check it without --encoding.", self._decoder)
+            return
+        if not any(finding.kind is FindingKind.WRONG_ENCODING for finding in found):
+            encoding = wide_encoding(data) or chosen
+            message = f"MemPalace has no option for {encoding}: it reads this as UTF-8, and garbles it"
+            yield _garbled(data, encoding, message, self._decoder, 0, 1)
+        yield not_checked(doubt, "Once it is saved as UTF-8, check it again without --encoding.", self._decoder)
+
+    def _guessed_turns(self) -> Iterator[Finding]:
+        """Yield a finding if the source is taken for a chat, and its turns are told only by their general shape."""
+        chat, reads_chats = self._source.chat, any(transform.family for transform in self._plan.transforms)
+        if chat and chat.is_a_guess and (reads_chats or (self._plan.mine and chat.is_json)):
+            advice = f"Compare the turns with the file before you rely on them, or on what {RESCUE_COMMAND} writes."
+            yield not_checked("its program is not known, so its turns are a guess", advice)

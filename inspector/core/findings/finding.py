@@ -27,6 +27,8 @@ class Finding:
     spoiled: int = field(default=0, repr=False)  # characters that are stored, and should not be
     own_advice: str = field(default="", repr=False)
     convert_from: str = field(default="", repr=False)  # the encoding that the advice says to convert the file from
+    # Why it leaves the source unchecked, worded alike for all sources so that they can be grouped.
+    doubt: str = field(default="text that the inspector does not understand is not stored", repr=False)
 
     @property
     def code(self) -> str:
@@ -41,6 +43,11 @@ class Finding:
     def leaves_unchecked(self) -> bool:
         """Whether it is a reason why we cannot vouch for the source."""
         return self.kind is FindingKind.NOT_CHECKED
+
+    @property
+    def needs_telling(self) -> bool:
+        """Whether it is shown, with its advice, even where notes are not: it stands in the way of an all-clear."""
+        return self.is_worth_a_look or self.leaves_unchecked
 
     @property
     def advice(self) -> str:
@@ -62,6 +69,14 @@ class Finding:
     def as_json(self) -> dict[str, Any]:
         keys = ("code", "severity", "message", "stage", "raw_offset", "line", "count", "advice")
         return {key: getattr(self, key) for key in keys} | {"raw_offsets": [p.raw_offset for p in self.places]}
+
+
+def not_checked(doubt: str, advice: str, stage: str | None = None) -> Finding:
+    """Make the finding for a source that we cannot vouch for as a whole."""
+    message = doubt[0].upper() + doubt[1:]
+    return Finding(
+        FindingKind.NOT_CHECKED, "note", message, stage, 0, 1, places=(Place(0),), own_advice=advice, doubt=doubt
+    )
 
 
 def not_mined(exclusion: Exclusion, *, matters: bool = True, lost: int = 0) -> Finding:

@@ -1,13 +1,9 @@
 """MemPalace's ignore rules, which look like Git's and are not: a rule that matches a folder matches all below it."""
 
-import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
-
-from inspector.core.system.errors import InspectorError
-from inspector.core.system.files import as_saved, read_bytes
 
 Parts = tuple[str, ...]
 
@@ -66,29 +62,3 @@ def ignoring_rule(rules: Sequence[Rule], path: Parts, is_folder: bool) -> Rule |
     """Return the rule that ignores a path, or None. The last rule that matches decides."""
     deciding = next((rule for rule in reversed(rules) if rule.matches(path, is_folder)), None)
     return deciding if deciding and deciding.ignores else None
-
-
-CONFIG_NAMES = ("mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
-
-
-def config_of(root: Path) -> Path | None:
-    """Return the folder's mempalace.yaml under any of its names, or None."""
-    return next((root / name for name in CONFIG_NAMES if os.path.isfile(root / name)), None)
-
-
-def exclude_rules(root: Path) -> list[Rule]:
-    """Read the `exclude_patterns` of the project's `mempalace.yaml`, if it has one."""
-    config = config_of(root)
-    if not config:
-        return []
-    import yaml  # slow to import, and most folders have no such file
-
-    try:
-        settings = yaml.safe_load(as_saved(read_bytes(config)))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause, cure = " ".join(str(error).split()), 'correct it, and write each pattern in quotes, as in - "*.log"'
-        raise InspectorError(f"{config} is not valid YAML ({cause}): {cure}") from None
-    patterns = settings.get("exclude_patterns") if isinstance(settings, dict) else None
-    if not isinstance(patterns, list | dict):
-        patterns = [] if patterns is None else [patterns]
-    return parse_rules(map(str, patterns), config.name, 0)

@@ -8,15 +8,8 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from inspector.core.mining.eligibility import Eligibility, Exclusion
-from inspector.core.mining.ignore_rules import (
-    CONFIG_NAMES,
-    Parts,
-    Rule,
-    config_of,
-    exclude_rules,
-    gitignore_rules,
-    ignoring_rule,
-)
+from inspector.core.mining.ignore_rules import Parts, Rule, gitignore_rules, ignoring_rule, parse_rules
+from inspector.core.mining.project_file import PROJECT_FILE_NAMES, find_project_file, read_project_file
 from inspector.core.mining.settings import MODES, FileOptions, Mine, Mode
 from inspector.core.system.files import TOOL_STORES
 
@@ -50,7 +43,7 @@ _TOOL_FOLDERS = frozenset(
     ]
 )
 _SKIPPED_NAMES = frozenset(
-    (*CONFIG_NAMES, "entities.json", ".gitignore", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+    (*PROJECT_FILE_NAMES, "entities.json", ".gitignore", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
 )
 _PROJECT_SUFFIXES = frozenset(
     [
@@ -203,7 +196,9 @@ class Selector:
         self._included = [
             PurePath(path.strip().strip("/")).parts for path in file_options.include_ignored if path.strip(" /")
         ]
-        self._excluding = exclude_rules(root) if "projects" in self._modes else []
+        project = read_project_file(root) if "projects" in self._modes else None
+        self._excluding = parse_rules(project.exclude_patterns, project.path.name, 0) if project else []
+        self._crash = project.crash if project else None
         self._rules: dict[Parts, list[Rule]] = {}
 
     def _rules_in(self, folder: Parts) -> list[Rule]:
@@ -277,7 +272,7 @@ class Selector:
             above.convos or self._chat_file_exclusion(path),
         )
         unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
-        return Eligibility(projects or unreadable, convos or unreadable)
+        return Eligibility(projects or unreadable or self._crash, convos or unreadable)
 
     def eligibility_of(self, path: Parts) -> Eligibility:
         """Judge one file, taking account of every folder above it."""
@@ -328,6 +323,6 @@ def eligibility_alone(path: Path, mine: Mine, root: Path | None = None) -> Eligi
     """Judge one file without a walk. The default root is the nearest folder with a mempalace.yaml, or its own."""
     path = Path(os.path.abspath(path))
     if root is None:
-        configured = (folder for folder in path.parents if mine.mode == "projects" and config_of(folder))
+        configured = (folder for folder in path.parents if mine.mode == "projects" and find_project_file(folder))
         root = next(configured, path.parent)
     return Selector(root, mine.file_options, mine.mode).eligibility_of(path.relative_to(os.path.abspath(root)).parts)

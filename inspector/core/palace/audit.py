@@ -145,7 +145,7 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
     """Compare one source's stored drawers with its file, and give the verdict and its cause."""
     entry = AuditEntry.of(stored, sanitize=sanitize)
     if not stored.path.is_file():
-        entry.verdict = "missing"
+        entry.verdict, entry.cannot_check = "missing", "the file is gone, so its drawers cannot be compared with it"
         entry.explanation = [f"the file is gone: {_ONLY_COPY}", "if its folder has only moved, give --remap OLD=NEW"]
         _note_stored_secrets(entry, stored.texts())
         return entry
@@ -225,8 +225,9 @@ class Audit(NamedTuple):
         """Yield an entry for each chosen source as it is ready. Those that no miner wrote are skipped."""
         sources = self.sources()
         for stored in sources:
-            if not stored.filing.writer.mode:
-                yield replace(AuditEntry.of(stored), skipped=stored.filing.writer.unchecked)
+            if not (writer := stored.filing.writer).mode:
+                cannot_check = None if writer == REGISTRY else writer.unchecked  # a registry row has no text to check
+                yield replace(AuditEntry.of(stored), skipped=writer.unchecked, cannot_check=cannot_check)
         jobs = deque(self.selection.pick([stored for stored in sources if stored.filing.writer.mode]))
         total = len(jobs)
         for done, (stored, result) in enumerate(

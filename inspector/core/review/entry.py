@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any, Self
 
 from inspector.core.finding_kinds import SEVERITIES, FindingKind
+from inspector.core.findings.answer import Answer, answer_for
 from inspector.core.findings.finding import Finding, not_mined
 from inspector.core.mining.eligibility import Eligibility, Exclusion
 from inspector.core.mining.settings import Mode
@@ -91,11 +92,13 @@ class Entry:
     verdict: str | None = None  # of an audit
     explanation: list[str] = field(default_factory=list)
     chat_title: str = ""  # a chat's own title, or else its first prompt
+    read_as: str | None = None  # the format that MemPalace takes it for, if that is not its own
+    cannot_check: str | None = None  # why not, if there is a reason that no finding gives
 
     @classmethod
     def unreadable(cls, path: str, error: Exception, item: str | None = None) -> Self:
         """Make the entry of a source that could not be read. Unlike a skip on purpose, it counts as a warning."""
-        return cls(path, item, skipped=str(error), error=str(error))
+        return cls(path, item, skipped=str(error), error=str(error), cannot_check=str(error))
 
     @property
     def label(self) -> str:
@@ -116,6 +119,21 @@ class Entry:
     def is_worth_a_look(self) -> bool:
         """True if the source has a warning or an error, or a sanitizer flag that the user asked to have counted."""
         return self.severity in ("error", "warning") or (self.sanitized and bool(self.sanitizer_flags))
+
+    @property
+    def not_checked(self) -> list[str]:
+        """The reasons why we cannot vouch for the source, whether or not it also has a problem."""
+        reasons = [finding.message for finding in self.findings if finding.leaves_unchecked]
+        return [self.cannot_check, *reasons] if self.cannot_check else reasons
+
+    @property
+    def answer(self) -> Answer | None:
+        """Whether the source is fine, has a problem or is not checked. None if it was passed over on purpose."""
+        if self.is_worth_a_look:
+            return Answer.PROBLEM
+        if self.cannot_check:
+            return Answer.NOT_CHECKED
+        return None if self.skipped else answer_for(self.findings)
 
     @property
     def rank(self) -> tuple[Any, ...]:
@@ -162,6 +180,7 @@ class Entry:
     def examine(self, trace: Trace) -> Self:
         """Fill in the findings and the counts from the source's trace."""
         self.format, self.findings = trace.format, trace.problems
+        self.read_as = trace.source.chat.read_as if trace.source.chat else None
         self.chat_title = _chat_title(trace.source)
         self.digest = sha256(trace.source.data).hexdigest()
         self.lost = sum(finding.lost for finding in self.findings)
@@ -178,7 +197,9 @@ class Entry:
 
     def as_json(self) -> dict[str, Any]:
         keys = ("path", "item", "format", "severity", "sanitizer_flags", "lost", "removed", "error", "mode", "drawers")
-        return {key: getattr(self, key) for key in keys} | {"findings": [found.as_json() for found in self.findings]}
+        return {key: getattr(self, key) for key in (*keys, "read_as", "not_checked")} | {
+            "findings": [found.as_json() for found in self.findings]
+        }
 
 
 def ranked(entries: Iterable[Entry]) -> list[Entry]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from inspector.core.finding_kinds import FindingKind
+from inspector.core.findings.answer import export_stored_raw, for_want_of_an_adapter
 from inspector.core.findings.finding import Finding
 from inspector.core.mining.settings import Mode
 from inspector.core.review.batch import EffectOnLaterFiles, FileOutcome, UnreadFile, run_in_mine_order
@@ -110,6 +111,8 @@ def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutc
         if not _settle_without_tracing(entry, source, request):
             trace = Trace(source, request.pipeline_for(source))
             entry.examine(trace)
+            if request.mining and (doubts := for_want_of_an_adapter(source, trace.pipeline)):
+                entry.findings = [*export_stored_raw(source), *entry.findings, *doubts]
             entry.fingerprints = _fingerprints(entry, trace)
             outcome.footprint = outcome.footprint.with_trace(trace)
         outcome.results.append(entry)

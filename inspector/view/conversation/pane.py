@@ -179,7 +179,7 @@ class ConversationPane:
     def toggle_fold(self) -> bool:
         """Open or close the turn whose heading the cursor is on, and say whether there was one."""
         cursor = self.cursor
-        if not cursor or cursor.offset != HEADING or self.rows.turns[cursor.turn].kind == "speech":
+        if not cursor or cursor.offset != HEADING or not self.rows.can_fold(cursor.turn):
             return False
         self.rows.toggle(cursor.turn)
         self._scroll_to(self.top._replace(row=min(self.top.row, len(self.rows.of(self.top.turn)) - 1)))

@@ -188,12 +188,29 @@ class ConversationRows:
         fate = self.fate(index) if self.conversation.label(index).is_spoken else None
         return bool(fate and fate.loses_speech)
 
+    @cached_property
+    def _unsure(self) -> Sequence[int]:
+        """The indexes of the turns that somebody may have said, if any of them is lost."""
+        if not self.trace or self.trace.is_provisional or not (self.trace.not_checked or self.trace.exclusion):
+            return ()
+        return [index for index in range(len(self.turns)) if self.conversation.label(index).is_unsure]
+
+    def is_a_loss(self, index: int) -> bool:
+        """Tell whether a turn loses words that somebody said, or may have said."""
+        label = self.conversation.label(index)
+        fate = self.fate(index) if label.is_spoken or label.is_unsure else None
+        return bool(fate and fate.loses_speech)
+
     def is_shown(self, index: int) -> bool:
-        return not self.options.only_losses or index in self.toggled or self.loses_speech(index)
+        return not self.options.only_losses or index in self.toggled or self.is_a_loss(index)
+
+    def can_fold(self, index: int) -> bool:
+        """Tell whether a turn can be folded. Speech cannot, and nor can text of an unknown kind."""
+        return self.conversation.label(index).kind not in ("speech", "unknown")
 
     def is_open(self, index: int) -> bool:
-        """Tell whether a turn's text is shown, and not only its heading. Speech is always open."""
-        return self.conversation.label(index).kind == "speech" or self.options.fold == (index in self.toggled)
+        """Tell whether a turn's text is shown, and not only its heading."""
+        return not self.can_fold(index) or self.options.fold == (index in self.toggled)
 
     def toggle(self, index: int) -> None:
         """Fold or unfold a turn, or show one that the options hide."""
@@ -203,14 +220,16 @@ class ConversationRows:
 
     def _heading(self, index: int) -> TurnRow:
         turn, fate, width = self.turns[index], self.fate(index), self.options.width
-        is_mined, is_speech = bool(self.trace and self.trace.mode), turn.kind == "speech"
+        is_mined = bool(self.trace and self.trace.mode)
         brief = width < _ROOM_FOR_SIZES
         status = StyledText("")
         if fate and self.trace and self.trace.is_provisional:  # a later record may yet cost it its drawer
             status = status_of(turn, fate, is_mined=False, brief=brief) if fate.visible_lost else StyledText("…", "dim")
         elif fate:
             status = status_of(turn, fate, is_mined=is_mined, brief=brief)
-        sign = "" if is_speech else "▾ " if self.is_open(index) else "▸ "
+        sign = "? " if turn.kind == "unknown" else ""
+        if self.can_fold(index):
+            sign = "▾ " if self.is_open(index) else "▸ "
         room = max(width - len(sign) - len(status.text) - 1, 1)
         label = clipped(label_of(turn, brief=brief), room)
         preview = "" if self.is_open(index) else clipped(f"  {preview_of(turn)}", room - cell_len(label))
@@ -262,7 +281,9 @@ class ConversationRows:
                 return map(indexes.__getitem__, range(bisect_left(indexes, start), len(indexes)))
             return map(indexes.__getitem__, range(bisect_right(indexes, start) - 1, -1, -1))
 
-        merged = heapq.merge(onwards(self.may_lose_speech), onwards(sorted(self.toggled)), reverse=direction < 0)
+        merged = heapq.merge(
+            *map(onwards, (self.may_lose_speech, self._unsure, sorted(self.toggled))), reverse=direction < 0
+        )
         return filter(self.is_shown, (index for index, _ in groupby(merged)))
 
     def walk(self, start: TurnPosition, direction: int) -> Iterator[TurnPosition]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from inspector.core.finding_kinds import FindingKind
+from inspector.core.findings.answer import for_want_of_an_adapter
 from inspector.core.sources.conversation import Spot
 from inspector.core.trace import RAW, Place, StagePair, name_drawers
 from inspector.view.conversation.rows import HEADING, ConversationRows
@@ -25,20 +26,29 @@ _KINDS = {
 LEGEND = "− a line with lost text, [-lost-]⁴ by stage 4, ▸ folded, ┊ an abandoned branch, ✂3→ drawer 3 starts"
 
 
+def _is_left_raw(rows: ConversationRows) -> bool:
+    return rows.trace is not None and any(one.kind is FindingKind.RAW_FALLTHROUGH for one in rows.trace.problems)
+
+
 def _progress_of(rows: ConversationRows, *, brief: bool = False) -> str:
-    """Say how far through the pipeline the marks on a conversation reach."""
+    """Say how far through the pipeline the marks on a conversation reach, and first if its turns are a guess."""
+    chat, reach = rows.conversation.source.chat, _reach_of(rows, brief=brief)
+    return f"a guess, {reach}" if chat and chat.is_a_guess else reach
+
+
+def _reach_of(rows: ConversationRows, *, brief: bool) -> str:
     if not rows.trace:
         return "tracing…" if brief else "losses not known yet"
     after = stage_title(rows.trace, rows.until, brief=True) if brief else f"after {stage_title(rows.trace, rows.until)}"
     if rows.trace.is_provisional:
         return "provisional" if brief else f"provisional, {after}"
-    if any(finding.kind is FindingKind.RAW_FALLTHROUGH for finding in rows.trace.problems):
+    if _is_left_raw(rows):
         return "raw JSON" if brief else "left as raw JSON"
     return after
 
 
 def _choice_of_turns(rows: ConversationRows) -> str:
-    has_others = not all(map(rows.loses_speech, rows.toggled))
+    has_others = not all(map(rows.is_a_loss, rows.toggled))
     return "Turns that lose speech" + (", and those you went to" if has_others else "")
 
 
@@ -57,8 +67,8 @@ def subtitle_of(rows: ConversationRows, *, brief: bool = False) -> str:
 def empty_note(rows: ConversationRows) -> str:
     if not rows.trace or rows.trace.is_provisional:
         return "working…"
-    broken = _unreadable_records(rows)
-    return f"These turns lose nothing, but {broken}." if broken else "No turn loses speech."
+    reservations = "; ".join(_reservations(rows))
+    return f"No turn is marked as losing words, but {reservations}." if reservations else "No turn loses speech."
 
 
 def reason_at(rows: ConversationRows, spot: Spot) -> str:
@@ -106,16 +116,21 @@ def turns_losing_speech(rows: ConversationRows) -> int:
     return len(rows.may_lose_speech) if is_known else sum(map(rows.loses_speech, rows.may_lose_speech))
 
 
-def _unreadable_records(rows: ConversationRows) -> str:
-    """Tell of the records that are too broken to be shown as turns, if there are any."""
-    findings = rows.trace.problems if rows.trace else ()
+def _reservations(rows: ConversationRows) -> list[str]:
+    """List what keeps us from saying that no speech is lost, even if no turn is seen to lose any."""
+    if not (trace := rows.trace):
+        return []
+    findings = [*trace.problems, *for_want_of_an_adapter(trace.source, trace.pipeline)]
     broken = sum(finding.count for finding in findings if finding.kind is FindingKind.BROKEN_RECORD)
-    return f"whatever was said in {counted(broken, 'broken record')} is lost" if broken else ""
+    found = [f"whatever was said in {counted(broken, 'broken record')} is lost"] if broken else []
+    found += ["the chat is left as raw JSON"] if _is_left_raw(rows) else []
+    doubts = dict.fromkeys(finding.doubt for finding in findings if finding.leaves_unchecked)
+    return found + ([f"it is not checked: {', and '.join(doubts)}"] if doubts else [])
 
 
 def summary_of(rows: ConversationRows) -> str:
     losing = turns_losing_speech(rows)
-    losses = "; ".join(filter(None, [f"speech is lost in {losing:,}" if losing else "", _unreadable_records(rows)]))
+    losses = "; ".join(filter(None, [f"speech is lost in {losing:,}" if losing else "", *_reservations(rows)]))
     return f"{counted(_spoken_turns(rows), 'spoken turn')}; {losses or 'no speech is lost'}"
 
 

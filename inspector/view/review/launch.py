@@ -26,7 +26,7 @@ from inspector.core.system.errors import InspectorError
 from inspector.core.trace import Drawer, Trace
 from inspector.core.verify.comparison import as_one_stage
 from inspector.view.review.spot_check import DrawnDrawer
-from inspector.view.review.triage import condition_of, problems_of
+from inspector.view.review.triage import condition_of, doubts_of, problems_of
 from inspector.view.session.launch import Inspect, SampledDrawer
 from inspector.view.text.glyphs import printable
 from inspector.view.text.review import caveats_of
@@ -77,11 +77,12 @@ def _drawer_at(drawers: Sequence[Drawer], drawn: DrawnDrawer) -> Drawer:
 
 def _judgement(entry: Entry) -> list[StyledText]:
     """Word an audit's verdict on a source, with its problems, for the inspector's dock."""
-    lines = [StyledText(f"{one.badge.text}: {one.cause_and_code}", one.tone) for one in problems_of(entry)]
+    found = (*problems_of(entry), *doubts_of(entry))
+    lines = [StyledText(f"{one.badge.text}: {one.cause_and_code}", one.tone) for one in found]
     if entry.verdict == "conforms":
         lines = lines or [condition_of(entry).badge]
         lines.append(StyledText("The drawers hold what MemPalace says that it stores of this file (conforms)."))
-    lines += map(StyledText, filter(None, [entry.skipped, *entry.explanation]))
+    lines += map(StyledText, filter(None, [None if found else entry.skipped, *entry.explanation]))
     return [line._replace(text=printable(line.text)) for line in lines]
 
 

@@ -7,15 +7,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
+from inspector.core.findings.answer import Answer
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import DrawerMark, Mark, Review
+from inspector.core.review.mines import MixedFolder
 from inspector.core.secrets import masked
 from inspector.view.review.triage import Row, SourceGroup, Triage, condition_of, marks_line, name_of, why_lines
 from inspector.view.text.glyphs import printable
-from inspector.view.text.review import number_cell, totals
-from inspector.view.text.wording import StyledText
+from inspector.view.text.review import mine_commands, mines_effects, mines_heading, number_cell, totals
+from inspector.view.text.wording import StyledText, format_words
 
 _QUOTES = "This summary quotes the sources. Share it only with people who may read them."
+MINES_TITLE = "How to mine it"
 # A file is recognised as one of our summaries by the first two of these.
 SOURCE_HEADINGS = ("source", "status", "drawers", "characters lost", "characters removed", "format", "why")
 
@@ -46,7 +49,8 @@ def cells_of(row: Row) -> tuple[str, ...]:
         else:
             lines.append(f"{finding.severity}: {placed}")
     why = "\n".join(map(without_secrets, lines))
-    return name_of(row), condition_of(row).badge.text, *numbers, f"{row.removed:,}", row.format, why
+    named = format_words(row.format, row.read_as)
+    return name_of(row), condition_of(row).badge.text, *numbers, f"{row.removed:,}", named, why
 
 
 def by_reason(reasons: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
@@ -76,6 +80,7 @@ class Summary(NamedTuple):
     review: Review | None
     caveats: Sequence[str]
     unmined: Mapping[str, str] = {}  # the reason, by path, beyond those that the entries have
+    mixed: Sequence[MixedFolder] = ()
 
     @property
     def conclusion(self) -> StyledText:
@@ -107,12 +112,16 @@ class Summary(NamedTuple):
         return Table("Marks and notes", ("source", "status", "mark", "note"), ordered)
 
     @property
-    def problem_rows(self) -> list[Row]:
-        return [row for row in self.triage.rows() if condition_of(row).advice]
+    def sections(self) -> dict[str, list[Row]]:
+        """The rows with a problem and those that are not checked, under their titles, each only if there are any."""
+        titles = {Answer.PROBLEM: "Sources with a problem", Answer.NOT_CHECKED: "Sources that are not checked"}
+        rows = self.triage.rows()
+        found = {title: [row for row in rows if condition_of(row).answer is one] for one, title in titles.items()}
+        return {title: listed for title, listed in found.items() if listed}
 
     @property
     def good_rows(self) -> list[Entry]:
-        return [entry for entry in self.triage.entries if condition_of(entry).tone == "good"]
+        return [entry for entry in self.triage.entries if condition_of(entry).answer is Answer.FINE]
 
     @property
     def left_out(self) -> list[Table]:
@@ -122,7 +131,7 @@ class Summary(NamedTuple):
         skipped = [
             (one.label + (f" (drawers: {one.drawers:,})" if one.drawers else ""), one.skipped)
             for one in entries
-            if one.skipped and not one.exclusion and not one.error
+            if one.skipped and not one.exclusion and one.answer is None
         ]
         tables = _table_by_reason("Files with no drawer", unmined.items()), _table_by_reason("Skipped", skipped)
         return [table for table in tables if table.rows]
@@ -153,12 +162,16 @@ def as_markdown(summary: Summary) -> str:
         section(marks.title, _markdown_rows(marks.headings, marks.rows))
     if to_do := summary.triage.to_do():
         section("What to do", (f"- {_escaped(without_secrets(f'{problem} {advice}'))}" for problem, advice in to_do))
-    problems = summary.problem_rows
-    section("Sources with a problem", _markdown_rows(SOURCE_HEADINGS, map(cells_of, problems)))
-    for group in problems:
-        if isinstance(group, SourceGroup):
-            lines += ["", "<details>", f"<summary>{escape(without_secrets(group.name))}</summary>", ""]
-            lines += [*_markdown_rows(SOURCE_HEADINGS, map(cells_of, group.entries)), "", "</details>"]
+    for folder in summary.mixed:
+        commands = (f"    {printable(command)}" for command in mine_commands(folder))
+        effects = (f"- {_escaped(line)}" for line in mines_effects(folder))
+        section(MINES_TITLE, [_escaped(mines_heading(folder)), "", *commands, "", *effects])
+    for title, rows in summary.sections.items():
+        section(title, _markdown_rows(SOURCE_HEADINGS, map(cells_of, rows)))
+        for group in rows:
+            if isinstance(group, SourceGroup):
+                lines += ["", "<details>", f"<summary>{escape(without_secrets(group.name))}</summary>", ""]
+                lines += [*_markdown_rows(SOURCE_HEADINGS, map(cells_of, group.entries)), "", "</details>"]
     for table in summary.left_out:
         section(table.title, _markdown_rows(table.headings, table.rows))
     if good := summary.good_rows:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind
+from inspector.core.findings.answer import Answer
 from inspector.core.findings.finding import Finding
 from inspector.core.palace.audit import AuditEntry
 from inspector.core.review.entry import Entry
@@ -18,22 +19,23 @@ STATUS_WIDTH = 13
 _LEAST_IN_A_GROUP = 5
 _SIGNS = {"error": "✗", "warning": "!", "note": "!", "good": "✓", "dim": "–"}  # by tone, the worst first
 _TONES = tuple(_SIGNS)
-_NO_ADAPTER = "checked as an adapter would read it: MemPalace has none for OpenCode"
 
 
 class Condition(NamedTuple):
-    """The state that a source is in, worded alike for every source in that state. A problem has `advice`."""
+    """The state that a source is in, worded alike for every source in that state."""
 
     status: str
     tone: str
     cause: str = ""
     advice: str = ""
     code: str = ""  # of the finding or verdict, as JSON and --ignore know it
+    answer: Answer | None = Answer.PROBLEM  # None for a source that is left out or skipped
 
     @property
     def badge(self) -> StyledText:
         """The status after a sign that tells good from bad without colour."""
-        return StyledText(f"{_SIGNS[self.tone]} {self.status}", self.tone)
+        sign = "?" if self.answer is Answer.NOT_CHECKED else _SIGNS[self.tone]
+        return StyledText(f"{sign} {self.status}", self.tone)
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -101,9 +103,9 @@ _FLAGGED = Condition(
 
 def with_safe_advice(entry: Entry, finding: Finding) -> Finding:
     """Replace a finding's advice if the source is in a palace, where editing or mining it again can destroy text."""
-    if not isinstance(entry, AuditEntry) or finding.kind is FindingKind.SECRET or not finding.is_worth_a_look:
+    if not isinstance(entry, AuditEntry) or finding.kind is FindingKind.SECRET or not finding.needs_telling:
         return finding
-    advice = "Keep the file: its drawers are no true copy of it."
+    advice = f"Keep the file: its drawers {'may be' if finding.leaves_unchecked else 'are'} no true copy of it."
     if RESCUE_COMMAND in finding.advice:
         advice += f" {RESCUE_COMMAND} writes one that you can read."
     return replace(finding, own_advice=advice)
@@ -136,23 +138,30 @@ def problems_of(entry: Entry) -> list[Condition]:
     return sorted(dict.fromkeys(found), key=lambda problem: _TONES.index(problem.tone))
 
 
-def _needs_an_adapter(entry: Entry) -> bool:
-    return entry.format == "opencode" and entry.drawers is None
+def doubts_of(entry: Entry) -> list[Condition]:
+    """List the reasons why a source is not checked, apart from those that one of its problems gives already."""
+    unchecked = Condition("not checked", "note", answer=Answer.NOT_CHECKED)
+    found = [
+        unchecked._replace(cause=finding.doubt, advice=with_safe_advice(entry, finding).advice, code=finding.code)
+        for finding in entry.findings
+        if finding.leaves_unchecked
+    ]
+    if entry.cannot_check and entry.answer is Answer.NOT_CHECKED:
+        found.append(unchecked._replace(cause=entry.cannot_check))
+    return list(dict.fromkeys(found))
 
 
 def condition_of(entry: "Row") -> Condition:
-    """Return the worst problem of a source or a group, or else say that it is good, left out on purpose, or skipped."""
+    """Return the worst problem of a source or a group, or else say that it is unchecked, left out, skipped or good."""
     if isinstance(entry, SourceGroup):
         return entry.condition
-    if problems := problems_of(entry):
-        return problems[0]
+    if found := problems_of(entry) or doubts_of(entry):
+        return found[0]
     if entry.exclusion:
-        return Condition("left out", "dim", entry.exclusion.cause)
+        return Condition("left out", "dim", entry.exclusion.cause, answer=None)
     if entry.skipped:
-        return Condition("skipped", "dim", entry.skipped)
-    if _needs_an_adapter(entry):
-        return Condition("no adapter", "dim", _NO_ADAPTER)
-    return Condition("same" if entry.verdict == "same" else "good", "good")
+        return Condition("skipped", "dim", entry.skipped, answer=None)
+    return Condition("same" if entry.verdict == "same" else "good", "good", answer=Answer.FINE)
 
 
 def why_lines(entry: Entry) -> list[str]:
@@ -166,11 +175,9 @@ def why_lines(entry: Entry) -> list[str]:
         lines.insert(0, f"{_BY_CAUSE_OR_VERDICT['violation'].cause} (violation)")  # the verifier only says how
     elif lines and entry.verdict != "conforms":
         lines[0] += f" ({entry.verdict})"
-    lines += (finding.message for finding in entry.findings if finding.is_worth_a_look or entry.exclusion)
+    lines += (finding.message for finding in entry.findings if finding.needs_telling or entry.exclusion)
     if entry.error and not any(entry.error in line for line in lines):
         lines.append(entry.error)
-    if _needs_an_adapter(entry):
-        lines.append(_NO_ADAPTER)
     return [*dict.fromkeys(lines), *(f"⚑ the write sanitizer would flag {flag}" for flag in entry.sanitizer_flags)]
 
 
@@ -217,7 +224,7 @@ class Triage:
         self._groups: dict[tuple[str, ...], SourceGroup] = {}
         self._group_by_entry: dict[int, SourceGroup] = {}  # by id, since an entry is not hashable
         self._problems: dict[tuple[str, ...], Counter[Condition]] = defaultdict(Counter)  # not only each one's worst
-        self._checked = 0
+        self._checked = 0  # the sources that were read, or that count as not checked
         self.add(entries)
 
     def add(self, entries: Iterable[Entry]) -> None:
@@ -226,9 +233,10 @@ class Triage:
             group = self._group_by_entry[id(entry)] = self._groups.setdefault(condition.key, SourceGroup(condition))
             insort(group.entries, entry, key=self._order)
             insort(self.entries, entry, key=self._order)
-            for key, problem in {problem.key: problem for problem in problems_of(entry)}.items():
+            advised = (one for one in (*problems_of(entry), *doubts_of(entry)) if one.advice)
+            for key, problem in {problem.key: problem for problem in advised}.items():
                 self._problems[key][problem] += 1
-            self._checked += not entry.skipped
+            self._checked += not entry.skipped or condition.answer is Answer.NOT_CHECKED
 
     def _order(self, entry: Entry) -> tuple[Any, ...]:
         return _TONES.index(self._group_by_entry[id(entry)].condition.tone), entry.rank
@@ -250,11 +258,13 @@ class Triage:
         return rows
 
     def conclusion(self) -> StyledText:
-        """Say in a sentence or two how many sources have a problem, and of what kinds."""
+        """Say in a sentence or two how many sources have a problem, of what kinds, and how many are not checked."""
         by_status: Counter[str] = Counter()
-        tones = set()
+        tones, unchecked = set(), 0
         for group in sorted(self._groups.values(), key=lambda group: self._order(group.entries[0])):
-            if group.condition.advice:
+            if group.condition.answer is Answer.NOT_CHECKED:
+                unchecked += len(group.entries)
+            elif group.condition.answer is Answer.PROBLEM:
                 by_status[group.condition.status] += len(group.entries)
                 tones.add(group.condition.tone)
         unread = by_status.pop(_UNREADABLE.status, 0)
@@ -266,11 +276,19 @@ class Triage:
         elif troubled:
             kinds = ", ".join(f"{count:,} {status}" for status, count in by_status.items())
             said = f"{troubled:,} of {sources} {'has' if troubled == 1 else 'have'} a problem: {kinds}."
+        elif unchecked:
+            said = f"{unchecked:,} of {sources} {'is' if unchecked == 1 else 'are'} not checked."
+            if rest := self._checked - unchecked:
+                said += f" The other {rest:,} {'is' if rest == 1 else 'are'} fine."
         else:
             said = f"No problem was found in {sources}."
+        if troubled and unchecked:
+            said += f" {unchecked:,} more {'is' if unchecked == 1 else 'are'} not checked."
         if unread:
             said += f" {counted(unread, 'file')} could not be read."
-        return StyledText(said, "error" if "error" in tones else "warning" if tones or not self._checked else "good")
+        if tones or not self._checked:
+            return StyledText(said, "error" if "error" in tones else "warning")
+        return StyledText(said, "note" if unchecked else "good")
 
     def advice_for(self, condition: Condition) -> str:
         """Return the advice for all the sources in a condition. Where it differs among them, give one as an example."""

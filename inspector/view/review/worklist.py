@@ -1,7 +1,7 @@
 """The state of a review: its ranked list, its filter and its selected row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from os.path import commonpath, dirname
 from pathlib import Path
@@ -9,12 +9,14 @@ from pathlib import Path
 from inspector.core.findings.why import Match
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
+from inspector.core.review.mines import MixedFolder
 from inspector.core.review.search import SearchResults
 from inspector.view.review.triage import (
     Row,
     SourceGroup,
     Triage,
     condition_of,
+    doubts_of,
     mark_lines,
     marks_line,
     name_of,
@@ -23,15 +25,17 @@ from inspector.view.review.triage import (
     with_safe_advice,
 )
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.review import count_line, some_names
-from inspector.view.text.wording import StyledText, apart_from_notes, finding_line, joined, match_line
+from inspector.view.text.review import count_line, mine_commands, mines_effects, mines_heading, some_names
+from inspector.view.text.wording import NOT_COVERED, StyledText, apart_from_notes, finding_line, joined, match_line
 
 
 class Worklist:
     """A review's rows, the worst first, as they arrive. Until the reviewer moves, the worst is selected."""
 
-    def __init__(self, title: str, root: Path | None, review: Review | None) -> None:
+    def __init__(self, title: str, root: Path | None, review: Review | None, caveats: Sequence[str] = ()) -> None:
         self.title = title
+        self.caveats = caveats
+        self.mixed: Sequence[MixedFolder] = ()  # known once the list is complete
         self.review = review
         self.triage = Triage()
         self.rows: list[Row] = []
@@ -75,7 +79,18 @@ class Worklist:
         conclusion = self.triage.conclusion()
         said = filter(None, ["So far:" if self.working else "", conclusion.text, self._marks_line[1]])
         advice = (StyledText(f"{problem} → {advice}") for problem, advice in self.triage.to_do()[:most_advice])
-        return [conclusion._replace(text=" ".join(said)), *advice]
+        limits = [*self.caveats, *(f"This takes {len(one.mines):,} mines: m lists them." for one in self.mixed)]
+        limit_line = [StyledText(printable(" ".join(limits)), "warning")] if limits else []
+        return [conclusion._replace(text=" ".join(said)), *limit_line, *advice]
+
+    def mines_lines(self) -> list[StyledText]:
+        """Tell which mines a mixed folder takes, and what they do to each other's files."""
+        lines = []
+        for folder in self.mixed:
+            lines.append(StyledText(mines_heading(folder)))
+            lines += (StyledText(printable(command), "strong") for command in mine_commands(folder))
+            lines += (StyledText(printable(line)) for line in mines_effects(folder))
+        return lines
 
     # What a row says
 
@@ -98,7 +113,8 @@ class Worklist:
         if isinstance(row, SourceGroup):
             return StyledText(printable(some_names([entry.label for entry in row.entries])), "dim")
         if not (matches := self.matches_in(row)):
-            causes = [] if row.skipped or row.verdict == "differs" else [one.cause for one in problems_of(row)]
+            found = (*problems_of(row), *doubts_of(row))
+            causes = [] if row.skipped or row.verdict == "differs" else [one.cause for one in found]
             return StyledText(printable("; ".join(causes or why_lines(row)[:1])), "dim")
         stored = sum(bool(match.drawers) for match in matches)
         if matches[0].drawers is None:
@@ -139,7 +155,7 @@ class Worklist:
             lines.append(StyledText(joined(finding_line(with_safe_advice(row, finding))), finding.severity))
         if warnings and notes:
             lines.append(StyledText(counted(len(notes), "note"), "dim"))
-        return lines or [StyledText("No problem was found.", "dim")]
+        return lines or [StyledText("No problem was found.", "dim"), StyledText(NOT_COVERED, "dim")]
 
     # Changes
 
@@ -204,6 +220,7 @@ class Worklist:
         condition = condition_of(entry)
         words = [name_of(entry), entry.title, entry.format, entry.headline, entry.verdict or "", entry.severity or ""]
         words += [condition.status, condition.cause, *(line.text for line in mark_lines(entry, self.review))]
+        words += (f"{doubt.status} {doubt.cause_and_code}" for doubt in doubts_of(entry))
         said = " ".join(words).lower()
         return bool(self.matches_in(entry)) or all(word in said for word in self.query.lower().split())
 

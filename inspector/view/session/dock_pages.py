@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.finding_kinds import SEVERITIES
+from inspector.core.findings.answer import assumes_an_adapter, for_want_of_an_adapter
+from inspector.core.findings.finding import Finding
 from inspector.core.system.errors import InspectorError, NotIngested, StageError, Undecodable
 from inspector.core.trace import RAW
 from inspector.view.pane import View
@@ -14,9 +16,9 @@ from inspector.view.session.state import StepKind
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import (
     BY_AN_ADAPTER,
+    NOT_COVERED,
     PlaceLink,
     StyledText,
-    assumes_an_adapter,
     finding_line,
     held_line,
     ledger_balance,
@@ -104,10 +106,22 @@ def problems(session: Session) -> list[ListedProblem]:
     return sorted(found, key=lambda problem: SEVERITIES.index(problem.severity))
 
 
+def doubts(session: Session) -> list[Finding]:
+    """List the findings that leave the open source not checked."""
+    if not session.ready:
+        return []
+    trace = session.trace
+    if _of_the_adapter(session) is not None:
+        return [finding for finding in session.verdict.findings if finding.leaves_unchecked] if session.verdict else []
+    found = [finding for finding in trace.problems if finding.leaves_unchecked]
+    return found + (for_want_of_an_adapter(trace.source, trace.pipeline) if session.request.mining else [])
+
+
 def tab_label(session: Session, tab: DockTab) -> str:
     """Give a tab's label. That of the findings has the same count as the header."""
-    count = len(problems(session)) if tab is DockTab.FINDINGS else 0
-    return f"{tab.value} {count}" if count else tab.value
+    if tab is DockTab.FINDINGS and (count := len(problems(session))):
+        return f"{tab.value} {count}"
+    return f"{tab.value} ?" if tab is DockTab.FINDINGS and doubts(session) else tab.value
 
 
 def finding_links(session: Session) -> list[PlaceLink]:
@@ -117,13 +131,14 @@ def finding_links(session: Session) -> list[PlaceLink]:
     if not session.ready or (judged is not None and not session.verdict):
         return links or [_row("The findings come once tracing has finished.")]
     if judged is None:
-        own = (finding for finding in session.findings if not finding.is_worth_a_look)
+        links += (PlaceLink(finding_line(one), one.places, session.stage_of(one)) for one in doubts(session))
+        own = (finding for finding in session.findings if not finding.needs_telling)
         notes = [PlaceLink(finding_line(note), note.places, session.stage_of(note)) for note in own]
     else:
         notes = [problem.link for problem in judged if problem.severity == "note"]
     if links and notes and not session.dock.with_notes:
         return [*links, _row(f"{counted(len(notes), 'note')}: press f again")]
-    return [*links, *notes] or [_row("No findings.")]
+    return [*links, *notes] or [_row("No findings."), _row(NOT_COVERED)]
 
 
 def match_lines(session: Session, matches: "Sequence[Match]", typed: str) -> list[list[StyledText]]:
@@ -240,7 +255,7 @@ def _about_the_step(session: Session) -> list[StyledText]:
         lines.append(StyledText(printable(loaded), "warning"))
     if step.enabled and step.stage in session.tracer.order_hints:
         lines.append(StyledText(_ORDER_MATTERS, "dim"))
-    if not session.adapter_check and assumes_an_adapter(session.trace):
+    if not session.adapter_check and assumes_an_adapter(session.trace.source, session.trace.pipeline):
         lines.append(StyledText(BY_AN_ADAPTER, "dim"))
     return lines
 

@@ -7,7 +7,7 @@ from inspector.core.finding_kinds import SEVERITIES
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import Stage, StageKind
 from inspector.core.transforms.transform import Family
-from inspector.view.session.dock_pages import problems
+from inspector.view.session.dock_pages import doubts, problems
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
 from inspector.view.text.glyphs import counted, printable
@@ -128,7 +128,7 @@ def sanitizer_lines(session: Session) -> tuple[str, list[StyledText]]:
 
 
 def status_line(session: Session) -> StyledText:
-    """Report progress while there is work, and then count the errors and warnings of the Findings tab."""
+    """Report progress while there is work, and then count the errors and warnings of the Findings tab, if any."""
     progress = printable(session.background.progress)
     is_judging = session.background.busy(Job.RUN_ADAPTER) or session.background.busy(Job.JUDGE)
     if is_judging or session.background.busy(Job.TRACE) or not (session.ready or session.tracer.stopped):
@@ -138,6 +138,8 @@ def status_line(session: Session) -> StyledText:
     found = [counted(severities[severity], severity) for severity in present]
     if flags := _sanitized_stage(session).sanitizer_flags if session.ready and not _is_only_shown(session) else []:
         found.append(counted(len(flags), "flag"))
+    if is_unchecked := bool(doubts(session)):
+        found.append("not checked")
     counts = ", ".join(found) or "no warnings"
-    tone = present[0] if present else "warning" if flags else "dim"
+    tone = present[0] if present else "warning" if flags else "note" if is_unchecked else "dim"
     return StyledText(f"{progress} · {counts}" if progress else counts, tone)

@@ -1,15 +1,18 @@
 """The totals of a scan or an audit, and the limits of its run, in words."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.core.findings.answer import Answer
 from inspector.core.mining.settings import MineOptions
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.listing import PathFilter
+from inspector.core.review.mines import MixedFolder
 from inspector.core.runs.request import Request
 from inspector.view.text.glyphs import counted
-from inspector.view.text.wording import BY_AN_ADAPTER
+from inspector.view.text.wording import NOT_COVERED
 
 INTERRUPTED = "This run did not finish. Sources that it had not reached are missing here, and may have findings."
 _MOST_NAMED = 3
@@ -54,9 +57,14 @@ def _unmined_by_cause(entries: Sequence[Entry]) -> list[str]:
 
 
 def count_line(entries: Sequence[Entry]) -> str:
-    checked = [entry for entry in entries if not entry.skipped]
-    worth = sum(entry.is_worth_a_look for entry in checked)
-    return f"{counted(len(checked), 'source')} checked, {worth:,} worth a look, {len(entries) - len(checked):,} skipped"
+    rest = [entry for entry in entries if entry.answer is not Answer.NOT_CHECKED]
+    checked = [entry for entry in rest if not entry.skipped]
+    counts = [
+        f"{counted(len(checked), 'source')} checked",
+        f"{sum(one.is_worth_a_look for one in checked):,} worth a look",
+    ]
+    counts += [f"{len(entries) - len(rest):,} not checked"] if len(rest) < len(entries) else []
+    return ", ".join([*counts, f"{len(rest) - len(checked):,} skipped"])
 
 
 def totals(entries: Sequence[Entry]) -> list[str]:
@@ -66,8 +74,39 @@ def totals(entries: Sequence[Entry]) -> list[str]:
     for name, heading in _TALLY_HEADINGS.items():
         if tallies[name]:
             lines.append(f"{heading}: " + ", ".join(f"{key} {count:,}" for key, count in tallies[name].items()))
-    if any(entry.format == "opencode" and entry.drawers is None and not entry.skipped for entry in entries):
-        lines.append(BY_AN_ADAPTER)
+    if any(entry.format and entry.verdict not in ("same", "differs") for entry in entries):
+        lines.append(NOT_COVERED)
+    return lines
+
+
+def mine_commands(folder: MixedFolder, most: int | None = None) -> list[str]:
+    """Write a mixed folder's mines for a shell, in order. Beyond `most` of them, those for chats are only counted."""
+    *chats, project = (shlex.join(mine.command) for mine in folder.mines)
+    if most is not None and len(chats) > most:
+        chats[most:] = [f"… and {len(chats) - most:,} more like that"]
+    return [*chats, project]
+
+
+def mines_heading(folder: MixedFolder) -> str:
+    return f"Each file is judged by the mine that suits it. That takes {len(folder.mines):,} mines, in this order:"
+
+
+def mines_effects(folder: MixedFolder) -> list[str]:
+    """Say what the mines of a mixed folder do to each other's files."""
+    lines = [
+        "The project mine goes last, as it then skips the chats that the palace has. Alone, or after a chat has "
+        "changed, it stores that chat as raw JSON. Give each the same --wing to keep it all in one wing."
+    ]
+    if taken := folder.taken_as_chats:
+        lines.append(
+            f"Do not mine the whole folder with --mode convos: in either order, that cuts "
+            f"{counted(len(taken), 'project file')} ({some_names(taken)}) as chats, and replaces their drawers."
+        )
+    if raw := folder.stored_raw:
+        lines.append(
+            f"The project mine also takes {counted(len(raw), 'chat')} that the others leave out ({some_names(raw)}), "
+            "unparsed. List them under exclude_patterns in mempalace.yaml to keep them out."
+        )
     return lines
 
 
@@ -82,7 +121,8 @@ def caveats_of(selection: PathFilter, request: Request | None = None, wing: str 
         found.append(f"Only the wing {wing} was checked.")
     if request and request.pipeline is not None:
         found.append(
-            f"A custom pipeline replaced MemPalace's reading: {', '.join(request.pipeline.names) or 'no transform'}."
+            f"A custom pipeline replaced MemPalace's reading: {', '.join(request.pipeline.names) or 'no transform'}. "
+            "This is not what a mine does."
         )
     if request and request.mining:
         mining, default = request.mining, MineOptions().completed()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from inspector.core.findings.answer import assumes_an_adapter
 from inspector.core.findings.finding import Finding
 from inspector.core.mining.settings import MODES, Mine, Mode
 from inspector.core.trace import Drawer, Place, Stage, StageKind, Trace, departure, name_drawers
@@ -23,12 +24,16 @@ BY_AN_ADAPTER = (
     "OpenCode sources are judged as an adapter would read them. MemPalace has no such adapter of its own: "
     "--mode convos shows what it would store"
 )
+NOT_COVERED = (
+    "The checks do not cover passwords in `key: value` lines, personal data, or whether a search will find the text."
+)
 
 
-def assumes_an_adapter(trace: Trace) -> bool:
-    """Say whether a user's OpenCode file is being read as an adapter would read it, which no mine does."""
-    source = trace.source
-    return trace.preset == "opencode" and not trace.mode and source.path is not None and not source.is_sample
+def format_words(name: str, read_as: str | None, *, brief: bool = False) -> str:
+    """Name a format, and also the one that MemPalace takes it for, if that is another."""
+    if not read_as:
+        return name
+    return f"{name}, read as {read_as}" if brief else f"{name}, which MemPalace reads as {read_as}"
 
 
 def sizes_line(mine: Mine) -> str:
@@ -135,8 +140,9 @@ def source_facts(trace: Trace, *, brief: bool = False) -> str:
     source = trace.source
     if not source.is_bytes:  # one output against another
         return byte_size(len(source.data))
+    named = format_words(source.format, source.chat.read_as if source.chat else None, brief=brief)
     facts = [
-        source.format if brief else f"format {source.format}",
+        named if brief else f"format {named}",
         _pipeline_name(trace),
         byte_size(len(source.data)),
     ]
@@ -151,7 +157,8 @@ def mine_lines(trace: Trace) -> list[StyledText]:
     """Say what the mine would make of a source, or, under a preset, whether MemPalace would store otherwise."""
     if trace.mode:
         return [StyledText(mine_line(trace))]
-    differs = BY_AN_ADAPTER if assumes_an_adapter(trace) else departure(trace, most_bytes=_COMPARED_BYTES)
+    is_by_an_adapter = assumes_an_adapter(trace.source, trace.pipeline)
+    differs = BY_AN_ADAPTER if is_by_an_adapter else departure(trace, most_bytes=_COMPARED_BYTES)
     return [StyledText(printable(differs), "warning")] if differs else []
 
 
@@ -211,18 +218,23 @@ def verdict_badge(result: "Verification") -> StyledText:
     return StyledText("mine refuses", "warning") if is_refused else StyledText("✓ conforms", "good")
 
 
+def finding_label(finding: Finding) -> StyledText:
+    """Give the word that a finding starts with: its severity, or that the source is not checked."""
+    return StyledText("not checked: " if finding.leaves_unchecked else f"{finding.severity}: ", finding.severity)
+
+
 def finding_line(finding: Finding) -> list[StyledText]:
-    """Write a finding as one line: plain words, then its code and place, and the advice unless it is a note."""
+    """Write a finding as one line: plain words, then its code and place, and the advice unless it is a mere note."""
     code = finding.code + (f" ×{finding.count:,}" if finding.count > 1 else "")
     where = f"line {finding.line:,}" + (f", {printable(finding.stage)}" if finding.stage else "")
-    parts = [StyledText(f"{finding.severity}: ", finding.severity), StyledText(printable(finding.message))]
-    advice = [] if not finding.is_worth_a_look else [StyledText(f" → {printable(finding.advice)}", "note")]
+    parts = [finding_label(finding), StyledText(printable(finding.message))]
+    advice = [] if not finding.needs_telling else [StyledText(f" → {printable(finding.advice)}", "note")]
     return [*parts, StyledText(f" ({code}, {where})", "dim"), *advice]
 
 
 def apart_from_notes(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """Split findings into those that are worth a look and the notes."""
-    return [one for one in findings if one.is_worth_a_look], [one for one in findings if not one.is_worth_a_look]
+    """Split findings into those that stand in the way of an all-clear, the worst first, and the mere notes."""
+    return [one for one in findings if one.needs_telling], [one for one in findings if not one.needs_telling]
 
 
 def _place_of(match: "Match") -> str:
