@@ -182,3 +182,37 @@ def test_a_torn_record_is_told_of_in_a_format_that_mempalace_does_not_read(cli, 
     path = write("a.jsonl", (cases / "cursor.jsonl").read_bytes() + b'{"role": "user", "message": {"content": "and')
     assert "line 4 is not valid JSON" in cli("rescue", path, "-o", "out").out
     assert "warning" not in cli("rescue", cases / "cursor.jsonl", "-o", "out").out
+
+
+def test_what_somebody_may_have_said_is_kept_and_is_no_prompt(cli, write, tmp_path):
+    aside = "Please never touch the invoices table again.\n> It is the only copy."
+    tagged = "<weather-report>It is raining in the valley today.</weather-report>"
+    path = write("a.jsonl", chat("Which port?", "Use 8443.", tagged, "Noted.") + "\n" + json.dumps({"aside": aside}))
+    assert json.loads(cli("read", path, "--json").out)["not_checked"]
+    (written,) = json.loads(cli("rescue", path, "-o", "out", "--json").out)["written"]
+    assert (written["turns"], written["unsure"], written["left_out"], written["is_a_guess"]) == (3, 2, {}, False)
+    assert "kept, though unsure: 2 passages" in cli("rescue", path, "-o", "out").out
+    text = (tmp_path / "out/a.md").read_text()
+    assert "[Speaker not known] Please never touch the invoices table" in text and "raining in the valley" in text
+    assert re.findall(r"(?m)^>.*", text) == ["> Which port?"]
+
+
+def test_a_chat_of_an_unknown_program_is_rescued_as_a_guess(cli, cases):
+    path = cases / "steps-without-roles.jsonl"
+    (written,) = json.loads(cli("rescue", path, "-o", "out", "--json").out)["written"]
+    assert written["is_a_guess"] and written["turns"] == 2
+    assert "a guess" in cli("rescue", path, "-o", "out").out
+    assert "mode convos" in cli("read", path).out
+
+
+def test_a_code_page_is_named_and_nothing_garbled_is_written(cli, cases, tmp_path):
+    path = cases / "claude-code-cp1251.jsonl"
+    assert "--encoding cp1251" in cli("rescue", path, "-o", "out").out and not (tmp_path / "out").exists()
+    cli("rescue", path, "-o", "out", "--encoding", "cp1251")
+    assert "> Привет, мир." in (tmp_path / "out/claude-code-cp1251.md").read_text(encoding="utf-8")
+
+
+def test_a_teammates_message_is_not_rescued_as_a_prompt(cli, cases, tmp_path):
+    done = json.loads(cli("rescue", cases / "claude-code-teammate.jsonl", "-o", "out", "--json").out)
+    assert done["written"][0]["left_out"] == {"injected": 1}
+    assert re.findall(r"(?m)^>.*", (tmp_path / "out/claude-code-teammate.md").read_text()) == ["> Split the work"]

@@ -3,11 +3,13 @@
 import shutil
 import sys
 from argparse import Namespace
+from functools import partial
 
-from inspector.cli.inputs import mining_request_of, trace_of
+from inspector.cli.inputs import mining_request_of, opened_of
 from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
 from inspector.core.review.rescue import chats_under, rescue
 from inspector.core.sources.conversation import Conversation
+from inspector.core.sources.opening import choose
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import Need, Trace
 from inspector.view.conversation.rows import ConversationOptions, ConversationRows, segments
@@ -19,7 +21,9 @@ _WIDEST = 100
 
 
 def read_command(arguments: Namespace) -> int:
-    trace = trace_of(arguments, mining_request_of(arguments))
+    request = mining_request_of(arguments)
+    source = choose(request.as_mined(partial(opened_of, arguments)), arguments.item).as_chat()
+    trace = Trace(source, request.pipeline_for(source))
     with progress_bar():
         trace.prepare(Need.FINDINGS)
     conversation = Conversation(trace.source, trace.turn_index)
@@ -34,7 +38,7 @@ def read_command(arguments: Namespace) -> int:
     with until_the_pipe_closes():
         if arguments.json:
             turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
-            print_json(turns=turns, error=str(trace.error) if trace.error else None)
+            print_json(turns=turns, error=str(trace.error) if trace.error else None, not_checked=trace.not_checked)
         else:
             _print_turns(rows, trace, arguments)
     return int(trace.failed)
@@ -46,7 +50,7 @@ def _print_turns(rows: ConversationRows, trace: Trace, arguments: Namespace) -> 
     lines = ("".join(printer.styled(segment.text, segment.role) for segment in segments(row)) for row in rows)
     printer.stream_out(line.rstrip(" ") + "\n" for line in lines)
     for finding in trace.problems:
-        if finding.is_worth_a_look:
+        if finding.is_worth_a_look or finding.leaves_unchecked:
             Printer(arguments.color, sys.stderr).line(*finding_line(finding))
     remark([summary_of(rows), LEGEND], arguments.color)
 

@@ -4,7 +4,7 @@ Following a turn through the accounts is slow. So each is first looked for in th
 that are in doubt are followed.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -13,8 +13,8 @@ from typing import NamedTuple
 from inspector.core.accounts.effect import Remark
 from inspector.core.accounts.span import Range, trimmed
 from inspector.core.chats.turn import Occasion, Turn
-from inspector.core.finding_kinds import FindingKind, Severity
-from inspector.core.mining.chat_chunker import QUOTE_LINE
+from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind, Severity
+from inspector.core.mining.chat_chunker import LEAST_EXCHANGES, QUOTE_LINE
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Run
 from inspector.core.runs.turn_fate import fate_of, whole_words
@@ -27,6 +27,13 @@ from inspector.core.transforms.conversations.spellcheck import conversations_spe
 from inspector.core.transforms.conversations.turns import conversations_format_transcript
 
 _MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the quicker way
+_CUT_AT_PROMPTS = f"Mine what {RESCUE_COMMAND} writes in place of this file: there, only a prompt starts with >."
+_PLACES_OF_QUOTES = {
+    "speech": "A quotation in the assistant's answer",
+    "thinking": "A quotation in the assistant's thinking",
+    "call": "A tool's text that starts with >",
+    "result": "A tool's text that starts with >",
+}
 
 
 class Blame(NamedTuple):
@@ -56,6 +63,7 @@ class _UserTurns:
         text = run.text(self.stage)
         quoted = [] if listed else [Range(*line.span()) for line in QUOTE_LINE.finditer(text)]
         self._ranges: list[Range] = quoted or [Range(one.body, one.end) for one in listed if one.kind == "user"]
+        self._cuts = quoted if len(quoted) >= LEAST_EXCHANGES else []
         own_end = run.own(self.stage).end
         self.text = "\n".join([text[start : min(end, own_end)] for start, end in self._ranges])
         self.lines = set(_unquoted(_lines(self.text)))
@@ -64,6 +72,11 @@ class _UserTurns:
         """Tell whether a range of that stage's text overlaps one of the user's turns."""
         index = bisect_right(self._ranges, start, key=lambda one: one[1])
         return index < len(self._ranges) and self._ranges[index][0] < end
+
+    def prompts_in(self, start: int, end: int) -> list[Range]:
+        """List the lines that overlap a range of an unparsed text, and that the chunker takes for prompts."""
+        first = bisect_right(self._cuts, start, key=lambda line: line.end)
+        return self._cuts[first : bisect_left(self._cuts, end, key=lambda line: line.start)]
 
 
 class _Subtraction:
@@ -80,6 +93,7 @@ class _Subtraction:
         self._output = Counter(_unquoted(_lines(output)))
         self._searches_left = _MOST_SEARCHED // max(len(self._users.text), 1)
         self.losing: list[int] = []
+        self._reader = next((n for n in run.transformed if run.plan[n].transform.reads_json), run.last_transform)
 
     def _in_doubt(self) -> list[int]:
         """List the spoken turns with a line that the output has less often than it was said."""
@@ -132,6 +146,8 @@ class _Subtraction:
 
     def _may_be_misfiled(self, turn: Turn) -> bool:
         """Rule out, at little cost, the turns that cannot be stored under the wrong speaker."""
+        if self._is_judged_by_line(turn):
+            return False
         if turn.abandoned:
             return turn.kind == "speech"
         if turn.kind == "injected" or (turn.speaker == "assistant" and turn.kind == "speech" and turn.name):
@@ -167,8 +183,7 @@ class _Subtraction:
 
     def misfiled(self) -> Iterator[Blame]:
         """Yield a blame for each turn that is wrongly stored as the user's, or stored though it was abandoned."""
-        run = self._run
-        reader = next((stage for stage in run.transformed if run.plan[stage].transform.reads_json), run.last_transform)
+        run, reader = self._run, self._reader
         for turn in self._reading.placed(list(filter(self._may_be_misfiled, self._turns))):
             if self._is_misfiled(turn):
                 at = run.character_offset(turn.excerpts[0].start)
@@ -177,6 +192,52 @@ class _Subtraction:
                 yield Blame(
                     reader, Remark(FindingKind.WRONG_SPEAKER, _misfiled_message(turn), at, at + 1, turn.text, severity)
                 )
+
+    def _is_judged_by_line(self, turn: Turn) -> bool:
+        """Tell whether a turn is stored as it stands, with lines that may start with `>` only by chance."""
+        chat = self._source.chat
+        if not chat or chat.is_json:
+            return False
+        return chat.is_text_by_default or (turn.speaker == "assistant" and turn.kind == "speech")
+
+    def _taken_for_prompts(self, turn: Turn) -> list[Range]:
+        """List the lines of a placed turn that the chunker takes for prompts."""
+        run = self._run
+        raw = [Range(run.character_offset(one.start), run.character_offset(one.end)) for one in turn.excerpts]
+        return sorted(
+            {line for one in run.follow(raw, RAW, self._users.stage) for line in self._users.prompts_in(*one)}
+        )
+
+    def false_prompts(self) -> Iterator[Blame]:
+        """Yield a blame for each turn of a text chat that is not the user's, yet has lines taken for prompts."""
+        others = (turn for turn in self._turns if turn.speaker != "user" and self._is_judged_by_line(turn))
+        by_place: dict[str, list[list[Range]]] = {}
+        for turn in self._reading.placed([turn for turn in others if QUOTE_LINE.search(turn.text)]):
+            if lines := self._taken_for_prompts(turn):
+                by_place.setdefault(_PLACES_OF_QUOTES.get(turn.kind, "Other quoted text"), []).append(lines)
+        stage, text = self._users.stage, self._run.text(self._users.stage)
+        for place, of_turns in by_place.items():
+            total = sum(map(len, of_turns))
+            message = f"{place} is cut as {total:,} prompt{'s' * (total > 1)} of the user's"
+            for lines in of_turns:
+                at = self._run.character_offset(self._run.place(stage, lines[0].start).raw_offset)
+                words = "\n".join(text[start:end] for start, end in lines)
+                remark = Remark(FindingKind.WRONG_SPEAKER, message, at, at + 1, words, advice=_CUT_AT_PROMPTS)
+                yield Blame(self._reader, remark._replace(times=len(lines)))
+
+    def unseen_prompts(self) -> Iterator[Blame]:
+        """Yield one note if a chat kept as text has a prompt that the chunker does not take for one."""
+        prompts = [
+            turn.saying(turn.excerpts[:1])
+            for turn in self._turns
+            if turn.speaker == "user" and turn.is_spoken and self._is_judged_by_line(turn)
+        ]
+        unseen = (turn for turn in self._reading.placed(prompts) if not self._taken_for_prompts(turn))
+        if first := next(unseen, None):
+            at = self._run.character_offset(first.excerpts[0].start)
+            message = "MemPalace does not see the prompts of this chat, so its drawers do not follow the exchanges"
+            remark = Remark(FindingKind.WRONG_SPEAKER, message, at, at + 1, severity="note", advice=_CUT_AT_PROMPTS)
+            yield Blame(self._reader, remark)
 
 
 def _whose_words(turn: Turn) -> str:
@@ -211,7 +272,8 @@ class Subtracted(NamedTuple):
 def subtract(run: Run, source: Source, reading: TurnReader, turns: list[Turn]) -> Subtracted:
     """Find which of these turns a run drops or misfiles. The run must cover them, read a chat and have no error."""
     subtraction = _Subtraction(run, source, reading, turns)
-    return Subtracted([*subtraction.dropped(), *subtraction.misfiled(), *subtraction.unaccounted()], subtraction.losing)
+    misfiled = [*subtraction.misfiled(), *subtraction.false_prompts(), *subtraction.unseen_prompts()]
+    return Subtracted([*subtraction.dropped(), *misfiled, *subtraction.unaccounted()], subtraction.losing)
 
 
 def blames_of_whole(run: Run, source: Source) -> list[Blame]:

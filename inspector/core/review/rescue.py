@@ -17,6 +17,7 @@ from inspector.core.runs.request import Request
 from inspector.core.runs.turn_fate import whole_words
 from inspector.core.secrets import masked, starred
 from inspector.core.sources.conversation import Conversation
+from inspector.core.sources.saving import RESCUE_RECORD
 from inspector.core.sources.source import Source
 from inspector.core.system.encodings import legacy_encoding, strict_failure, wide_encoding
 from inspector.core.system.errors import InspectorError
@@ -33,14 +34,21 @@ def _paragraph(turn: Turn) -> str:
     """Write a turn as a paragraph of a transcript: a prompt starts with `>`, and other speakers with their name."""
     # The miner takes any line that starts with `>` for a new prompt.
     words = _QUOTED_LINE.sub(r"\1\\>", _LINE_END.sub("\n", turn.text).strip())
+    if turn.is_unsure:
+        doubt = "Speaker not known" if turn.kind == "unknown" else "In the user's message, perhaps added by a program"
+        return f"[{doubt}] {words}"
     name = turn.name or ("" if turn.speaker == "user" else "Assistant")
     label = " ".join(", ".join(filter(None, [name, turn.manner.words])).split())
     return ("> " if turn.speaker == "user" else "") + (f"[{label}] " if label else "") + words
 
 
+def _is_kept(turn: Turn) -> bool:
+    return turn.is_spoken or turn.is_unsure
+
+
 def transcript_of(turns: Iterable[Turn]) -> str:
-    """Write the spoken turns as a transcript, and leave out all the others."""
-    return "\n\n".join(_paragraph(turn) for turn in turns if turn.is_spoken) + "\n"
+    """Write a transcript of the turns that were spoken, or may have been, and leave out all the others."""
+    return "\n\n".join(_paragraph(turn) for turn in turns if _is_kept(turn)) + "\n"
 
 
 _LONGEST_QUOTE = 200
@@ -60,6 +68,8 @@ class WrittenChat(NamedTuple):
     left_out: dict[str, int]  # turns, by kind
     masked: int
     warnings: list[str]  # how the transcript falls short of its source, or would trouble a mine
+    unsure: int = 0  # passages that are kept under a label, since we cannot tell whether somebody said them
+    is_a_guess: bool = False  # we do not know the chat's program, and told its turns by their shape
 
 
 class SkippedChat(NamedTuple):
@@ -143,6 +153,7 @@ def _warnings(source: Source, text: str, unreadable: int) -> list[str]:
 
 def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> WrittenChat | SkippedChat:
     """Write one chat's transcript into the folder, or return the reason for skipping it."""
+    source = source.as_chat()
     conversation, label = Conversation(source), str(source.path or source.name)
     turns, encoding = conversation.turns, _other_encoding(source)
     if not turns and not source.is_chat and not (encoding and _is_chat_in(source, encoding)):
@@ -153,17 +164,29 @@ def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> Written
         return SkippedChat(label, source.item, _needs_encoding(encoding))
     if not turns:
         return SkippedChat(label, source.item, "no turn could be read from it; if it was cut short, export it again")
-    if not any(turn.is_spoken for turn in turns):
+    if not any(map(_is_kept, turns)):
         return SkippedChat(label, source.item, "nobody says anything in it")
     text, secrets = (text, 0) if keep_secrets else masked(text)
     identity = f"{os.path.realpath(source.path) if source.path else source.name}#{source.item or ''}"
     path = folder.write(_title(source), identity, to_utf8(text))
     trace = Trace(source, Request().pipeline_for(source))
     unread = next((one.message for one in trace.problems if one.kind.leaves_chat_unread), None)
-    left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not turn.is_spoken)
+    left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not _is_kept(turn))
     restored, warnings = list(_dropped_words(trace, conversation)), _warnings(source, text, unreadable)
-    spoken = len(turns) - left_out.total()
-    return WrittenChat(str(path), label, source.item, spoken, restored, unread, dict(left_out), secrets, warnings)
+    unsure = sum(turn.is_unsure for turn in turns)
+    return WrittenChat(
+        path=str(path),
+        source=label,
+        item=source.item,
+        turns=len(turns) - left_out.total() - unsure,
+        restored=restored,
+        unread=unread,
+        left_out=dict(left_out),
+        masked=secrets,
+        warnings=warnings,
+        unsure=unsure,
+        is_a_guess=source.chat is not None and source.chat.is_a_guess,
+    )
 
 
 def rescue(chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets: bool = False) -> RescueResult:
@@ -177,6 +200,12 @@ def rescue(chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets:
             else:
                 rescued.skipped.append(outcome)
     return rescued
+
+
+def _is_a_transcript(path: Path) -> bool:
+    """Tell whether a rescue wrote a file. A log that was pasted into its first prompt can make it look like a chat."""
+    has_record = path.suffix == ".md" and (path.parent / RESCUE_RECORD).is_file()
+    return has_record and RescueFolder(path.parent).has_transcript(path.name)
 
 
 def chats_under(
@@ -200,7 +229,10 @@ def chats_under(
             for source in sources_in(opened, [item] if item else ()):
                 if isinstance(source, BrokenItem):
                     yield SkippedChat(listed.path, source.id, str(source.error))
-                elif source.is_chat or (is_named and source is opened):
+                elif source.is_chat and _is_a_transcript(Path(listed.path)):
+                    if is_named:
+                        yield SkippedChat(listed.path, None, "a rescue wrote it, so mine it as it is")
+                elif source.as_chat().is_chat or (is_named and source is opened):
                     yield source
                 elif (page := _other_encoding(source)) and _is_chat_in(source, page):
                     yield SkippedChat(listed.path, source.item, _needs_encoding(page))

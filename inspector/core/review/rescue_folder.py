@@ -60,6 +60,10 @@ class RescueFolder:
         listed = files.items() if isinstance(files, dict) else ()
         return {name: entry for name, entry in listed if isinstance(entry, dict)}
 
+    def has_transcript(self, name: str) -> bool:
+        """Tell whether a rescue wrote the file of this name."""
+        return name in self._record
+
     def _take_folder(self) -> None:
         """Make the folder and wait for its lock. Another rescue may have changed the record meanwhile."""
         try:

@@ -117,7 +117,7 @@ class Request:
         """Return the mine to follow for a source, or None if there is none."""
         mode = self.mode or source.suited_mode
         if not mode and self.mines_anything:
-            mode = "projects" if source.is_text_by_default else "convos"
+            mode = "convos" if source.is_chat else "projects"
         return self.mining.mine(mode) if self.mining and mode else None
 
     def pipeline_for(self, source: Source) -> Pipeline:

@@ -12,6 +12,7 @@ from inspector.core.accounts.sequences import LineIndex
 from inspector.core.accounts.span import Range
 from inspector.core.chats.chat_format import ChatFormat, Provenance
 from inspector.core.chats.formats import FORMAT_NAMED
+from inspector.core.chats.formats.plain_chat import PLAIN_CHAT, is_plain_chat
 from inspector.core.finding_kinds import Severity
 from inspector.core.mining.cutting import exclusion_for
 from inspector.core.mining.eligibility import Eligibility
@@ -21,6 +22,7 @@ from inspector.core.system.encodings import Codec, strict_failure, wide_encoding
 from inspector.core.system.errors import InspectorError, StageError, unknown_name
 
 _LONGEST_FIRST_RECORD = 1 << 24
+_PLAIN_CHAT_HEAD = 1 << 18
 
 
 class Refusal(NamedTuple):
@@ -58,6 +60,7 @@ class Source:
     in_bundle: InBundle | None = None
     item_name: str = ""  # what its container calls it
     container_name: str = ""
+    is_taken_for_chat: bool = False  # the user asked for that, though its format is text by default
 
     def as_item_of(self, container_name: str, item_name: str) -> "Source":
         """Give the same source, named as an item of a container."""
@@ -80,17 +83,22 @@ class Source:
 
     @property
     def is_chat(self) -> bool:
-        return self.format != "text"
+        """Whether it is read as a chat. One whose format is text by default is not, until `as_chat` makes it so."""
+        return self.format != "text" and (self.is_taken_for_chat or not (self.chat and self.chat.is_text_by_default))
+
+    def as_chat(self) -> "Source":
+        """Give this source as a chat if it can be read as one at all, and otherwise unchanged."""
+        if self.is_chat:
+            return self
+        if self.chat:
+            return replace(self, is_taken_for_chat=True)
+        head = self.data[:_PLAIN_CHAT_HEAD].decode(self.codec[0], "replace").removeprefix("\ufeff")
+        return replace(self, format=PLAIN_CHAT.name, is_taken_for_chat=True) if is_plain_chat(head) else self
 
     @property
     def chat(self) -> ChatFormat | None:
         """Its chat format. Text has none, and nor has JSON that is nested too deeply to recognise."""
         return FORMAT_NAMED.get(self.format)
-
-    @property
-    def is_text_by_default(self) -> bool:
-        """Whether it is read as plain text unless the user asks for it to be read as a chat."""
-        return not self.is_chat or (self.chat is not None and self.chat.is_text_by_default)
 
     @property
     def needs_adapter(self) -> bool:
@@ -115,7 +123,7 @@ class Source:
         """The mode to mine it in. It is None for a pipe, a sample, or a chat that needs an adapter."""
         if not self.path or self.is_sample or self.needs_adapter:
             return None
-        return "projects" if self.is_text_by_default else "convos"
+        return "convos" if self.is_chat else "projects"
 
     @property
     def refused(self) -> Refusal | None:
@@ -136,7 +144,7 @@ class Source:
 
     @property
     def default_preset(self) -> str:
-        return "text" if self.is_text_by_default else self.format if self.needs_adapter else "conversations"
+        return "text" if not self.is_chat else self.format if self.needs_adapter else "conversations"
 
     @cached_property
     def strict_failure(self) -> StageError | None:

@@ -99,6 +99,13 @@ def preview_of(source: Source, pipeline: Pipeline) -> tuple[Pipeline, Cover]:
     return start if len(source.data) <= _QUICK_BYTES or can_split(source, start.plan) else Pipeline(), coverage_for
 
 
+def _as_read_by(pipeline: Pipeline, source: Source) -> Source:
+    """Give a source as a chat if the pipeline asks for one. Only a conversation mine takes plain text for one."""
+    is_mined_as_chat = pipeline.mine is not None and pipeline.mine.mode == "convos"
+    is_in_a_chain = source.chat is not None and any(transform.family for transform in pipeline.plan.transforms)
+    return source.as_chat() if is_mined_as_chat or is_in_a_chain else source
+
+
 class _SharedCoverage:
     """What a trace shares with its stages. They do not hold the trace, so no cycle keeps a large source in memory.
 
@@ -227,7 +234,7 @@ class Trace(Displayable):
     def __init__(self, source: Source, pipeline: Pipeline, cover: Cover = coverage_for) -> None:
         if source.export and (pipeline.mine or "conversations_read" in pipeline.names):  # a miner reads the file itself
             source = replace(source, data=source.export, export=None)
-        self.source = source
+        self.source = source = _as_read_by(pipeline, source)
         self.pipeline = pipeline
         self._plan = plan = pipeline.plan
         self._covered = _SharedCoverage(cover(source, plan), pipeline)
@@ -501,7 +508,9 @@ class Trace(Displayable):
 
     def grown(self, source: Source) -> "Trace":
         """Return the trace of this source with more at its end. It takes over this one's results, so drop this one."""
-        return Trace(source, self.pipeline, lambda *covered: self._coverage.grown(source) or coverage_for(*covered))
+        return Trace(
+            source, self.pipeline, lambda later, plan: self._coverage.grown(later) or coverage_for(later, plan)
+        )
 
     def export(self) -> Survey:
         """Do all the slow work. The result can cross to another process, for `adopt`."""

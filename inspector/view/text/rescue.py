@@ -8,6 +8,7 @@ from inspector.core.review.rescue import RescueResult, WrittenChat
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.wording import StyledText
 
+_GUESS = "the inspector does not know this chat's program, and told who said what by its shape; read it first"
 _QUOTES = 3
 _LEFT_OUT = {
     "abandoned": "abandoned",
@@ -38,6 +39,11 @@ def _lines_of(written: WrittenChat) -> list[list[StyledText]]:
         ]
     ]
     lines += ([StyledText("  warning: ", "warning"), StyledText(printable(warning))] for warning in written.warnings)
+    if written.is_a_guess:
+        lines.append([StyledText("  a guess: ", "warning"), StyledText(_GUESS)])
+    if written.unsure:
+        kept = f"{counted(written.unsure, 'passage')} that somebody may have said, under a label in [brackets]"
+        lines.append([StyledText("  kept, though unsure: ", "warning"), StyledText(kept)])
     if written.unread:
         lines.append([StyledText(printable(f"  in the original chat: {written.unread}"), "dim")])
     lines += (

@@ -1,0 +1,121 @@
+"""SpecStory's Markdown history: `_**User**_` or `_**Agent**_` heads each message, and tags enclose the agent's work."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from inspector.core.accounts.jsondoc import Node
+from inspector.core.accounts.span import Range
+from inspector.core.chats.chat_format import ChatFormat, register
+from inspector.core.chats.faithful import injected, prompt, turn
+from inspector.core.chats.text_lines import before_rule, end_of_code, lines_of, stretch
+from inspector.core.chats.turn import Excerpt, Turn
+
+_LABEL = re.compile(r"_\*\*(User|Agent|Assistant)( - sidechain)?(?: \(.*\))?\*\*_\s*")
+_BLOCK = re.compile(r'<(think|tool-use)(?:>| [^>]*?data-tool-name="([^"]{1,80})"[^>]*>| [^>]*>)')
+_THINKING = re.compile(r"(?s)\s*(?:<details>\s*<summary>[^<]*</summary>)?(.*?)(?:</details>\s{0,9})?")
+_HEADER = re.compile(r"(?:\s*+(?:<!--.*-->|#+ .*))*+")
+_RULE = re.compile(r"\s*+---(?=[\r\n])")
+
+
+class _TaggedWork(NamedTuple):
+    """An agent's thinking or use of a tool, with the place of its tags in the text."""
+
+    start: int
+    end: int
+    turns: list[Turn]
+
+
+class _SavedMessage(NamedTuple):
+    """The label that heads a message, and the blocks inside that message."""
+
+    label: Excerpt
+    is_users: bool
+    is_subagents: bool
+    blocks: list[_TaggedWork]
+
+
+def _closing_line(lines: Sequence[Excerpt], number: int, tag: str) -> int | None:
+    """Find the line that closes a block, unless another of its kind opens first."""
+    for later in range(number, len(lines)):
+        line = lines[later].text.rstrip()
+        if later > number and line.startswith(f"<{tag}"):
+            return None
+        if line.endswith(f"</{tag}>"):
+            return later
+    return None
+
+
+def _block(text: str, opening: re.Match[str], start: int, end: int) -> _TaggedWork:
+    first, stop = start + opening.end(), text.rindex("</", start, end)
+    if opening[1] == "tool-use":
+        return _TaggedWork(start, end, turn("assistant", "call", stretch(text, first, stop), opening[2] or "tool"))
+    words = _THINKING.fullmatch(text, first, stop)
+    return _TaggedWork(start, end, turn("assistant", "thinking", stretch(text, *words.span(1)) if words else []))
+
+
+def _messages(text: str) -> list[_SavedMessage]:
+    """Find the messages. A label inside a block or a code fence is only quoted there."""
+    lines, number = lines_of(text), 0
+    messages: list[_SavedMessage] = []
+    while number < len(lines):
+        line = lines[number]
+        opening = _BLOCK.match(line.text) if messages and not messages[-1].is_users else None
+        if label := _LABEL.fullmatch(line.text):
+            messages.append(_SavedMessage(line, label[1] == "User", bool(label[2]), []))
+        elif opening and (closing := _closing_line(lines, number, opening[1])) is not None:
+            messages[-1].blocks.append(_block(text, opening, line.start, lines[closing].end))
+            number = closing
+        else:
+            number = end_of_code(lines, number)
+        number += 1
+    return messages
+
+
+def _typed(words: Excerpt) -> Iterator[Turn]:
+    """Split a user's message into what they typed and what their program added."""
+    for one in prompt(Node.root(words.text, words.text, Range(0, len(words.text)))):
+        placed = (Excerpt(part.text, words.start + part.start, words.start + part.end) for part in one.excerpts)
+        yield one.saying(tuple(placed))
+
+
+def _answer(text: str, start: int, end: int, message: _SavedMessage) -> list[Turn]:
+    """Read what the agent says between two blocks. Older versions put a rule between the parts of one answer."""
+    rule = _RULE.match(text, start, end)
+    words = before_rule(text, rule.end() if rule else start, end)
+    return turn("assistant", "speech", words, "subagent" if message.is_subagents else "")
+
+
+def _turns_of(text: str, message: _SavedMessage, end: int) -> Iterator[Turn]:
+    at = message.label.end
+    if message.is_users and message.is_subagents:
+        yield from injected(before_rule(text, at, end), "brief to a subagent")
+    elif message.is_users:
+        for words in before_rule(text, at, end):
+            yield from _typed(words)
+    else:
+        for block in message.blocks:
+            yield from _answer(text, at, block.start, message) + block.turns
+            at = block.end
+        yield from _answer(text, at, end, message)
+
+
+def _read_turns(text: str) -> list[Turn]:
+    messages = _messages(text)
+    edges = [*(message.label.start for message in messages), len(text)]
+    header = _HEADER.match(text, 0, edges[0])
+    turns = turn("system", "unknown", before_rule(text, header.end() if header else 0, edges[0]), "before any message")
+    for message, (_, end) in zip(messages, pairwise(edges), strict=True):
+        turns += _turns_of(text, message, end)
+    return turns
+
+
+register(
+    ChatFormat(
+        "specstory",
+        _read_turns,
+        text_opening=re.compile(r"\A\s*+<!-- Generated by SpecStory\b"),
+        is_text_by_default=True,
+    )
+)
