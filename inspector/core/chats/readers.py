@@ -72,8 +72,8 @@ class LineReader:
         kept = {turn.gist for turn in turns if turn.kind == "unknown"}  # a later record may have replaced its own
         return _without_copies([*turns, *(turn for turn in unknown if turn.gist not in kept)])
 
-    def __call__(self, text: str, habits: Habits | None = None) -> list[Turn]:
-        return self.resolve(self.notes(text, MessageReader(), habits))
+    def __call__(self, text: str) -> list[Turn]:
+        return self.resolve(self.notes(text, MessageReader(), None))
 
 
 def _offset(turn: Turn) -> int | None:

@@ -6,17 +6,29 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.chats.formats.opencode import OPENCODE, lines_as_bytes, role_in, role_line, typed_lines
+from inspector.core.chats.formats.opencode import (
+    OPENCODE,
+    Omissions,
+    RoleLine,
+    lines_as_bytes,
+    omissions,
+    role_in,
+    role_line,
+    typed_lines,
+    without_parts,
+)
 from inspector.core.mining.eligibility import unopened
 from inspector.core.sources.source import Container, Item, Source
+from inspector.core.sources.stored_session import StoredSession
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.sqlite import read_only, tables
 
 _NEEDS_AN_ADAPTER = unopened("databases", "mine it with an OpenCode adapter")
 _V1_PARTS = """
-    SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id
+    SELECT message.data, part.data, message.id, part.id FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.time_created, part.id"""
-_V2_MESSAGES = "SELECT type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+_V1_MESSAGES = "SELECT data FROM message WHERE session_id = ? ORDER BY time_created, id"
+_V2_MESSAGES = "SELECT type, data, id FROM session_message WHERE session_id = ? ORDER BY seq"
 
 
 class _Generation(NamedTuple):
@@ -24,7 +36,8 @@ class _Generation(NamedTuple):
 
     sessions: str
     messages: set[str]  # the tables that hold them
-    lines: Callable[[sqlite3.Connection, str], Iterator[str]]
+    lines: Callable[[sqlite3.Connection, str], Iterator[RoleLine]]
+    rest: Callable[[sqlite3.Connection, str], list[Any]]  # what the lines leave out of each message
 
 
 def _loads(data: Any) -> Any:
@@ -34,21 +47,38 @@ def _loads(data: Any) -> Any:
         return None
 
 
-def _v2_lines(database: sqlite3.Connection, session: str) -> Iterator[str]:
-    for kind, data in database.execute(_V2_MESSAGES, [session]):
+def _v2_lines(database: sqlite3.Connection, session: str) -> Iterator[RoleLine]:
+    for kind, data, key in database.execute(_V2_MESSAGES, [session]):
         message = _loads(data)
-        yield from typed_lines(kind, message) if isinstance(message, dict) else [role_line(kind, data)]
+        lines = typed_lines(kind, message) if isinstance(message, dict) else [role_line(kind, data)]
+        yield from (RoleLine(line, key) for line in lines)
 
 
-def _v1_lines(database: sqlite3.Connection, session: str) -> Iterator[str]:
-    return (role_line(role_in(_loads(info)), part) for info, part in database.execute(_V1_PARTS, [session]))
+def _v2_rest(database: sqlite3.Connection, session: str) -> list[Any]:
+    return [without_parts(kind, _loads(data)) for kind, data, _ in database.execute(_V2_MESSAGES, [session])]
+
+
+def _v1_lines(database: sqlite3.Connection, session: str) -> Iterator[RoleLine]:
+    for info, part, message_id, part_id in database.execute(_V1_PARTS, [session]):
+        yield RoleLine(role_line(role_in(_loads(info)), part), message_id, part_id)
+
+
+def _v1_rest(database: sqlite3.Connection, session: str) -> list[Any]:
+    return [{"info": _loads(info)} for (info,) in database.execute(_V1_MESSAGES, [session])]
 
 
 _GENERATIONS = (
-    _Generation("session_v2", {"session_message"}, _v2_lines),
-    _Generation("session", {"message", "part"}, _v1_lines),
-    _Generation("session", {"session_message"}, _v2_lines),  # between the two, before the table was renamed
+    _Generation("session_v2", {"session_message"}, _v2_lines, _v2_rest),
+    _Generation("session", {"message", "part"}, _v1_lines, _v1_rest),
+    _Generation("session", {"session_message"}, _v2_lines, _v2_rest),  # between the two, before the table was renamed
 )
+
+
+def _omissions(database: sqlite3.Connection, generation: _Generation, session: str) -> Omissions:
+    rows = database.execute(f"SELECT * FROM {generation.sessions} WHERE id = ?", [session])
+    info = dict(zip((column[0] for column in rows.description), rows.fetchone() or (), strict=False))
+    rest = {"info": {**info, "revert": _loads(info.get("revert"))}, "messages": generation.rest(database, session)}
+    return omissions(rest, generation.lines(database, session))
 
 
 def open_store(path: Path) -> Container:
@@ -76,11 +106,15 @@ def open_store(path: Path) -> Container:
 
     def open_session(item: Item) -> Source:
         name = f"{path.name} › {item.name}"
+        data, omitted = b"", Omissions()
         with read_only(path) as database:
-            holding = (one for one in generations if item.id in titles[one.sessions])
-            data = next(filter(None, (lines_as_bytes(one.lines(database, item.id), name) for one in holding)), b"")
-        return Source(name, data, OPENCODE.name, path, item.id, eligibility=_NEEDS_AN_ADAPTER).as_item_of(
-            path.name, item.name
+            for one in (one for one in generations if item.id in titles[one.sessions]):
+                if data := lines_as_bytes((line.text for line in one.lines(database, item.id)), name):
+                    omitted = _omissions(database, one, item.id)
+                    break
+        source = StoredSession(
+            name, data, OPENCODE.name, path, item.id, eligibility=_NEEDS_AN_ADAPTER, omissions=omitted
         )
+        return source.as_item_of(path.name, item.name)
 
     return Container(str(path), list_items, open_session, path=path)

@@ -14,11 +14,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from inspector.core.accounts.jsondoc import Node
-from inspector.core.chats.faithful import MessageReader, awaits_a_tool, with_tool_named
+from inspector.core.chats.faithful import MessageReader, abandoning, awaits_a_tool, with_tool_named
 from inspector.core.chats.program_text import Habits
 from inspector.core.chats.readers import LineReader, RecordTurns, in_order
 from inspector.core.chats.turn import Excerpt, Spelling, Turn
 from inspector.core.sources.source import Source
+from inspector.core.sources.stored_session import omissions_of
 from inspector.core.system.errors import NotIngested
 from inspector.core.system.progress import report_progress
 
@@ -55,22 +56,36 @@ class TurnReader:
             _habits[self._source] = _line_reader(self._source).habits_in(start)
         return _habits[self._source]
 
+    def _notes(self, messages: MessageReader) -> list[RecordTurns]:
+        """Read each record's turns, and add what an OpenCode session's role lines leave out."""
+        notes = _line_reader(self._source).notes(self._parsable_text(), messages, self._habits())
+        first_undone, unknown = omissions_of(self._source)
+        if first_undone is not None:
+            lines_kept = max(first_undone - (self._source.line_at(self._start) - 1), 0)
+            kept = sum(len(line) + 1 for line in self._text.split("\n", lines_kept)[:lines_kept])
+            for record, turns, _ in notes:
+                turns[:] = abandoning(turns, record is not None and record.span[0] >= kept)
+        if notes and not self._start:
+            notes[0].turns.extend(unknown)
+        return notes
+
     def turns(self) -> list[Turn]:
         """Read the turns. There are none if the source is no chat, or is too broken to parse."""
         try:
             if not self._text or not self._source.chat:
                 return []
-            read, text = self._source.chat.read_turns, self._parsable_text()
-            return read(text, self._habits()) if isinstance(read, LineReader) else read(text)
+            if isinstance(read := self._source.chat.read_turns, LineReader):
+                return read.resolve(self._notes(MessageReader()))
+            return read(self._parsable_text())
         except (NotIngested, RecursionError):
             return []
 
     def notes(self, *, but_last_line: bool = False) -> tuple[list[RecordTurns], dict[str, str]]:
         """Read a chat of one record to a line, and return each record's turns and each call's tool by id."""
-        reader, messages = _line_reader(self._source), MessageReader(is_continued=self._start > 0)
+        messages = MessageReader(is_continued=self._start > 0)
         end = self._text.rfind("\n", 0, -1) + 1 if but_last_line else len(self._text)
         try:
-            notes = reader.notes(self._parsable_text(), messages, self._habits())
+            notes = self._notes(messages)
             return [note for note in notes if note.record and note.record.span[0] < end], messages.tools
         except (NotIngested, RecursionError):
             return [], {}

@@ -22,14 +22,18 @@ from inspector.core.chats.faithful import (
     ancestry,
     excerpts,
     injected,
+    is_text,
     strings_in,
+    texts_in,
     titled,
     turn,
+    whole,
     word,
     words_in,
 )
 from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Excerpt, Turn
+from inspector.core.chats.unknown_prose import TOP, Bookkeeping
 
 
 def _root(mapping: dict[str, Any]) -> str | None:
@@ -110,6 +114,20 @@ def _unread_because(document: Document) -> str | None:
     return "its nodes have no `children`, the only links that MemPalace follows"
 
 
+_SPOKEN = ("", "text", "multimodal_text", "code")
+_CONTEXTS = ("user_editable_context", "model_editable_context")
+_CONTENT_KEYS = ("parts", "text", "result", "user_profile", "user_instructions", "model_set_context")
+_SEARCHES = ("args", "kwargs", "search_queries", "search_result_groups", "search_display_string", "image_results")
+_CITATIONS = ("citations", "_cite_metadata", "content_references")
+_PROGRESS = ("initial_text", "finished_text", "reasoning_title", "async_task_title", "image_gen_title")
+_TOOL_DATA = ("aggregate_result", "ada_visualizations", "canvas", "invoked_plugin", "jit_plugin_data", "dalle")
+_BOOKKEEPING: Bookkeeping = {
+    TOP: ("title",),
+    "metadata": (*_SEARCHES, *_CITATIONS, *_PROGRESS, *_TOOL_DATA, "user_context_message_data"),
+    "attachments": ("name",),
+    "content": ("title", "domain"),  # of a quoted page or file
+    "thoughts": ("summary", "chunks"),
+}
 _MARKER = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue202-\ue204]|【[^【】†]*†[^【】]*】")
 
 
@@ -121,7 +139,7 @@ def _without_markers(node: Node) -> list[Excerpt]:
 
 def _speech(role: str, parts: Node) -> list[Turn]:
     found: list[Excerpt] = []
-    for node in strings_in(parts):
+    for node in (node for part in list(parts) or [parts] if is_text(part) for node in strings_in(part)):
         pieces = _without_markers(node)
         found += [pieces[0]._replace(lead="\n"), *pieces[1:]] if found and pieces else pieces
     return [Turn("user" if role == "user" else "assistant", "speech", tuple(found))] if found else []
@@ -134,14 +152,16 @@ def _turns(message: Node) -> list[Turn]:
         return turn(
             "assistant", "thinking", words_in(content["content"], *(one["content"] for one in content["thoughts"]))
         )
-    said = words_in(*(content[key] for key in ("parts", "text", "result", "user_profile", "user_instructions")))
+    said = texts_in(*(content[key] for key in _CONTENT_KEYS))
     if role == "tool":
-        return turn("tool", "result", said, word(message["author"]["name"]) or "tool")
-    if role not in ("user", "assistant") or message["metadata"].get("is_visually_hidden_from_conversation"):
+        return turn("tool", "result", said + whole(content["summary"]), word(message["author"]["name"]) or "tool")
+    if role not in ("user", "assistant", "system") or kind not in _SPOKEN + _CONTEXTS:
+        return []  # whatever it holds is left to be found as unknown
+    if role == "system" or message["metadata"].get("is_visually_hidden_from_conversation"):
         return injected(said, "hidden message", is_routine=False)
     if role == "assistant" and recipient not in ("", "all"):
         return turn("assistant", "call", said, recipient)
-    if kind.endswith("editable_context"):
+    if kind in _CONTEXTS:
         return injected(said, "custom instructions")
     return _speech(role, content["parts" if content["parts"].present else "text"])
 
@@ -180,7 +200,7 @@ def _read_turns(document: Document) -> list[Turn]:
 register(
     ChatFormat(
         "chatgpt",
-        DocumentReader(_read_turns),
+        DocumentReader(_read_turns, _BOOKKEEPING),
         _read_as_mempalace,
         rank=7,
         resembles=lambda value: any("message" in node for node in _nodes(value)),

@@ -14,14 +14,17 @@ from inspector.core.chats.faithful import (
     IN_A_PLAN,
     MessageReader,
     abandoning,
+    answer,
+    opened,
     records_of,
+    texts_in,
     turn,
     whole,
     word,
-    words_in,
 )
 from inspector.core.chats.readers import LineReader, RecordTurns
-from inspector.core.chats.turn import Turn
+from inspector.core.chats.turn import Occasion, Turn
+from inspector.core.chats.unknown_prose import ANYWHERE, TOP, Bookkeeping
 from inspector.core.system.errors import NotIngested
 
 _ROLES = {"user_message": "user", "agent_message": "assistant"}
@@ -34,7 +37,46 @@ _TAGS = (
     "user_shell_command",
     "subagent_notification",
     "skill",
+    "hook_prompt",
 )
+_COMMAND = ("command", "parsed_cmd", "stdout", "stderr", "aggregated_output", "formatted_output", "interaction_input")
+_PATCH = ("changes", "stdout", "stderr")
+_SEARCH = ("query", "action", "results")
+_TOOL = ("invocation", "arguments", "result", "content_items", "error")
+_SUBAGENT = ("prompt", "status", "statuses", "agent_statuses", "agents_states")
+_INSTRUCTIONS = ("instructions", "base_instructions", "user_instructions", "developer_instructions")
+_BOOKKEEPING: Bookkeeping = {
+    ANYWHERE: ("cwd", "encrypted_content", "memory_citation"),
+    TOP: ("instructions",),
+    # Settings
+    "payload": (*_INSTRUCTIONS, "dynamic_tools", "final_output_json_schema"),
+    "settings": _INSTRUCTIONS,
+    "thread_settings": _INSTRUCTIONS,
+    "world_state": ("payload",),
+    "compacted": ("payload",),  # a summary, and second copies of the prompts
+    "thread_name_updated": ("thread_name",),
+    "ghost_snapshot": ("ghost_commit",),
+    # Notices
+    **dict.fromkeys(("error", "stream_error", "warning", "undo_completed"), ("message",)),
+    "task_complete": ("error",),
+    "guardian_assessment": ("action", "rationale"),
+    "HookPrompt": ("fragments",),
+    **dict.fromkeys(("user_message", "text"), ("text_elements", "local_images")),
+    **dict.fromkeys(("entered_review_mode", "EnteredReviewMode"), ("user_facing_hint",)),
+    **dict.fromkeys(("exited_review_mode", "ExitedReviewMode"), ("review_output",)),  # a message repeats it
+    "commit": ("title",),
+    # What tools did
+    **dict.fromkeys(("function_call", "tool_search_call"), ("arguments",)),
+    "tool_search_output": ("tools",),
+    **dict.fromkeys(("exec_command_end", "CommandExecution"), _COMMAND),
+    **dict.fromkeys(("patch_apply_end", "FileChange"), _PATCH),
+    **dict.fromkeys(("web_search_end", "WebSearch", "Extension"), _SEARCH),
+    **dict.fromkeys(("mcp_tool_call_end", "McpToolCall", "DynamicToolCall"), _TOOL),
+    **dict.fromkeys(("dynamic_tool_call_request", "dynamic_tool_call_response"), _TOOL),
+    **dict.fromkeys(("image_generation_call", "image_generation_end", "ImageGeneration"), ("revised_prompt",)),
+    **dict.fromkeys(("collab_agent_spawn_end", "collab_agent_interaction_end", "CollabAgentToolCall"), _SUBAGENT),
+    **dict.fromkeys(("collab_waiting_end", "collab_close_end", "collab_resume_end"), _SUBAGENT),
+}
 
 
 def _completed_speech(payload: Node) -> list[Node]:
@@ -103,7 +145,20 @@ _SPEAKERS = {"user_message": "user", "agent_message": "assistant", "UserMessage"
 
 
 def _thoughts(*contents: Node) -> list[Turn]:
-    return [one for part in words_in(*contents) for one in turn("assistant", "thinking", [part])]
+    return [one for part in texts_in(*contents) for one in turn("assistant", "thinking", [part])]
+
+
+def _answers(output: Node) -> list[Turn]:
+    """Read the answers to `request_user_input`. Their shape tells them, since the call may be on another page."""
+    questions = opened(output)["answers"]
+    if not questions.holds(dict):
+        return []
+    given = (one for key in questions.value for one in questions[key]["answers"])
+    return [said for one in given for said in answer(output, one, "user_note: ")]
+
+
+def _is_prompt(one: Turn) -> bool:
+    return one.speaker == "user" and one.manner.occasion is not Occasion.IN_TOOL_RESULT
 
 
 def _item_turns(item: Node, reader: MessageReader) -> list[Turn]:
@@ -112,14 +167,16 @@ def _item_turns(item: Node, reader: MessageReader) -> list[Turn]:
         return reader.message(word(item["role"]), item["content"])
     if kind in _SPEAKERS:
         return reader.message(_SPEAKERS[kind], item["message" if item["message"].present else "content"])
-    if kind in ("reasoning", "agent_reasoning", "Reasoning"):
-        return _thoughts(item["text"], item["summary"], item["summary_text"])
+    if kind in ("reasoning", "agent_reasoning", "agent_reasoning_raw_content", "Reasoning"):
+        return _thoughts(item["text"], item["summary"], item["summary_text"], item["content"], item["raw_content"])
     if kind == "Plan":
         return turn("assistant", "speech", whole(item["text"]), manner=IN_A_PLAN)
     if kind.endswith("_call"):
         given = next((item[key] for key in ("arguments", "input") if item[key].present), item["action"])
         return reader.call(item["call_id"], item["name" if item["name"].present else "type"], given)
-    return reader.result(item["call_id"], item["output"]) if kind.endswith("_call_output") else []
+    if kind.endswith("_call_output"):
+        return _answers(item["output"]) or reader.result(item["call_id"], item["output"])
+    return []
 
 
 def _form_and_item(record: Node) -> tuple[int, Node]:
@@ -132,7 +189,7 @@ def _form_and_item(record: Node) -> tuple[int, Node]:
 
 def _roll_back(turns: list[Turn], count: object) -> None:
     """Mark the last `count` prompts, and all that follows them, as abandoned."""
-    prompts = [index for index, one in enumerate(turns) if one.is_spoken and one.speaker == "user"]
+    prompts = [index for index, one in enumerate(turns) if one.is_spoken and _is_prompt(one)]
     if type(count) is int and count > 0 and prompts:
         first = prompts[max(len(prompts) - count, 0)]
         turns[first:] = abandoning(turns[first:], True)
@@ -147,7 +204,7 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
 
 def _resolve(notes: list[RecordTurns]) -> list[Turn]:
     """Join the records' turns, keeping one copy of each message that Codex wrote in several forms."""
-    prompts = [(copy, one.gist) for _, found, (copy, _) in notes for one in found if one.speaker == "user"]
+    prompts = [(copy, one.gist) for _, found, (copy, _) in notes for one in found if _is_prompt(one)]
     typed = {words for copy, words in prompts if copy != _RESPONSE}
     turns: list[Turn] = []
     seen: Counter[object] = Counter()
@@ -156,7 +213,7 @@ def _resolve(notes: list[RecordTurns]) -> list[Turn]:
         if rolled_back:
             _roll_back(turns, rolled_back)
         for one in found:
-            if one.speaker == "user" and typed and one.gist not in typed:  # whatever is typed has an event
+            if _is_prompt(one) and typed and one.gist not in typed:  # whatever is typed has an event
                 one = Turn("system", "injected", one.excerpts, "context", is_routine=True)
             # The nth time that each kind of record has these words, it is the same message.
             words = one.speaker, one.kind, one.name, one.gist
@@ -173,7 +230,7 @@ def _resolve(notes: list[RecordTurns]) -> list[Turn]:
 register(
     ChatFormat(
         "codex",
-        LineReader(_record_turns, _resolve),
+        LineReader(_record_turns, _resolve, _BOOKKEEPING),
         _read_as_mempalace,
         rank=2,
         resembles=_resembles,

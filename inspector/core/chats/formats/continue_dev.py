@@ -5,9 +5,24 @@ from typing import Any
 from inspector.core.accounts.assemble import Assembly
 from inspector.core.chats.as_mempalace import joined_parts, kind_of, pass_over, string_parts, stripped, text_message
 from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
-from inspector.core.chats.faithful import MessageReader
+from inspector.core.chats.faithful import MessageReader, texts_in, turn, whole
 from inspector.core.chats.readers import DocumentReader
 from inspector.core.chats.turn import Turn
+from inspector.core.chats.unknown_prose import TOP, Bookkeeping
+
+_BOOKKEEPING: Bookkeeping = {
+    TOP: ("title", "workspaceDirectory", "chatModelTitle"),
+    # Attached files, rules, and second copies of the messages and of the calls
+    "history": (
+        "contextItems",
+        "appliedRules",
+        "editorState",
+        "promptLogs",
+        "toolCallState",
+        "toolCallStates",
+        "conversationSummary",
+    ),
+}
 
 
 def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None:
@@ -42,15 +57,19 @@ def _unread_because(document: Document) -> str | None:
 
 
 def _read_turns(document: Document) -> list[Turn]:
-    reader = MessageReader()
-    messages = (item["message"] if item["message"].present else item for item in document.root["history"])
-    return [one for message in messages for one in reader.chat_message(message)]
+    reader, turns = MessageReader(), []
+    for item in document.root["history"]:
+        message = item["message"] if item["message"].present else item
+        thoughts = texts_in(message["content"]) if message.get("role") == "thinking" else []
+        turns += turn("assistant", "thinking", thoughts or whole(item["reasoning"]["text"]))
+        turns += reader.chat_message(message)
+    return turns
 
 
 register(
     ChatFormat(
         "continue",
-        DocumentReader(_read_turns),
+        DocumentReader(_read_turns, _BOOKKEEPING),
         _read_as_mempalace,
         rank=8,
         resembles=_resembles,

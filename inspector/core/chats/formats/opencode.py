@@ -6,23 +6,26 @@ MemPalace's chat miner cannot read it. It is recognised as it is opened, since a
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspector.core.accounts.jsondoc import Node, parse, parse_start
 from inspector.core.accounts.span import Range
 from inspector.core.chats.chat_format import ChatFormat, objects, register
 from inspector.core.chats.faithful import (
     MessageReader,
+    abandoning,
     call,
     injected,
     result,
     turn,
     whole,
+    with_answers,
     word,
     words_in,
 )
 from inspector.core.chats.readers import LineReader, RecordTurns
-from inspector.core.chats.turn import Turn
+from inspector.core.chats.turn import Excerpt, Turn
+from inspector.core.chats.unknown_prose import ANYWHERE, Bookkeeping, ProseFinder
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import MAX_BYTES, too_large
 
@@ -38,8 +41,12 @@ def role_line(role: object, part: Any) -> str:
     return label + "\t" + text.replace("\n", " ")
 
 
+def _member(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else None
+
+
 def role_in(info: Any) -> object:
-    return info.get("role") if isinstance(info, dict) else None
+    return _member(info, "role")
 
 
 def is_role_stream(head: str) -> bool:
@@ -101,18 +108,102 @@ def export_bytes(text: str, name: str) -> bytes:
             "export it again straight to a file, not through a pipe"
         ) from None
 
-    def lines() -> Iterator[str]:
-        for message in objects(export.get("messages")):
-            if isinstance(message.get("parts"), list):
-                role = role_in(message.get("info"))
-                yield from (role_line(role, json.dumps(part, ensure_ascii=False)) for part in message["parts"])
-            else:
-                yield from typed_lines(message.get("type"), message)
-
-    return lines_as_bytes(lines(), name)
+    return lines_as_bytes((line.text for line in _export_lines(export)), name)
 
 
-_PART_LINE = re.compile(r"(?m)^ ?([\w:-]{1,40})\t\s?(\{.*)")
+class RoleLine(NamedTuple):
+    """One role line, with the ids by which an undo names its place."""
+
+    text: str
+    message_id: object
+    part_id: object = None
+
+
+def _export_lines(export: dict[str, Any]) -> Iterator[RoleLine]:
+    for message in objects(export.get("messages")):
+        if isinstance(message.get("parts"), list):
+            role, key = role_in(message.get("info")), _member(message.get("info"), "id")
+            for part in message["parts"]:
+                yield RoleLine(role_line(role, json.dumps(part, ensure_ascii=False)), key, _member(part, "id"))
+        else:
+            yield from (RoleLine(line, message.get("id")) for line in typed_lines(message.get("type"), message))
+
+
+_ADDED = ("synthetic", "system", "skill", "compaction", "subtask")
+_BOOKKEEPING: Bookkeeping = {
+    ANYWHERE: ("metadata", "providerState", "providerResultState"),  # free-form, for plug-ins and providers
+    # A session, and a message without its parts
+    "info": (
+        "title",
+        "directory",
+        "path",
+        "summary",
+        "summary_diffs",
+        "revert",
+        "permission",
+        "system",
+        "error",
+        "format",
+        "structured",
+    ),
+    "assistant": ("error", "retry", "snapshot"),
+    # Parts
+    "text": ("files", "agents", "skills", "state"),
+    "reasoning": ("state",),
+    "state": ("input", "title", "raw", "error", "attachments"),
+    "file": ("filename", "url", "source"),
+    "patch": ("files",),
+    "retry": ("error",),
+    "subtask": ("description", "command"),
+    "synthetic": ("description",),
+    "system": ("description",),
+    "shell": ("command", "output"),
+    "compaction": ("recent", "error", "providerContext"),
+}
+
+
+class Omissions(NamedTuple):
+    """What a session's role lines do not tell."""
+
+    first_undone: int | None = None  # the number of a line, from 0
+    unknown: tuple[Turn, ...] = ()  # prose outside the parts, which has no place in the lines
+
+
+def without_parts(kind: object, message: Any) -> Any:
+    """Return what the role lines leave out of a message. `kind` is its type, if it is one of OpenCode 2.x."""
+    if not isinstance(message, dict):
+        return message
+    if isinstance(message.get("parts"), list):
+        return {**message, "parts": None}
+    has_blocks = kind == "assistant" and isinstance(message.get("content"), list)
+    return {**message, "type": kind, "content": None} if has_blocks else None
+
+
+def _first_undone(revert: Any, lines: Iterable[RoleLine]) -> int | None:
+    message_id, part_id = _member(revert, "messageID"), _member(revert, "partID")
+    for number, line in enumerate(lines if message_id else ()):
+        if line.message_id == message_id and (not part_id or line.part_id == part_id):
+            return number
+    return None
+
+
+def omissions(rest: dict[str, Any], lines: Iterable[RoleLine]) -> Omissions:
+    """Find what these lines leave out. `rest` is the session in the shape of an export, `without_parts`."""
+    found = ProseFinder(_BOOKKEEPING).unknown_turns([Node.root(rest, "", Range(0, 0))], [])
+    unknown = tuple(one.saying((Excerpt(one.text, 0, 0),)) for one in found)
+    return Omissions(_first_undone(_member(rest.get("info"), "revert"), lines), unknown)
+
+
+def omissions_of_export(text: str) -> Omissions:
+    """Find what the role lines leave out of an export."""
+    export = parse(text[text.find("{") : text.rfind("}") + 1])
+    if not isinstance(export, dict) or not isinstance(export.get("messages"), list):
+        return Omissions()
+    messages = [without_parts(_member(message, "type"), message) for message in export["messages"]]
+    return omissions({**export, "messages": messages}, _export_lines(export))
+
+
+_PART_LINE = re.compile(r'(?m)^ ?([\w:-]{1,40})\t\s?([{\["].*)')
 _ADDED_TO_A_PROMPT = re.compile(r"Called the \w+ tool with the following input|<path>.*</path>\s*<type>")
 
 
@@ -123,36 +214,39 @@ def _turns(role: str, part: Node) -> list[Turn]:
     if kind == "tool":
         name = word(part["tool"]) or word(part["name"])
         output = next((state[key] for key in ("output", "content") if state[key].present), state["error"])
-        return call(name, state["input"]) + result(name, output)
+        return call(name, state["input"]) + (with_answers(name, output) if name == "question" else result(name, output))
+    if kind in _ADDED or (kind == "text" and role in _ADDED):
+        return injected(said or words_in(part["summary"], part["prompt"]), kind)
     if kind not in ("text", "user") or role not in ("user", "assistant"):
-        return injected(said or words_in(part["summary"], part["prompt"]), kind or role)
+        return []  # whatever it holds is left to be found as unknown
     if part.get("synthetic") or part.get("ignored") or (said and _ADDED_TO_A_PROMPT.match(said[0].text)):
         return injected(said, "synthetic text", is_routine=False)
     return turn("user" if role == "user" else "assistant", "speech", said)
 
 
-def _parts(text: str) -> Iterator[tuple[str, Node]]:
-    """Yield each part of a message with its role, from role lines or from an export."""
+def _record_turns(text: str, _: MessageReader) -> Iterator[RecordTurns]:
+    """Yield the turns of each part, from role lines or from an export."""
     start = export_start(text[: 1 << 15])
     if start is None:
-        yield from (
-            (line[1], Node.root(parse(line[2]), text, Range(*line.span(2)))) for line in _PART_LINE.finditer(text)
-        )
+        for line in _PART_LINE.finditer(text):
+            part = Node.root(parse(line[2]), text, Range(*line.span(2)))
+            yield RecordTurns(part, _turns(line[1], part))
         return
     end = text.rfind("}") + 1
-    for message in Node.root(parse(text[start:end]), text, Range(start, end))["messages"]:
+    export = Node.root(parse(text[start:end]), text, Range(start, end))
+    revert, is_undone = export["info"]["revert"], False
+    for message in export["messages"]:
         role = word(message["info"]["role"]) or word(message["type"])
-        yield from ((role, part) for part in (*message["parts"], *message["content"]) or [message])
-
-
-def _record_turns(text: str, _: MessageReader) -> Iterator[RecordTurns]:
-    return (RecordTurns(part, _turns(role, part)) for role, part in _parts(text))
+        key = message["info"].get("id") or message.get("id")
+        for part in (*message["parts"], *message["content"]) or [message]:
+            is_undone = is_undone or _first_undone(revert.value, [RoleLine("", key, part.get("id"))]) is not None
+            yield RecordTurns(part, abandoning(_turns(role, part), is_undone))
 
 
 OPENCODE = register(
     ChatFormat(
         "opencode",
-        LineReader(_record_turns),
+        LineReader(_record_turns, bookkeeping=_BOOKKEEPING),
         needs_adapter=True,
         record_gap=re.compile(rb"\}[ \r]*\n(?:user|assistant)\t"),
         may_be_speech=lambda line: line.startswith((b"user\t{", b"assistant\t{")) and b'"text"' in line,

@@ -15,6 +15,21 @@ from inspector.core.chats.faithful import (
 )
 from inspector.core.chats.readers import LineReader, RecordTurns
 from inspector.core.chats.turn import Turn
+from inspector.core.chats.unknown_prose import Bookkeeping
+
+_BOOKKEEPING: Bookkeeping = {
+    "session": ("cwd",),
+    "session_info": ("name",),
+    "label": ("label",),
+    "message": ("errorMessage", "details", "command", "output"),  # the last two are of a shell command
+    "thinking": ("thinkingSignature",),
+    "toolCall": ("arguments", "partialJson"),
+    "compaction": ("summary", "details"),
+    "branch_summary": ("summary", "details"),
+    # An extension's own state, and what it tells the model
+    "custom": ("data",),
+    "custom_message": ("content", "details"),
+}
 
 
 def _is_header(record: Any) -> bool:
@@ -64,7 +79,7 @@ def _resolve(notes: list[RecordTurns]) -> list[Turn]:
 register(
     ChatFormat(
         "pi",
-        LineReader(_record_turns, _resolve),
+        LineReader(_record_turns, _resolve, _BOOKKEEPING),
         _read_as_mempalace,
         rank=4,
         resembles=_resembles,

@@ -20,9 +20,10 @@ from inspector.core.chats.chat_format import (
     objects,
     register,
 )
-from inspector.core.chats.faithful import fields, injected, turn, whole, word, words_in
+from inspector.core.chats.faithful import fields, injected, is_text, turn, whole, word, words_in
 from inspector.core.chats.readers import DocumentReader
-from inspector.core.chats.turn import Manner, Occasion, Speaker, Turn
+from inspector.core.chats.turn import Excerpt, Manner, Occasion, Speaker, Turn
+from inspector.core.chats.unknown_prose import Bookkeeping
 
 _UNSAFE_IN_NAME = re.compile(r"[\0-\x1f\[\]]")
 _FOOTER = Footer(
@@ -84,6 +85,28 @@ def assign_roles(speakers: Iterable[str]) -> Iterator[str]:
 
 
 _NOTICES = ("channel_", "group_", "pinned_item", "bot_add", "bot_remove")
+_WORDED_BLOCKS = ("rich_text", "section", "header", "context", "markdown")
+_NAMES = ("real_name", "display_name", "first_name", "name")
+_BOOKKEEPING: Bookkeeping = {
+    "message": ("username", "topic", "purpose", "root"),  # a notice's text repeats these, and `root` is another post
+    "user_profile": _NAMES,
+    "bot_profile": _NAMES,
+    "files": ("name", "title", "pretty_type", "preview_highlight", "preview_plain_text"),
+    "attachments": ("fallback", "footer", "author_name", "author_subname", "service_name", "message_blocks", "actions"),
+    # Blocks are read where the post's text does not repeat them.
+    **dict.fromkeys(("rich_text", "context", "actions"), ("elements",)),
+    **dict.fromkeys(("section", "header", "markdown"), ("text", "fields", "accessory")),
+    "image": ("alt_text", "title"),
+}
+
+
+def _in_blocks(holder: Node) -> list[Excerpt]:
+    """Return the words in the blocks of a post or an attachment, less those that its text repeats."""
+    text = "".join(one.text for one in whole(holder["text"]))
+    kinds = _WORDED_BLOCKS[1:] if text else _WORDED_BLOCKS  # rich text is always a second copy of the text
+    blocks = (block for block in holder["blocks"] if word(block["type"]) in kinds)
+    found = (one for block in blocks for key in ("text", "fields", "elements") for one in fields(block[key]))
+    return [one._replace(lead="") for one in found if one.lead in ("", "text: ") and one.text not in text]
 
 
 def _turns(post: Node) -> list[Turn]:
@@ -91,11 +114,11 @@ def _turns(post: Node) -> list[Turn]:
         return injected(whole(post["text"]), "notice")
     speaker: Speaker = "assistant" if post.get("bot_id") or post.get("subtype") == "bot_message" else "user"
     name = word(post["user_profile"]["real_name"]) or word(post["username"]) or word(post["user"])
-    # Blocks are a second copy of the text, where there is one.
-    in_blocks = [one._replace(lead="") for one in fields(post["blocks"]) if one.lead in ("", "text: ")]
-    turns = turn(speaker, "speech", whole(post["text"]) or in_blocks, name)
-    for attached in post["attachments"]:
-        said = words_in(attached["pretext"], attached["title"], attached["text"]) or whole(attached["fallback"])
+    turns = turn(speaker, "speech", whole(post["text"]) + _in_blocks(post), name)
+    for attached in filter(is_text, post["attachments"]):
+        in_fields = (field[key] for field in attached["fields"] for key in ("title", "value"))
+        said = words_in(attached["pretext"], attached["title"], attached["text"], *in_fields) + _in_blocks(attached)
+        said = said or whole(attached["fallback"])
         if attached.get("is_share"):
             turns += turn(
                 speaker,
@@ -120,7 +143,7 @@ def _read_turns(document: Document) -> list[Turn]:
 register(
     ChatFormat(
         "slack",
-        DocumentReader(_read_turns),
+        DocumentReader(_read_turns, _BOOKKEEPING),
         _read_as_mempalace,
         rank=9,
         resembles=_resembles,
