@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from mempalace.sources import SourceRef
+from mempalace.sources import AdapterSchema, DrawerRecord, SourceRef
 
 from inspector.testing import assert_conforms, verify
 from support import real_adapters
@@ -31,7 +31,7 @@ EXPECTED = {
     "CutsSmaller": ([], "all"),
     "CutsAsAChat": ([], "all"),
     "CutsItsOwnWay": (["warning dropped_by_chunker"], "all"),
-    "SkipsAFile": (["warning no_drawer", "warning no_drawer"], "all"),
+    "SkipsAFile": (["warning no_drawer"], "all"),
     "Incremental": (["warning refused_capability"], "stops"),
     "SharesAnId": (["error duplicate_id"], "some"),
     "LacksAField": (["error missing_field"], "all"),
@@ -247,3 +247,35 @@ def test_a_chat_shrinks_to_a_chat(cli, write):
     shrunk = json.loads(cli("verify", source, "--adapter", f"{FILE}:Prompts", "--shrink", "--json").out)["shrunk"]
     (kept,) = map(json.loads, shrunk["text"].splitlines())
     assert kept.keys() == {"type", "message"} and len(kept["message"]["content"]) <= 3 and shrunk["minimal"]
+
+
+def test_line_ends_are_not_blamed_on_a_declared_chunker(write):
+    class ReadsText(real_adapters.CutsAsAProject):
+        declared_transformations = frozenset({"chunk_text"})
+
+        def ingest(self, *, source, palace):
+            text = Path(source.local_path).read_text().strip()
+            yield DrawerRecord(text, source.local_path)
+
+        def describe_schema(self):
+            return AdapterSchema({}, "1")
+
+    source = write("note.md", b"A note about the kitchen and all of its cupboards.\r\nA second line.\r\n")
+    result = verify(ReadsText, source)
+    assert result.undeclared == ["newline_normalize"] and "cuts it differently" not in str(result)
+
+
+def test_ids_are_said_to_be_unchecked_if_the_second_run_fails(notes):
+    runs = []
+
+    class RunsOnce(real_adapters.Folder):
+        def ingest(self, *, source, palace):
+            runs.append(source)
+            if len(runs) > 1:
+                raise RuntimeError("the cursor is used up")
+            yield from super().ingest(source=source, palace=palace)
+
+    result = verify(RunsOnce, notes)
+    (problem,) = (one for one in result.problems if one.severity != "note")
+    assert problem.code == "no_second_run" and "the cursor is used up" in problem.message
+    assert result.conforms and result.fails_on("warning")

@@ -7,8 +7,10 @@ from contextlib import closing
 import pytest
 from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord
 
+from inspector.core import secrets
 from inspector.testing import verify
 
+AIDER_OPENING = "# aider chat started at 2024-05-01 10:00:00\n\n"
 NOTES = [
     "Alice owns the migration.",
     "Боб проверяет план отката",
@@ -93,3 +95,34 @@ def test_no_secret_is_quoted(write):
         giving(["One note", "Two notes"]), write("notes.txt", f"One note\nTwo notes\nthe token is {key} now")
     )
     assert "the token is" in message and key[8:20] not in message
+
+
+def test_a_lone_record_is_judged_as_one_of_several_is(write):
+    source = write("history.md", f"{AIDER_OPENING}> Applied edit to billing\n\n#### Rename the invoice function\n")
+    adapter = giving(["Rename the invoice function"], "{path}#session={number}")
+    assert [item.verdict for item in verify(adapter, source).items] == ["unchecked"]
+    assert "Applied edit to billing”" in lost(adapter, source)
+    row = verify(giving(NOTES[:1]), write("notes.jsonl", json.dumps(rows_of(NOTES)[0])))
+    assert row.conforms and "every word of the file seems to reach a drawer" in str(row)
+
+
+def test_a_lone_record_that_is_the_whole_file_is_checked(write):
+    source = write("note #1.txt", "One note\r\nof two lines")
+    assert verify(giving(["One note\nof two lines"]), source).undeclared == ["newline_normalize"]
+    assert not verify(giving(["One note"], "{path}"), source).conforms
+    declared = {"transforms": ["first_word"], "references": {"first_word": lambda text: text.split()[0]}}
+    assert [item.verdict for item in verify(giving(["One"]), source, **declared).items] == ["conforms"]
+
+
+def test_no_quote_is_given_twice(write):
+    line = "The request failed with a long message that is the same each time, apart from its number"
+    source = write("log.txt", "\n".join([*NOTES, f"{line} one", f"{line} two"]))
+    assert lost(giving(NOTES), source).count("The request failed") == 1
+
+
+def test_more_records_do_not_mean_more_searches_of_the_file_for_secrets(write, monkeypatch):
+    notes = [f"Note number {number}" for number in range(30)]
+    source, searched, search = write("notes.txt", "\n".join(notes)), [], secrets.secrets_to_hide
+    monkeypatch.setattr(secrets, "secrets_to_hide", lambda text: searched.append(text) or search(text))
+    verify(giving(notes), source)
+    assert 0 < searched.count("\n".join(notes)) < 5

@@ -27,6 +27,7 @@ from inspector.core.transforms.user_code import from_function, inferred_transfor
 from inspector.core.verify.adapter_process import AdapterProcesses
 from inspector.core.verify.claim import HOOK, Claim, ClaimedDrawer, Problem, some_of
 from inspector.core.verify.contract import Promises, SchemaField, broken_promises, unstable_ids
+from inspector.core.verify.declaration import starts_from_whole_file
 from inspector.core.verify.pairing import Origins, pair_with_sources
 
 T = TypeVar("T")
@@ -76,7 +77,13 @@ def _of_mining(run: AdapterRun, source: SourceParts) -> Iterator[Problem]:
 
 
 def _claim(
-    run: AdapterRun, again: Again, source: SourceParts, item: str | None, own: list[Transform], given: Catalogue
+    run: AdapterRun,
+    again: Again,
+    source: SourceParts,
+    item: str | None,
+    own: list[Transform],
+    given: Catalogue,
+    declared: tuple[str, ...],
 ) -> Claim:
     """Turn an adapter's run into a claim, by pairing its drawers with their sources' bytes."""
     drawers = _claimed([drawer for drawer in run.drawers if not drawer.is_exempt])
@@ -95,7 +102,9 @@ def _claim(
         return claim
     exempt_labels = [*(drawer.source_file for drawer in exempt), *run.assets]
     path = Path(source.local_path) if source.local_path else None
-    paired = pair_with_sources(drawers, Origins.of_adapter(path, given, run.supplied), item, exempt_labels)
+    origins = Origins.of_adapter(path, given, run.supplied)
+    is_whole = partial(starts_from_whole_file, claim._replace(declared=declared or claim.declared))
+    paired = pair_with_sources(drawers, origins, item, exempt_labels, run.announced, is_whole)
     problems = (*claim.problems, *paired.problems)
     return claim._replace(cases=paired.cases, notes=paired.notes, problems=problems, whole_files=paired.whole_files)
 
@@ -155,7 +164,7 @@ def claim_in_worker(
     origin = str(files[0] if files else processes.first.spec)
     call = partial(processes.first.call, call_reference)
     own = [inferred_transform(name, partial(call, name), origin) for name in run.references]
-    return _claim(run, again, source, item, own, catalogue)._replace(files=files)
+    return _claim(run, again, source, item, own, catalogue, declared)._replace(files=files)
 
 
 def _unused_copy(adapter: Any) -> Any:
@@ -179,4 +188,4 @@ def claim_in_process(
     again = _second_run(partial(drawers_again, fresh), source)
     of_class = adapter if isinstance(adapter, type) else type(adapter)
     own = [from_function(function, name) for name in run.references if (function := reference(of_class, name))]
-    return _claim(run, again, source, item, own, catalogue)
+    return _claim(run, again, source, item, own, catalogue, declared)

@@ -56,7 +56,13 @@ class Case(NamedTuple):
     @property
     def secrets(self) -> KnownSecrets:
         """The secrets in the source and in its drawers, which no explanation may quote."""
-        return secrets_of(filter(None, [self.source, self.file]), ["".join(self.chunks)])
+        return secrets_of_cases([self])
+
+
+def secrets_of_cases(cases: Sequence[Case]) -> KnownSecrets:
+    """Learn the secrets of some cases. A file is searched once, however many of them are its records."""
+    sources = dict.fromkeys(source for case in cases for source in (case.source, case.file) if source)
+    return secrets_of(sources, ("".join(case.chunks) for case in cases))
 
 
 class Problem(NamedTuple):

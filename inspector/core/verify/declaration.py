@@ -14,14 +14,16 @@ from inspector.core.mining.settings import Mine, MineOptions, Mode, Sizes
 from inspector.core.secrets import starred
 from inspector.core.system.errors import StageError
 from inspector.core.transforms.catalogue import Catalogue
+from inspector.core.transforms.decoding import DECODE
 from inspector.core.transforms.transform import BUILT_IN, Transform
 from inspector.core.verify.chunks import Rules
-from inspector.core.verify.claim import Claim, Problem
-from inspector.core.verify.repair_search import Order, RepairSearch
+from inspector.core.verify.claim import Case, Claim, Problem
+from inspector.core.verify.repair_search import Order, OutOfTime, RepairSearch
 
 _MODES: dict[str, Mode] = {"chunk_text": "projects", "chunk_exchanges": "convos"}
 _USUAL_OVERLAPS = (100, 0, 50, 200, 150, 80, 20)
 _MOST_TRIED = 20  # drawers' worth of the text
+_SECONDS_FOR_AN_ORDER = 10
 _PROBE = "A few words to cut.\n\nAnd a few more, to see whether they come back in pieces.\n"
 
 
@@ -184,3 +186,23 @@ def settled(claim: Claim) -> Claim:
     # A reserved name that is the identity is there for the adapter to supply.
     problems = [_problem(*pair) for pair in dropped.items() if not BUILT_IN[pair[0].name].identity]
     return claim._replace(catalogue=Catalogue(own, claim.catalogue.adapter), problems=(*claim.problems, *problems))
+
+
+def starts_from_whole_file(claim: Claim, case: Case) -> bool:
+    """Tell whether a file's only record is the whole file, and not some part of it such as one field of a row.
+
+    It is if the file is a chat that the built-ins read, or if the drawers have its text, as it is or as it is declared.
+    """
+    chat = case.source.chat
+    if chat and (chat.read_as_mempalace or chat.read_as or chat.needs_adapter):
+        return True
+    claim = settled(claim._replace(cases=[case]))
+    search = RepairSearch(claim, Rules())
+    known = [transform for name in claim.declared if (transform := claim.catalogue.find(name))]
+    orders = [(BUILT_IN[DECODE],), tuple(known) if claim.ordered else search.usual_order(known)]
+    if any(search.gives_the_visible_text(case, order) for order in orders) or search.fits(case, orders[-1]):
+        return True
+    search.allow(_SECONDS_FOR_AN_ORDER)
+    with suppress(OutOfTime):
+        return search.some_order(known) is not None
+    return False

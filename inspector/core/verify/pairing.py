@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -177,16 +177,29 @@ def _is_decoded_otherwise(source: Source, chunks: list[str]) -> bool:
     return is_binary(source) and opening != own[: len(opening)]
 
 
-def _without_drawers(origins: Origins, labels: Collection[str], found: Collection[Source]) -> list[str]:
-    """List the files of a folder, or the items of a container, that the labels show to have no drawer."""
+def _names_a_part(label: str, source: Source) -> bool:
+    """Tell whether a label goes on after a `#`, though its source is a whole file."""
+    if source.item or not source.path or "#" not in label:
+        return False
+    return not any(Path(name).name == source.path.name for name, part in _spellings(label) if not part)
+
+
+def _without_drawers(
+    origins: Origins, labels: Collection[str], found: Collection[Source], announced: Collection[str]
+) -> list[str]:
+    """List the files of a folder, or the items of a container, that the labels show to have no drawer.
+
+    Those that were announced are left out, since they have a warning of their own.
+    """
     opened, path = origins.opened, origins.path
     if not isinstance(opened, Container) or opened.whole:
         return []
     if path and path.is_dir():
-        files = filter(None, map(origins.file_of, labels))
+        files = filter(None, map(origins.file_of, {*labels, *announced}))
         covered = {os.path.relpath(os.path.realpath(file), os.path.realpath(path)) for file, _ in files}
         return [item.id for item in opened.items if covered and item.id not in covered]
     items = {source.item for source in found}
+    items.update(name for label in announced for name in (label, label.rpartition("#")[2], label.rpartition("=")[2]))
     return [item.id for item in opened.items if len(found) == len(labels) and item.id not in items]
 
 
@@ -261,11 +274,17 @@ def _not_checked(unknown: list[str], files: list[WholeFile]) -> list[Problem]:
 
 
 def pair_with_sources(
-    drawers: Iterable[ClaimedDrawer], origins: Origins, item: str | None = None, exempt: Sequence[str] = ()
+    drawers: Iterable[ClaimedDrawer],
+    origins: Origins,
+    item: str | None = None,
+    exempt: Sequence[str] = (),
+    announced: Collection[str] = (),
+    is_whole: Callable[[Case], bool] | None = None,
 ) -> PairedCases:
     """Group the drawers by label, and pair each group with its source.
 
-    `exempt` lists the labels of drawers that hold no text of a source.
+    `exempt` lists the labels of drawers that hold no text of a source, and `announced` those of the items that an
+    adapter announced. `is_whole` tells whether a file's only record, labelled as a part, is all of that file.
     """
     records: dict[str, list[ClaimedDrawer]] = {}
     for drawer in sorted(drawers, key=lambda drawer: drawer.chunk_index):
@@ -280,6 +299,10 @@ def pair_with_sources(
         found = {others[0]: choose(origins.opened, item)}
     if origins.is_of_adapter:
         found = {label: source for label, source in found.items() if not _is_decoded_otherwise(source, groups[label])}
+    if is_whole and item is None:
+        parts = [Case(label, one, tuple(groups[label])) for label, one in found.items() if _names_a_part(label, one)]
+        for case in filterfalse(is_whole, parts):
+            del found[case.label]
     sources = supplied | {label: _as_read(source, groups[label]) for label, source in found.items()}
     labels = list(groups) if item is None else _chosen(item, sources, groups, origins)
     unknown = [label for label in labels if label not in sources]
@@ -296,7 +319,7 @@ def pair_with_sources(
     elif unknown:  # a file of drawers may hold other files' too
         notes.append(f"not checked, since these are drawers of other sources: {some_of(unknown)}")
         labels = list(sources)
-    if item is None and (bare := _without_drawers(origins, {*groups, *exempt}, found.values())):
+    if item is None and (bare := _without_drawers(origins, {*groups, *exempt}, found.values(), announced)):
         problems.append(Problem("no_drawer", "warning", f"gave no drawer: {some_of(bare)}"))
     cases = [
         Case(label or sources[label].name, sources[label], tuple(groups[label]))

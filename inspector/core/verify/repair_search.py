@@ -12,7 +12,7 @@ from inspector.core.transforms.catalogue import CONCRETE_NAMES, PRESETS
 from inspector.core.transforms.decoding import DECODE
 from inspector.core.transforms.sanitizer import SANITIZER
 from inspector.core.transforms.transform import BUILT_IN, Transform
-from inspector.core.verify.chunks import Fit, Rules, fit, fit_somehow
+from inspector.core.verify.chunks import Fit, Rules, fit
 from inspector.core.verify.claim import HOOK, Case, Claim
 from inspector.core.verify.difference import Difference, difference
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH
@@ -186,6 +186,12 @@ class RepairSearch:
                 return True
         return False
 
+    def gives_the_visible_text(self, case: Case, order: Order) -> bool:
+        """Tell whether these transforms give one case's drawers, apart from whitespace and control characters."""
+        text = self.output(case, order)
+        chunks = [_INVISIBLE.sub("", chunk) for chunk in case.chunks]
+        return isinstance(text, str) and fit(_INVISIBLE.sub("", text), chunks, Rules()) is not None
+
     def has_nothing_to_find(self, declared: Order) -> bool:
         """Tell whether the cause is known already, or any repair that matched would be a coincidence."""
         for case in (case for case in self.cases if not self.fits(case, declared)):
@@ -193,7 +199,7 @@ class RepairSearch:
             if isinstance(text, StageError):
                 is_known = not isinstance(text, NotIngested | Undecodable)  # the adapter's own reference fails
             elif self.rules.chunker:
-                is_known = fit_somehow(text, case.chunks) is not None  # only the cuts differ
+                is_known = fit(text, case.chunks, Rules(trims_ends=True)) is not None  # only the cuts differ
             else:
                 is_known = "\0" in text and fit(text.replace("\0", "\ufffd"), case.chunks, self.rules) is not None
             if not is_known and _INVISIBLE.sub("", "".join(case.chunks)):

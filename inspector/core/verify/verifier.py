@@ -7,11 +7,12 @@ from inspector.core.finding_kinds import SEVERITIES
 from inspector.core.findings.finding import Finding
 from inspector.core.findings.quoting import excerpt
 from inspector.core.runs.pipeline import Pipeline
+from inspector.core.secrets import KnownSecrets
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.trace.trace import Trace
 from inspector.core.transforms.transform import Transform
 from inspector.core.verify.chunks import Chunker, Rules, fit, fit_somehow
-from inspector.core.verify.claim import Case, Claim, Problem
+from inspector.core.verify.claim import Case, Claim, Problem, secrets_of_cases
 from inspector.core.verify.declaration import undeclared_chunker
 from inspector.core.verify.difference import Difference, difference
 from inspector.core.verify.repair_search import Order, OutOfTime, RepairSearch
@@ -60,12 +61,13 @@ def _first_other_cut(text: str, case: Case, chunker: Chunker) -> str:
     )
 
 
+def _unchecked_item(case: Case, known: KnownSecrets) -> ItemResult:
+    starts = [excerpt(known.hide(chunk), 100) for chunk in case.chunks[:_DRAWERS_SHOWN]]
+    return ItemResult(case.label, "unchecked", len(case.chunks), drawers=starts)
+
+
 def _judge_case(search: RepairSearch, case: Case, declared: Order, best: Order, result: Verification) -> ItemResult:
     """Judge one case. `best` is the repaired or the closest pipeline, and `result` may gain a problem or an error."""
-    if not case.has_bytes:
-        known = case.secrets
-        starts = [excerpt(known.hide(chunk), 100) for chunk in case.chunks[:_DRAWERS_SHOWN]]
-        return ItemResult(case.label, "unchecked", len(case.chunks), drawers=starts)
     conforms = search.fits(case, declared)
     item = ItemResult(case.label, "conforms" if conforms else "violation", len(case.chunks))
     text = search.output(case, best)
@@ -195,8 +197,10 @@ def verify(claim: Claim, rules: Rules, budget: float, *, repairing: bool = True)
     else:
         result.order = [*(names.get(transform, transform.name) for transform in order), *chunking]
         result.repaired_pipeline = Pipeline.of(order)
+    secrets = secrets_of_cases([case for case in claim.cases if not case.has_bytes])
     for case in claim.cases:
-        result.items.append(_judge_case(search, case, declared, best, result))
+        item = _judge_case(search, case, declared, best, result) if case.has_bytes else _unchecked_item(case, secrets)
+        result.items.append(item)
     if order is None:  # the source has text, so having no drawers is no mere warning
         result.problems = [
             one._replace(severity="error") if one.code == "no_drawers" else one for one in result.problems

@@ -162,9 +162,11 @@ def against_whole_file(path: Path, records: Sequence[ClaimedDrawer], stored: Sto
 
 def words_not_stored(file: WholeFile) -> Problem:
     """Describe the words that a file loses, quoting the longest stretches in the file's order."""
-    distinct = list(dict.fromkeys(file.quotes))
+    # Stretches that start alike would give the same quote.
+    distinct = list({excerpt(quote): quote for quote in file.quotes}.values())
     longest = set(sorted(distinct, key=len, reverse=True)[:_MOST_QUOTED])
-    quoted = ", ".join(f"“{excerpt(file.case.secrets.hide(quote))}”" for quote in distinct if quote in longest)
+    known = file.case.secrets
+    quoted = ", ".join(f"“{excerpt(known.hide(quote))}”" for quote in distinct if quote in longest)
     more = f" and {len(distinct) - len(longest):,} more" if len(distinct) > len(longest) else ""
     count = "1 word" if file.words == 1 else f"{file.words:,} words"
     return Problem(
