@@ -50,7 +50,7 @@ class Utterance(NamedTuple):
 
 
 def _speaker(message: Node) -> str | None:
-    for key in _SPEAKER_KEYS:
+    for key in filter(message.get, _SPEAKER_KEYS):
         value = message[key]
         name = next(
             (node.value for node in (value, value["role"], value["name"], value["username"]) if node.holds(str)), ""
