@@ -197,7 +197,7 @@ def _turns_of_each(messages: list[Node], role_key: str, reader: MessageReader) -
     return found
 
 
-class _RecordFacts(NamedTuple):
+class _MessageFacts(NamedTuple):
     """What the second step must know of one of the CLI's messages, or of the end of a record."""
 
     message_id: str = ""
@@ -210,8 +210,8 @@ def _record_turns(text: str, reader: MessageReader) -> Iterator[RecordTurns]:
         lists = ([record] if record.get("type") else [], False), (list(record["messages"]), False)
         for messages, is_restated in (*lists, (list(record["$set"]["messages"]), True)):
             for message, turns in zip(messages, _turns_of_each(messages, "type", reader), strict=True):
-                yield RecordTurns(record, turns, _RecordFacts(word(message["id"]), is_restated))
-        yield RecordTurns(record, [], _RecordFacts(rewound_to=word(record["$rewindTo"])))
+                yield RecordTurns(record, turns, _MessageFacts(word(message["id"]), is_restated))
+        yield RecordTurns(record, [], _MessageFacts(rewound_to=word(record["$rewindTo"])))
 
 
 class _History:
