@@ -175,6 +175,8 @@ def test_without_a_mode_it_is_traced_and_mined_as_any_text(cli, write, text, by_
     trace = inspector.trace(path)
     assert (trace.format, trace.preset) == (by_default, "text")
     assert "mode projects" in (done := cli("drawers", path)).out + done.err
+    cli("report", path, "-o", "report.html")
+    assert ">Assistant<" not in path.with_name("report.html").read_text(encoding="utf-8")
     assert inspector.trace(path, mode="projects").format == by_default
     assert inspector.trace(path, mode="convos").format == as_chat
     assert f"format {as_chat} · mode convos" in cli("read", path).out

@@ -97,6 +97,9 @@ class _Subtraction:
 
     def _in_doubt(self) -> list[int]:
         """List the spoken turns with a line that the output has less often than it was said."""
+        run, chat = self._run, self._source.chat
+        if chat and not chat.is_json and _lines(run.text(RAW)) == _lines(run.text(run.last_transform)):
+            return []  # its labels share lines with its words, which would put every turn in doubt
         missing = {line for line, times in self._said.items() if self._output.get(line, 0) < times}
         return [number for number, lines in self._spoken.items() if not missing.isdisjoint(lines)] if missing else []
 

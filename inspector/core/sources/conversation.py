@@ -26,6 +26,8 @@ _MOST_HELD_BYTES = 1 << 20
 
 def find_turns(source: Source, most_bytes: int | None = None) -> list[Turn] | TurnIndex:
     """Read a source's turns, or only an index of them if it is large. `most_bytes` reads only its start."""
+    if not source.is_chat:  # though it may have a chat's format, nobody has asked to read it as one
+        return []
     if source.is_by_line and (most_bytes or len(source.data) > _MOST_HELD_BYTES):
         return index_turns(source, most_bytes)
     return read_turns(source, most_bytes)
