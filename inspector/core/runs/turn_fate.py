@@ -147,6 +147,10 @@ def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: 
 
     shares = ((at, one, *share) for at, one in turn.placed_excerpts() for share in runs_over(one.start, one.end))
     for at, excerpt, run, (first, stop) in shares:
+        if until != RAW and excerpt.text and excerpt.start == excerpt.end:  # it has no place in the source's bytes
+            readers = (stage for stage in run.transformed if stage <= until and run.plan[stage].transform.reads_json)
+            losses.append(Loss(at, at + len(excerpt.text), next(readers, until), "not in a message part"))
+            continue
         if until != RAW and (reason := _garbled(run)):
             losses.append(Loss(at, at + len(excerpt.text), run.plan.between(RAW, until)[0], reason))
             continue

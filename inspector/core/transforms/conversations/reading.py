@@ -154,7 +154,7 @@ def _why_unreadable(chat: ChatFormat, document: Document) -> tuple[str, int]:
         return "it starts with a byte order mark", 0
     if not chat.read_as_mempalace:
         return "MemPalace has no reader for this format", 0
-    if chat.by_line and len(document.records) < len(document.strays):
+    if chat.by_line and not chat.is_always_stored_raw and len(document.records) < len(document.strays):
         return "its records are not one to a line; save it as JSON Lines, without indentation", 0
     if not chat.by_line and document.root.value is INVALID:
         try:
