@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from inspector.core.finding_kinds import FindingKind, Harm
-from inspector.core.findings.answer import Answer, answer_for, for_want_of_an_adapter
+from inspector.core.findings.answer import SourceAnswer, answer_for, for_want_of_an_adapter
 from inspector.core.findings.finding import Finding
 from inspector.core.findings.quoting import secrets_of, without_secrets
 from inspector.core.secrets import KnownSecrets, masked
@@ -124,7 +124,7 @@ def _outcome(trace: Trace, warnings: list[Finding], known: KnownSecrets, losing:
             f"{stored}Words in {counted(losing, 'spoken turn')} would be garbled, changed or lost.", "error"
         )
     answer = answer_for(warnings)
-    if answer is Answer.NOT_CHECKED:
+    if answer is SourceAnswer.NOT_CHECKED:
         return StyledText(f"{stored}It is not checked: {warnings[0].doubt}.", "note")
     if unlike_a_mine(trace):  # nothing judges what such a pipeline removes, so there is no all-clear
         sizes = f"{counted(trace.ledger.input_length, 'character')} into {trace.ledger.output_length:,}"
@@ -133,7 +133,7 @@ def _outcome(trace: Trace, warnings: list[Finding], known: KnownSecrets, losing:
         return StyledText(f"{stored}Some of its text would be garbled.", "error")
     if any(finding.leaves_unchecked for finding in warnings):
         return StyledText(f"{stored}It has a problem, and not all of it is checked: see below.", "warning")
-    if answer is Answer.PROBLEM:
+    if answer is SourceAnswer.PROBLEM:
         return StyledText(f"{stored}No words were found to be lost, but see below.", "warning")
     return StyledText(f"{stored}No loss needs attention. The ledger below explains each removed character.", "good")
 

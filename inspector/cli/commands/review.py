@@ -18,7 +18,7 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
-from inspector.core.findings.answer import Answer
+from inspector.core.findings.answer import SourceAnswer
 from inspector.core.mining.settings import palace_marks
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
@@ -88,7 +88,7 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
     for row in found.triage.rows():
         entries = row.entries if isinstance(row, SourceGroup) else [row]
         first = entries[0]
-        if condition_of(first).answer in (Answer.PROBLEM, Answer.NOT_CHECKED) or (
+        if condition_of(first).answer in (SourceAnswer.PROBLEM, SourceAnswer.NOT_CHECKED) or (
             first.skipped and not first.exclusion
         ):
             rows.append(row)

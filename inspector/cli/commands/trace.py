@@ -16,7 +16,7 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
-from inspector.core.findings.answer import Answer, answer_for
+from inspector.core.findings.answer import SourceAnswer, answer_for
 from inspector.core.sources.source import Container, Item
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.trace import RAW, Need, StagePair, Trace, departure
@@ -45,7 +45,7 @@ def report_trouble(trace: Trace, color: str, *, with_notes: bool = False) -> Non
         printer.line(*finding_line(finding))
     if notes and not (with_notes or trace.exclusion):
         printer.line(StyledText(f"{counted(len(notes), 'note')}, which `inspector run --notes` prints", "dim"))
-    if trace.drawer_count and answer_for(trace.problems) is Answer.FINE:
+    if trace.drawer_count and answer_for(trace.problems) is SourceAnswer.FINE:
         printer.line(StyledText(NOT_COVERED, "dim"))
     if verdict := trace.sanitizer_stage.verdict:
         printer.line(

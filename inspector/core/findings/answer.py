@@ -11,7 +11,7 @@ from inspector.core.runs.run import Place
 from inspector.core.sources.source import Source
 
 
-class Answer(Enum):
+class SourceAnswer(Enum):
     """What we can say of a source. Only one that is `FINE` may be given an all-clear."""
 
     PROBLEM = auto()
@@ -19,11 +19,11 @@ class Answer(Enum):
     FINE = auto()
 
 
-def answer_for(findings: Sequence[Finding]) -> Answer:
+def answer_for(findings: Sequence[Finding]) -> SourceAnswer:
     """Weigh a source's findings. A problem comes first, though such a source may have unchecked parts as well."""
     if any(finding.is_worth_a_look for finding in findings):
-        return Answer.PROBLEM
-    return Answer.NOT_CHECKED if any(finding.leaves_unchecked for finding in findings) else Answer.FINE
+        return SourceAnswer.PROBLEM
+    return SourceAnswer.NOT_CHECKED if any(finding.leaves_unchecked for finding in findings) else SourceAnswer.FINE
 
 
 def assumes_an_adapter(source: Source, pipeline: Pipeline) -> bool:

@@ -30,7 +30,7 @@ class ProjectFile(NamedTuple):
     crash: Exclusion | None = None  # why the project mine stops, if it does
 
 
-class _Fault(Exception):
+class _CrashCause(Exception):
     """The file says something that the project mine crashes on."""
 
     def __init__(self, what: str, cure: str) -> None:
@@ -49,37 +49,37 @@ def _settings(path: Path) -> dict[Any, Any]:
     try:
         settings = yaml.safe_load(read_bytes(path).decode("utf-8"))
     except InspectorError:
-        raise _Fault("it cannot be read", "make it readable") from None
+        raise _CrashCause("it cannot be read", "make it readable") from None
     except UnicodeDecodeError:
-        raise _Fault("it is not UTF-8", "save it as UTF-8") from None
+        raise _CrashCause("it is not UTF-8", "save it as UTF-8") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         what = "it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")
-        raise _Fault(what, 'correct it, and write each pattern in quotes, as in - "*.log"') from None
+        raise _CrashCause(what, 'correct it, and write each pattern in quotes, as in - "*.log"') from None
     if not isinstance(settings, dict):
         what = "it is empty" if settings is None else "it has no `key: value` lines at the top"
-        raise _Fault(what, "make it start with a line such as `wing: my_project`, or delete it")
+        raise _CrashCause(what, "make it start with a line such as `wing: my_project`, or delete it")
     return settings
 
 
 def _room(given: Any) -> Room:
     if not isinstance(given, dict) or given.get("name") is None:
-        raise _Fault("a room has no name", f"start each room with a line such as {_ROOM_EXAMPLE}")
+        raise _CrashCause("a room has no name", f"start each room with a line such as {_ROOM_EXAMPLE}")
     name, keywords = given["name"], given.get("keywords", [])
     if not isinstance(name, str):
-        raise _Fault(f"the room name {name} is not text", "put that name in quotes")
+        raise _CrashCause(f"the room name {name} is not text", "put that name in quotes")
     if not isinstance(keywords, list):
-        raise _Fault(f"the keywords of the room {name} are not a list", "write them as `keywords: [one, two]`")
+        raise _CrashCause(f"the keywords of the room {name} are not a list", "write them as `keywords: [one, two]`")
     for keyword in keywords:
         if not isinstance(keyword, str):
-            raise _Fault(f"the keyword {keyword} of the room {name} is not text", "put that keyword in quotes")
+            raise _CrashCause(f"the keyword {keyword} of the room {name} is not text", "put that keyword in quotes")
     return Room(name, tuple(keywords))
 
 
 def _rooms(settings: dict[Any, Any]) -> tuple[Room, ...]:
     rooms = settings.get("rooms", [])
     if not isinstance(rooms, list | dict | str):  # the mine can go through any of these, if it is empty
-        raise _Fault("`rooms` is not a list", f"list rooms under it, as in {_ROOM_EXAMPLE}, or remove that line")
+        raise _CrashCause("`rooms` is not a list", f"list rooms under it, as in {_ROOM_EXAMPLE}, or remove that line")
     return tuple(map(_room, rooms))
 
 
@@ -87,10 +87,10 @@ def _wing(settings: dict[Any, Any], given: str | None) -> str | None:
     if given:
         return given
     if "wing" not in settings:
-        raise _Fault("it names no wing", "add a line such as `wing: my_project`, or mine with --wing")
+        raise _CrashCause("it names no wing", "add a line such as `wing: my_project`, or mine with --wing")
     wing = settings["wing"]
     if isinstance(wing, date | dict):  # the palace refuses these as metadata
-        raise _Fault("its wing is not a name", 'write it as `wing: "my_project"`, or mine with --wing')
+        raise _CrashCause("its wing is not a name", 'write it as `wing: "my_project"`, or mine with --wing')
     return None if wing is None else str(wing)
 
 
@@ -99,7 +99,7 @@ def _exclude_patterns(settings: dict[Any, Any]) -> tuple[str, ...]:
     if not patterns:
         return ()
     if not isinstance(patterns, list | dict | str):
-        raise _Fault("`exclude_patterns` is not a list", 'write it as `exclude_patterns: ["*.log"]`')
+        raise _CrashCause("`exclude_patterns` is not a list", 'write it as `exclude_patterns: ["*.log"]`')
     return (patterns,) if isinstance(patterns, str) else tuple(map(str, patterns))
 
 
@@ -114,6 +114,6 @@ def read_project_file(root: Path, wing: str | None = None) -> ProjectFile | None
         read = read._replace(exclude_patterns=_exclude_patterns(settings))
         read = read._replace(rooms=_rooms(settings))
         return read._replace(wing=_wing(settings, wing))
-    except _Fault as fault:
+    except _CrashCause as fault:
         cause, cure = f"{path.name} crashes the project mine", f"mend {path.name}: {fault.cure}"
         return read._replace(crash=Exclusion(cause, by_design=False, detail=fault.what, cure=cure))

@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any, Self
 
 from inspector.core.finding_kinds import SEVERITIES, FindingKind
-from inspector.core.findings.answer import Answer, answer_for
+from inspector.core.findings.answer import SourceAnswer, answer_for
 from inspector.core.findings.finding import Finding, not_mined
 from inspector.core.mining.eligibility import Eligibility, Exclusion
 from inspector.core.mining.settings import Mode
@@ -127,12 +127,12 @@ class Entry:
         return [self.cannot_check, *reasons] if self.cannot_check else reasons
 
     @property
-    def answer(self) -> Answer | None:
+    def answer(self) -> SourceAnswer | None:
         """Whether the source is fine, has a problem or is not checked. None if it was passed over on purpose."""
         if self.is_worth_a_look:
-            return Answer.PROBLEM
+            return SourceAnswer.PROBLEM
         if self.cannot_check:
-            return Answer.NOT_CHECKED
+            return SourceAnswer.NOT_CHECKED
         return None if self.skipped else answer_for(self.findings)
 
     @property

@@ -68,7 +68,7 @@ def empty_note(rows: ConversationRows) -> str:
     if not rows.trace or rows.trace.is_provisional:
         return "working…"
     reservations = "; ".join(_reservations(rows))
-    return f"No turn is marked as losing words, but {reservations}." if reservations else "No turn loses speech."
+    return f"No turn is marked as losing words; {reservations}." if reservations else "No turn loses speech."
 
 
 def reason_at(rows: ConversationRows, spot: Spot) -> str:
@@ -125,7 +125,7 @@ def _reservations(rows: ConversationRows) -> list[str]:
     found = [f"whatever was said in {counted(broken, 'broken record')} is lost"] if broken else []
     found += ["the chat is left as raw JSON"] if _is_left_raw(rows) else []
     doubts = dict.fromkeys(finding.doubt for finding in findings if finding.leaves_unchecked)
-    return found + ([f"it is not checked: {', and '.join(doubts)}"] if doubts else [])
+    return found + ([f"not checked, since {', and '.join(doubts)}"] if doubts else [])
 
 
 def summary_of(rows: ConversationRows) -> str:

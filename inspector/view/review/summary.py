@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from inspector.core.findings.answer import Answer
+from inspector.core.findings.answer import SourceAnswer
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import DrawerMark, Mark, Review
 from inspector.core.review.mines import MixedFolder
@@ -114,14 +114,17 @@ class Summary(NamedTuple):
     @property
     def sections(self) -> dict[str, list[Row]]:
         """The rows with a problem and those that are not checked, under their titles, each only if there are any."""
-        titles = {Answer.PROBLEM: "Sources with a problem", Answer.NOT_CHECKED: "Sources that are not checked"}
+        titles = {
+            SourceAnswer.PROBLEM: "Sources with a problem",
+            SourceAnswer.NOT_CHECKED: "Sources that are not checked",
+        }
         rows = self.triage.rows()
         found = {title: [row for row in rows if condition_of(row).answer is one] for one, title in titles.items()}
         return {title: listed for title, listed in found.items() if listed}
 
     @property
     def good_rows(self) -> list[Entry]:
-        return [entry for entry in self.triage.entries if condition_of(entry).answer is Answer.FINE]
+        return [entry for entry in self.triage.entries if condition_of(entry).answer is SourceAnswer.FINE]
 
     @property
     def left_out(self) -> list[Table]:

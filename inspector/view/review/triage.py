@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind
-from inspector.core.findings.answer import Answer
+from inspector.core.findings.answer import SourceAnswer
 from inspector.core.findings.finding import Finding
 from inspector.core.palace.audit import AuditEntry
 from inspector.core.review.entry import Entry
@@ -29,12 +29,12 @@ class Condition(NamedTuple):
     cause: str = ""
     advice: str = ""
     code: str = ""  # of the finding or verdict, as JSON and --ignore know it
-    answer: Answer | None = Answer.PROBLEM  # None for a source that is left out or skipped
+    answer: SourceAnswer | None = SourceAnswer.PROBLEM  # None for a source that is left out or skipped
 
     @property
     def badge(self) -> StyledText:
         """The status after a sign that tells good from bad without colour."""
-        sign = "?" if self.answer is Answer.NOT_CHECKED else _SIGNS[self.tone]
+        sign = "?" if self.answer is SourceAnswer.NOT_CHECKED else _SIGNS[self.tone]
         return StyledText(f"{sign} {self.status}", self.tone)
 
     @property
@@ -140,13 +140,13 @@ def problems_of(entry: Entry) -> list[Condition]:
 
 def doubts_of(entry: Entry) -> list[Condition]:
     """List the reasons why a source is not checked, apart from those that one of its problems gives already."""
-    unchecked = Condition("not checked", "note", answer=Answer.NOT_CHECKED)
+    unchecked = Condition("not checked", "note", answer=SourceAnswer.NOT_CHECKED)
     found = [
         unchecked._replace(cause=finding.doubt, advice=with_safe_advice(entry, finding).advice, code=finding.code)
         for finding in entry.findings
         if finding.leaves_unchecked
     ]
-    if entry.cannot_check and entry.answer is Answer.NOT_CHECKED:
+    if entry.cannot_check and entry.answer is SourceAnswer.NOT_CHECKED:
         found.append(unchecked._replace(cause=entry.cannot_check))
     return list(dict.fromkeys(found))
 
@@ -161,7 +161,7 @@ def condition_of(entry: "Row") -> Condition:
         return Condition("left out", "dim", entry.exclusion.cause, answer=None)
     if entry.skipped:
         return Condition("skipped", "dim", entry.skipped, answer=None)
-    return Condition("same" if entry.verdict == "same" else "good", "good", answer=Answer.FINE)
+    return Condition("same" if entry.verdict == "same" else "good", "good", answer=SourceAnswer.FINE)
 
 
 def why_lines(entry: Entry) -> list[str]:
@@ -236,7 +236,7 @@ class Triage:
             advised = (one for one in (*problems_of(entry), *doubts_of(entry)) if one.advice)
             for key, problem in {problem.key: problem for problem in advised}.items():
                 self._problems[key][problem] += 1
-            self._checked += not entry.skipped or condition.answer is Answer.NOT_CHECKED
+            self._checked += not entry.skipped or condition.answer is SourceAnswer.NOT_CHECKED
 
     def _order(self, entry: Entry) -> tuple[Any, ...]:
         return _TONES.index(self._group_by_entry[id(entry)].condition.tone), entry.rank
@@ -262,9 +262,9 @@ class Triage:
         by_status: Counter[str] = Counter()
         tones, unchecked = set(), 0
         for group in sorted(self._groups.values(), key=lambda group: self._order(group.entries[0])):
-            if group.condition.answer is Answer.NOT_CHECKED:
+            if group.condition.answer is SourceAnswer.NOT_CHECKED:
                 unchecked += len(group.entries)
-            elif group.condition.answer is Answer.PROBLEM:
+            elif group.condition.answer is SourceAnswer.PROBLEM:
                 by_status[group.condition.status] += len(group.entries)
                 tones.add(group.condition.tone)
         unread = by_status.pop(_UNREADABLE.status, 0)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.core.findings.answer import Answer
+from inspector.core.findings.answer import SourceAnswer
 from inspector.core.mining.settings import MineOptions
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.listing import PathFilter
@@ -57,7 +57,7 @@ def _unmined_by_cause(entries: Sequence[Entry]) -> list[str]:
 
 
 def count_line(entries: Sequence[Entry]) -> str:
-    rest = [entry for entry in entries if entry.answer is not Answer.NOT_CHECKED]
+    rest = [entry for entry in entries if entry.answer is not SourceAnswer.NOT_CHECKED]
     checked = [entry for entry in rest if not entry.skipped]
     counts = [
         f"{counted(len(checked), 'source')} checked",
