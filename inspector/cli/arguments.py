@@ -105,9 +105,13 @@ def add_sampling(parser: Parser) -> None:
     add("--jobs", type=_positive(int), metavar="N", help="how many processes to use (default: one for each core)")
 
 
+def add_wing(parser: Parser) -> None:
+    parser.add_argument("--wing", help="the wing to mine into, as in `mempalace mine`; of a palace, only this wing")
+
+
 def add_palace(parser: Parser) -> None:
     parser.add_argument("--collection", metavar="NAME", help="the palace's collection, if it has several")
-    parser.add_argument("--wing", help="only this wing of a palace")
+    add_wing(parser)
     parser.add_argument(
         "--remap",
         action="append",
@@ -150,7 +154,7 @@ def add_checking(parser: Parser) -> None:
         metavar="CODE",
         help="leave out the findings with this code; repeatable",
     )
-    parser.add_argument("--all", action="store_true", help="list clean and skipped files too")
+    parser.add_argument("--all", action="store_true", help="list fine and skipped files too")
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also write a summary, as .md or .html")
 
 
@@ -191,11 +195,22 @@ class _RaisingParser(Parser):
 
 def _add_rescue_options(parser: Parser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH", help="a chat, database, ZIP or folder")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a chat, database, ZIP, folder or palace")
     add("-o", dest="target", type=Path, required=True, metavar="DIR", help="the folder for the transcripts")
     add("--item", metavar="ID", help="only this item, by id or number")
     add("--encoding", metavar="NAME", help="read the source in this encoding, not as UTF-8")
     add("--keep-secrets", action="store_true", help="do not mask what looks like a key, token or password")
+    add("--only-lost", action="store_true", help="write only the speech that a mine drops, as for a palace")
+    add_palace(parser)
+
+
+def _add_preview_options(parser: Parser) -> None:
+    parser.usage = "inspector preview PALACE [options] -- ARGS"
+    parser.epilog = "ARGS are those of `mempalace`, starting with mine, sweep or sync."
+    add = parser.add_argument
+    add("palace", type=Path, metavar="PALACE", help="the palace's folder, which is only read and need not exist yet")
+    add("--with", dest="mempalace", metavar="X", help="a Python with MemPalace, or a checkout of it")
+    add("--open", action="store_true", help="browse the sources in the terminal; Enter opens a diff")
 
 
 def _add_compare_options(parser: Parser) -> None:
@@ -234,6 +249,7 @@ def _command_parsers() -> dict[str, Parser]:
     report = command("report", "verify", "write one self-contained HTML page")
     scan = command("scan", "review", "check many files, and list first those that would lose the most")
     audit = command("audit", "review", "check a palace's drawers against their sources")
+    _add_preview_options(command("preview", "preview", "show what a mempalace command would do, on a copy"))
     _add_compare_options(command("compare", "compare", "list what another MemPalace would store differently"))
     for parser in (run, diff, read, why, ledger, items):
         add_source(parser)
@@ -272,7 +288,9 @@ def _command_parsers() -> dict[str, Parser]:
     add_pipeline(scan)
     add_reviewing(scan, "--include")
     add_checking(scan)
-    audit.add_argument("palace", type=Path, metavar="PALACE", help="the palace's folder, which is only read")
+    add_wing(scan)
+    about = "the palace's folder, which is only read (default: the one that MemPalace is set to use)"
+    audit.add_argument("palace", nargs="?", type=Path, metavar="PALACE", help=about)
     audit.add_argument(
         "--folder", type=Path, metavar="DIR", help="the mined folder: also list its files that have no drawer"
     )
@@ -319,6 +337,9 @@ def parse(argv: list[str]) -> argparse.Namespace:
             argv
         )  # plainly a path: building the commands would only delay the first screen
     commands = _command_parsers()
+    if argv[:1] == ["preview"]:  # what follows `--` is MemPalace's, options and all
+        ours = argv.index("--") if "--" in argv else len(argv)
+        return commands["preview"].parse_args(argv[1:ours], argparse.Namespace(command=argv[ours + 1 :]))
     if argv and argv[0] in commands:
         return commands[argv[0]].parse_args(argv[1:])
     if sorted(argv) == ["--json", "--version"]:

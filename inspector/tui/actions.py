@@ -347,7 +347,7 @@ def _rescue(screen: InspectorScreen) -> None:
     from inspector.view.text.rescue import rescue_lines
 
     source = screen.session.state.source
-    if not source.is_chat:
+    if not source.as_chat().is_chat:
         raise InspectorError("only a chat can be rescued: this source has no conversation")
 
     app = screen.app

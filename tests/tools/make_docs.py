@@ -76,6 +76,7 @@ def findings():
         "",
         "An **error** keeps a whole source out. A **warning** is worth acting on. A **note** is true of",
         "nearly every file of its kind, and is folded away until you ask: with `f` again in the TUI, or `run --notes`.",
+        "The one note that is never folded away is `not_checked`.",
         "`--ignore CODE` mutes a code in a scan or an audit, and `inspector explain CODE` prints its entry.",
         "",
         "Intended removals, such as thinking and tool results, raise no finding: the ledger has them.",

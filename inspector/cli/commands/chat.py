@@ -7,6 +7,8 @@ from functools import partial
 
 from inspector.cli.inputs import mining_request_of, opened_of
 from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
+from inspector.core.findings.answer import for_want_of_an_adapter
+from inspector.core.findings.finding import Finding
 from inspector.core.review.rescue import chats_under, rescue
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import choose
@@ -35,22 +37,24 @@ def read_command(arguments: Namespace) -> int:
     rows = ConversationRows(
         conversation, trace, trace.last.number, ConversationOptions(width, not arguments.unfold, arguments.losses)
     )
+    findings = [*trace.problems, *for_want_of_an_adapter(trace.source, trace.pipeline)]
     with until_the_pipe_closes():
         if arguments.json:
+            doubts = [finding.message for finding in findings if finding.leaves_unchecked]
             turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
-            print_json(turns=turns, error=str(trace.error) if trace.error else None, not_checked=trace.not_checked)
+            print_json(turns=turns, error=str(trace.error) if trace.error else None, not_checked=doubts)
         else:
-            _print_turns(rows, trace, arguments)
+            _print_turns(rows, trace, findings, arguments)
     return int(trace.failed)
 
 
-def _print_turns(rows: ConversationRows, trace: Trace, arguments: Namespace) -> None:
+def _print_turns(rows: ConversationRows, trace: Trace, findings: list[Finding], arguments: Namespace) -> None:
     printer = Printer(arguments.color)
     printer.line(StyledText(source_line(trace), "dim"))
     lines = ("".join(printer.styled(segment.text, segment.role) for segment in segments(row)) for row in rows)
     printer.stream_out(line.rstrip(" ") + "\n" for line in lines)
-    for finding in trace.problems:
-        if finding.is_worth_a_look or finding.leaves_unchecked:
+    for finding in findings:
+        if finding.needs_telling:
             Printer(arguments.color, sys.stderr).line(*finding_line(finding))
     remark([summary_of(rows), LEGEND], arguments.color)
 

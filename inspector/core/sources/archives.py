@@ -40,7 +40,8 @@ def open_archive(
             return member.filename.lower().endswith((".json", ".jsonl"))
         try:
             with _reading(name), archive().open(member) as file:
-                return recognise(as_saved(file.read(HEAD_SIZES[0])), "other") is not None
+                chat = recognise(as_saved(file.read(HEAD_SIZES[0])), "other")
+            return chat is not None and not chat.is_text_by_default
         except InspectorError:
             return True  # stays in the list, so that opening it says what is wrong
 

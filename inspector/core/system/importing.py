@@ -84,7 +84,7 @@ def import_code(spec: str) -> ModuleType:
                 raise
         path = Path(os.path.abspath(spec))
         if not path.is_file():
-            raise InspectorError(f"there is no file {path}: check the path")
+            raise InspectorError(f"cannot read {path}: no such file or directory; check the path")
         if root := package_of(path):
             return _import_in_package(path, root)
         code = compile(path.read_bytes(), path, "exec", dont_inherit=True)
