@@ -45,16 +45,19 @@ def trace(
     chunk_size: int | None = None,
     chunk_overlap: int | None = None,
     min_chunk_size: int | None = None,
+    wing: str | None = None,
 ) -> Trace:
     """Trace a source through a pipeline. Bytes are content; a str or Path is a path.
 
     `transforms` holds names and plain functions. With no pipeline given, the source's format chooses a preset.
     `load` names files or modules whose transforms join the catalogue, as `--load` does.
     With a `mode`, "projects" or "convos", it does what `mempalace mine` does, and `Trace.drawers` has the result.
+    `wing` is that command's `--wing`.
     Raises `InspectorError` for input that cannot be read. A stage that fails sets `Trace.error` instead.
     """
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
-    request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
+    options = MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size, wing=wing)
+    request = request.following(options, by_default=False)
     chosen = choose(request.as_mined(partial(_open, source, encoding)), item_id(item))
     return Trace(chosen, request.pipeline_for(chosen))
 
@@ -72,6 +75,7 @@ def widget(
     chunk_size: int | None = None,
     chunk_overlap: int | None = None,
     min_chunk_size: int | None = None,
+    wing: str | None = None,
 ) -> "InspectorWidget":
     """Make the live inspector for a notebook. It takes the arguments of `trace`, and needs the `notebook` extra.
 
@@ -82,7 +86,8 @@ def widget(
     from inspector.notebook.widget import InspectorWidget  # needs the optional extra
 
     request = Request.of(transforms, preset, recipe, encoding, load_catalogue(load))
-    request = request.following(MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size), by_default=False)
+    options = MineOptions(mode, chunk_size, chunk_overlap, min_chunk_size, wing=wing)
+    request = request.following(options, by_default=False)
     return InspectorWidget(request.as_mined(partial(_open, source, encoding)), item_id(item), request)
 
 

@@ -30,6 +30,7 @@ def mine_options_of(arguments: Namespace) -> MineOptions:
         max_chunks=arguments.max_chunks_per_file,
         backend=getattr(arguments, "backend", None),
         file_options=FileOptions(not arguments.no_gitignore, included, arguments.include_subagents),
+        wing=getattr(arguments, "wing", None) or None,
     )
 
 

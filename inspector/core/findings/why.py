@@ -25,7 +25,8 @@ class Match:
     """One occurrence of the text that was searched for, and what became of it.
 
     `fate` tells what the transforms did. `stage` is None if the text was kept, and `raw_offset` (in bytes) is None if a
-    stage made it up. `drawers` lists those that hold it, and is None if no mine is followed.
+    stage made it up. `drawers` lists those that hold it, and is None if no mine is followed. `wing` and `room`
+    are those of its file's drawers, and are None if there are none.
     """
 
     fate: MatchFate
@@ -42,6 +43,8 @@ class Match:
     not_stored: str | None = None
     drawer_ids: list[str] = field(default_factory=list, repr=False)  # in a palace
     last: Place | None = field(default=None, repr=False)  # of its last character
+    wing: str | None = None
+    room: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place", "last")}

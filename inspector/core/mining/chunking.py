@@ -27,6 +27,8 @@ from inspector.core.transforms.transform import Description, Transform
 Pieces = list[Range]
 """The stretches of the text that make up one drawer."""
 
+OPENING_LENGTH = 3000  # no mine reads further to choose a room
+
 _AT_A_CUT = Reason("whitespace at a cut between drawers")
 _IN_A_DRAWER = Reason("whitespace that the chunker trims from a prompt or a paragraph")
 
@@ -56,6 +58,7 @@ class Chunking:
     removals: list[Removal] = field(default_factory=list)
     exclusion: Exclusion | None = None  # why there is no drawer at all
     digests: tuple[str, ...] = ()  # of the conversations that are filed
+    opening: str = ""  # the start of the text that was cut, which decides the room
 
     @classmethod
     def of_nothing(cls, length: int, exclusion: Exclusion) -> "Chunking":

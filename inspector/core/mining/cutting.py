@@ -9,7 +9,7 @@ from inspector.core.accounts.assemble import Explained, flatten
 from inspector.core.accounts.edits import Edit, apply_edits
 from inspector.core.accounts.span import Range
 from inspector.core.mining.chat_chunker import LEAST_EXCHANGES, QUOTE_LINE, chat_drawers
-from inspector.core.mining.chunking import Chunking, Removal, removal_for
+from inspector.core.mining.chunking import OPENING_LENGTH, Chunking, Removal, removal_for
 from inspector.core.mining.eligibility import EMPTY, Eligibility, Exclusion
 from inspector.core.mining.project_chunker import ProjectChunker
 from inspector.core.mining.settings import Mine, Sizes
@@ -53,8 +53,9 @@ def _chunk_without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking
     """Chunk what is left, and put the drawers back in terms of the whole text."""
     edits = [Edit(removal.start, removal.end, "", removal.reason) for removal in left_out]
     back = Account.of(edits).reversed()
-    chunking = Chunking()
-    for pieces in chat_drawers(apply_edits(text, edits), sizes):
+    kept = apply_edits(text, edits)
+    chunking = Chunking(opening=kept[:OPENING_LENGTH])
+    for pieces in chat_drawers(kept, sizes):
         chunking.add([whole for piece in pieces for whole in back.carry(*piece).survivors] if edits else pieces)
     chunking.skip_to(len(text))
     if left_out:  # each lies within one of the gaps, which so far all count as whitespace
@@ -116,6 +117,7 @@ class GrowingChunker:
         base = self.settled_to
         for pieces in chat_drawers(text, self._mine.sizes, by_exchange=True):
             self._chunking.add([Range(base + start, base + end) for start, end in pieces])
+        self._chunking.opening += text[: OPENING_LENGTH - len(self._chunking.opening)]
         self._digest.update((text if base else text.lstrip()).encode())
         self.settled_to += len(text)
 
@@ -136,7 +138,8 @@ class GrowingChunker:
         if not self.settled_to:
             return cut(text, self._mine, self._eligibility)
         ending, so_far, digest = copy(self), self._chunking, self._digest.copy()
-        ending._chunking, ending._digest = Chunking(so_far.starts[:], so_far.ends[:], so_far.removals[:]), sha256()
+        ending._chunking = Chunking(so_far.starts[:], so_far.ends[:], so_far.removals[:], opening=so_far.opening)
+        ending._digest = sha256()
         ending._settle(text)
         ending._chunking.skip_to(ending.settled_to)
         digest.update(text.rstrip().encode())

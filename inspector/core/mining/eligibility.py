@@ -1,5 +1,6 @@
 """Where a file stands in a mine, as far as that depends on more than its own text."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.mining.settings import Mode
@@ -40,6 +41,7 @@ class Eligibility(NamedTuple):
     projects: Exclusion | None = None
     convos: Exclusion | None = None
     filed: tuple[FiledConversation, ...] = ()
+    root: Path | None = None  # the mined folder, for a file that was judged as part of one
 
     def exclusion(self, mode: Mode) -> Exclusion | None:
         return self.projects if mode == "projects" else self.convos

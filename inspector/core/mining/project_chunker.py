@@ -1,7 +1,7 @@
 """The chunker of project mode: overlapping windows that end at a paragraph or a line where they can."""
 
 from inspector.core.accounts.span import Range
-from inspector.core.mining.chunking import Chunking, removal_for
+from inspector.core.mining.chunking import OPENING_LENGTH, Chunking, removal_for
 from inspector.core.mining.eligibility import EMPTY, Exclusion
 from inspector.core.mining.settings import Mine
 
@@ -16,6 +16,8 @@ class ProjectChunker:
         self._held = ""  # from the start of the next window on
         self._length = 0
         self._started = False
+        self._opening = ""
+        self._goes_on = False  # visible text follows the opening
         self._dropped: list[Range] = []  # pieces that were too short, since the last drawer
 
     @property
@@ -26,7 +28,11 @@ class ProjectChunker:
         self._length += len(text)
         if self._is_over_cap:
             return
-        held = self._held + text if self._started else text.lstrip()
+        text = text if self._started else text.lstrip()
+        wanted = OPENING_LENGTH - len(self._opening)
+        self._opening += text[:wanted]
+        self._goes_on = self._goes_on or len(text.rstrip()) > wanted
+        held = self._held + text
         self._started = self._started or bool(held)
         size, base, start = self._sizes.size, self._length - len(held), 0
         visible_to = len(held.rstrip())  # the text may end here, and the last window is another matter
@@ -86,4 +92,5 @@ class ProjectChunker:
             return Chunking.of_nothing(self._length, exclusion)
         self._record_dropped(until=self._length)
         self._chunking.skip_to(self._length)
+        self._chunking.opening = self._opening if self._goes_on else self._opening.rstrip()
         return self._chunking

@@ -2,6 +2,7 @@
 
 import os
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,13 +44,25 @@ def find_project_file(root: Path) -> Path | None:
     return next((root / name for name in PROJECT_FILE_NAMES if os.path.isfile(root / name)), None)
 
 
-def _settings(path: Path) -> dict[Any, Any]:
+def project_root(file: Path) -> Path:
+    """Return the folder to mine for a file that is named alone: the nearest with a mempalace.yaml, or else its own."""
+    file = Path(os.path.abspath(file))
+    return next(filter(find_project_file, file.parents), file.parent)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return read_bytes(path)
+    except InspectorError:
+        raise _CrashCause("it cannot be read", "make it readable") from None
+
+
+@lru_cache(maxsize=8)  # every file of a folder asks for its room
+def _settings(content: bytes) -> dict[Any, Any]:
     import yaml  # slow to import, and most folders have no such file
 
     try:
-        settings = yaml.safe_load(read_bytes(path).decode("utf-8"))
-    except InspectorError:
-        raise _CrashCause("it cannot be read", "make it readable") from None
+        settings = yaml.safe_load(content.decode("utf-8"))
     except UnicodeDecodeError:
         raise _CrashCause("it is not UTF-8", "save it as UTF-8") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -110,7 +123,7 @@ def read_project_file(root: Path, wing: str | None = None) -> ProjectFile | None
         return None
     read = ProjectFile(path)
     try:
-        settings = _settings(path)
+        settings = _settings(_content(path))
         read = read._replace(exclude_patterns=_exclude_patterns(settings))
         read = read._replace(rooms=_rooms(settings))
         return read._replace(wing=_wing(settings, wing))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from inspector.core.mining.eligibility import Eligibility, Exclusion
 from inspector.core.mining.ignore_rules import Parts, Rule, gitignore_rules, ignoring_rule, parse_rules
-from inspector.core.mining.project_file import PROJECT_FILE_NAMES, find_project_file, read_project_file
+from inspector.core.mining.project_file import PROJECT_FILE_NAMES, project_root, read_project_file
 from inspector.core.mining.settings import MODES, FileOptions, Mine, Mode
 from inspector.core.system.files import TOOL_STORES
 
@@ -189,14 +189,14 @@ def _unreadable(path: Path) -> Exclusion | None:
 class Selector:
     """A judge of which paths below one root each mode takes. A path is given as its parts from the root."""
 
-    def __init__(self, root: Path, file_options: FileOptions, mode: Mode | None) -> None:
+    def __init__(self, root: Path, file_options: FileOptions, mode: Mode | None, wing: str | None = None) -> None:
         self._root = root
         self._file_options = file_options
         self._modes = (mode,) if mode else MODES
         self._included = [
             PurePath(path.strip().strip("/")).parts for path in file_options.include_ignored if path.strip(" /")
         ]
-        project = read_project_file(root) if "projects" in self._modes else None
+        project = read_project_file(root, wing) if "projects" in self._modes else None
         self._excluding = parse_rules(project.exclude_patterns, project.path.name, 0) if project else []
         self._crash = project.crash if project else None
         self._rules: dict[Parts, list[Rule]] = {}
@@ -272,7 +272,7 @@ class Selector:
             above.convos or self._chat_file_exclusion(path),
         )
         unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
-        return Eligibility(projects or unreadable or self._crash, convos or unreadable)
+        return Eligibility(projects or unreadable or self._crash, convos or unreadable, root=self._root)
 
     def eligibility_of(self, path: Parts) -> Eligibility:
         """Judge one file, taking account of every folder above it."""
@@ -320,9 +320,8 @@ class Selector:
 
 
 def eligibility_alone(path: Path, mine: Mine, root: Path | None = None) -> Eligibility:
-    """Judge one file without a walk. The default root is the nearest folder with a mempalace.yaml, or its own."""
+    """Judge one file without a walk. The default root is that of its project, or for a chat its own folder."""
     path = Path(os.path.abspath(path))
-    if root is None:
-        configured = (folder for folder in path.parents if mine.mode == "projects" and find_project_file(folder))
-        root = next(configured, path.parent)
-    return Selector(root, mine.file_options, mine.mode).eligibility_of(path.relative_to(os.path.abspath(root)).parts)
+    root = root or (project_root(path) if mine.mode == "projects" else path.parent)
+    selector = Selector(root, mine.file_options, mine.mode, mine.wing)
+    return selector.eligibility_of(path.relative_to(os.path.abspath(root)).parts)

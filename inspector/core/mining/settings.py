@@ -48,6 +48,7 @@ class Mine(NamedTuple):
     backend: str = "chroma"
     max_chunks: int = _MAX_CHUNKS  # 0 lifts it
     file_options: FileOptions = FileOptions()
+    wing: str | None = None  # as given with --wing
 
     def resized(self, size: int | None, overlap: int | None, least: int | None) -> "Mine":
         """Return this mine with other sizes. As in MemPalace, one that is missing or out of range gets its default."""
@@ -114,15 +115,18 @@ class MineOptions(NamedTuple):
     max_chunks: int | None = None
     backend: str | None = None
     file_options: FileOptions = FileOptions()
+    wing: str | None = None  # as given with --wing
 
     @classmethod
     def of(cls, mine: Mine) -> "MineOptions":
-        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.file_options)
+        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.file_options, mine.wing)
 
     def completed(self) -> "MineOptions":
         """Check the options, and fill in from MemPalace's settings those that the user did not give."""
         if self.mode not in (None, *MODES):
             raise unknown_name("mode", str(self.mode), MODES, "choose projects or convos")
+        if not isinstance(self.wing, str | None):
+            raise InspectorError(f"wing is {self.wing!r}: give a name in quotes")
         given = {"chunk_size": self.size, "chunk_overlap": self.overlap, "min_chunk_size": self.least}
         for name, value in given.items():
             lowest = 1 if name == "chunk_size" else 0
@@ -146,7 +150,7 @@ class MineOptions(NamedTuple):
     def mine(self, mode: Mode) -> Mine:
         """Build the mine for one mode, with MemPalace's defaults for whatever is not set."""
         cap = _MAX_CHUNKS if self.max_chunks is None or self.max_chunks < 0 else self.max_chunks
-        mine = Mine(mode, backend=self.backend or "chroma", max_chunks=cap, file_options=self.file_options)
+        mine = Mine(mode, Sizes(), self.backend or "chroma", cap, self.file_options, self.wing or None)
         return mine.resized(self.size, self.overlap, self.least)
 
 

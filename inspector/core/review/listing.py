@@ -69,7 +69,8 @@ class ListedFile(NamedTuple):
 
 
 def _walk_as_a_mine(root: Path, options: MineOptions, everywhere: bool) -> Iterator[ListedFile]:
-    for path, eligibility, is_folder in Selector(root, options.file_options, options.mode).walk(everywhere=everywhere):
+    selector = Selector(root, options.file_options, options.mode, options.wing)
+    for path, eligibility, is_folder in selector.walk(everywhere=everywhere):
         exclusion = eligibility.exclusion(options.mode or "projects")
         skip = None
         if is_folder and exclusion:

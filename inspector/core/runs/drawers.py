@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.mining.chunking import Chunking, RunDrawers, storage
@@ -12,6 +12,9 @@ from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Run
 from inspector.core.sources.source import Source
 from inspector.core.transforms.conversations.turns import CONVERSATION_GAP, conversations_format_transcript
+
+if TYPE_CHECKING:  # slow to import
+    from inspector.core.mining.routing import Routing
 
 _MOST_TRIMMED = 1000
 
@@ -111,7 +114,7 @@ def raw_ranges_of_drawers(run: Run) -> dict[int, Range]:
 
 
 def list_drawers(
-    placed: RunDrawers, raw_ranges: Iterable[dict[int, Range]], source: Source, mine: Mine
+    placed: RunDrawers, raw_ranges: Iterable[dict[int, Range]], source: Source, mine: Mine, routing: "Routing"
 ) -> list[Drawer]:
     """List the drawers with their places in the source. `raw_ranges` has one mapping for each run, in order."""
     whole: dict[int, Range] = {}
@@ -120,7 +123,16 @@ def list_drawers(
             whole[index] = Range(whole[index].start if index in whole else start, end)
     source_file = os.path.realpath(source.path) if source.path else source.name
     return [
-        Drawer(source_file, index, content, None, *whole[index], source.line_at(whole[index][0]))
+        Drawer(
+            source_file,
+            index,
+            content,
+            None,
+            *whole[index],
+            source.line_at(whole[index][0]),
+            routing.wing,
+            routing.room,
+        )
         for index, content in zip(placed.own, drawer_contents(placed, mine), strict=True)
     ]
 

@@ -105,7 +105,9 @@ class Request:
         if options.mode is not None or (by_default and self.pipeline is None):
             return replace(self, mining=options.completed())
         if options != MineOptions():
-            raise InspectorError("chunk sizes and other mining options need a mode: set it to projects or convos")
+            raise InspectorError(
+                "a wing, chunk sizes and other mining options need a mode: set it to projects or convos"
+            )
         return self
 
     @property

@@ -142,6 +142,18 @@ class Source:
 
         return eligibility_alone(self.path, mine, self.root)
 
+    def mined_path(self, mode: Mode) -> Path | None:
+        """Return the PATH of the `mempalace mine PATH` that would take it, or None if it is no file.
+
+        A chat can be mined alone, but a project's file only with its folder.
+        """
+        root = self.root or (self.eligibility.root if self.eligibility else None)
+        if root or not self.path or mode == "convos":
+            return root or self.path
+        from inspector.core.mining.project_file import project_root  # slow to import
+
+        return project_root(self.path)
+
     @property
     def default_preset(self) -> str:
         return "text" if not self.is_chat else self.format if self.needs_adapter else "conversations"

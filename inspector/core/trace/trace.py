@@ -36,6 +36,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.chats.turn import Turn
     from inspector.core.findings.ledger import Ledger
     from inspector.core.findings.why import Match
+    from inspector.core.mining.routing import Routing
     from inspector.core.sources.conversation import Conversation
     from inspector.core.sources.turn_index import TurnIndex
 
@@ -332,7 +333,12 @@ class Trace(Displayable):
         if not text:
             raise InspectorError("there is nothing to look for: give some text")
         search = partial(matches_in_run, self.source, text, ignore_case, limit)
-        return islice(chain.from_iterable(self._covered().each_run(search, LONGEST_ESCAPE * len(text))), limit)
+        found = chain.from_iterable(self._covered().each_run(search, LONGEST_ESCAPE * len(text)))
+        return map(self._with_routing, islice(found, limit))
+
+    def _with_routing(self, match: "Match") -> "Match":
+        routing = self.routing
+        return replace(match, wing=routing.wing, room=routing.room) if routing and routing.room is not None else match
 
     # Drawers
 
@@ -345,6 +351,17 @@ class Trace(Displayable):
         """The number of drawers that the mine would store, or None if no mine is followed."""
         placed = self._covered().placed()
         return len(placed.own) if placed else None
+
+    @unlocked_property
+    def routing(self) -> "Routing | None":
+        """The wing and the room that the mine would choose, with the reasons, or None if no mine is followed."""
+        placed, mine = self._covered().placed(), self._plan.mine
+        if not placed or not mine:
+            return None
+        from inspector.core.mining.routing import route  # slow to import
+
+        opening = placed.chunking.opening if len(placed.chunking) else None
+        return route(mine, self.source.mined_path(mine.mode), self.source.path, opening)
 
     @unlocked_property
     def _whole(self) -> Coverage:
@@ -377,7 +394,8 @@ class Trace(Displayable):
             return None
         coverage, placed = self._for_drawers
         assert placed
-        return list_drawers(placed, coverage.each_run(raw_ranges_of_drawers), self.source, mine)
+        assert self.routing
+        return list_drawers(placed, coverage.each_run(raw_ranges_of_drawers), self.source, mine, self.routing)
 
     @property
     def exclusion(self) -> Exclusion | None:
