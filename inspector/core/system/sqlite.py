@@ -16,6 +16,10 @@ class UnfinishedWrite(InspectorError):
     """A writer died and left its journal. The database is healthy, but only a writer can roll the journal back."""
 
 
+class Locked(InspectorError):
+    """A writer holds the database for now."""
+
+
 def _wal_uri_options(database: Path) -> str:
     """Choose the URI options for reading a database that uses a write-ahead log.
 
@@ -54,9 +58,7 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
                 f"a write to {path} was interrupted, which does no harm: open it once with the program that owns it"
             ) from None
         if code & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            raise InspectorError(
-                f"{path} is locked: close the program that is writing to it, or inspect a copy"
-            ) from None
+            raise Locked(f"{path} is locked: close the program that is writing to it, or inspect a copy") from None
         if code == sqlite3.SQLITE_ERROR:  # our query names a table or a column that it lacks
             raise InspectorError(
                 f"{path} has a schema that this inspector does not know ({error}): upgrade the inspector"

@@ -1,0 +1,22 @@
+"""Ending tidily when we are told to stop."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+
+def _stop(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a second one must not cut the tidying short
+    raise SystemExit(128 + number)
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Inside this block, `kill` and a closed terminal leave each `with` on the way out, as Ctrl+C does."""
+    with ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():
+            for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+                if number and signal.getsignal(number) == signal.SIG_DFL:
+                    restoring.callback(signal.signal, number, signal.signal(number, _stop))
+        yield
