@@ -6,6 +6,7 @@ from pathlib import Path
 
 from inspector.cli.inputs import mine_options_of, piped_source, request_of
 from inspector.core.palace.audit import Audit
+from inspector.core.palace.location import configured_palace, find_palace
 from inspector.core.palace.store import open_palace
 from inspector.core.review.listing import PathFilter
 from inspector.core.runs.request import Request, split_names
@@ -67,7 +68,18 @@ def selection_of(arguments: Namespace) -> PathFilter:
     return PathFilter(arguments.include, arguments.exclude, arguments.sample, arguments.seed)
 
 
-def audit_of(arguments: Namespace, palace: Path) -> Audit:
+def _palace_meant(given: Path | None) -> Path:
+    """Return the palace that a path stands for, or with no path the one that MemPalace is set to use."""
+    if given:
+        return find_palace(given, is_expected=True) or given
+    if not (found := find_palace(configured := configured_palace())):
+        raise InspectorError(
+            f"MemPalace is set to use {configured}, where there is no palace: name the palace's folder"
+        )
+    return found
+
+
+def audit_of(arguments: Namespace, palace: Path | None) -> Audit:
     """Open a palace, with the options that say which of its sources to check and where their files are."""
     remaps = []
     for remap in arguments.remap:
@@ -75,7 +87,7 @@ def audit_of(arguments: Namespace, palace: Path) -> Audit:
         if not old or not new or not Path(new).is_dir():
             raise InspectorError(f"--remap {remap} must be OLD=NEW, where NEW is the folder as it is now")
         remaps.append((os.path.abspath(old), new))
-    store, options = open_palace(palace, arguments.collection), mine_options_of(arguments).completed()
+    store, options = open_palace(_palace_meant(palace), arguments.collection), mine_options_of(arguments).completed()
     if "sample" not in arguments:  # `why` and `drawers` lack the options of an audit
         return Audit(store, options, arguments.wing, remaps=remaps)
     return Audit(store, options, arguments.wing, selection_of(arguments), remaps, arguments.budget, arguments.sanitize)

@@ -57,11 +57,12 @@ def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
     """Describe the review to open for a SOURCE that is a folder or a palace."""
     # These are slow to import, and would delay the first screen of a single source.
     from inspector.cli.checking import audit_of, selection_of
+    from inspector.core.palace.location import find_palace
     from inspector.core.review.marks import Review
     from inspector.view.review.launch import ReviewFolder, ReviewPalace
 
     path, review = Path(arguments.source), arguments.review and Review(arguments.review)
-    if palace_marks(path):
+    if find_palace(path):
         return ReviewPalace(audit_of(arguments, path), review, arguments.jobs)
     return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs, arguments.sanitize)
 

@@ -1,15 +1,18 @@
 """One source as a palace has it, set beside the file as it is now."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.mining.cutting import digest_of
-from inspector.core.mining.eligibility import Eligibility
+from inspector.core.mining.eligibility import Eligibility, Exclusion
+from inspector.core.mining.selection import eligibility_alone
 from inspector.core.mining.settings import MineOptions, Mode
-from inspector.core.palace.filings import Filing, filed_elsewhere
+from inspector.core.palace.filings import DOCUMENT_MINER, EXTRACTOR, SWEEPER, Filing, StoredDrawer, filed_in_wing
 from inspector.core.palace.store import Palace
 from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.request import Request
@@ -27,13 +30,6 @@ DECLARATIONS = {"projects": "filesystem", "convos": "conversations"}
 """The preset that each miner declares. The project miner does more than it declares."""
 
 
-REFILING = (
-    "beware: the next mine replaces these drawers, so corrections to them are erased, and so is text that the file "
-    "has lost. With another --mode or --wing than before, they also change form or wing"
-)
-"""The warning for a source that a mine would file afresh. We never advise that mine, since it can destroy text."""
-
-
 class StoredSource(NamedTuple):
     """The drawers that a palace has of one source, and its file. It can be verified like an adapter's output."""
 
@@ -43,6 +39,8 @@ class StoredSource(NamedTuple):
     options: MineOptions
     budget: float
     files: tuple[Path, ...] = ()
+    others: tuple[Filing, ...] = ()  # what other writers stored under the same source
+    root: Path | None = None  # the folder that seems to have been mined, if one of the two miners took the file
 
     @property
     def mode(self) -> Mode:
@@ -60,17 +58,66 @@ class StoredSource(NamedTuple):
         return mtime is not None and abs(self.path.stat().st_mtime - mtime) > _MTIME_TOLERANCE
 
     @property
+    def is_remapped(self) -> bool:
+        """True if the file is no longer at the path that the palace knows it by."""
+        return self.path != Path(self.filing.source_file)
+
+    @property
+    def would_be_refiled(self) -> bool:
+        """True if a mine in the source's own mode, and that takes its file, would delete these rows and file it again.
+
+        Drawers added by hand have no mode. They go when the file that they cite is filed again, or for the first time.
+        """
+        filing = self.filing
+        if self.is_remapped or not os.path.isfile(self.path) or filing.writer == SWEEPER:
+            return False
+        if not filing.writer.reads_files:
+            mined = [other for other in self.others if other.writer.mode]
+            return not mined or any(self._replace(filing=other).would_be_refiled for other in mined)
+        if filing.mtime is None and not filing.writer.mode:
+            return False
+        is_short = len(filing.drawers) < (filing.chunk_total or 0)
+        is_outdated = filing.mtime is None or filing.by_older_chunker or filing.by_older_normalizer
+        if not (self.has_changed or is_short or is_outdated):
+            return False
+        try:
+            return not (filing.writer.mode and self.trace().exclusion)  # old rows stay if there are no new ones
+        except InspectorError:
+            return False
+
+    @property
+    def passed_over(self) -> Exclusion | None:
+        """The rule by which a project's mine now leaves the file out, such as a line of a .gitignore, or None."""
+        if self.mode != "projects" or not self.root:
+            return None
+        exclusion = eligibility_alone(self.path, self.options.mine(self.mode), self.root).projects
+        return exclusion if exclusion and exclusion.by_design else None
+
+    @property
+    def erased_with_it(self) -> list[Filing]:
+        """The drawers of other writers that are deleted if this source is filed again."""
+        spared = (SWEEPER, EXTRACTOR, DOCUMENT_MINER) if self.mode == "convos" else ()
+        return [other for other in self.others if not other.is_placeholder and other.writer not in spared]
+
+    @property
     def request(self) -> Request:
         return Request(mining=self.options._replace(mode=self.mode, backend=self.palace.backend))
 
     def texts(self) -> list[str]:
         return self.palace.texts(self.filing.keys)
 
+    def whole_drawers(self) -> list[tuple[StoredDrawer, str]]:
+        """Return each drawer with its text, as MemPalace shows it: the slices of a longer one are joined."""
+        groups = groupby(zip(self.filing.drawers, self.texts(), strict=True), lambda pair: pair[0].whole_id)
+        slices = (list(group) for _, group in groups)
+        return [(pairs[0][0], "".join(text for _, text in pairs)) for pairs in slices]
+
     def trace(self) -> Trace:
         """Trace the file as a mine would read it today. A mine took it once, so no rule for skipping files applies."""
         source = replace(open_as_mined(self.path), eligibility=Eligibility())
         trace = Trace(source, self.request.pipeline_for(source))
-        if filed := filed_elsewhere(self.palace, self.filing, trace.digests):
+        absent = (digest for digest in trace.digests if digest not in self.filing.digests)
+        if filed := filed_in_wing(self.palace, self.filing.wing, absent):
             return Trace(replace(source, eligibility=Eligibility(filed=filed)), trace.pipeline)
         return trace
 
@@ -78,8 +125,8 @@ class StoredSource(NamedTuple):
         """Return the stored drawers, each with its place in the file if its text can still be found there."""
         texts = self.texts()
         drawers = [
-            Drawer(self.filing.source_file, stored.chunk_index, text, stored.id)
-            for stored, text in zip(self.filing.drawers, texts, strict=True)
+            Drawer(self.filing.source_file, row.chunk_index, text, row.id, wing=row.wing, room=row.room, metadata=facts)
+            for row, text, facts in zip(self.filing.drawers, texts, self.palace.metadata(self.filing.keys), strict=True)
         ]
         try:
             trace = self.trace() if self.path.is_file() and self.filing.writer.mode else None
