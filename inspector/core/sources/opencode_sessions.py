@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from inspector.core.chats.dates import day_of
 from inspector.core.chats.formats.opencode import (
     OPENCODE,
     Omissions,
@@ -87,6 +88,7 @@ def open_store(path: Path) -> Container:
     A session that is in several generations of the schema is read from the first that has messages for it.
     """
     titles: dict[str, dict[str, str]] = {}
+    times: dict[str, Any] = {}
     with read_only(path) as database:
         present = tables(database)
         generations = [one for one in _GENERATIONS if present >= {one.sessions, *one.messages}]
@@ -94,8 +96,11 @@ def open_store(path: Path) -> Container:
             cure = "run `inspector audit` on its folder" if "embeddings" in present else "choose an opencode.db"
             raise InspectorError(f"{path} is a SQLite database, but not an OpenCode store: {cure}")
         for table in dict.fromkeys(one.sessions for one in generations):
-            rows = database.execute(f"SELECT id, title FROM {table} ORDER BY time_created DESC, id")
-            titles[table] = {str(key): str(title or "") for key, title in rows}
+            rows = database.execute(f"SELECT id, title, time_created FROM {table} ORDER BY time_created DESC, id")
+            titles[table] = {}
+            for key, title, created in rows:
+                titles[table][str(key)] = str(title or "")
+                times.setdefault(str(key), created)
 
     def list_items() -> list[Item]:
         found: dict[str, Item] = {}
@@ -112,8 +117,9 @@ def open_store(path: Path) -> Container:
                 if data := lines_as_bytes((line.text for line in one.lines(database, item.id)), name):
                     omitted = _omissions(database, one, item.id)
                     break
+        day = day_of(times.get(item.id))
         source = StoredSession(
-            name, data, OPENCODE.name, path, item.id, eligibility=_NEEDS_AN_ADAPTER, omissions=omitted
+            name, data, OPENCODE.name, path, item.id, eligibility=_NEEDS_AN_ADAPTER, omissions=omitted, day=day
         )
         return source.as_item_of(path.name, item.name)
 

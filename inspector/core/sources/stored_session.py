@@ -1,6 +1,7 @@
 """An OpenCode session's source, and what its role lines leave out."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from weakref import WeakKeyDictionary
 
 from inspector.core.chats.formats.opencode import Omissions, omissions_of_export
@@ -15,6 +16,7 @@ class StoredSession(Source):
     """The role lines of a session in an OpenCode database."""
 
     omissions: Omissions = field(default_factory=Omissions)
+    day: date | None = None  # on which it began
 
 
 def omissions_of(source: Source) -> Omissions:
