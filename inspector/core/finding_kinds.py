@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 RESCUE_COMMAND = "`inspector rescue FILE -o DIR`"
+RESCUE_LOST_COMMAND = "`inspector rescue FILE --only-lost -o DIR`"
 
 
 class Harm(Enum):
@@ -48,20 +49,20 @@ class FindingKind(Enum):
     )
     SPEECH_DROPPED = _KindFacts(
         "Words that a person typed or the assistant visibly answered are not in the output, whichever stage took them.",
-        f"Write them out with {RESCUE_COMMAND}, and mine that folder in place of this file.",
+        f"Write them out with {RESCUE_LOST_COMMAND}, and mine that as well as this file.",
         harm=Harm.LOSES_QUOTE,
     )
     WRONG_SPEAKER = _KindFacts(
         "Text that the user did not say is stored as theirs, or an abandoned branch as the conversation. It is a note "
         "for what nearly every session has: command tags, caveats, interruption marks, a subagent's brief, and a "
         "Slack member filed as the assistant.",
-        f"Mine what {RESCUE_COMMAND} writes in place of this file: it leaves that text out.",
+        f"To keep that text out, mine what {RESCUE_COMMAND} writes in place of this file, unless it is mined already.",
         harm=Harm.STORES_QUOTE,
         needs_drawers=True,
     )
     RAW_FALLTHROUGH = _KindFacts(
         "MemPalace would store this chat as raw JSON, ids and all, and count that a success. The message says why.",
-        f"Mine what {RESCUE_COMMAND} writes in place of this file.",
+        f"Mine what {RESCUE_COMMAND} writes in place of this file. If it is mined already, audit the palace.",
         harm=Harm.STORES_SOURCE,
         leaves_chat_unread=True,
     )
@@ -86,7 +87,7 @@ class FindingKind(Enum):
     CHROME_SURVIVES = _KindFacts(
         "Tags, markers or other text that the chat program added would be stored. It is a note for the tags and marks "
         "that nearly every session has.",
-        f"Mine what {RESCUE_COMMAND} writes in place of this file: it leaves them out.",
+        f"To keep them out, mine what {RESCUE_COMMAND} writes in place of this file, unless it is mined already.",
         needs_drawers=True,
     )
     UNSAFE_CHARACTER = _KindFacts(
@@ -113,7 +114,7 @@ class FindingKind(Enum):
         "that its reader does not know, and that prose reaches no drawer. It is also raised where the turns are a "
         "guess, and where no real mine reads the file as it is shown. It is always a note, but the source is never "
         "called clean.",
-        f"Read the quoted text. If somebody said it, mine what {RESCUE_COMMAND} writes, which keeps it.",
+        f"Read the quoted text. If somebody said it, {RESCUE_COMMAND} writes a transcript that keeps it.",
         severity="note",
         needs_drawers=True,
     )

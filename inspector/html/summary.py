@@ -5,8 +5,8 @@ from pathlib import Path
 from inspector.core.sources.saving import is_our_own, save
 from inspector.core.system.files import to_utf8
 from inspector.html import markup
+from inspector.view.review.plan import PLAN_TITLE, plan_commands, plan_notes
 from inspector.view.review.summary import (
-    MINES_TITLE,
     SOURCE_HEADINGS,
     Summary,
     Table,
@@ -15,7 +15,6 @@ from inspector.view.review.summary import (
     without_secrets,
 )
 from inspector.view.review.triage import Row, SourceGroup, condition_of
-from inspector.view.text.review import mine_commands, mines_effects, mines_heading
 from inspector.view.text.wording import StyledText
 
 
@@ -45,15 +44,15 @@ def _as_page(summary: Summary) -> str:
     if to_do := summary.triage.to_do():
         items = (markup.text(without_secrets(f"{problem} {advice}")) for problem, advice in to_do)
         parts += ["<h2>What to do</h2><ul>", *(f"<li>{item}</li>" for item in items), "</ul>"]
-    for folder in summary.mixed:
-        parts += [f"<h2>{MINES_TITLE}</h2>", markup.paragraphs([StyledText(mines_heading(folder))])]
-        parts += [markup.preformatted(mine_commands(folder)), markup.paragraphs(map(StyledText, mines_effects(folder)))]
     for title, rows in summary.sections.items():
         parts += [f"<h2>{title}</h2>", *map(_block, rows)]
     parts += map(_table, summary.left_out)
     if good := summary.good_rows:
         parts += ["<h2>Good sources</h2>", *map(_block, good)]
     parts += ["<h2>Totals</h2>", markup.paragraphs(map(StyledText, summary.totals))]
+    if notes := plan_notes(summary.plan):
+        parts += [f"<h2>{PLAN_TITLE}</h2>", markup.paragraphs(map(StyledText, notes))]
+        parts += [markup.preformatted(plan_commands(summary.plan))] if summary.plan.commands else []
     return markup.document(summary.title, "".join(parts))
 
 

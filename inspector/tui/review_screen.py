@@ -14,9 +14,9 @@ from textual.content import Content
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable, Static
 
+from inspector.core.plan.commands import MendingPlan
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
-from inspector.core.review.mines import mixed_folders
 from inspector.core.review.search import SearchResults
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import WorkerPool
@@ -28,9 +28,10 @@ from inspector.tui.base_screen import ON_EVERY_SCREEN, Action, Actions, BaseScre
 from inspector.tui.inspector_screen import InspectorScreen
 from inspector.tui.palette import Palette
 from inspector.tui.widgets.base import Choice, Resized, TextBox, label_border
-from inspector.view.review.launch import ReviewFolder, ReviewLaunch
+from inspector.view.review.launch import ReviewFolder, ReviewLaunch, ReviewPalace
+from inspector.view.review.plan import PLAN_TITLE, plan_lines
 from inspector.view.review.spot_check import DrawnDrawer, draw_drawers
-from inspector.view.review.summary import MINES_TITLE, Summary
+from inspector.view.review.summary import Summary
 from inspector.view.review.triage import STATUS_WIDTH, Row, SourceGroup, condition_of
 from inspector.view.review.worklist import Worklist
 from inspector.view.session.launch import Inspect
@@ -160,11 +161,23 @@ _ACTIONS: Actions = {
             "find", "slash", "Find text in the sources, or filter by path, status or mark", lambda screen: screen.find()
         ),
         Action("show_all", "escape", "Show every row again", lambda screen: screen.back_out()),
-        Action("mines", "m", "List the mines that a mixed folder takes", lambda screen: screen.show_mines()),
+        Action("plan", "m", "Show the plan: the commands that mend what was found", lambda screen: screen.show_plan()),
         Action("export", "e", "Export a summary as Markdown or HTML", lambda screen: screen.export()),
     ),
     "Anywhere": ON_EVERY_SCREEN,
 }
+
+
+def _plan_for(launch: ReviewLaunch, entries: list[Entry]) -> MendingPlan:
+    # These are slow to import, and the list is on show long before they are needed.
+    from inspector.core.plan.for_audit import audit_plan
+    from inspector.core.plan.for_scan import scan_plan
+
+    if isinstance(launch, ReviewFolder):
+        return scan_plan([launch.root], entries, launch.request, launch.selection)
+    if isinstance(launch, ReviewPalace):
+        return audit_plan(launch.audit, entries, launch.audit.new_files())
+    return MendingPlan()
 
 
 class ReviewScreen(BaseScreen):
@@ -182,7 +195,7 @@ class ReviewScreen(BaseScreen):
         self._launch = launch
         self._has_failed = False
         self._pool = WorkerPool(launch.jobs, quiet=True)
-        self._arrivals: deque[Entry | InspectorError | None] = deque()  # None ends it
+        self._arrivals: deque[Entry | MendingPlan | InspectorError | None] = deque()  # None ends it
         self._background = Background(self.post_change)
         self._drawn: list[DrawnDrawer] = []  # at random; empty unless the reviewer is stepping through them
         self._drawn_index = 0
@@ -234,8 +247,12 @@ class ReviewScreen(BaseScreen):
         """Run the review in a background thread, and queue its entries for `_collect`."""
         try:
             with listening(lambda _, doing: setattr(self.worklist, "working", doing)):
+                entries = []
                 for entry in self._launch.entries(self._pool):
                     self._arrivals.append(entry)
+                    entries.append(entry)
+                self.worklist.working = "planning"
+                self._arrivals.append(_plan_for(self._launch, entries))
         except Exception as error:  # also how it ends when the screen closes the pool
             self._arrivals.append(InspectorError(str(error)))
         self._arrivals.append(None)
@@ -249,13 +266,13 @@ class ReviewScreen(BaseScreen):
                 self.worklist.working = None
                 self._timer.stop()
                 self.tell_caveats({entry.mode for entry in self.worklist.entries})
+            elif isinstance(arrival, MendingPlan):
+                self.worklist.plan = arrival
             elif isinstance(arrival, InspectorError):
                 self._has_failed = True
                 self.tell(arrival, trouble=True)
         if arrived:
             self.worklist.add(arrival for arrival in arrived if isinstance(arrival, Entry))
-            if not self.worklist.working and isinstance(launch := self._launch, ReviewFolder):
-                self.worklist.mixed = mixed_folders([launch.root], self.worklist.entries, launch.request)
             self.redraw()
 
     def _selected_row(self) -> Row:
@@ -409,18 +426,18 @@ class ReviewScreen(BaseScreen):
         earlier = self.worklist.review and self.worklist.review.mark_of(self._selected_source())
         self.mark(earlier.mark if earlier else "suspect", with_note=True)
 
-    def show_mines(self) -> None:
+    def show_plan(self) -> None:
         if self.worklist.working:
-            raise InspectorError("the mines depend on every source: wait until the list is complete")
-        if not self.worklist.mixed:
-            raise InspectorError("this is no folder of both chats and project files, which takes several mines")
-        self.show_text(MINES_TITLE, [[line] for line in self.worklist.mines_lines()])
+            raise InspectorError("the plan depends on every source: wait until the list is complete")
+        if not (lines := plan_lines(self.worklist.plan)):
+            raise InspectorError("there is no plan: nothing was found that a command would mend")
+        self.show_text(PLAN_TITLE, [[line] for line in lines])
 
     def export(self) -> None:
         def write(path: Path) -> None:
             work, launch = self.worklist, self._launch
             caveats = launch.caveats + ([INTERRUPTED] if work.working or self._has_failed else [])
-            write_summary(path, Summary(work.title, work.triage, work.review, caveats, mixed=work.mixed))
+            write_summary(path, Summary(work.title, work.triage, work.review, caveats, plan=work.plan))
             self.tell(f"wrote {path}")
 
         self.ask_path("Export a summary, as .md or .html", "review.md", write, writes=True)

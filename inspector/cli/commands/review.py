@@ -1,8 +1,10 @@
 """The commands for a reviewer: scan and audit."""
 
+import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,31 +20,34 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
-from inspector.core.findings.answer import SourceAnswer
 from inspector.core.mining.settings import palace_marks
+from inspector.core.plan.commands import MendingPlan
+from inspector.core.plan.for_audit import audit_plan
+from inspector.core.plan.for_scan import scan_plan
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
-from inspector.core.review.mines import mixed_folders
 from inspector.core.review.scan import scan_entries
 from inspector.core.sources.saving import check_named_target, check_target
 from inspector.core.system.files import is_same_file
 from inspector.core.system.pool import pool_or
 from inspector.html.summary import write_summary
-from inspector.view.review.summary import MINES_TITLE, Summary, by_reason
-from inspector.view.review.triage import STATUS_WIDTH, Row, SourceGroup, Triage, condition_of, mark_lines, why_lines
-from inspector.view.text.review import (
-    INTERRUPTED,
-    caveats_of,
-    mine_commands,
-    mines_effects,
-    mines_heading,
-    number_cell,
-    some_names,
+from inspector.view.review.plan import PLAN_TITLE, plan_commands, plan_notes
+from inspector.view.review.summary import Summary, by_reason
+from inspector.view.review.triage import (
+    STATUS_WIDTH,
+    Row,
+    SourceGroup,
+    Triage,
+    condition_of,
+    mark_lines,
+    why_lines,
+    with_safe_advice,
 )
+from inspector.view.text.review import INTERRUPTED, caveats_of, number_cell, some_names
 from inspector.view.text.wording import StyledText, format_words
 
 _INDENT = "    "
-_MOST_CHAT_MINES = 5
+_MOST_COMMANDS = 20
 
 
 def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]) -> tuple[list[Entry], bool]:
@@ -77,7 +82,7 @@ def _print_source(entry: Entry, review: Review | None, printer: Printer) -> None
 
 
 def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
-    """Choose the rows with a problem, the unchecked, the skipped and the marked. The totals count the rest."""
+    """Choose the rows with something to tell, the skipped and the marked. The totals count the rest."""
     if everything:
         return list(found.triage.entries)
 
@@ -88,9 +93,8 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
     for row in found.triage.rows():
         entries = row.entries if isinstance(row, SourceGroup) else [row]
         first = entries[0]
-        if condition_of(first).answer in (SourceAnswer.PROBLEM, SourceAnswer.NOT_CHECKED) or (
-            first.skipped and not first.exclusion
-        ):
+        condition = condition_of(first)
+        if (condition.answer and condition.cause) or (first.skipped and not first.exclusion):
             rows.append(row)
         if isinstance(row, SourceGroup) or not rows or rows[-1] is not row:
             rows += (entry for entry in entries if is_marked(entry))
@@ -98,7 +102,7 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
 
 
 def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
-    """Print the conclusion, what to do, the rows and the totals."""
+    """Print the conclusion, what to do, the rows, the totals and the plan."""
     printer.line(found.conclusion)
     for caveat in found.caveats:
         printer.line(StyledText(caveat, "warning"))
@@ -108,14 +112,6 @@ def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
     for problem, advice in to_do:
         printer.line(f"  {problem}")
         printer.line(StyledText(f"{_INDENT}{advice}", "note"))
-    for folder in found.mixed:
-        printer.line()
-        printer.line(StyledText(MINES_TITLE, "strong"))
-        printer.line(f"  {mines_heading(folder)}")
-        for command in mine_commands(folder, None if everything else _MOST_CHAT_MINES):
-            printer.line(StyledText(f"{_INDENT}{command}", "note"))
-        for line in mines_effects(folder):
-            printer.line(f"  {line}")
     if rows := _rows_to_print(found, everything):
         printer.line()
         printer.line(StyledText(f"{'status':{STATUS_WIDTH}} drawers chars lost  source", "strong"))
@@ -133,10 +129,35 @@ def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
             printer.line(StyledText("no drawer for ", "warning"), names, StyledText(f": {reason}", "dim"))
     if sum(isinstance(row, Entry) for row in rows) < len(found.triage.entries):
         printer.line(StyledText("--all gives every source a row of its own.", "dim"))
+    _print_plan(found.plan, everything, printer)
+
+
+def _print_plan(plan: MendingPlan, everything: bool, printer: Printer) -> None:
+    """Print all the commands or none, since a part of a plan is not safe to run."""
+    if not (notes := plan_notes(plan)):
+        return
+    printer.line()
+    printer.line(StyledText(PLAN_TITLE, "strong"))
+    for note in notes:
+        printer.line(f"  {note}")
+    commands = plan_commands(plan)
+    if len(commands) > _MOST_COMMANDS and not everything:
+        commands = [f"# There are {len(commands):,} commands: --all prints them."]
+    for command in commands:
+        printer.line(StyledText(f"{_INDENT}{command}", "note"))
+
+
+def _plan_json(plan: MendingPlan) -> dict[str, Any]:
+    left_out = [{"why": hazard.name.lower(), "paths": paths} for hazard, paths in plan.left_out_paths().items()]
+    return {"left_out_of_plan": left_out, "plan": plan.commands}
 
 
 def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **extra: Any) -> None:
-    checked = [entry for entry in entries if not entry.skipped]
+    checked = [
+        replace(entry, findings=[with_safe_advice(entry, finding) for finding in entry.findings])
+        for entry in entries
+        if not entry.skipped
+    ]
     skipped = [
         {
             "path": entry.path,
@@ -182,15 +203,13 @@ def scan_command(arguments: Namespace) -> int:
         arguments, partial(scan_entries, arguments.paths, request, selection, sanitize=arguments.sanitize)
     )
     title = "Scan of " + ", ".join(map(str, arguments.paths))
-    mixed = mixed_folders(arguments.paths, entries, request)
-    found = Summary(title, Triage(entries), review, caveats_of(selection, request), mixed=mixed)
+    plan = MendingPlan() if interrupted else scan_plan(arguments.paths, entries, request, selection, arguments.ignore)
+    found = Summary(title, Triage(entries), review, caveats_of(selection, request), plan=plan)
     with until_the_pipe_closes():
         if arguments.json:
             not_mined = {entry.path: entry.exclusion.reason for entry in entries if entry.exclusion}
-            folders = [folder.as_json() for folder in mixed]
-            _print_json(
-                "files", entries, not_mined, interrupted=interrupted, caveats=found.caveats, mixed_folders=folders
-            )
+            more = {"mixed_folders": [folder.as_json() for folder in plan.mixed]} | _plan_json(plan)
+            _print_json("files", entries, not_mined, interrupted=interrupted, caveats=found.caveats, **more)
         else:
             _print_review(found, arguments.all, Printer(arguments.color))
     return _finish(arguments, found, interrupted)
@@ -203,11 +222,19 @@ def audit_command(arguments: Namespace) -> int:
     unmined = audit.unmined(arguments.folder) if arguments.folder else {}
     entries, interrupted = _gather(arguments, audit.entries)
     caveats = caveats_of(audit.selection, wing=audit.wing)
-    found = Summary(f"Audit of {arguments.palace}", Triage(entries), review, caveats, unmined)
+    new_files = [] if interrupted or audit.selection.sample is not None else audit.new_files()
+    plan = MendingPlan() if interrupted else audit_plan(audit, entries, new_files, arguments.ignore)
+    lacking = {str(file.path): file.reason for file in new_files}
+    named = {os.path.realpath(path) for path in unmined}
+    reasons = unmined | {path: reason for path, reason in lacking.items() if path not in named}
+    title = f"Audit of {arguments.palace or audit.palace.folder}"
+    found = Summary(title, Triage(entries), review, caveats, reasons, plan, len(new_files))
     with until_the_pipe_closes():
         if arguments.json:
             paths = list(unmined) if arguments.folder else None
-            _print_json("sources", entries, unmined, interrupted=interrupted, caveats=caveats, without_drawers=paths)
+            new = [{"path": path, "reason": reason} for path, reason in lacking.items()]
+            more = {"without_drawers": paths, "new_files": new} | _plan_json(plan)
+            _print_json("sources", entries, unmined, interrupted=interrupted, caveats=caveats, **more)
         else:
             _print_review(found, arguments.all, Printer(arguments.color))
     status = _finish(arguments, found, interrupted)

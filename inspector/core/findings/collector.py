@@ -317,7 +317,10 @@ class Collector:
             )
 
         if self._plan.mine and self._plan.mine.mode == "projects" and self._source.chat and self._source.chat.is_json:
-            message, advice = "Project mode stores this chat as raw JSON", "Mine it with --mode convos."
+            message, advice = (
+                "Project mode stores this chat as raw JSON",
+                "Mine it with --mode convos, in the same wing.",
+            )
             self._add_remark(
                 run, Remark(FindingKind.RAW_FALLTHROUGH, message, 0, 0, advice=advice), by=RAW, seen_at=RAW
             )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind, Severity
+from inspector.core.finding_kinds import RESCUE_COMMAND, RESCUE_LOST_COMMAND, FindingKind, Severity
 from inspector.core.mining.eligibility import Exclusion
 from inspector.core.runs.run import Place
 from inspector.core.sources.source import Source
@@ -61,9 +61,10 @@ class Finding:
         if self.convert_from:
             arguments = ["iconv", "-f", self.convert_from, "-t", "utf-8"]
             return f"`{' '.join(arguments)}`", [*arguments, file]
-        if RESCUE_COMMAND in self.advice:
-            item = [f"--item={source.item}"] if source.item else []
-            return RESCUE_COMMAND, ["inspector", "rescue", file, *item, "-o", "rescued"]
+        item = [f"--item={source.item}"] if source.item else []
+        for quoted, options in ((RESCUE_COMMAND, []), (RESCUE_LOST_COMMAND, ["--only-lost"])):
+            if quoted in self.advice:
+                return quoted, ["inspector", "rescue", file, *item, *options, "-o", "rescued"]
         return None
 
     def as_json(self) -> dict[str, Any]:

@@ -94,6 +94,9 @@ class Entry:
     chat_title: str = ""  # a chat's own title, or else its first prompt
     read_as: str | None = None  # the format that MemPalace takes it for, if that is not its own
     cannot_check: str | None = None  # why not, if there is a reason that no finding gives
+    is_chat: bool = False
+    wing: str | None = None
+    room: str | None = None
 
     @classmethod
     def unreadable(cls, path: str, error: Exception, item: str | None = None) -> Self:
@@ -162,6 +165,15 @@ class Entry:
         """One line with the reason why the source was skipped, its error, or the codes of its findings."""
         return self.skipped or (None if self.findings else self.error) or ", ".join(self.reasons)
 
+    @property
+    def wrong_encoding(self) -> str:
+        """The encoding that the source should be converted from, or "" if none was found."""
+        return next((finding.convert_from for finding in self.findings if finding.convert_from), "")
+
+    def has(self, *kinds: FindingKind) -> bool:
+        """Tell whether the source has a warning or an error of one of these kinds."""
+        return any(finding.kind in kinds and finding.is_worth_a_look for finding in self.findings)
+
     def mute(self, codes: Collection[str]) -> Self:
         """Drop the findings that have these codes, and stop counting the text that they report as lost."""
         self.lost -= sum(finding.lost for finding in self.findings if finding.code in codes)
@@ -181,7 +193,7 @@ class Entry:
         """Fill in the findings and the counts from the source's trace."""
         self.format, self.findings = trace.format, trace.problems
         self.read_as = trace.source.chat.read_as if trace.source.chat else None
-        self.chat_title = _chat_title(trace.source)
+        self.is_chat, self.chat_title = trace.source.is_chat, _chat_title(trace.source)
         self.digest = sha256(trace.source.data).hexdigest()
         self.lost = sum(finding.lost for finding in self.findings)
         self.mode, self.drawers, self.exclusion = trace.mode, trace.drawer_count, trace.exclusion
@@ -197,7 +209,7 @@ class Entry:
 
     def as_json(self) -> dict[str, Any]:
         keys = ("path", "item", "format", "severity", "sanitizer_flags", "lost", "removed", "error", "mode", "drawers")
-        return {key: getattr(self, key) for key in (*keys, "read_as", "not_checked")} | {
+        return {key: getattr(self, key) for key in (*keys, "wing", "room", "read_as", "not_checked")} | {
             "findings": [found.as_json() for found in self.findings]
         }
 

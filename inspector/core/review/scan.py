@@ -1,7 +1,7 @@
 """Running many files, and each item of a database or bundle, through a mine or a pipeline."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -22,6 +22,7 @@ from inspector.core.runs.request import Request
 from inspector.core.runs.run import Place
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Container, Source, is_binary
+from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import stamp
 from inspector.core.system.pool import stream
 from inspector.core.trace.trace import Trace
@@ -78,14 +79,18 @@ def _settle_without_tracing(entry: Entry, source: Source, request: Request) -> E
     return None
 
 
+def chat_fingerprints(drawers: Sequence[str]) -> frozenset[int]:
+    """Hash each of a chat's first drawers, so that a copy of the chat can be told even if it has grown."""
+    return frozenset(crc32(text.encode("utf-8", "replace")) << 16 | len(text) for text in drawers[:_FINGERPRINTS])
+
+
 def _fingerprints(entry: Entry, trace: Trace) -> frozenset[int]:
     """Hash a chat's first drawers. A project's file is hashed whole, since its drawers would need a second pass."""
     if not entry.drawers:
         return frozenset()
     if entry.mode == "projects":
         return frozenset([int(entry.digest[:15], 16)])
-    contents = (trace.drawer_contents or [])[:_FINGERPRINTS]
-    return frozenset(crc32(text.encode("utf-8", "replace")) << 16 | len(text) for text in contents)
+    return chat_fingerprints(trace.drawer_contents or [])
 
 
 def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutcome[Entry]:
@@ -113,10 +118,21 @@ def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutc
             entry.examine(trace)
             if request.mining and (doubts := for_want_of_an_adapter(source, trace.pipeline)):
                 entry.findings = [*export_stored_raw(source), *entry.findings, *doubts]
+            if entry.drawers and (routing := trace.routing):
+                entry.wing, entry.room = routing.wing, routing.room
             entry.fingerprints = _fingerprints(entry, trace)
             outcome.footprint = outcome.footprint.with_trace(trace)
         outcome.results.append(entry)
     return outcome
+
+
+def scan_alone(listed: ListedFile, request: Request) -> list[Entry]:
+    """Scan one file in this process, as if no other came before it. Give an entry for each of its sources."""
+    try:
+        outcome = _scan_file(request, False, listed)
+    except InspectorError as error:
+        return [Entry.unreadable(listed.path, error)]
+    return outcome.results + [entry for part in outcome.more for entry in scan_alone(part, request)]
 
 
 def _item_ids(request: Request, listed: ListedFile) -> list[str] | None:

@@ -8,17 +8,17 @@ from html import escape
 from typing import NamedTuple
 
 from inspector.core.findings.answer import SourceAnswer
+from inspector.core.plan.commands import MendingPlan
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import DrawerMark, Mark, Review
-from inspector.core.review.mines import MixedFolder
 from inspector.core.secrets import masked
+from inspector.view.review.plan import PLAN_TITLE, plan_commands, plan_notes
 from inspector.view.review.triage import Row, SourceGroup, Triage, condition_of, marks_line, name_of, why_lines
-from inspector.view.text.glyphs import printable
-from inspector.view.text.review import mine_commands, mines_effects, mines_heading, number_cell, totals
+from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.review import number_cell, totals
 from inspector.view.text.wording import StyledText, format_words
 
 _QUOTES = "This summary quotes the sources. Share it only with people who may read them."
-MINES_TITLE = "How to mine it"
 # A file is recognised as one of our summaries by the first two of these.
 SOURCE_HEADINGS = ("source", "status", "drawers", "characters lost", "characters removed", "format", "why")
 
@@ -80,12 +80,15 @@ class Summary(NamedTuple):
     review: Review | None
     caveats: Sequence[str]
     unmined: Mapping[str, str] = {}  # the reason, by path, beyond those that the entries have
-    mixed: Sequence[MixedFolder] = ()
+    plan: MendingPlan = MendingPlan()
+    new_files: int = 0  # how many of `unmined` a mine of their folder would now store
 
     @property
     def conclusion(self) -> StyledText:
         found = self.triage.conclusion()
-        return found._replace(text=f"{found.text} {marks_line(self.triage.entries, self.review)}".rstrip())
+        new = f"Mined folders have {counted(self.new_files, 'file')} that the palace lacks." if self.new_files else ""
+        said = found.text, new, marks_line(self.triage.entries, self.review)
+        return found._replace(text=" ".join(filter(None, said)))
 
     @property
     def warnings(self) -> list[str]:
@@ -165,10 +168,6 @@ def as_markdown(summary: Summary) -> str:
         section(marks.title, _markdown_rows(marks.headings, marks.rows))
     if to_do := summary.triage.to_do():
         section("What to do", (f"- {_escaped(without_secrets(f'{problem} {advice}'))}" for problem, advice in to_do))
-    for folder in summary.mixed:
-        commands = (f"    {printable(command)}" for command in mine_commands(folder))
-        effects = (f"- {_escaped(line)}" for line in mines_effects(folder))
-        section(MINES_TITLE, [_escaped(mines_heading(folder)), "", *commands, "", *effects])
     for title, rows in summary.sections.items():
         section(title, _markdown_rows(SOURCE_HEADINGS, map(cells_of, rows)))
         for group in rows:
@@ -180,4 +179,7 @@ def as_markdown(summary: Summary) -> str:
     if good := summary.good_rows:
         section("Good sources", _markdown_rows(SOURCE_HEADINGS, map(cells_of, good)))
     section("Totals", (f"- {_escaped(line)}" for line in summary.totals))
+    if notes := plan_notes(summary.plan):
+        commands = (f"    {command}" for command in plan_commands(summary.plan))
+        section(PLAN_TITLE, [*(line for note in notes for line in (_escaped(note), "")), *commands])
     return "\n".join([*lines, ""])

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from inspector.core.finding_kinds import RESCUE_COMMAND, FindingKind
+from inspector.core.finding_kinds import FindingKind
 from inspector.core.findings.answer import SourceAnswer
 from inspector.core.findings.finding import Finding
 from inspector.core.palace.audit import AuditEntry
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import DrawerMark, Review
+from inspector.view.review.palace_states import CONDITIONS
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import StyledText
 
@@ -34,7 +35,8 @@ class Condition(NamedTuple):
     @property
     def badge(self) -> StyledText:
         """The status after a sign that tells good from bad without colour."""
-        sign = "?" if self.answer is SourceAnswer.NOT_CHECKED else _SIGNS[self.tone]
+        sign = _SIGNS["good" if self.answer is SourceAnswer.FINE else self.tone]
+        sign = "?" if self.answer is SourceAnswer.NOT_CHECKED else sign
         return StyledText(f"{sign} {self.status}", self.tone)
 
     @property
@@ -60,36 +62,8 @@ _FINDING_WORDS = {
     FindingKind.INVALID_UTF8: ("garbled", "bytes that are not UTF-8 are stored as �"),
     FindingKind.WRONG_ENCODING: ("garbled", "the file is not UTF-8, so its text is stored garbled"),
 }
-_KEEP_DRAWERS = "Keep the drawers: they may be the only copy of that text."
 _BY_CAUSE_OR_VERDICT = {
-    "violation": Condition(
-        "altered",
-        "error",
-        "the drawers differ from the file, which has not changed",
-        "Read the difference, and ask whether somebody corrected a drawer on purpose.",
-    ),
-    "known_habit": Condition(
-        "not exact",
-        "note",
-        "MemPalace changed the text in a way that it always does",
-        "Keep the file if you need its exact text.",
-    ),
-    "missing": Condition(
-        "file gone", "warning", "the file is gone", f"{_KEEP_DRAWERS} If the folder only moved, give --remap OLD=NEW."
-    ),
-    "edited": Condition(
-        "out of date",
-        "warning",
-        "the file was edited after it was mined",
-        "Read the difference: the drawers may be the only copy of the older text.",
-    ),
-    "left_behind": Condition("out of date", "warning", "the file as it is today gets no drawer", _KEEP_DRAWERS),
-    "older_chunker": Condition(
-        "text lost",
-        "warning",
-        "MemPalace 3.10 or earlier dropped parts of the chat",
-        "Keep the file: it has text that the palace lacks.",
-    ),
+    **{name: Condition(*words) for name, words in CONDITIONS.items()},
     "differs": Condition(
         "differs", "warning", "the two versions store different drawers", "Read the difference before you switch."
     ),
@@ -105,9 +79,13 @@ def with_safe_advice(entry: Entry, finding: Finding) -> Finding:
     """Replace a finding's advice if the source is in a palace, where editing or mining it again can destroy text."""
     if not isinstance(entry, AuditEntry) or finding.kind is FindingKind.SECRET or not finding.needs_telling:
         return finding
+    if finding.kind is FindingKind.RAW_FALLTHROUGH and entry.mode == "projects":
+        return finding  # the other mode mends it
     advice = f"Keep the file: its drawers {'may be' if finding.leaves_unchecked else 'are'} no true copy of it."
-    if RESCUE_COMMAND in finding.advice:
-        advice += f" {RESCUE_COMMAND} writes one that you can read."
+    if entry.is_chat and finding.kind in (FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH):
+        advice = (
+            "Keep the file, and also mine what `inspector rescue PALACE -o DIR` writes: the speech that is missing."
+        )
     return replace(finding, own_advice=advice)
 
 
@@ -119,14 +97,32 @@ def _problem_in(entry: Entry, finding: Finding) -> Condition:
     return Condition(status, tone, cause, with_safe_advice(entry, finding).advice, finding.code)
 
 
+def _states_of(entry: Entry) -> list[Condition]:
+    """Word a source's verdict, and each state that an audit saw it in. Those of any palace in use count as fine."""
+    states: list[str] = list(entry.states) if isinstance(entry, AuditEntry) else []
+    cause = entry.cause if isinstance(entry, AuditEntry) else None
+    if entry.verdict not in (None, "conforms", "same") and not cause and entry.verdict in _BY_CAUSE_OR_VERDICT:
+        states.insert(0, entry.verdict)
+    found = []
+    for state in dict.fromkeys(states):
+        is_verdict = state in (cause, entry.verdict) and entry.verdict != "conforms"
+        condition = _BY_CAUSE_OR_VERDICT[state]._replace(code=(entry.verdict or "") if is_verdict else "")
+        is_fine = condition.tone == "note" and state != "known_habit"
+        found.append(condition._replace(answer=SourceAnswer.FINE) if is_fine else condition)
+    return found
+
+
+def remarks_on(entry: Entry) -> list[Condition]:
+    """List the states of a palace's source that are no problem, such as a correction."""
+    return [] if entry.skipped else [state for state in _states_of(entry) if state.answer is SourceAnswer.FINE]
+
+
 def problems_of(entry: Entry) -> list[Condition]:
     """List what is wrong with a source, the worst first."""
     if entry.skipped:
         return [_UNREADABLE] if entry.error else []
-    found = []
+    found = [state for state in _states_of(entry) if state.answer is SourceAnswer.PROBLEM]
     cause = entry.cause if isinstance(entry, AuditEntry) else None
-    if entry.verdict and entry.verdict not in ("conforms", "same"):
-        found.append(_BY_CAUSE_OR_VERDICT[cause or entry.verdict]._replace(code=entry.verdict))
     findings = [finding for finding in entry.findings if finding.is_worth_a_look]
     if cause in ("edited", "left_behind"):  # the other findings are about today's file, not about the palace
         findings = [finding for finding in findings if finding.kind is FindingKind.SECRET]
@@ -155,7 +151,7 @@ def condition_of(entry: "Row") -> Condition:
     """Return the worst problem of a source or a group, or else say that it is unchecked, left out, skipped or good."""
     if isinstance(entry, SourceGroup):
         return entry.condition
-    if found := problems_of(entry) or doubts_of(entry):
+    if found := problems_of(entry) or doubts_of(entry) or remarks_on(entry):
         return found[0]
     if entry.exclusion:
         return Condition("left out", "dim", entry.exclusion.cause, answer=None)

@@ -7,9 +7,9 @@ from os.path import commonpath, dirname
 from pathlib import Path
 
 from inspector.core.findings.why import Match
+from inspector.core.plan.commands import MendingPlan
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
-from inspector.core.review.mines import MixedFolder
 from inspector.core.review.search import SearchResults
 from inspector.view.review.triage import (
     Row,
@@ -21,11 +21,12 @@ from inspector.view.review.triage import (
     marks_line,
     name_of,
     problems_of,
+    remarks_on,
     why_lines,
     with_safe_advice,
 )
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.review import count_line, mine_commands, mines_effects, mines_heading, some_names
+from inspector.view.text.review import count_line, some_names
 from inspector.view.text.wording import NOT_COVERED, StyledText, apart_from_notes, finding_line, joined, match_line
 
 
@@ -35,7 +36,7 @@ class Worklist:
     def __init__(self, title: str, root: Path | None, review: Review | None, caveats: Sequence[str] = ()) -> None:
         self.title = title
         self.caveats = caveats
-        self.mixed: Sequence[MixedFolder] = ()  # known once the list is complete
+        self.plan = MendingPlan()  # known once the list is complete
         self.review = review
         self.triage = Triage()
         self.rows: list[Row] = []
@@ -79,18 +80,13 @@ class Worklist:
         conclusion = self.triage.conclusion()
         said = filter(None, ["So far:" if self.working else "", conclusion.text, self._marks_line[1]])
         advice = (StyledText(f"{problem} → {advice}") for problem, advice in self.triage.to_do()[:most_advice])
-        limits = [*self.caveats, *(f"This takes {len(one.mines):,} mines: m lists them." for one in self.mixed)]
-        limit_line = [StyledText(printable(" ".join(limits)), "warning")] if limits else []
-        return [conclusion._replace(text=" ".join(said)), *limit_line, *advice]
+        limit_line = [StyledText(printable(" ".join(self.caveats)), "warning")] if self.caveats else []
+        return [conclusion._replace(text=" ".join(said)), *limit_line, *advice, *self._plan_line()]
 
-    def mines_lines(self) -> list[StyledText]:
-        """Tell which mines a mixed folder takes, and what they do to each other's files."""
-        lines = []
-        for folder in self.mixed:
-            lines.append(StyledText(mines_heading(folder)))
-            lines += (StyledText(printable(command), "strong") for command in mine_commands(folder))
-            lines += (StyledText(printable(line)) for line in mines_effects(folder))
-        return lines
+    def _plan_line(self) -> list[StyledText]:
+        if commands := self.plan.commands:
+            return [StyledText(f"The plan has {counted(len(commands), 'command')}: m shows it.", "note")]
+        return [StyledText("No command is safe to advise: m says why.", "note")] if self.plan.left_out else []
 
     # What a row says
 
@@ -113,7 +109,7 @@ class Worklist:
         if isinstance(row, SourceGroup):
             return StyledText(printable(some_names([entry.label for entry in row.entries])), "dim")
         if not (matches := self.matches_in(row)):
-            found = (*problems_of(row), *doubts_of(row))
+            found = (*problems_of(row), *doubts_of(row), *remarks_on(row))
             causes = [] if row.skipped or row.verdict == "differs" else [one.cause for one in found]
             return StyledText(printable("; ".join(causes or why_lines(row)[:1])), "dim")
         stored = sum(bool(match.drawers) for match in matches)
@@ -149,7 +145,8 @@ class Worklist:
         lines += mark_lines(row, self.review)
         of_findings = {finding.message for finding in row.findings}
         lines += (StyledText(printable(text)) for text in why_lines(row) if text not in of_findings)
-        lines += (StyledText(f"→ {one.advice}", "note") for one in problems_of(row) if one.code in ("", row.verdict))
+        states = (*problems_of(row), *remarks_on(row))
+        lines += (StyledText(f"→ {one.advice}", "note") for one in states if one.code in ("", row.verdict))
         warnings, notes = apart_from_notes(row.findings)
         for finding in warnings or notes:
             lines.append(StyledText(joined(finding_line(with_safe_advice(row, finding))), finding.severity))

@@ -1,6 +1,5 @@
 """The totals of a scan or an audit, and the limits of its run, in words."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,6 @@ from inspector.core.findings.answer import SourceAnswer
 from inspector.core.mining.settings import MineOptions
 from inspector.core.review.entry import Entry, summary
 from inspector.core.review.listing import PathFilter
-from inspector.core.review.mines import MixedFolder
 from inspector.core.runs.request import Request
 from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import NOT_COVERED
@@ -76,37 +74,6 @@ def totals(entries: Sequence[Entry]) -> list[str]:
             lines.append(f"{heading}: " + ", ".join(f"{key} {count:,}" for key, count in tallies[name].items()))
     if any(entry.format and entry.verdict not in ("same", "differs") for entry in entries):
         lines.append(NOT_COVERED)
-    return lines
-
-
-def mine_commands(folder: MixedFolder, most: int | None = None) -> list[str]:
-    """Write a mixed folder's mines for a shell, in order. Beyond `most` of them, those for chats are only counted."""
-    *chats, project = (shlex.join(mine.command) for mine in folder.mines)
-    if most is not None and len(chats) > most:
-        chats[most:] = [f"… and {len(chats) - most:,} more like that"]
-    return [*chats, project]
-
-
-def mines_heading(folder: MixedFolder) -> str:
-    return f"Each file is judged by the mine that suits it. That takes {len(folder.mines):,} mines, in this order:"
-
-
-def mines_effects(folder: MixedFolder) -> list[str]:
-    """Say what the mines of a mixed folder do to each other's files."""
-    lines = [
-        "The project mine goes last, as it then skips the chats that the palace has. Alone, or after a chat has "
-        "changed, it stores that chat as raw JSON. Give each the same --wing to keep it all in one wing."
-    ]
-    if taken := folder.taken_as_chats:
-        lines.append(
-            f"Do not mine the whole folder with --mode convos: in either order, that cuts "
-            f"{counted(len(taken), 'project file')} ({some_names(taken)}) as chats, and replaces their drawers."
-        )
-    if raw := folder.stored_raw:
-        lines.append(
-            f"The project mine also takes {counted(len(raw), 'chat')} that the others leave out ({some_names(raw)}), "
-            "unparsed. List them under exclude_patterns in mempalace.yaml to keep them out."
-        )
     return lines
 
 

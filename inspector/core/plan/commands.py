@@ -1,0 +1,135 @@
+"""A plan, and each kind of command that it can hold, as a list of arguments."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from inspector.core.mining.selection import _PROJECT_SUFFIXES, Selector, is_document
+from inspector.core.mining.settings import FileOptions, Mode
+
+MineMode = Mode | Literal["extract"]
+
+
+class Hazard(Enum):
+    """The harm that a command would do because of one file, which keeps the command out of a plan."""
+
+    CORRECTION = auto()
+    MOVE = auto()
+    INCOMPLETE = auto()
+    ONLY_COPY = auto()
+    OTHER_WRITER = auto()
+    MAYBE_DELETED = auto()
+    TWICE = auto()
+    RAW_CHAT = auto()
+    OTHER_MODE = auto()
+    CRASH = auto()
+    SECRET = auto()
+    IGNORED = auto()
+    UNSEEN = auto()
+    RESCUED_BEFORE = auto()
+    SYNC_TAKES_MORE = auto()
+    REMAPPED = auto()
+    UNKNOWN_PALACE = auto()
+
+
+def _option(name: str, value: str) -> list[str]:
+    return [f"{name}={value}"] if value.startswith("-") else [name, value]
+
+
+class PlannedMine(NamedTuple):
+    """One run of `mempalace mine`, on a folder or on one chat."""
+
+    path: Path
+    mode: MineMode
+    wing: str
+    file_options: FileOptions = FileOptions()
+
+    def files(self) -> Iterator[Path]:
+        """Yield every file that the mine would open, whichever of them it is meant for."""
+        if not self.path.is_dir():
+            yield self.path
+            return
+        options = FileOptions(include_subagents=True) if self.mode == "extract" else self.file_options
+        mode: Mode = "projects" if self.mode == "projects" else "convos"  # documents too are sought without .gitignore
+        for path, eligibility, is_folder in Selector(self.path, options, mode, self.wing).walk():
+            if self.mode != "extract":
+                yield from [] if is_folder or eligibility.exclusion(mode) else [path]
+            elif is_folder and path.name == "tool-results":
+                yield from self._replace(path=path).files()
+            elif not is_folder and is_document(path.name) and not path.is_symlink():
+                yield path
+
+    def arguments(self, palace: Path) -> list[str]:
+        words = ["mempalace", "--palace", str(palace), "mine", str(self.path), "--mode", self.mode]
+        words += _option("--wing", self.wing)
+        options = self.file_options
+        if self.mode == "convos" and options.include_subagents:
+            words.append("--include-subagents")
+        if self.mode == "projects":
+            words += [] if options.gitignore else ["--no-gitignore"]
+            words += _option("--include-ignored", ",".join(options.include_ignored)) if options.include_ignored else []
+        return words
+
+
+def rescue_arguments(paths: Sequence[Path], target: Path, wing: str | None, *options: str) -> list[str]:
+    named = [] if wing is None else _option("--wing", wing)
+    return ["inspector", "rescue", *map(str, paths), *options, *named, "-o", str(target)]
+
+
+def sync_arguments(palace: Path, root: Path, wing: str) -> list[str]:
+    return ["mempalace", "--palace", str(palace), "sync", str(root), *_option("--wing", wing), "--apply"]
+
+
+def conversion_arguments(file: Path, encoding: str, copy: Path) -> list[str]:
+    return ["iconv", "-f", encoding, "-t", "utf-8", "-o", str(copy), str(file)]
+
+
+def has_project_suffix(name: str) -> bool:
+    """Tell whether a project mine reads a file of this name without being told to."""
+    return Path(name).suffix.lower().removeprefix(".") in _PROJECT_SUFFIXES
+
+
+def real_path(path: str | Path) -> Path:
+    """Give the path by which a palace knows a file."""
+    return Path(os.path.realpath(path))
+
+
+class MineStep(NamedTuple):
+    """A mine that is in a plan, with its arguments and the number of files that it is needed for."""
+
+    mine: PlannedMine
+    command: list[str]
+    files: int
+
+
+class MixedFolder(NamedTuple):
+    """A folder with both chats and project files, the plan's mines of it, and the files that both modes would take."""
+
+    path: str
+    mines: list[MineStep]
+    taken_as_chats: list[str]  # project files that a conversation mine of the whole folder would take
+    stored_raw: list[str]  # chats that the conversation mines leave out, and that a project mine would then take
+
+    def as_json(self) -> dict[str, Any]:
+        mines = [{"mode": step.mine.mode, "command": step.command, "files": step.files} for step in self.mines]
+        return self._asdict() | {"mines": mines}
+
+
+@dataclass
+class MendingPlan:
+    """The commands to run, in order, and the files because of which other commands were left out."""
+
+    commands: list[list[str]] = field(default_factory=list)
+    left_out: dict[Hazard, list[str]] = field(default_factory=dict)
+    mines: list[MineStep] = field(default_factory=list)
+    mixed: list[MixedFolder] = field(default_factory=list)
+
+    def leave_out(self, hazard: Hazard, path: Path) -> None:
+        self.left_out.setdefault(hazard, []).append(str(path))
+
+    def left_out_paths(self) -> dict[Hazard, list[str]]:
+        """Return the files of each hazard, the gravest hazard first, and each file once."""
+        return {hazard: sorted(set(self.left_out[hazard])) for hazard in Hazard if hazard in self.left_out}
