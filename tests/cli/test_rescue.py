@@ -45,7 +45,7 @@ def test_a_real_mine_of_rescued_chats_has_every_spoken_word_and_no_other(cli, wr
 def test_it_says_what_it_restored(cli, cases, tmp_path):
     done = cli("rescue", cases / "chatgpt-abandoned-branch.json", "-o", "out")
     assert "restored “Use 8443.”" in done.out and "abandoned 1" in done.out and "mempalace mine out" in done.out
-    assert (tmp_path / "out/chatgpt-abandoned-branch-1.md").read_text() == "> Which port?\n\n[Assistant] Use 8443.\n"
+    assert (tmp_path / "out/chatgpt-abandoned-branch-1.md").read_text() == "> Which port?\n \n[Assistant] Use 8443.\n"
 
 
 def test_secrets_are_masked_unless_asked_for(cli, write, tmp_path):

@@ -9,7 +9,8 @@ from inspector.cli.inputs import mining_request_of, opened_of
 from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
 from inspector.core.findings.answer import for_want_of_an_adapter
 from inspector.core.findings.finding import Finding
-from inspector.core.review.rescue import chats_under, rescue
+from inspector.core.palace.location import find_palace
+from inspector.core.review.rescue import RescueResult, chats_under, rescue
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import choose
 from inspector.core.system.errors import InspectorError
@@ -20,6 +21,11 @@ from inspector.view.text.rescue import mine_command, rescue_lines
 from inspector.view.text.wording import StyledText, finding_line, source_line
 
 _WIDEST = 100
+# A rescue takes none of them, since no chunk size or choice of files changes what is dropped of a mined chat.
+_NO_MINING_OPTIONS: dict[str, object] = {
+    **dict.fromkeys(("chunk_size", "chunk_overlap", "min_chunk_size", "max_chunks_per_file")),
+    **{"include_ignored": (), "no_gitignore": False, "include_subagents": False},
+}
 
 
 def read_command(arguments: Namespace) -> int:
@@ -59,17 +65,40 @@ def _print_turns(rows: ConversationRows, trace: Trace, findings: list[Finding], 
     remark([summary_of(rows), LEGEND], arguments.color)
 
 
+def _rescued(arguments: Namespace) -> RescueResult:
+    paths, target, wing = arguments.paths, arguments.target, arguments.wing or None
+    encoding, item, keep_secrets = arguments.encoding, arguments.item, arguments.keep_secrets
+    palace = next(filter(None, map(find_palace, paths)), None)
+    if palace and len(paths) > 1:
+        raise InspectorError(f"{palace} is a palace: rescue it alone")
+    if not palace and (arguments.collection or arguments.remap):
+        raise InspectorError("--collection and --remap are for a palace: name the palace's folder, or leave them out")
+    if not palace and not arguments.only_lost:
+        return rescue(chats_under(paths, encoding, item), target, keep_secrets=keep_secrets, wing=wing)
+    # These are slow to import, and `read` needs neither.
+    from inspector.cli.checking import audit_of
+    from inspector.core.review.rescue_lost import rescue_lost, rescue_palace
+
+    if not palace:
+        return rescue_lost(paths, target, wing, encoding=encoding, item=item, keep_secrets=keep_secrets)
+    if item or encoding:
+        raise InspectorError("--item and --encoding are for a file: name it, with --only-lost and its --wing")
+    audit = audit_of(Namespace(**_NO_MINING_OPTIONS | vars(arguments)), palace)
+    return rescue_palace(audit, target, keep_secrets=keep_secrets)
+
+
 def rescue_command(arguments: Namespace) -> int:
     with progress_bar():
-        chats = chats_under(arguments.paths, arguments.encoding, arguments.item)
-        rescued = rescue(chats, arguments.target, keep_secrets=arguments.keep_secrets)
+        rescued = _rescued(arguments)
+    has_failed = not rescued.written and not rescued.only_lost
     if arguments.json:
         written, skipped = ([one._asdict() for one in listed] for listed in (rescued.written, rescued.skipped))
-        print_json(written=written, skipped=skipped, command=mine_command(arguments.target))
-        return int(not rescued.written)
+        command = mine_command(rescued, arguments.target)
+        print_json(written=written, skipped=skipped, command=command, plan=rescued.plan, doubtful=rescued.doubtful)
+        return int(has_failed)
     printer = Printer(arguments.color)
     for line in rescue_lines(rescued, arguments.target):
         printer.line(*line)
-    if not rescued.written:
+    if has_failed:
         complain("there was no chat to rescue: `inspector scan` shows the format of each file")
-    return int(not rescued.written)
+    return int(has_failed)

@@ -48,7 +48,7 @@ class RescuedDrawers:
         self._transcripts: dict[str, _StoredTranscript] = {}
         for source_file, filings in by_source.items():
             drawers = sorted(drawer for filing in filings for drawer in filing.drawers)
-            text = comparable("".join(palace.texts(drawer.key for drawer in drawers)))
+            text = comparable("".join(palace.texts([drawer.key for drawer in drawers])))
             wings = frozenset(filing.wing for filing in filings)
             self._transcripts[source_file] = _StoredTranscript(source_file, wings, text)
         self._once_mined: dict[str, set[str]] = defaultdict(set)  # the keys of passages, by wing
@@ -73,6 +73,10 @@ class RescuedDrawers:
     def were_mined(self, wing: str) -> set[str]:
         """Give the keys of the passages whose transcript is in a wing, even if it was corrected or thinned since."""
         return self._once_mined.get(wing, set())
+
+    def has_had(self, passage: Passage, stored: StoredSource) -> bool:
+        """Tell whether the palace holds a passage, or did before somebody corrected or deleted it."""
+        return passage.key in self.were_mined(stored.filing.wing) or self.holds(passage, stored)
 
     def has_whole(self, path: Path) -> bool:
         """Tell whether a transcript's drawers hold just what its file does, so that mining it again does no harm."""
@@ -152,7 +156,8 @@ class PendingMines(NamedTuple):
 
     commands: list[list[str]]
     is_safe_whole: bool  # mining the whole folder would erase no correction, and bring back nothing that was deleted
-    doubtful: list[Path]  # with no drawer, though the palace has changed since: not mined yet, or deleted on purpose
+    # For each transcript that has no drawer though the palace has changed since: not mined yet, or deleted on purpose.
+    doubtful: list[list[str]]
 
 
 def _last_written(palace: Palace) -> float:
@@ -173,4 +178,5 @@ def pending_mines(palace: Palace, target: Path, wing: str, just_written: Sequenc
     new = [path for path in absent if path in just_written or path.stat().st_mtime >= _last_written(palace)]
     is_safe_whole = all(path in new or drawers.has_whole(path) for path in files)
     commands = [mine_of(path, wing, palace.folder) for path in ([folder] if new and is_safe_whole else new)]
-    return PendingMines(commands, is_safe_whole, [path for path in absent if path not in new])
+    doubtful = [mine_of(path, wing, palace.folder) for path in absent if path not in new]
+    return PendingMines(commands, is_safe_whole, doubtful)

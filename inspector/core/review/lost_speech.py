@@ -36,8 +36,8 @@ class TurnPart(NamedTuple):
         text = self.turn.text
         secrets, done = secrets_to_hide(text), 0  # in the whole text, since a stretch may lack a secret's start
         for at, end in self.stretches:
-            if text[done:at].strip():
-                yield "", None
+            if gap := text[done:at]:
+                yield gap if gap.isspace() else "", None
             for secret in (one for one in secrets if one.start < end and one.end > at):
                 if secret.start > at:
                     yield text[at : secret.start], None
@@ -65,7 +65,7 @@ class TurnPart(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """What a mine drops of one turn, and a few words from before it that say what it is about."""
+    """What a mine drops of one turn, and a few words from beside it that say what it is about."""
 
     lost: TurnPart
     cue: TurnPart | None
@@ -84,7 +84,7 @@ def _widened(text: str, start: int, end: int) -> Range:
     return Range(start - len(before.split()[-1]) + 1, end + len(after.split()[0]) - 1)
 
 
-def opening_of(number: int, turn: Turn) -> TurnPart:
+def _opening_of(number: int, turn: Turn) -> TurnPart:
     text = turn.text
     start, _ = trimmed(text, 0, len(text))
     return TurnPart(number, turn, (_widened(text, start, min(start + _LONGEST_CUE, len(text))),))
@@ -96,21 +96,34 @@ def _ending_of(number: int, turn: Turn) -> TurnPart:
     return TurnPart(number, turn, (_widened(text, max(end - _LONGEST_CUE, 0), end),))
 
 
+def _answer_to(conversation: Conversation, prompt: int) -> TurnPart | None:
+    for number in range(prompt + 1, len(conversation.turns)):
+        label = conversation.label(number)
+        if label.opens or (label.is_spoken and is_prompt(label)):
+            break
+        if label.is_spoken and (answer := conversation.turns[number]).text.strip():
+            return _opening_of(number, answer)
+    return None
+
+
 def _cue(conversation: Conversation, lost: TurnPart) -> TurnPart | None:
-    """Quote what a passage follows: a reply's prompt, the turn before a prompt, or the kept start of its own turn."""
+    """Quote what a passage follows: a reply's prompt, the turn before a prompt, or the kept start of its own turn.
+
+    A chat's first prompt follows nothing, and gets the start of its answer.
+    """
     turn, first = lost.turn, lost.stretches[0].start
     if is_prompt(turn) and (kept := turn.text[:first].rstrip()):
-        start, end = opening_of(lost.number, turn).stretches[0]
+        start, end = _opening_of(lost.number, turn).stretches[0]
         return TurnPart(lost.number, turn, (Range(start, min(end, len(kept))),))
     wants_a_prompt = not is_prompt(turn) or turn.manner.occasion in (Occasion.MID_TURN, Occasion.IN_TOOL_RESULT)
     for number in reversed(range(lost.number)):
         if conversation.label(number + 1).opens:  # another conversation of a bundle lies before
             break
         label = conversation.label(number)
-        if label.is_spoken and (is_prompt(label) or not wants_a_prompt):
-            if (earlier := conversation.turns[number]).text.strip():
-                return opening_of(number, earlier) if is_prompt(earlier) else _ending_of(number, earlier)
-    return None
+        will_do = label.is_spoken and (is_prompt(label) or not wants_a_prompt)
+        if will_do and (earlier := conversation.turns[number]).text.strip():
+            return _opening_of(number, earlier) if is_prompt(earlier) else _ending_of(number, earlier)
+    return _answer_to(conversation, lost.number) if is_prompt(turn) else None
 
 
 def _dropped(trace: Trace, conversation: Conversation, turn: Turn) -> list[Range]:

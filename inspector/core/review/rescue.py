@@ -10,9 +10,12 @@ from typing import NamedTuple
 from inspector.core.accounts.jsondoc import INVALID
 from inspector.core.chats.chat_format import Document
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
+from inspector.core.chats.transcript import is_rescued, paragraph_of, transcript_of
 from inspector.core.chats.turn import Turn
 from inspector.core.review.listing import BrokenItem, list_files, open_listed, sources_in
+from inspector.core.review.rescue_days import ChatDays
 from inspector.core.review.rescue_folder import RescueFolder
+from inspector.core.review.rescue_plan import mine_of
 from inspector.core.runs.request import Request
 from inspector.core.runs.turn_fate import whole_words
 from inspector.core.secrets import masked, starred
@@ -25,31 +28,6 @@ from inspector.core.system.files import TOOL_STORES, to_utf8
 from inspector.core.system.progress import report_progress
 from inspector.core.trace.trace import Trace
 from inspector.core.transforms.decoding import DECODE
-
-_LINE_END = re.compile(r"\r\n?")
-_QUOTED_LINE = re.compile(r"(?m)^([^\S\n]*)>")
-
-
-def _paragraph(turn: Turn) -> str:
-    """Write a turn as a paragraph of a transcript: a prompt starts with `>`, and other speakers with their name."""
-    # The miner takes any line that starts with `>` for a new prompt.
-    words = _QUOTED_LINE.sub(r"\1\\>", _LINE_END.sub("\n", turn.text).strip())
-    if turn.is_unsure:
-        doubt = "Speaker not known" if turn.kind == "unknown" else "In the user's message, perhaps added by a program"
-        return f"[{doubt}] {words}"
-    name = turn.name or ("" if turn.speaker == "user" else "Assistant")
-    label = " ".join(", ".join(filter(None, [name, turn.manner.words])).split())
-    return ("> " if turn.speaker == "user" else "") + (f"[{label}] " if label else "") + words
-
-
-def _is_kept(turn: Turn) -> bool:
-    return turn.is_spoken or turn.is_unsure
-
-
-def transcript_of(turns: Iterable[Turn]) -> str:
-    """Write a transcript of the turns that were spoken, or may have been, and leave out all the others."""
-    return "\n\n".join(_paragraph(turn) for turn in turns if _is_kept(turn)) + "\n"
-
 
 _LONGEST_QUOTE = 200
 _READABLE = re.compile(r"[^\s\ufffd\ud800-\udfff]")
@@ -70,6 +48,7 @@ class WrittenChat(NamedTuple):
     warnings: list[str]  # how the transcript falls short of its source, or would trouble a mine
     unsure: int = 0  # passages that are kept under a label, since we cannot tell whether somebody said them
     is_a_guess: bool = False  # we do not know the chat's program, and told its turns by their shape
+    wing: str | None = None  # that it is to be mined into
 
 
 class SkippedChat(NamedTuple):
@@ -85,6 +64,9 @@ class RescueResult(NamedTuple):
 
     written: list[WrittenChat]
     skipped: list[SkippedChat]
+    plan: Sequence[list[str]] = ()  # the commands that store the transcripts
+    doubtful: Sequence[list[str]] = ()  # those left out of it, since they may bring back what was deleted on purpose
+    only_lost: bool = False  # the transcripts are to be mined as well as their chats, and not in their place
 
 
 def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
@@ -99,7 +81,7 @@ def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
                 ]
 
 
-def _title(source: Source) -> str:
+def title_of(source: Source) -> str:
     """Return the title to name a transcript after: the item's own, or else the name of its file."""
     own = source.item_name or source.name
     if source.item_name.isdecimal():
@@ -151,55 +133,74 @@ def _warnings(source: Source, text: str, unreadable: int) -> list[str]:
     return warnings + [f"in the transcript: {one.message}" for one in problems if one.is_worth_a_look]
 
 
-def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> WrittenChat | SkippedChat:
-    """Write one chat's transcript into the folder, or return the reason for skipping it."""
-    source = source.as_chat()
-    conversation, label = Conversation(source), str(source.path or source.name)
-    turns, encoding = conversation.turns, _other_encoding(source)
+def identity_of(source: Source) -> str:
+    """Name a source for the rescue record."""
+    return f"{os.path.realpath(source.path) if source.path else source.name}#{source.item or ''}"
+
+
+def _unreadable(source: Source, text: str) -> int:
+    return len(_UNREADABLE.findall(text)) + (text.count("\ufffd") if source.encoding else 0)
+
+
+def reason_to_skip(source: Source, turns: Sequence[Turn], text: str) -> str | None:
+    """Say why `text` is not worth writing as the transcript of a source with these turns, or return None if it is."""
+    encoding = _other_encoding(source)
     if not turns and not source.is_chat and not (encoding and _is_chat_in(source, encoding)):
-        return SkippedChat(label, source.item, "it is not a chat that the inspector knows")
-    text = transcript_of(turns)
-    unreadable = len(_UNREADABLE.findall(text)) + (text.count("\ufffd") if source.encoding else 0)
-    if encoding and (unreadable or not turns or _broken_lines(source)):
-        return SkippedChat(label, source.item, _needs_encoding(encoding))
+        return "it is not a chat that the inspector knows"
+    if encoding and (_unreadable(source, text) or not turns or _broken_lines(source)):
+        return _needs_encoding(encoding)
     if not turns:
-        return SkippedChat(label, source.item, "no turn could be read from it; if it was cut short, export it again")
-    if not any(map(_is_kept, turns)):
-        return SkippedChat(label, source.item, "nobody says anything in it")
-    text, secrets = (text, 0) if keep_secrets else masked(text)
-    identity = f"{os.path.realpath(source.path) if source.path else source.name}#{source.item or ''}"
-    path = folder.write(_title(source), identity, to_utf8(text))
-    trace = Trace(source, Request().pipeline_for(source))
-    unread = next((one.message for one in trace.problems if one.kind.leaves_chat_unread), None)
-    left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not _is_kept(turn))
-    restored, warnings = list(_dropped_words(trace, conversation)), _warnings(source, text, unreadable)
+        return "no turn could be read from it; if it was cut short, export it again"
+    return None if any(map(is_rescued, turns)) else "nobody says anything in it"
+
+
+def written_chat(path: Path, trace: Trace, source: Source, turns: Sequence[Turn], text: str) -> WrittenChat:
+    """Describe the transcript that was written of some turns, apart from what it restores and masks."""
+    left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not is_rescued(turn))
     unsure = sum(turn.is_unsure for turn in turns)
     return WrittenChat(
         path=str(path),
-        source=label,
+        source=str(source.path or source.name),
         item=source.item,
         turns=len(turns) - left_out.total() - unsure,
-        restored=restored,
-        unread=unread,
+        restored=[],
+        unread=next((one.message for one in trace.problems if one.kind.leaves_chat_unread), None),
         left_out=dict(left_out),
-        masked=secrets,
-        warnings=warnings,
+        masked=0,
+        warnings=_warnings(source, text, _unreadable(source, text)),
         unsure=unsure,
         is_a_guess=source.chat is not None and source.chat.is_a_guess,
     )
 
 
-def rescue(chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets: bool = False) -> RescueResult:
+def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> WrittenChat | SkippedChat:
+    """Write one chat's transcript into the folder, or return the reason for skipping it."""
+    source = source.as_chat()
+    conversation, days = Conversation(source), ChatDays(source)
+    turns = conversation.turns
+    text = transcript_of(paragraph_of(turn, turn.text, days.of(turn)) for turn in turns if is_rescued(turn))
+    if reason := reason_to_skip(source, turns, text):
+        return SkippedChat(str(source.path or source.name), source.item, reason)
+    text, secrets = (text, 0) if keep_secrets else masked(text)
+    path = folder.write(title_of(source), identity_of(source), to_utf8(text))
+    trace = Trace(source, Request().pipeline_for(source))
+    restored = list(_dropped_words(trace, conversation))
+    return written_chat(path, trace, source, turns, text)._replace(restored=restored, masked=secrets)
+
+
+def rescue(
+    chats: Iterable[Source | SkippedChat], target: Path, *, keep_secrets: bool = False, wing: str | None = None
+) -> RescueResult:
     """Write a transcript of each chat into the folder `target`. Mask secrets unless `keep_secrets`."""
-    rescued = RescueResult([], [])
+    written, skipped = [], []
     with RescueFolder(target) as folder:
         for chat in chats:
             outcome = chat if isinstance(chat, SkippedChat) else _rescue(chat, folder, keep_secrets)
             if isinstance(outcome, WrittenChat):
-                rescued.written.append(outcome)
+                written.append(outcome._replace(wing=wing))
             else:
-                rescued.skipped.append(outcome)
-    return rescued
+                skipped.append(outcome)
+    return RescueResult(written, skipped, [mine_of(target, wing)] if written else [])
 
 
 def _is_a_transcript(path: Path) -> bool:

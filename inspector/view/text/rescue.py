@@ -2,14 +2,19 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from inspector.core.review.rescue import RescueResult, WrittenChat
+from inspector.core.review.rescue import RescueResult, SkippedChat, WrittenChat
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.wording import StyledText
 
 _GUESS = "the inspector does not know this chat's program, and told who said what by its shape; read it first"
 _QUOTES = 3
+_MOST_SKIPS_NAMED = 5
+_DOUBTFUL = (
+    "Written earlier, but in no drawer: not mined yet, or deleted on purpose; we cannot tell. If you want them stored:"
+)
 _LEFT_OUT = {
     "abandoned": "abandoned",
     "injected": "injected",
@@ -19,11 +24,29 @@ _LEFT_OUT = {
 }
 
 
-def mine_command(target: Path) -> str:
-    """Write the shell command with which MemPalace mines a folder of rescued chats."""
-    return (
-        f"mempalace mine {shlex.quote(str(target.absolute() if str(target).startswith('-') else target))} --mode convos"
-    )
+def mine_command(rescued: RescueResult, target: Path) -> str:
+    """Write the shell command with which MemPalace mines what a rescue wrote."""
+    if rescued.only_lost or any(written.wing for written in rescued.written):
+        return " && ".join(map(shlex.join, rescued.plan))
+    folder = target.absolute() if str(target).startswith("-") else target
+    return shlex.join(["mempalace", "mine", str(folder), "--mode", "convos"])
+
+
+def _commands(heading: str, commands: Sequence[list[str]]) -> list[list[StyledText]]:
+    lines = [[StyledText(f"  {printable(shlex.join(command))}", "strong")] for command in commands]
+    return [[StyledText(heading)], *lines] if lines else []
+
+
+def _skipped_lines(skipped: Sequence[SkippedChat]) -> Iterator[list[StyledText]]:
+    """Name the first few chats that were skipped for each reason. An old palace has lost hundreds of its files."""
+    totals, seen = Counter(chat.reason for chat in skipped), Counter[str]()
+    for path, item, reason in skipped:
+        seen[reason] += 1
+        if seen[reason] <= _MOST_SKIPS_NAMED:
+            yield [StyledText(printable(f"skipped {path}{f' › {item}' if item else ''}: {reason}"), "warning")]
+        if seen[reason] == _MOST_SKIPS_NAMED < totals[reason]:
+            more = totals[reason] - _MOST_SKIPS_NAMED
+            yield [StyledText(f"  and {more:,} more for the same reason, which --json lists", "dim")]
 
 
 def _lines_of(written: WrittenChat) -> list[list[StyledText]]:
@@ -58,12 +81,16 @@ def _lines_of(written: WrittenChat) -> list[list[StyledText]]:
 def rescue_lines(rescued: RescueResult, target: Path) -> list[list[StyledText]]:
     """Describe each written and skipped chat, and end with the command that stores them."""
     lines = [line for written in rescued.written for line in _lines_of(written)]
-    for path, item, reason in rescued.skipped:
-        lines.append([StyledText(printable(f"skipped {path}{f' › {item}' if item else ''}: {reason}"), "warning")])
+    lines += _skipped_lines(rescued.skipped)
     left_out = sum((Counter(written.left_out) for written in rescued.written), Counter[str]())
     if left_out:
         kinds = ", ".join(f"{name} {left_out[kind]:,}" for kind, name in _LEFT_OUT.items() if left_out[kind])
         lines.append([StyledText(f"Turns left out: {kinds}.", "dim")])
-    if rescued.written:
-        lines.append([StyledText("To store them: "), StyledText(printable(mine_command(target)), "strong")])
+    if rescued.only_lost:
+        if not rescued.written:
+            lines.append([StyledText("No dropped speech is left to write out.", "good")])
+        lines += _commands(_DOUBTFUL, rescued.doubtful)
+        lines += _commands("To store it, as well as the chats themselves:", rescued.plan)
+    elif rescued.written:
+        lines.append([StyledText("To store them: "), StyledText(printable(mine_command(rescued, target)), "strong")])
     return lines
