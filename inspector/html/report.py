@@ -28,8 +28,10 @@ from inspector.view.text.wording import (
     NOT_COVERED,
     StyledText,
     apart_from_notes,
+    as_sentence,
     finding_label,
     mine_lines,
+    routing_lines,
     source_facts,
     unlike_a_mine,
 )
@@ -143,6 +145,7 @@ def findings_html(trace: Trace, findings: Sequence[Finding], known: KnownSecrets
     warnings, notes = apart_from_notes(findings)
     body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings, known, losing))}</p>'
     body += "".join(_finding(finding, trace, known) for finding in warnings)
+    body += markup.paragraphs(StyledText(as_sentence(known.hide(line))) for line in routing_lines(trace.routing))
     body += markup.note(NOT_COVERED)
     listed = "".join(_finding(finding, trace, known) for finding in notes)
     return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, for information only", listed))
@@ -190,7 +193,8 @@ def _main_section(trace: Trace, conversation: StaticConversation, findings: list
 
 def _stages_section(trace: Trace) -> str:
     """Write the table of stages, and the start of the diff of each that changes something."""
-    parts = [markup.paragraphs(mine_lines(trace)), markup.stage_table(trace), markup.sanitizer_block(trace)]
+    about_the_mine = markup.paragraphs(mine_lines(trace, with_routing=False))  # stars could change the room
+    parts = [about_the_mine, markup.stage_table(trace), markup.sanitizer_block(trace)]
     for stage in (stage for stage in trace.working_stages if stage.changed):
         block, is_whole = StaticDiff(trace, StagePair(stage.reads, stage.number)).start(_ROWS_OF_A_STAGE)
         words = ("diff", "--from", str(stage.reads), "--to", str(stage.number))

@@ -208,7 +208,7 @@ class InspectorWidget(anywidget.AnyWidget):
     def _mine_line(self) -> str:
         trace = self._session.trace
         if self._mine_said[0] is not trace and self._session.ready:
-            self._mine_said = trace, markup.paragraphs(in_python(mine_lines(trace)))
+            self._mine_said = trace, markup.paragraphs(in_python(mine_lines(trace, with_routing=False)))
         return self._mine_said[1] if self._mine_said[0] is trace else ""
 
     def _draw(self) -> None:

@@ -9,7 +9,7 @@ from rich.cells import cell_len, chop_cells
 from inspector.core.trace import Drawer, Place
 from inspector.view.pane import ScrollExtent, Story, TonedText
 from inspector.view.text.glyphs import clipped, counted, printable
-from inspector.view.text.wording import StyledText, drawer_facts, record_lines, short_label
+from inspector.view.text.wording import StyledText, as_sentence, drawer_facts, record_lines, routing_lines, short_label
 
 if TYPE_CHECKING:  # slow to import, and most sessions verify nothing
     from inspector.core.verify.claim import ClaimedDrawer
@@ -122,8 +122,9 @@ class DrawersPane:
     def story(self) -> Story | None:
         if not (drawer := self.drawer):
             return None
-        is_placed = drawer.raw_start is not None
-        return Story(drawer_facts(drawer), "Enter shows it in the source." if is_placed else "", None)
+        is_placed, reasons = drawer.raw_start is not None, routing_lines(drawer)
+        filed = StyledText(" ".join(map(as_sentence, reasons))) if reasons else None
+        return Story(drawer_facts(drawer), "Enter shows it in the source." if is_placed else "", None, filed)
 
     def scrolled(self) -> ScrollExtent:
         return ScrollExtent(self._top, len(self.drawers) + len(self._open_lines))

@@ -2,7 +2,7 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, islice
@@ -30,7 +30,8 @@ from inspector.cli.output import (
     until_the_pipe_closes,
 )
 from inspector.core.findings.why import Match
-from inspector.core.mining.settings import palace_marks
+from inspector.core.mining.routing import Routing
+from inspector.core.palace.location import find_palace
 from inspector.core.review.scan import FileDrawers, predict, predicted
 from inspector.core.review.search import Query, SearchResults, each_match, search
 from inspector.core.sources.opening import choose, open_as_mined
@@ -48,41 +49,52 @@ from inspector.view.text.wording import (
     mine_line,
     modes_line,
     record_lines,
+    routing_lines,
     short_label,
     verdict_in_tones,
+    wing_and_room,
 )
 
 if TYPE_CHECKING:
     from inspector.core.palace.audit import Audit
-    from inspector.core.verify.claim import ClaimedDrawer
 
 
-def _is_palace(arguments: Namespace) -> bool:
-    return arguments.source != "-" and bool(palace_marks(Path(arguments.source)))
+def _named_palace(arguments: Namespace) -> Path | None:
+    """Return the palace that the SOURCE argument stands for, or None if it is none."""
+    return None if arguments.source == "-" else find_palace(Path(arguments.source))
 
 
-def _audit_of(arguments: Namespace) -> "Audit":
+def _audit_of(arguments: Namespace, palace: Path) -> "Audit":
     from inspector.cli.checking import audit_of  # slow to import, and only a palace needs it
 
     if names_a_pipeline(arguments) or arguments.mode or arguments.item:
         raise InspectorError("a palace holds what was stored, so it takes no mode, pipeline or item: leave those out")
-    return audit_of(arguments, Path(arguments.source))
+    return audit_of(arguments, palace)
 
 
-def _print_matches(arguments: Namespace, matches: Iterable[Match], error: object, *, in_many: bool) -> None:
-    """Print what became of each match. If `in_many`, group them under the name of their file."""
+def _lines_by_file(printer: Printer, matches: Iterable[Match], routings: Mapping[str | None, Routing]) -> Iterator[str]:
+    """Write the matches under the names of their files, each with the wing and the room that it is filed in."""
+    for (path, item), in_file in groupby(matches, attrgetter("path", "item")):
+        yield printer.as_line(StyledText(f"{path} › {item}" if item else path, "strong"))
+        for (wing, room), filed_together in groupby(in_file, attrgetter("wing", "room")):
+            yield from (printer.as_line("  ", *match_line(match)) for match in filed_together)
+            if wing is not None or room is not None:
+                filed = routing_lines(routings.get(path)) or [wing_and_room(wing, room)]
+                yield from (printer.as_line("    ", StyledText(line, "dim")) for line in filed)
+
+
+def _print_matches(
+    arguments: Namespace, matches: Iterable[Match], error: object, in_many: SearchResults | None = None
+) -> None:
+    """Print what became of each match. Those of a search `in_many` files are grouped by file."""
     printer = Printer(arguments.color)
-
-    def lines() -> Iterator[str]:
-        for (path, item), group in groupby(matches, attrgetter("path", "item")):
-            if in_many:
-                yield printer.as_line(StyledText(f"{path} › {item}" if item else path, "strong"))
-            yield from (printer.as_line("  " if in_many else "", *match_line(match)) for match in group)
 
     if arguments.json:
         print_json(matches=(match.as_json() for match in matches), error=str(error) if error else None)
+    elif in_many:
+        printer.stream_out(_lines_by_file(printer, matches, in_many.routings))
     else:
-        printer.stream_out(lines())
+        printer.stream_out(printer.as_line(*match_line(match)) for match in matches)
 
 
 def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], presets: Iterable[str | None]) -> None:
@@ -93,7 +105,7 @@ def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], preset
 
 def _print_search_results(arguments: Namespace, found: SearchResults, where: str) -> int:
     """Print the matches in a folder or a palace, and return the exit status. `where` names what was searched."""
-    _print_matches(arguments, found.matches, None, in_many=True)
+    _print_matches(arguments, found.matches, None, in_many=found)
     remark(found.caveats, arguments.color)
     if not found.matches and not arguments.json:
         complain(f"{arguments.text!r} is not in {where}; try fewer words, or -i")
@@ -102,11 +114,11 @@ def _print_search_results(arguments: Namespace, found: SearchResults, where: str
 
 def why_command(arguments: Namespace) -> int:
     query = Query(arguments.text, arguments.ignore_case)
-    if _is_palace(arguments):
+    if palace := _named_palace(arguments):
         from inspector.core.palace.search import search_palace  # slow to import, and only a palace needs it
 
         with progress_bar():
-            found = search_palace(_audit_of(arguments), query)
+            found = search_palace(_audit_of(arguments, palace), query)
         return _print_search_results(
             arguments, found, "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
         )
@@ -124,11 +136,11 @@ def why_command(arguments: Namespace) -> int:
         later = each_match(trace, request, query)
         matches = list(islice(later, 1))
     with until_the_pipe_closes():
-        _print_matches(arguments, chain(matches, later), trace.error, in_many=False)
+        _print_matches(arguments, chain(matches, later), trace.error)
     if not arguments.json and trace.error:
         report_trouble(trace, arguments.color)
     elif trace.mode and matches:
-        remark([mine_line(trace)], arguments.color)
+        remark([mine_line(trace), *routing_lines(trace.routing)], arguments.color)
     if not arguments.json and not matches:
         complain(f"{arguments.text!r} is not in the source or in any stage's output; try fewer words, or -i")
     if matches:
@@ -136,12 +148,12 @@ def why_command(arguments: Namespace) -> int:
     return int(not matches or bool(trace.error))
 
 
-def _stored_drawers(arguments: Namespace) -> list[FileDrawers]:
+def _stored_drawers(arguments: Namespace, palace: Path) -> list[FileDrawers]:
     """Read a palace's drawers, or only the one that --id names."""
     from inspector.core.palace.filings import REGISTRY  # slow to import, and only a palace needs them
     from inspector.core.palace.search import drawer_with_id
 
-    sources = _audit_of(arguments).sources()
+    sources = _audit_of(arguments, palace).sources()
     if arguments.id is not None:
         named = drawer_with_id(sources, arguments.id)
         if not named:
@@ -177,9 +189,9 @@ def _predicted_drawers(arguments: Namespace) -> list[FileDrawers]:
     return [found._replace(drawers=named)]
 
 
-def _print_drawer(printer: Printer, path: str, drawer: Drawer, claimed: "ClaimedDrawer | None" = None) -> None:
+def _print_drawer(printer: Printer, path: str, drawer: Drawer, facts: Iterable[StyledText]) -> None:
     printer.line(StyledText(f"── {path} · {drawer_facts(drawer)}", "strong"))
-    for line in record_lines(drawer, claimed):
+    for line in facts:
         printer.line("   ", line)
     printer.write(printable_lines(drawer.content) + "\n")
 
@@ -187,7 +199,9 @@ def _print_drawer(printer: Printer, path: str, drawer: Drawer, claimed: "Claimed
 def _print_drawers(files: list[FileDrawers], printer: Printer) -> None:
     for file in files:
         for drawer in file.drawers:
-            _print_drawer(printer, file.path, drawer)
+            reasons = routing_lines(drawer) if drawer is file.drawers[0] else []  # they hold for the whole file
+            facts = [StyledText(reason, "dim") for reason in reasons] or record_lines(drawer)
+            _print_drawer(printer, file.path, drawer, facts)
     for file in files:
         if file.not_mined:
             printer.line(StyledText("no drawer ", "warning"), file.path, StyledText(f": {file.not_mined}", "dim"))
@@ -243,7 +257,7 @@ def _list_an_adapters_drawers(arguments: Namespace) -> int:
     if not _hand_over(arguments, [FileDrawers(arguments.source or arguments.uri, drawers)], read):
         printer = Printer(arguments.color)
         for claimed, drawer in listed:
-            _print_drawer(printer, short_label(drawer.source_file), drawer, claimed)
+            _print_drawer(printer, short_label(drawer.source_file), drawer, record_lines(drawer, claimed))
     remark([f"{counted(len(drawers), 'drawer')} · {headline.text}"], arguments.color)
     return 0
 
@@ -257,9 +271,10 @@ def drawers_command(arguments: Namespace) -> int:
         raise InspectorError("--with names the MemPalace to run an adapter in: give --adapter")
     if not arguments.source:
         raise InspectorError("there is no source: name a file, a folder or a palace")
+    palace = _named_palace(arguments)
     with progress_bar():
-        files = _stored_drawers(arguments) if _is_palace(arguments) else _predicted_drawers(arguments)
-    if not _hand_over(arguments, files, [Path(file.path) for file in files] if _is_palace(arguments) else []):
+        files = _stored_drawers(arguments, palace) if palace else _predicted_drawers(arguments)
+    if not _hand_over(arguments, files, [palace, *(Path(file.path) for file in files)] if palace else []):
         _print_drawers(files, Printer(arguments.color))
     modes = {file.mode for file in files if file.drawers or len(files) == 1}
     counts = [len(file.drawers) for file in files if file.drawers]

@@ -29,6 +29,7 @@ from inspector.view.text.wording import (
     ledger_balance,
     ledger_table,
     mine_line,
+    routing_lines,
     source_line,
     verdict_lines,
 )
@@ -39,7 +40,8 @@ def report_trouble(trace: Trace, color: str, *, with_notes: bool = False) -> Non
     printer = Printer(color, sys.stderr)
     printer.line(StyledText(source_line(trace), "dim"))
     if trace.mode:
-        printer.line(StyledText(mine_line(trace), "dim"))
+        for line in (mine_line(trace), *routing_lines(trace.routing)):
+            printer.line(StyledText(line, "dim"))
     warnings, notes = apart_from_notes(trace.problems)
     for finding in trace.problems if with_notes or trace.exclusion else warnings:
         printer.line(*finding_line(finding))

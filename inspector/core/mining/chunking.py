@@ -142,6 +142,21 @@ CHUNKER = Transform(
     ),
 )
 
+WING_AND_ROOM = Transform(
+    "wing_and_room",
+    Effect,  # it changes no text, so it is a step of the side panel but no stage of a plan
+    Description(
+        "Files all of a file's drawers in one wing and one room, by which a search can be narrowed. The wing is the "
+        "one given with --wing, or else that of a project's mempalace.yaml, or else the name of what is mined. A "
+        "project's file takes the first room of mempalace.yaml that matches a folder of its path, or else its name, "
+        "or else the room whose keywords occur most in its first 2,000 characters. A chat takes the one of five "
+        "fixed rooms that has the most keywords in its first 3,000. With no match, the room is `general`.",
+        leaves="The text.",
+        differs="Keywords count inside other words, so 'rapid' is a vote for `api`. A whole export of many chats "
+        "gets one room. Chats under .claude/projects, .codex or .gemini all go to `wing_api`.",
+    ),
+)
+
 
 def chunker_effect(text: str, placed: RunDrawers, within: Range) -> Effect:
     """Remove from a run's text whatever the chunker leaves out of every drawer, within the given range."""

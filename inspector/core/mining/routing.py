@@ -64,7 +64,8 @@ def _wing_of(mined: Path, mode: Mode | Literal["extract"], project: ProjectFile 
             if f"/{folder}/" in f"{mined.as_posix()}/":
                 return _Choice(TOOLS_WING, f"every chat under {folder} goes there unless --wing is given")
     if os.path.isfile(mined):
-        return _Choice(normalised_wing(mined.name), "a file that is mined alone gives the wing its own name")
+        with_folder = f"its folder's mine would give `{normalised_wing(mined.parent.name)}`"
+        return _Choice(normalised_wing(mined.name), f"a file mined alone gives its own name; {with_folder}")
     return _Choice(normalised_wing(mined.name), f"the mined folder is called '{mined.name}'")
 
 
@@ -110,18 +111,18 @@ def _some(parts: Iterable[str], what: str) -> list[str]:
 
 
 def _words_with(keyword: str, text: str) -> list[str]:
-    """List the different words of a text that hold a keyword."""
+    """List the different words of a text that hold a keyword. A run that is long or has digits may be a secret."""
     letters = rf"[^\W\d_]{{0,{_MOST_LETTERS}}}"
-    return list(dict.fromkeys(re.findall(f"{letters}{re.escape(keyword)}{letters}", text)))
+    return list(dict.fromkeys(re.findall(rf"(?<![^\W_]){letters}{re.escape(keyword)}{letters}(?![^\W_])", text)))
 
 
 def _evidence(hits: Counter[str], text: str) -> str:
     """Say where some keywords occur. One that is only ever a part of other words is what surprises people."""
     if "" in hits:
         return "it has an empty keyword, which matches everywhere"
-    whole, inside, shown = [], [], starred(text).lower()
+    whole, inside = [], []
     for keyword, _ in hits.most_common():
-        words = _words_with(keyword, shown)
+        words = _words_with(keyword, text)
         if keyword in words or not words:
             whole.append(f"'{keyword}'")
         else:
@@ -132,8 +133,7 @@ def _evidence(hits: Counter[str], text: str) -> str:
 
 def _room_by_text(opening: str, rooms: Sequence[Room], mode: Mode) -> _Choice:
     """Choose the room whose keywords score highest. A project counts each occurrence, and a chat each keyword once."""
-    text = opening[: SCORED_CHARACTERS[mode]]
-    lowered = text.lower()
+    lowered = opening[: SCORED_CHARACTERS[mode]].lower()
     hits: dict[str, Counter[str]] = {room.name: Counter() for room in rooms}
     for room in rooms:
         for keyword in map(str.lower, (*room.keywords, room.name) if mode == "projects" else room.keywords):
@@ -145,7 +145,8 @@ def _room_by_text(opening: str, rooms: Sequence[Room], mode: Mode) -> _Choice:
         return _Choice(DEFAULT_ROOM, f"no room's keyword is {where}its first {SCORED_CHARACTERS[mode]:,} characters")
     best, *tied = (name for name, found in hits.items() if found.total() == most)
     tie = f"; it ties with {_listed([f'`{name}`' for name in tied])}, and is listed first" if tied else ""
-    return _Choice(best, _evidence(hits[best], text) + tie)
+    quotable = starred(opening)[: SCORED_CHARACTERS[mode]].lower()
+    return _Choice(best, _evidence(hits[best], quotable) + tie)
 
 
 def _project_room(path: PurePath, opening: str, project: ProjectFile | None) -> _Choice:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from inspector.core.findings.why import Match
 from inspector.core.mining.eligibility import Eligibility
+from inspector.core.mining.routing import Routing
 from inspector.core.mining.settings import Mode
 from inspector.core.review.batch import EffectOnLaterFiles, FileOutcome, UnreadFile, run_in_mine_order
 from inspector.core.review.listing import BrokenItem, ListedFile, list_files, open_listed, sources_in
@@ -102,6 +103,7 @@ class SearchResults:
     modes: set[Mode | None] = field(default_factory=set)  # of the sources with matches
     presets: set[str | None] = field(default_factory=set)  # of the same
     eligibilities: dict[str, Eligibility | None] = field(default_factory=dict)
+    routings: dict[str | None, Routing] = field(default_factory=dict)  # by path, for a prediction
 
 
 def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
@@ -149,6 +151,8 @@ def _search_file(
             if matches:
                 found.modes.add(trace.mode)
                 found.presets.add(trace.preset)
+                if trace.routing:
+                    found.routings[listed.path] = trace.routing
             effect = effect.with_trace(trace)
         elif (mine := request.mine_for(source)) and mine.mode == "convos" and not source.eligibility_in(mine).convos:
             effect = effect.with_trace(Trace(source, request.pipeline_for(source)))
@@ -210,6 +214,7 @@ def search(root: Path, request: Request, query: Query, *, by_item: bool = False)
         found.caveats += hit.found.caveats
         found.modes |= hit.found.modes
         found.presets |= hit.found.presets
+        found.routings |= hit.found.routings
         found.eligibilities[hit.listed.path] = hit.listed.eligibility
     if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
         found.caveats.append("a broken chat can stop a mine before it reaches these: `inspector scan` checks for that")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.core.accounts.span import Range
@@ -23,7 +24,8 @@ class Drawer(NamedTuple):
     """One piece of a source, as a palace stores it.
 
     `raw_start` and `raw_end` are in bytes. They and `line` are None if its place in the source is not known.
-    `wing`, `room` and `metadata` are None if it has none, or if they are not known.
+    `wing`, `room` and `metadata` are None if it has none, or if they are not known. Only a predicted drawer has the
+    reasons for its wing and room.
     """
 
     source_file: str
@@ -36,6 +38,8 @@ class Drawer(NamedTuple):
     wing: str | None = None
     room: str | None = None
     metadata: Mapping[str, Any] | None = None
+    wing_reason: str | None = None
+    room_reason: str | None = None
 
 
 class Whereabouts(NamedTuple):
@@ -122,17 +126,11 @@ def list_drawers(
         for index, (start, end) in ranges.items():
             whole[index] = Range(whole[index].start if index in whole else start, end)
     source_file = os.path.realpath(source.path) if source.path else source.name
+    new_drawer = partial(
+        Drawer, wing=routing.wing, room=routing.room, wing_reason=routing.wing_reason, room_reason=routing.room_reason
+    )
     return [
-        Drawer(
-            source_file,
-            index,
-            content,
-            None,
-            *whole[index],
-            source.line_at(whole[index][0]),
-            routing.wing,
-            routing.room,
-        )
+        new_drawer(source_file, index, content, None, *whole[index], source.line_at(whole[index][0]))
         for index, content in zip(placed.own, drawer_contents(placed, mine), strict=True)
     ]
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.core.finding_kinds import CODES
-from inspector.core.mining.chunking import CHUNKER, storage
+from inspector.core.mining.chunking import CHUNKER, WING_AND_ROOM, storage
 from inspector.core.mining.settings import Mine, Sizes
 from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
@@ -125,13 +125,18 @@ def explain(name: str, catalogue: Catalogue) -> Explanation:
         return Explanation(name, Description(CODES[name].means), None, CODES[name].advice)
     if name in FLAGS:
         return Explanation(name, FLAGS[name], _example(SANITIZER, FLAGS[name].example or _TOO_LONG))
+    if name == WING_AND_ROOM.name and not catalogue.find(name):
+        return explain_transform(WING_AND_ROOM)
     if name in _MINING_STAGES and not catalogue.find(name):
         return explain_transform(_MINING_STAGES[name])
     try:
         return explain_transform(catalogue.resolve(name))
     except InspectorError:
         raise unknown_name(
-            "transform, flag or finding", name, [*explained_names(catalogue), *CODES], "see `inspector list`"
+            "transform, flag or finding",
+            name,
+            [*explained_names(catalogue), WING_AND_ROOM.name, *CODES],
+            "see `inspector list`",
         ) from None
 
 

@@ -19,11 +19,13 @@ from inspector.view.text.wording import (
     NOT_COVERED,
     PlaceLink,
     StyledText,
+    as_sentence,
     finding_line,
     held_line,
     ledger_balance,
     ledger_table,
     match_line,
+    routing_lines,
     short_label,
     sizes_line,
     stage_title,
@@ -38,6 +40,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs neither
 _INFERRED = "Red words reach no drawer. That is inferred from the whole file: the declaration is not checked."
 _NAME_ONLY = "This is only a reserved name: it does nothing until an adapter supplies its code."
 _NOBODY_SPEAKS = "Nobody speaks in this chat, as far as it can be read, so there is no conversation to show."
+_AS_STORED = "The Drawers tab (3) shows the wing and the room that each drawer has in the palace."
 _ORDER_MATTERS = "⇅ Swapping it with the next stage would change the output (S shows how)."
 
 
@@ -236,7 +239,24 @@ def _effect_of_edit(session: Session) -> list[StyledText]:
         effect = "did not change the result" if after.text == before.text else "changed the result, but not its length"
     if before and before.drawers is not None and after.drawers is not None and before.drawers != after.drawers:
         effect += f", and {counted(before.drawers, 'drawer')} became {after.drawers:,}"
+    if before and before.room and after.room and before.room != after.room:
+        effect += f". The room `{before.room}` became `{after.room}`"
     return [StyledText(printable(f"{session.state.last_edit} {effect}."), "strong")]
+
+
+def _about_the_routing(session: Session) -> list[StyledText]:
+    """Give the reasons for the wing and the room, and list the rooms that the mine chose from."""
+    if session.stored_drawers:
+        return [StyledText(_AS_STORED)]
+    routing = session.trace.routing if session.ready else None
+    if not routing or not (reasons := routing_lines(routing)):
+        return []
+    lines = [StyledText(as_sentence(reason), "strong") for reason in reasons]
+    if routing.rooms:
+        lines.append(StyledText("The rooms and their keywords (e explains the rules):", "dim"))
+    for name, keywords in routing.rooms:
+        lines.append(StyledText(printable(f"{name}: {', '.join(keywords) or 'only its name'}"), "dim"))
+    return lines
 
 
 def _about_the_step(session: Session) -> list[StyledText]:
@@ -249,7 +269,8 @@ def _about_the_step(session: Session) -> list[StyledText]:
         lines.append(StyledText(printable(f"No drawer: {exclusion.reason}"), "warning"))
     if step.kind is StepKind.CHUNKER and (mine := session.state.pipeline.mine):
         lines.append(StyledText(f"Drawers of {sizes_line(mine)}.", "strong"))
-    lines.append(StyledText(printable(step.transform.description.does)))
+    routed = _about_the_routing(session) if step.kind is StepKind.WING_AND_ROOM else []
+    lines += routed or [StyledText(printable(step.transform.description.does))]
     if step.transform.origin:
         loaded = f"Loaded from {step.transform.origin}. Its changes are worked out from its input and output."
         lines.append(StyledText(printable(loaded), "warning"))

@@ -10,9 +10,11 @@ from inspector.core.transforms.transform import Family
 from inspector.view.session.dock_pages import doubts, problems
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
-from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.wording import StyledText, stage_title, tone_of, verdict_badge
 from inspector.view.work.background import Job
+
+_LONGEST_ROOM = 12  # which every room of a chat fits
 
 
 class StepLine(NamedTuple):
@@ -72,6 +74,18 @@ def _chunker_line(session: Session, stage: Stage) -> StepLine:
     return StepLine(f"cut into {counted(session.trace.drawer_count or 0, 'drawer')}", status, fixed=True)
 
 
+def _routing_line(session: Session) -> StepLine:
+    if session.stored_drawers:  # how that mine was run is not known, so a prediction could contradict the palace
+        return StepLine("wing and room", StyledText("as stored", "dim"), fixed=True)
+    if not session.ready:
+        return StepLine("wing and room", _waiting(session), fixed=True)
+    routing = session.trace.routing
+    if not routing or routing.room is None:
+        return StepLine("wing and room", StyledText("none", "dim"), fixed=True)
+    wing = "no wing" if routing.wing is None else f"wing {printable(routing.wing)}"
+    return StepLine(wing, StyledText(f"room {clipped(printable(routing.room), _LONGEST_ROOM)}"), fixed=True)
+
+
 def _step_line(session: Session, step: PanelStep) -> StepLine:
     stage = session.trace.all_stages[step.stage]
     if step.kind is StepKind.ADAPTER:
@@ -79,6 +93,8 @@ def _step_line(session: Session, step: PanelStep) -> StepLine:
         return StepLine(name, _adapter_status(session), fixed=True)
     if step.kind is StepKind.CHUNKER:
         return _chunker_line(session, stage)
+    if step.kind is StepKind.WING_AND_ROOM:
+        return _routing_line(session)
     if step.kind is StepKind.DECLARED_CHUNKER:
         made = counted(len(session.case.chunks) if session.case else 0, "drawer")
         return StepLine(printable(step.transform.name), StyledText(f"✂ {made}"), fixed=True)

@@ -58,6 +58,7 @@ class ResultSize(NamedTuple):
     characters: int
     drawers: int | None
     text: str | None  # only of a small source
+    room: str | None
 
 
 class Session:
@@ -172,7 +173,8 @@ class Session:
         trace = self.trace
         if not self.ready or trace.error or not (verdict := trace.last_transform.verdict):
             return None
-        return ResultSize(verdict.original_length, trace.drawer_count, trace.output if trace.is_quick else None)
+        text, room = trace.output if trace.is_quick else None, trace.routing.room if trace.routing else None
+        return ResultSize(verdict.original_length, trace.drawer_count, text, room)
 
     @property
     def trace(self) -> Trace:

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Effect
+from inspector.core.mining.chunking import WING_AND_ROOM
 from inspector.core.mining.settings import Sizes
 from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
-from inspector.core.trace import RAW, StagePair
+from inspector.core.trace import RAW, StageKind, StagePair
 from inspector.core.transforms.transform import Description, Transform
 
 _UNDO_STEPS = 200
@@ -34,6 +35,7 @@ class StepKind(Enum):
     CHUNKER = auto()
     DECLARED_CHUNKER = auto()  # an adapter's, which is not a stage: its cuts are shown in the adapter's output
     ON_EACH_DRAWER = auto()  # a transform that is declared after such a chunker
+    WING_AND_ROOM = auto()  # not a stage, since it changes no text: it shows the chunker's
     STORAGE = auto()
     SANITIZER = auto()
     ADAPTER = auto()  # an adapter's output, or a palace's drawers, set against the pipeline's output
@@ -100,6 +102,8 @@ class State:
         ]
         for stage in map(plan.__getitem__, plan.mining):
             steps.append(PanelStep(StepKind[stage.kind.name], stage.transform, stage.number))
+            if stage.kind is StageKind.CHUNKER:
+                steps.append(PanelStep(StepKind.WING_AND_ROOM, WING_AND_ROOM, stage.number))
         for index, name in enumerate(self.declared_cuts):
             kind, about = (
                 (StepKind.ON_EACH_DRAWER, _ON_EACH_DRAWER) if index else (StepKind.DECLARED_CHUNKER, _DECLARED_CHUNKER)

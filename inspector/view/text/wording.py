@@ -16,6 +16,7 @@ from inspector.view.text.glyphs import byte_size, clipped, counted, printable
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.findings.ledger import Amount, Ledger, LedgerEntry
     from inspector.core.findings.why import Match
+    from inspector.core.mining.routing import Routing
     from inspector.core.verify.claim import ClaimedDrawer
     from inspector.core.verify.verification import Verification
 
@@ -46,6 +47,26 @@ def sizes_line(mine: Mine) -> str:
 def mine_line(trace: Trace) -> str:
     assert trace.pipeline.mine
     return f"mode {trace.mode}: {counted(trace.drawer_count or 0, 'drawer')} of {sizes_line(trace.pipeline.mine)}"
+
+
+def routing_lines(filed: "Routing | Drawer | None") -> list[str]:
+    """Name a predicted wing and room, each with its reason. There are no lines if nothing would be filed."""
+    if filed is None or filed.room is None or filed.room_reason is None:
+        return []
+    choices = (("wing", filed.wing, filed.wing_reason), ("room", filed.room, filed.room_reason))
+    return [
+        printable(f"{f'no {what}' if name is None else f'{what} `{name}`'}, because {reason}")
+        for what, name, reason in choices
+    ]
+
+
+def as_sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
+def wing_and_room(wing: str | None, room: str | None) -> str:
+    route = {"wing": wing, "room": room}
+    return printable(" · ".join(f"no {key}" if name is None else f"{key} “{name}”" for key, name in route.items()))
 
 
 def modes_line(modes: Collection[Mode | None]) -> str:
@@ -107,9 +128,7 @@ def record_lines(drawer: Drawer, claimed: "ClaimedDrawer | None" = None) -> list
     if drawer.metadata is None and drawer.wing is None and drawer.room is None:
         return []
     route = {"wing": drawer.wing, "room": drawer.room}
-    lines = [
-        StyledText(" · ".join(f"no {key}" if name is None else f"{key} “{name}”" for key, name in route.items()), "dim")
-    ]
+    lines = [StyledText(wing_and_room(drawer.wing, drawer.room), "dim")]
     hints = {"wing": claimed.hinted_wing, "room": claimed.hinted_room} if claimed else {}
     if unused := [f"{key} “{name}”" for key, name in hints.items() if name and name != route[key]]:
         lines.append(StyledText(f"its route hint has {' and '.join(unused)}, which is not stored", "warning"))
@@ -153,10 +172,10 @@ def source_line(trace: Trace) -> str:
     return f"{source_name(trace)} · {source_facts(trace)}"
 
 
-def mine_lines(trace: Trace) -> list[StyledText]:
+def mine_lines(trace: Trace, *, with_routing: bool = True) -> list[StyledText]:
     """Say what the mine would make of a source, or, under a preset, whether MemPalace would store otherwise."""
     if trace.mode:
-        return [StyledText(mine_line(trace))]
+        return list(map(StyledText, [mine_line(trace), *routing_lines(trace.routing if with_routing else None)]))
     is_by_an_adapter = assumes_an_adapter(trace.source, trace.pipeline)
     differs = BY_AN_ADAPTER if is_by_an_adapter else departure(trace, most_bytes=_COMPARED_BYTES)
     return [StyledText(printable(differs), "warning")] if differs else []
@@ -321,7 +340,7 @@ def joined(parts: list[StyledText]) -> str:
     return "".join(part.text for part in parts)
 
 
-_QUOTE_OR_OPTION = re.compile(r"“[^”]*”|`[^`]*`|(?<![\w-])--(encoding|mode|preset|item|load)\b(?: ([\w-]*\w))?")
+_QUOTE_OR_OPTION = re.compile(r"“[^”]*”|`[^`]*`|(?<![\w-])--(encoding|mode|preset|item|load|wing)\b(?: ([\w-]*\w))?")
 
 
 def _as_argument(found: re.Match[str]) -> str:
