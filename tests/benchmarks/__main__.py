@@ -15,7 +15,7 @@ from statistics import median
 import textual
 
 import inspector
-from benchmarks import chats
+from benchmarks import chats, previews
 from benchmarks.baselines import text_floor
 from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of
 from benchmarks.measuring import (
@@ -220,6 +220,7 @@ GROUPS = {
         mine,
         why,
         audit,
+        previews.preview,
         awkward,
         inference,
     )

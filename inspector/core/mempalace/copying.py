@@ -11,7 +11,7 @@ from pathlib import Path
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import Stamp, stamp
 from inspector.core.system.progress import report_progress
-from inspector.core.system.sqlite import Locked, UnfinishedWrite, read_only, tables
+from inspector.core.system.sqlite import Locked, UnfinishedWrite, read_only, roll_back, tables
 
 _PATIENCE = 30.0  # seconds
 _PAGES_AT_ONCE = 4096
@@ -53,9 +53,11 @@ def _copy_database(database: Path, copy: Path, meanwhile: Callable[[], bool] = l
     try:
         with read_only(database) as source, closing(sqlite3.connect(copy)) as target:
             tables(source)  # the first read takes the lock
+            # A database with a write-ahead log is locked only while that log is in use.
+            before, is_locked = stamp(database), Path(f"{database.resolve()}-shm").exists()
             target.execute("PRAGMA synchronous = OFF")
             source.backup(target, pages=_PAGES_AT_ONCE, progress=report)
-            return meanwhile()
+            return meanwhile() and (is_locked or stamp(database) == before)
     except Locked:
         return False
     except UnfinishedWrite:
@@ -63,8 +65,7 @@ def _copy_database(database: Path, copy: Path, meanwhile: Callable[[], bool] = l
         before = stamp(real)
         for suffix in ("-journal", ""):
             shutil.copyfile(f"{real}{suffix}", f"{copy}{suffix}")
-        with closing(sqlite3.connect(copy)) as target:
-            tables(target)  # the first read undoes the unfinished write
+        roll_back(copy)
         return meanwhile() and stamp(real) == before
 
 
@@ -102,7 +103,7 @@ def copy_palace(database: Path, target: Path) -> None:
             target.mkdir()
             report_progress(0, "waiting for a write to the palace to end")
             time.sleep(0.05)
-    except OSError as error:
+    except (OSError, sqlite3.Error) as error:
         raise InspectorError(
             f"cannot copy the palace {folder} ({error}): check its permissions, and the temporary folder's free space"
         ) from None

@@ -1,6 +1,7 @@
 """What a palace's files record that MemPalace needs before it starts: the embedder, and writes that are queued."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,11 +22,15 @@ class RecordedModel(NamedTuple):
     name: str | None = None
     dimension: int | None = None
 
+    @property
+    def family(self) -> str | None:
+        """The name without its details, as the setting `embedding_model` has it."""
+        return self.name.partition(":")[0] if self.name else None
+
     def environment(self) -> dict[str, str]:
         """Return the settings with which MemPalace builds this embedder, for a stand-in to answer in its place."""
-        if not self.name:
+        if not (family := self.family):
             return {}
-        family = self.name.partition(":")[0]
         variables = {"MEMPALACE_EMBEDDING_MODEL": family}
         if family == "openai-compat":  # it is never called
             variables |= {
@@ -42,9 +47,20 @@ def _first(database: Path, query: str, *values: str) -> Any:
     return None
 
 
+def drawers_collection() -> str:
+    """Return the name of the collection that MemPalace is set to keep its drawers in."""
+    return str(read_config().get("collection_name") or DEFAULT_COLLECTION)
+
+
+def configured_model() -> str:
+    """Return the name of the embedder that MemPalace is set to use."""
+    name = os.environ.get("MEMPALACE_EMBEDDING_MODEL") or read_config().get("embedding_model") or "minilm"
+    return str(name).strip().lower()
+
+
 def recorded_model(database: Path) -> RecordedModel:
     """Read the embedder of the drawers in the palace that has this database."""
-    collection = str(read_config().get("collection_name") or DEFAULT_COLLECTION)
+    collection = drawers_collection()
     name = _first(database, "SELECT value FROM meta WHERE key = ?", f"embedder_model:{collection}")
     with suppress(OSError, ValueError, LookupError, TypeError):
         name = json.loads(database.with_name("mempalace_embedder.json").read_bytes())[collection]["model_name"]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from inspector.core.mempalace.copying import copy_palace
 from inspector.core.mempalace.probes import command
-from inspector.core.mempalace.recorded import RecordedModel, has_queued_writes, recorded_model
+from inspector.core.mempalace.recorded import RecordedModel, recorded_model
 from inspector.core.mempalace.runner import Runner, scratch_home
 from inspector.core.mining import settings
 from inspector.core.system.errors import InspectorError
@@ -141,7 +141,9 @@ def sandbox(runner: Runner, palace: Path | None = None) -> Iterator[Sandbox]:
         raise InspectorError(f"{palace} has the files of two back ends, so MemPalace would refuse it: move one away")
     original = Path(os.path.abspath(marks[0].parent if marks else palace)) if palace else None
     with unwinding_on_signals(), ExitStack() as closing:
-        home = closing.enter_context(tempfile.TemporaryDirectory(prefix="inspector-", ignore_cleanup_errors=True))
+        home = tempfile.mkdtemp(prefix="inspector-")
+        for _ in range(2):  # Ctrl+C may come during the first
+            closing.callback(shutil.rmtree, home, ignore_errors=True)
         box = Sandbox(runner, Path(home).resolve(), original, closing)
         box.palace.parent.mkdir()
         _carry_settings_over(box)
@@ -149,7 +151,4 @@ def sandbox(runner: Runner, palace: Path | None = None) -> Iterator[Sandbox]:
             box.palace.mkdir()
             copy_palace(marks[0], box.palace)
             box.model = recorded_model(box.palace / marks[0].name)
-            if has_queued_writes(box.palace / marks[0].name):  # or they would seem to be the next command's doing
-                with box.start() as worker:
-                    worker.call(command.apply_queued_writes, str(box.palace))
         yield box

@@ -72,6 +72,12 @@ def tables(connection: sqlite3.Connection) -> set[str]:
     return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
+def roll_back(copy: Path) -> None:
+    """Undo any unfinished write in a database of our own."""
+    with closing(sqlite3.connect(copy)) as connection:
+        tables(connection)  # the first read does it
+
+
 def rolled_back_copy(path: Path) -> Path:
     """Copy a database with its journal, and undo the unfinished write in the copy. It lasts until the program ends."""
     import shutil  # slow to import, and seldom needed
@@ -83,8 +89,7 @@ def rolled_back_copy(path: Path) -> Path:
     try:
         for suffix in ("-journal", ""):
             shutil.copyfile(f"{real}{suffix}", f"{copy}{suffix}")
-        with closing(sqlite3.connect(copy)) as connection:
-            tables(connection)  # the first read rolls back
+        roll_back(copy)
     except (OSError, sqlite3.Error) as error:
         raise InspectorError(
             f"a write to {path} was interrupted, which does no harm, but a copy to read could not be made ({error}): "

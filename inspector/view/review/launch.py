@@ -1,6 +1,7 @@
-"""What the TUI can be asked to review or search: a folder, a palace or a comparison."""
+"""What the TUI can be asked to review or search: a folder, a palace, a comparison or a preview."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from inspector.core.findings.why import Match
 from inspector.core.mining.settings import MineOptions
 from inspector.core.palace.audit import Audit, AuditEntry
+from inspector.core.palace.preview import Preview
 from inspector.core.palace.search import search_palace
 from inspector.core.palace.stored_source import DECLARATIONS
 from inspector.core.review.compare import ComparedFile, VersionComparison
@@ -29,6 +31,7 @@ from inspector.view.review.spot_check import DrawnDrawer
 from inspector.view.review.triage import condition_of, doubts_of, problems_of
 from inspector.view.session.launch import Inspect, SampledDrawer
 from inspector.view.text.glyphs import printable
+from inspector.view.text.preview import PreviewEntry, entry_of, failure_of, notes_on
 from inspector.view.text.review import caveats_of
 from inspector.view.text.wording import StyledText
 from inspector.view.work.questions import MAX_MATCHES, queries
@@ -215,8 +218,42 @@ class ReviewComparison(NamedTuple):
         raise InspectorError("a comparison has two sets of drawers: to draw some, open a folder or a palace")
 
 
+class ReviewPreview(NamedTuple):
+    """A request to review what a command did to a copy of a palace."""
+
+    preview: Preview
+    review: Review | None = None
+    jobs: int | None = None
+    root: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"Preview of mempalace {shlex.join(self.preview.command.arguments)}"
+
+    @property
+    def caveats(self) -> list[str]:
+        return [*filter(None, [failure_of(self.preview)]), *notes_on(self.preview)]
+
+    def entries(self, executor: Executor) -> Iterator[Entry]:
+        return map(entry_of, self.preview.sources)
+
+    @property
+    def search(self) -> Callable[[str], SearchResults]:
+        """A search that finds no text, so that only the rows are filtered."""
+        return _nothing_found
+
+    def inspect(self, entry: Entry, matches: Sequence[Match] = ()) -> Inspect:
+        assert isinstance(entry, PreviewEntry)
+        before, after = entry.texts
+        source, pipeline = as_one_stage(f"{entry.title} now", before, f"mempalace {self.preview.command.name}", after)
+        return Inspect(source, Request(pipeline))
+
+    def inspect_drawer(self, drawn: DrawnDrawer, title: str) -> Inspect:
+        raise InspectorError("a preview has two sets of drawers: to draw some, open a folder or a palace")
+
+
 def _nothing_found(_: str) -> SearchResults:
     return SearchResults()
 
 
-ReviewLaunch = ReviewFolder | ReviewPalace | ReviewComparison
+ReviewLaunch = ReviewFolder | ReviewPalace | ReviewComparison | ReviewPreview

@@ -103,11 +103,6 @@ def stand_in_for_the_model(recorded: str | None, dimension: int | None) -> None:
         importlib.import_module("chromadb.utils.embedding_functions").ONNXMiniLM_L6_V2.__call__ = embed_for_chroma
 
 
-def apply_queued_writes(palace: str) -> None:
-    """Have Chroma move the writes in its queue to its tables, as it does whenever a palace is next used."""
-    module("palace").get_collection(palace).count()
-
-
 def _at_home(path: str, home: str) -> str:
     """Expand a leading `~` to the user's own home, which is not this process's."""
     return home + path[1:] if path == "~" or path.startswith(("~/", f"~{os.sep}")) else path
