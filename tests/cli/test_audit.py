@@ -129,7 +129,7 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
 def test_nothing_is_advised_that_could_destroy_a_drawer(cli, mined):
     said = cli("audit", mined / "palace", "--folder", mined / "project", "--all").out
     said += "".join(cli("why", mined / "palace", text).out for text in ("Something else", "Then right"))
-    assert "only copy" in said and "corrections to them are erased" in said
+    assert "only copy" in said and "text that the file has lost is gone for good" in said
     assert not re.search(
         r"delete_by_source|remove its|`touch`|mine (it|that|the \w+) again|in place of this file", said
     )

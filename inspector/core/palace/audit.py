@@ -14,8 +14,10 @@ from inspector.core.finding_kinds import FindingKind
 from inspector.core.findings.finding import Finding
 from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.palace.drift import Drift, drift_of
+from inspector.core.palace.duplicates import copies_among, other_ways_in
 from inspector.core.palace.filings import REGISTRY, Filing, StoredDrawer, filings_of
 from inspector.core.palace.mined_folders import NewFile, new_files, roots_of
+from inspector.core.palace.rescued import without_rescued_speech
 from inspector.core.palace.store import Palace
 from inspector.core.palace.stored_source import DECLARATIONS, StoredSource
 from inspector.core.review.entry import Entry
@@ -55,7 +57,7 @@ _ONLY_COPY = "these drawers may be the only copy of its text, so keep them"
 class AuditEntry(Entry):
     """What an audit found out about one source.
 
-    `states` is all that was observed of it, the gravest first. `refiling_is_safe` is true only if filing it again, in
+    `states` is all that was observed of it. `refiling_is_safe` is true only if filing it again, in
     its own mode and wing, would erase no correction, undo no move, bring back nothing that may have been deleted on
     purpose, and destroy no text that exists nowhere else.
     """
@@ -63,7 +65,7 @@ class AuditEntry(Entry):
     stored: StoredSource | None = None
     undeclared: list[str] = field(default_factory=list)
     difference: str = ""  # the commonest one that no transform explains
-    cause: AuditCause | None = None  # why it has its verdict; for one that conforms, the first of its states
+    cause: AuditCause | None = None  # why it has its verdict; for one that conforms, its gravest state
     states: list[AuditCause] = field(default_factory=list)
     refiling_is_safe: bool = False
 
@@ -71,13 +73,16 @@ class AuditEntry(Entry):
     def of(cls, stored: StoredSource, *, sanitize: bool = False) -> "AuditEntry":
         filing = stored.filing
         count = 0 if filing.is_placeholder else len(filing.drawers)
-        return cls(str(stored.path), mode=filing.writer.mode, drawers=count, sanitized=sanitize, stored=stored)
+        entry = cls(str(stored.path), mode=filing.writer.mode, drawers=count, sanitized=sanitize, stored=stored)
+        entry.wing, entry.room = filing.wing, filing.room
+        return entry
 
     def observe(self, state: AuditCause, *explanation: str) -> None:
         """Record a state of the source. It does not become the cause of a violation, or of a file's being gone."""
         self.states.append(state)
         self.explanation += explanation
-        if not self.cause and self.verdict in ("conforms", "stale"):
+        is_graver = self.cause in _NO_PROBLEM and state not in _NO_PROBLEM
+        if self.verdict in ("conforms", "stale") and (not self.cause or (is_graver and self.verdict == "conforms")):
             self.cause = state
 
     @property
@@ -104,8 +109,7 @@ class AuditEntry(Entry):
     def as_json(self) -> dict[str, Any]:
         assert self.stored
         own = {key: getattr(self, key) for key in ("verdict", "cause", "states", "undeclared", "explanation")}
-        filing = self.stored.filing
-        return super().as_json() | {"source_file": filing.source_file, "wing": filing.wing} | own
+        return super().as_json() | {"source_file": self.stored.filing.source_file} | own
 
 
 def _is_mined_as_usual(trace: Trace, stored: StoredSource, texts: tuple[str, ...]) -> bool:
@@ -146,13 +150,17 @@ def _explain_staleness(entry: AuditEntry, trace: Trace, stored: StoredSource, dr
         entry.observe("edited", "the file has gained text since it was mined, and still has what was mined of it")
 
 
+def _note_corrections(entry: AuditEntry, drift: Drift) -> None:
+    if drift.corrected:
+        entry.observe("corrected", f"corrected by hand after it was mined: {_ids(drift.corrected)}")
+
+
 def _explain_difference(entry: AuditEntry, trace: Trace, stored: StoredSource, claim: Claim, drift: Drift) -> None:
     """Give the verdict on drawers that are not what a mine makes of the file today, and what was seen to cause that."""
     filing, entry.verdict = stored.filing, "stale"
     if filing.is_incomplete:
         entry.observe("incomplete", _absence(filing))
-    if drift.corrected:
-        entry.observe("corrected", f"corrected by hand after it was mined: {_ids(drift.corrected)}")
+    _note_corrections(entry, drift)
     if filing.by_older_chunker and not trace.exclusion:
         return
     if stored.has_changed:
@@ -197,8 +205,11 @@ def _absence(filing: Filing) -> str:
     )
 
 
-def _note_rows(entry: AuditEntry, filing: Filing) -> None:
+def _note_rows(entry: AuditEntry, stored: StoredSource) -> None:
     """Record the states that the rows show by themselves, unless the comparison with the file has done so."""
+    filing = stored.filing
+    for other in other_ways_in(stored):
+        entry.observe("stored_twice", f"it is stored twice: {other.writer.name} also made drawers of it")
     if filing.is_incomplete and "incomplete" not in entry.states:
         entry.observe("incomplete", _absence(filing))
     if filing.is_corrected and entry.verdict in (None, "missing"):
@@ -220,9 +231,7 @@ def _refiling_harms(stored: StoredSource, drift: Drift | None) -> list[str]:
         "moved drawers go back": filing.is_moved,
         "any that were deleted on purpose come back": filing.is_incomplete or (drift and filing.chunk_total is None),
     }
-    erased = (
-        f"the drawers stored by {other.writer.name} under this file are deleted" for other in stored.erased_with_it
-    )
+    erased = (f"drawers stored by {other.writer.name} for this file are deleted" for other in stored.erased_with_it)
     return [*(harm for harm, applies in harms.items() if applies), *erased]
 
 
@@ -253,11 +262,15 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
         entry.verdict, entry.cannot_check = "missing", "the file is gone, so its drawers cannot be compared with it"
         entry.explanation = [f"the file is gone: {_ONLY_COPY}", "if its folder has only moved, give --remap OLD=NEW"]
         _note_stored_secrets(entry, stored.texts())
-        _note_rows(entry, stored.filing)
+        _note_rows(entry, stored)
         return entry
     trace = stored.trace()
     entry.examine(trace)
     entry.drawers, entry.exclusion = len(stored.filing.drawers), None
+    entry.wing, entry.room = stored.filing.wing, stored.filing.room
+    entry.lost -= sum(finding.lost for finding in entry.findings)
+    entry.findings = without_rescued_speech(entry.findings, stored, trace)
+    entry.lost += sum(finding.lost for finding in entry.findings)
     claim = stored.claim(Catalogue(), trace)
     (case,) = claim.cases
     _note_stored_secrets(entry, case.chunks)
@@ -277,7 +290,12 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
     else:
         drift = drift_of(stored, trace)
         _explain_difference(entry, trace, stored, claim, drift)
-    if stored.filing.by_older_chunker and entry.cause not in ("known_habit", "left_behind"):
+    if not drift and stored.filing.is_corrected and (slight := drift_of(stored, trace)).corrected:
+        drift = slight  # such as of whitespace, or of words that the next drawer also has
+        _note_corrections(entry, drift)
+    if stored.filing.by_older_chunker and entry.verdict == "conforms":  # it happened to drop nothing of this chat
+        entry.cause = entry.cause or "older_chunker"
+    elif stored.filing.by_older_chunker and entry.cause not in ("known_habit", "left_behind"):
         entry.observe(
             "older_chunker",
             "MemPalace 3.10 or earlier made these drawers. It dropped short exchanges, and the rest of any reply "
@@ -287,7 +305,7 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
         entry.observe(
             "ignored", f"a mine of {stored.root} now passes it over, but its drawers stay: {rule.without_cure}"
         )
-    _note_rows(entry, stored.filing)
+    _note_rows(entry, stored)
     _judge_refiling(entry, stored, drift)
     return entry
 
@@ -295,7 +313,7 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
 def _unchecked_entry(stored: StoredSource) -> AuditEntry:
     """Make the entry of drawers that neither of the two miners wrote, or of a row that only says there are none."""
     entry, filing = AuditEntry.of(stored), stored.filing
-    _note_rows(entry, filing)
+    _note_rows(entry, stored)
     entry.skipped = "; ".join([filing.writer.unchecked, *entry.explanation])
     entry.cannot_check = None if filing.writer == REGISTRY else filing.writer.unchecked  # it has no text to check
     entry.refiling_is_safe = filing.is_placeholder and not stored.is_remapped and not stored.erased_with_it
@@ -357,7 +375,9 @@ class Audit(NamedTuple):
 
         A wing chooses the sources that have a drawer in it now. Each comes whole, so that it can be checked.
         """
-        sources = self._all_sources()
+        return self._chosen(self._all_sources())
+
+    def _chosen(self, sources: list[StoredSource]) -> list[StoredSource]:
         wings = sorted({wing for stored in sources for wing in stored.filing.wings})
         if self.wing is not None and self.wing not in wings:
             choices = ", ".join(filter(None, wings)) or "none"
@@ -378,14 +398,22 @@ class Audit(NamedTuple):
 
     def entries(self, executor: Executor) -> Iterator[Entry]:
         """Yield an entry for each chosen source as it is ready. Those that no miner wrote are skipped."""
-        sources = self.sources()
+        everything = self._all_sources()
+        sources, copies = self._chosen(everything), copies_among(everything)
         yield from (_unchecked_entry(stored) for stored in sources if not stored.filing.writer.mode)
         jobs = deque(self.selection.pick([stored for stored in sources if stored.filing.writer.mode]))
         total = len(jobs)
         for done, (stored, result) in enumerate(
             stream(executor, partial(audit_source, sanitize=self.sanitize), jobs), 1
         ):
-            yield Entry.unreadable(stored.filing.source_file, result) if isinstance(result, Exception) else result
+            if isinstance(result, Exception):
+                yield Entry.unreadable(stored.filing.source_file, result)
+            else:
+                if others := copies.get(stored.filing.source_file):
+                    result.observe(
+                        "stored_twice", f"it is stored twice: {' and '.join(others)} gave much the same text"
+                    )
+                yield result
             report_progress(done / total, f"{done:,} of {total:,}")
 
     def _why_unmined(self, listed: ListedFile, request: Request, noted: StoredSource | None) -> str:

@@ -132,6 +132,11 @@ class Filing(NamedTuple):
         return {drawer.wing or "" for drawer in self.drawers}
 
     @property
+    def room(self) -> str | None:
+        """The room that most of the drawers are in now."""
+        return Counter(drawer.room for drawer in self.drawers).most_common(1)[0][0]
+
+    @property
     def is_placeholder(self) -> bool:
         """True if its rows are no drawers, and only record that a mine found nothing to store."""
         return self.writer in _PLACEHOLDERS

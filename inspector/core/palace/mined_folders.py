@@ -107,7 +107,7 @@ class _MinedFolder(NamedTuple):
                 yield path
 
     def _beside_the_chats(self) -> list[NewFile]:
-        """List the new chats of a folder whose own may have been mined one by one: like those, and right beside them."""
+        """List the new files beside chats that may have been mined one by one, and with the same suffixes."""
         suffixes, selector = {stored.path.suffix for stored in self.sources}, self._selector()
         alike = (path for path in sorted(self.root.iterdir()) if path.suffix in suffixes)
         found = list(self._new_among(path for path in alike if not selector.eligibility_of((path.name,)).convos))

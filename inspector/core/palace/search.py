@@ -1,58 +1,79 @@
 """Finding text in a palace. The sources say what happened to the text, and the stored drawers say where it is."""
 
+import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import accumulate, groupby
+from operator import attrgetter
+from pathlib import Path
 
 from inspector.core.findings.why import Match
 from inspector.core.palace.audit import Audit
-from inspector.core.palace.filings import REGISTRY
+from inspector.core.palace.drift import drift_of
+from inspector.core.palace.filings import (
+    CHAT_MINER,
+    DOCUMENT_MINER,
+    EXTRACTOR,
+    EXTRACTOR_REGISTRY,
+    REGISTRY,
+    StoredDrawer,
+)
 from inspector.core.palace.stored_source import StoredSource
+from inspector.core.review.rescue_folder import passages_on_record
 from inspector.core.review.search import Prefilter, Query, SearchResults, matches_in
 from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.pipeline import RAW
+from inspector.core.runs.request import Request
 from inspector.core.runs.run import Place
+from inspector.core.sources.opening import open_as_mined
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.progress import report_progress
 
 _CONTEXT = 25
+_EXTRACTORS = (EXTRACTOR, EXTRACTOR_REGISTRY)
 
 
-def _match_in_drawer(drawer: Drawer, stored: StoredSource, start: int = 0, end: int = 0) -> Match:
-    """Make a match for text that is in a stored drawer and was not found in its source."""
-    context = drawer.content[max(start - _CONTEXT, 0) : start].rpartition("\n")[2] + drawer.content[start:end]
-    reason = f"stored by {stored.filing.writer.name}"
-    if stored.filing.writer.mode and not stored.path.is_file():
+def _how_stored(drawer: Drawer, row: StoredDrawer, stored: StoredSource) -> str:
+    """Say who stored a drawer, and what its row and its file show to have happened since."""
+    writer = stored.filing.writer
+    reason = f"stored by {writer.name}"
+    if writer.mode and not stored.path.is_file():
         reason += ", from a file that is gone"
-    elif stored.filing.writer.mode and stored.has_changed and drawer.raw_start is None:
+    if row.is_moved:
+        reason += f", and moved since it was mined into the wing {stored.filing.wing}"
+    elif row.is_modified:
+        reason += ", and corrected by hand" if writer.mode else ", and updated by hand"
+    elif writer.mode and stored.path.is_file() and stored.has_changed and drawer.raw_start is None:
         reason += ", but the file no longer has this drawer's text, so the next mine may drop it"
+    if row.parent_id and drawer.id != row.parent_id:
+        reason += f"; it is a slice of the longer drawer {row.parent_id}"
+    return reason + ("; the write is still in the palace's queue" if row.key < 0 else "")
+
+
+def _row_of(drawer: Drawer, stored: StoredSource) -> StoredDrawer:
+    return next(row for row in stored.filing.drawers if drawer.id in (row.id, row.parent_id))
+
+
+def _match_in_drawers(drawers: Sequence[Drawer], stored: StoredSource, start: int = 0, end: int = 0) -> Match:
+    """Make a match for text that is in a drawer, or runs across its slices, and was not found in its source."""
+    first, text = drawers[0], "".join(drawer.content for drawer in drawers)
+    context = text[max(start - _CONTEXT, 0) : start].rpartition("\n")[2] + text[start:end]
     return Match(
         fate="kept",
         stage=None,
-        reason=reason,
-        raw_offset=drawer.raw_start,
-        line=drawer.line or 0,
-        context=context + drawer.content[end : end + _CONTEXT].partition("\n")[0],
+        reason=_how_stored(first, _row_of(first, stored), stored),
+        raw_offset=first.raw_start,
+        line=first.line or 0,
+        context=context + text[end : end + _CONTEXT].partition("\n")[0],
         stage_number=RAW,
-        place=Place(drawer.raw_start or 0),
+        place=Place(first.raw_start or 0),
         path=str(stored.path),
-        drawers=[drawer.chunk_index],
-        drawer_ids=[drawer.id or ""],
+        drawers=[drawer.chunk_index for drawer in drawers],
+        drawer_ids=[drawer.id or "" for drawer in drawers],
+        wing=first.wing,
+        room=first.room,
     )
-
-
-def _why_not_stored(match: Match, stored: StoredSource) -> str:
-    """Say why text that is in a source is in none of its stored drawers."""
-    if match.not_stored and (match.fate == "removed" or not stored.has_changed):
-        return match.not_stored
-    if stored.has_changed:
-        return "the file has changed since it was mined"
-    if stored.filing.by_older_chunker:
-        return "the older chunker of MemPalace 3.10 or earlier dropped or split it"
-    if stored.filing.writer == REGISTRY:
-        return "MemPalace recorded the file as mined and stored nothing, though a new palace would get this text"
-    return "a mine would store it, but no stored drawer has all of it; `inspector audit` says why"
 
 
 def _covers(drawer: Drawer, match: Match) -> bool:
@@ -60,67 +81,194 @@ def _covers(drawer: Drawer, match: Match) -> bool:
     return drawer.raw_start is not None and drawer.raw_start <= match.place.raw_offset <= (drawer.raw_end or 0)
 
 
-def _matches_in_source(stored: StoredSource, query: Query, holding: list[Drawer]) -> list[Match]:
+def _in_the_gap(match: Match, stored: StoredSource, drawers: Sequence[Drawer]) -> list[tuple[StoredDrawer, Drawer]]:
+    """Return the drawers that lie between the untouched ones on either side of a match, and so stand in its place."""
+    gap: list[tuple[StoredDrawer, Drawer]] = []
+    for row, drawer in zip(stored.filing.drawers, drawers, strict=False):
+        if _covers(drawer, match):
+            return []
+        if drawer.raw_start is None or row.is_modified:
+            gap.append((row, drawer))
+        elif drawer.raw_start > match.place.raw_offset:
+            break
+        else:
+            gap = []
+    return gap
+
+
+def _why_not_stored(match: Match, stored: StoredSource, corrected: Sequence[StoredDrawer]) -> str:
+    """Say why text that is in a source is in none of its stored drawers. `corrected` ones stand in its place."""
+    filing = stored.filing
+    if match.not_stored and (match.fate == "removed" or not stored.has_changed):
+        return match.not_stored
+    if stored.has_changed:
+        return "the file has changed since it was mined"
+    if filing.writer in _EXTRACTORS and not filing.is_incomplete:
+        return "--extract general left it out: that keeps only the passages that have its keywords"
+    numbers = {row.chunk_index for row in filing.drawers if not row.parent_id}
+    is_sliced = any(row.parent_id for row in corrected)
+    if filing.is_incomplete and not is_sliced and not numbers.issuperset(match.drawers or ()):
+        return "its drawer is absent: a mine was interrupted, or the drawer was deleted; we cannot tell which"
+    if corrected:
+        return f"its drawer was corrected by hand, and no longer has it ({corrected[0].whole_id})"
+    if filing.by_older_chunker:
+        return "the older chunker of MemPalace 3.10 or earlier dropped or split it"
+    if filing.writer == REGISTRY:
+        return "MemPalace recorded the file as mined and stored nothing, though a new palace would get this text"
+    return "a mine would store it, but no stored drawer has all of it; `inspector audit` says why"
+
+
+def _matches_in_source(stored: StoredSource, query: Query, drawers: list[Drawer], holding: list[Drawer]) -> list[Match]:
     """Find the query in a mined file, and give each match those of the `holding` drawers that contain it."""
     predicted = stored.trace()
     matches, _ = matches_in(predicted.source, stored.request, query)
-    is_as_predicted = predicted.drawer_contents == stored.texts()
+    is_as_predicted = predicted.drawer_contents == [drawer.content for drawer in drawers]
+    is_modified = matches and any(row.is_modified for row in stored.filing.drawers)
+    corrected = {row.whole_id for row in drift_of(stored, predicted).corrected} if is_modified else set()
     found = []
     for match in matches:
+        gap = [] if is_as_predicted else _in_the_gap(match, stored, drawers)
         if is_as_predicted:
             own = [drawer for drawer in holding if drawer.chunk_index in (match.drawers or ())]
+        elif match.fate == "removed":
+            own = []
         else:
-            own = [drawer for drawer in holding if match.fate != "removed" and _covers(drawer, match)]
+            own = [drawer for drawer in holding if _covers(drawer, match)] or [
+                drawer for row, drawer in gap if drawer in holding and (row.is_modified or not stored.has_changed)
+            ]
         found.append(
             replace(
                 match,
                 path=str(stored.path),
                 drawers=[drawer.chunk_index for drawer in own],
                 drawer_ids=[drawer.id or "" for drawer in own],
-                not_stored=None if own else _why_not_stored(match, stored),
+                not_stored=None
+                if own
+                else _why_not_stored(match, stored, [row for row, _ in gap if row.whole_id in corrected]),
+                wing=own[0].wing if own else stored.filing.wing,
+                room=own[0].room if own else None if stored.filing.is_placeholder else stored.filing.room,
             )
         )
     return found
 
 
+def _across_slices(stored: StoredSource, pattern: re.Pattern[str]) -> Iterator[Match]:
+    """Find text that no row holds because it runs from one slice of a longer drawer into the next."""
+    rows = stored.filing.drawers
+    for parent_id, group in groupby(enumerate(rows), lambda pair: pair[1].parent_id):
+        numbers = [number for number, _ in group]
+        texts = stored.palace.texts(rows[number].key for number in numbers) if parent_id else []
+        if texts and not any(map(pattern.search, texts)) and (found := pattern.search("".join(texts))):
+            starts = list(accumulate(map(len, texts), initial=0))
+            touched = [n for n in range(len(texts)) if starts[n] < found.end() and found.start() < starts[n + 1]]
+            drawers, base = stored.drawers(), starts[touched[0]]
+            slices = [drawers[numbers[n]] for n in touched]
+            yield _match_in_drawers(slices, stored, found.start() - base, found.end() - base)
+
+
 def _search_source(stored: StoredSource, query: Query, pattern: re.Pattern[str], hits: Collection[int]) -> list[Match]:
     """Find the query in one source and in its drawers. `hits` are the keys of the drawers whose text matches."""
-    is_hit = [drawer.key in hits and stored.filing.writer != REGISTRY for drawer in stored.filing.drawers]
-    holding = list(compress(stored.drawers(), is_hit)) if any(is_hit) else []
-    is_mined = stored.filing.writer.mode or stored.filing.writer == REGISTRY
-    matches = []
+    has_hit = any(row.key in hits for row in stored.filing.drawers)
     prefilter = Prefilter(query.text, query.ignore_case)
-    if is_mined and stored.path.is_file() and (holding or prefilter.passes_file(str(stored.path))):
-        matches = _matches_in_source(stored, query, holding)
+    may_be_in_file = stored.is_traceable and (has_hit or prefilter.passes_file(str(stored.path)))
+    drawers = stored.drawers() if has_hit or may_be_in_file else []
+    holding = [drawer for row, drawer in zip(stored.filing.drawers, drawers, strict=False) if row.key in hits]
+    matches = _matches_in_source(stored, query, drawers, holding) if may_be_in_file else []
+    if stored.filing.writer in _EXTRACTORS and any(other.writer == CHAT_MINER for other in stored.others):
+        matches = [match for match in matches if match.drawers]  # the fuller mine answers for the rest
     claimed = {name for match in matches for name in match.drawer_ids}
     for drawer in holding:
         if drawer.id not in claimed and (found := pattern.search(drawer.content)):
-            matches.append(_match_in_drawer(drawer, stored, *found.span()))
-    return matches
+            matches.append(_match_in_drawers([drawer], stored, *found.span()))
+    return [*matches, *_across_slices(stored, pattern)]
+
+
+def _only_in_the_file(stored: StoredSource, query: Query) -> list[Match]:
+    """Find the query in a file whose writer we cannot follow, and whose drawers lack it."""
+    writer = stored.filing.writer
+    if stored.is_traceable or not writer.reads_files or not os.path.isfile(stored.path):
+        return []
+    if not Prefilter(query.text, query.ignore_case).passes_file(str(stored.path)):
+        return []
+    matches, _ = matches_in(open_as_mined(stored.path), Request.of([]), query)
+    why = f"the file has it, but no drawer stored by {writer.name} has it letter for letter; we cannot tell why"
+    return [
+        replace(match, path=str(stored.path), drawers=[], not_stored=why, wing=stored.filing.wing or None)
+        for match in matches
+    ]
+
+
+def _is_rescue_of(transcript: Path, chat: Path) -> bool:
+    is_named_after = transcript.suffix == ".md" and transcript != chat and transcript.stem == chat.stem
+    return is_named_after or transcript.name in passages_on_record(transcript.parent)
+
+
+def _with_rescues(matches: list[Match]) -> list[Match]:
+    """Tell of each piece of text that a mine dropped whether a rescued transcript has stored it."""
+    held = [Path(path) for path in dict.fromkeys(match.path for match in matches if match.drawers) if path]
+    revised: list[Match] = []
+    for path, group in groupby(matches, attrgetter("path")):
+        in_file = list(group)
+        dropped = any(match.fate == "removed" for match in in_file)
+        rescue = next((one for one in held if _is_rescue_of(one, Path(path))), None) if dropped else None
+        revised += (
+            replace(match, not_stored=f"this file's drawers lack it, but it is stored from the rescued {rescue}")
+            if rescue and match.fate == "removed"
+            else match
+            for match in in_file
+        )
+    return revised
 
 
 def drawer_with_id(sources: Iterable[StoredSource], wanted: str) -> tuple[Drawer, StoredSource] | None:
+    """Find a drawer by its id. That of a longer drawer gives its slices joined, as MemPalace does."""
     for stored in sources:
-        for index, drawer in enumerate(stored.filing.drawers):
-            if drawer.id == wanted:
-                return stored.drawers()[index], stored
+        numbers = [n for n, row in enumerate(stored.filing.drawers) if wanted in (row.id, row.parent_id)]
+        if numbers and (drawers := stored.drawers()):
+            first, last = drawers[numbers[0]], drawers[numbers[-1]]
+            content = "".join(drawers[number].content for number in numbers)
+            raw_end = None if first.raw_start is None else last.raw_end or first.raw_end
+            return first._replace(id=wanted, content=content, raw_end=raw_end), stored
     return None
 
 
-def search_palace(audit: Audit, query: Query) -> SearchResults:
-    """Find the query in a palace's drawers and in their sources. A query that is a drawer's id finds that drawer."""
-    if not query.text:
-        raise InspectorError("there is nothing to look for: give some text")
-    sources, found = audit.sources(), SearchResults()
+def _search(sources: Sequence[StoredSource], query: Query) -> SearchResults:
+    found = SearchResults()
     if named := drawer_with_id(sources, query.text.strip()):
-        found.matches.append(_match_in_drawer(*named))
+        found.matches.append(_match_in_drawers([named[0]], named[1]))
         return found
     pattern = re.compile(re.escape(query.text), re.IGNORECASE if query.ignore_case else re.NOFLAG)
-    hits = audit.palace.search(pattern)
-    for done, stored in enumerate(sources):
+    hits = sources[0].palace.search(pattern) if sources else {}
+    for done, (_, group) in enumerate(groupby(sources, attrgetter("path"))):
         report_progress(done / len(sources), "searching")
+        of_one_file = list(group)
         try:
-            found.matches.extend(_search_source(stored, query, pattern, hits))
+            matches = [match for stored in of_one_file for match in _search_source(stored, query, pattern, hits)]
+            found.matches += matches or _only_in_the_file(of_one_file[0], query)
         except InspectorError as error:
-            found.caveats.append(f"{stored.path} was not searched: {error}")
+            found.caveats.append(f"{of_one_file[0].path} was not searched: {error}")
+    found.matches = _with_rescues(found.matches)
+    if not found.matches and any(stored.filing.writer == DOCUMENT_MINER for stored in sources):
+        found.caveats.append(
+            "of documents, only the drawers were searched, since the inspector cannot read their files"
+        )
+    return found
+
+
+def search_palace(audit: Audit, query: Query) -> SearchResults:
+    """Find the query in a palace's drawers and in their sources. A query that is a drawer's id finds that drawer.
+
+    With a wing, the matches are those in it, and a caveat names any other wing that has the text.
+    """
+    if not query.text:
+        raise InspectorError("there is nothing to look for: give some text")
+    if audit.wing is None:
+        return _search(audit.sources(), query)
+    audit.sources()  # refuses a wing that the palace lacks
+    found = _search(audit._replace(wing=None).sources(), query)
+    elsewhere = {match.wing for match in found.matches if match.drawers and match.wing != audit.wing}
+    found.matches = [match for match in found.matches if match.wing == audit.wing]
+    if elsewhere and not any(match.drawers for match in found.matches):
+        places = " and ".join(sorted(f"in the wing {wing}" if wing else "with no wing" for wing in elsewhere))
+        found.caveats.append(f"it is stored {places}, which --wing {audit.wing} leaves out")
     return found

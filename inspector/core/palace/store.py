@@ -122,8 +122,9 @@ class Palace(NamedTuple):
         rows = _queued_rows(database, self.collection).values() if min(keys, default=0) < 0 else ()
         return {row.key: row.metadata for row in rows if row}
 
-    def texts(self, keys: Sequence[int]) -> list[str]:
+    def texts(self, keys: Iterable[int]) -> list[str]:
         """Return the text of the drawer with each key, or "" for one that is gone."""
+        keys = list(keys)
         query = "SELECT document FROM documents WHERE rowid = ?"
         if self.backend == "chroma":
             query = f"SELECT string_value FROM embedding_metadata WHERE id = ? AND key = '{_TEXT}'"

@@ -10,9 +10,19 @@ from typing import NamedTuple
 from inspector.core.accounts.span import Range
 from inspector.core.mining.cutting import digest_of
 from inspector.core.mining.eligibility import Eligibility, Exclusion
+from inspector.core.mining.project_file import find_project_file
 from inspector.core.mining.selection import eligibility_alone
 from inspector.core.mining.settings import MineOptions, Mode
-from inspector.core.palace.filings import DOCUMENT_MINER, EXTRACTOR, SWEEPER, Filing, StoredDrawer, filed_in_wing
+from inspector.core.palace.filings import (
+    DOCUMENT_MINER,
+    EXTRACTOR,
+    EXTRACTOR_REGISTRY,
+    REGISTRY,
+    SWEEPER,
+    Filing,
+    StoredDrawer,
+    filed_in_wing,
+)
 from inspector.core.palace.store import Palace
 from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.request import Request
@@ -58,6 +68,12 @@ class StoredSource(NamedTuple):
         return mtime is not None and abs(self.path.stat().st_mtime - mtime) > _MTIME_TOLERANCE
 
     @property
+    def is_traceable(self) -> bool:
+        """True if the file is there, and its writer read it in a way that the inspector can follow."""
+        writer = self.filing.writer
+        return bool(writer.mode or writer in (REGISTRY, EXTRACTOR, EXTRACTOR_REGISTRY)) and os.path.isfile(self.path)
+
+    @property
     def is_remapped(self) -> bool:
         """True if the file is no longer at the path that the palace knows it by."""
         return self.path != Path(self.filing.source_file)
@@ -87,8 +103,16 @@ class StoredSource(NamedTuple):
 
     @property
     def passed_over(self) -> Exclusion | None:
-        """The rule by which a project's mine now leaves the file out, such as a line of a .gitignore, or None."""
+        """The ignore rule by which a project's mine now leaves the file out, or None.
+
+        A rule that is older than the drawers does not count, since the file was then mined in spite of it.
+        """
         if self.mode != "projects" or not self.root:
+            return None
+        folders = (folder for folder in self.path.parents if folder.is_relative_to(self.root))
+        settings = (find_project_file(self.root), *(folder / ".gitignore" for folder in folders))
+        dates = (os.path.getmtime(file) for file in settings if file and os.path.isfile(file))
+        if max(dates, default=0) <= (self.filing.filed_at or 0):
             return None
         exclusion = eligibility_alone(self.path, self.options.mine(self.mode), self.root).projects
         return exclusion if exclusion and exclusion.by_design else None
@@ -123,13 +147,15 @@ class StoredSource(NamedTuple):
 
     def drawers(self) -> list[Drawer]:
         """Return the stored drawers, each with its place in the file if its text can still be found there."""
+        if self.filing.is_placeholder:
+            return []
         texts = self.texts()
         drawers = [
             Drawer(self.filing.source_file, row.chunk_index, text, row.id, wing=row.wing, room=row.room, metadata=facts)
             for row, text, facts in zip(self.filing.drawers, texts, self.palace.metadata(self.filing.keys), strict=True)
         ]
         try:
-            trace = self.trace() if self.path.is_file() and self.filing.writer.mode else None
+            trace = self.trace() if self.is_traceable else None
         except InspectorError:
             trace = None
         if not trace:

@@ -50,13 +50,13 @@ CONDITIONS: dict[str, tuple[str, str, str, str]] = {
         "incomplete",
         "warning",
         "some drawers are absent: a mine was interrupted or they were deleted, and we cannot tell which",
-        "The next mine stores the whole file again. If they were deleted on purpose, take that text out of the file first.",
+        "The next mine stores the whole file again. To keep deleted text out, first take it out of the file.",
     ),
     "ignored": (
         "ignored",
         "note",
-        "a mine now passes the file over, but its drawers stay",
-        "Its drawers will not follow its edits. If a .gitignore matches it, `mempalace sync` can delete them for good.",
+        "the file has been ignored since it was mined, but its drawers stay",
+        "Its drawers stay as they are, and will not follow its edits.",
     ),
     "behind": (
         "behind",
@@ -67,8 +67,8 @@ CONDITIONS: dict[str, tuple[str, str, str, str]] = {
     "stored_twice": (
         "stored twice",
         "warning",
-        "the same text is stored twice, so a search can return it twice",
-        "Nothing is lost. MemPalace's `delete_by_source` tool removes every drawer of the file that you name.",
+        "the same chat is stored twice, so a search can return it twice",
+        "Nothing is lost, but either may have text that the other lacks. Bring new chats in by one way only.",
     ),
     "queued": (
         "queued",
