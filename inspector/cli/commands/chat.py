@@ -24,7 +24,9 @@ _WIDEST = 100
 # A rescue takes none of them, since no chunk size or choice of files changes what is dropped of a mined chat.
 _NO_MINING_OPTIONS: dict[str, object] = {
     **dict.fromkeys(("chunk_size", "chunk_overlap", "min_chunk_size", "max_chunks_per_file")),
-    **{"include_ignored": (), "no_gitignore": False, "include_subagents": False},
+    "include_ignored": (),
+    "no_gitignore": False,
+    "include_subagents": False,
 }
 
 

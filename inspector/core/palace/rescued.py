@@ -13,13 +13,15 @@ from inspector.core.findings.finding import Finding
 from inspector.core.palace.filings import CHAT_MINER, filings_of
 from inspector.core.palace.store import Palace
 from inspector.core.palace.stored_source import StoredSource
-from inspector.core.review.lost_speech import Passage, comparable, lost_passages
+from inspector.core.review.lost_speech import Passage, as_spoken, comparable, lost_passages
 from inspector.core.review.rescue_folder import passages_on_record
 from inspector.core.review.rescue_plan import mine_of, rescue_folder_for, wing_folder
 from inspector.core.sources.conversation import Conversation
 from inspector.core.system.files import read_bytes, stamp
 from inspector.core.trace.trace import Trace
 
+_ABOUT_WORDS = (FindingKind.SPEECH_DROPPED, FindingKind.NOT_CHECKED)
+_MENDED_BY_RESCUE = (*_ABOUT_WORDS, *(kind for kind in FindingKind if kind.leaves_chat_unread))
 _RESCUED = "Nothing needs doing: the palace also has this chat's speech from a rescued transcript."
 _WRITTEN = (
     "A rescue has written these words out already, but no drawer holds them: its transcript is not mined yet, or its "
@@ -45,24 +47,25 @@ class RescuedDrawers:
             self.source_files.add(filing.source_file)
             if filing.writer == CHAT_MINER and filing.source_file.endswith(".md"):
                 by_source[filing.source_file].append(filing)
+        folders = {Path(source_file).parent for source_file in by_source}
+        on_record = {str(one / name): keys for one in folders for name, keys in passages_on_record(one).items()}
         self._transcripts: dict[str, _StoredTranscript] = {}
+        self._once_mined: dict[str, set[str]] = defaultdict(set)  # the keys of passages, by wing
         for source_file, filings in by_source.items():
             drawers = sorted(drawer for filing in filings for drawer in filing.drawers)
             text = comparable("".join(palace.texts([drawer.key for drawer in drawers])))
             wings = frozenset(filing.wing for filing in filings)
-            self._transcripts[source_file] = _StoredTranscript(source_file, wings, text)
-        self._once_mined: dict[str, set[str]] = defaultdict(set)  # the keys of passages, by wing
-        for folder in {Path(source_file).parent for source_file in by_source}:
-            for name, keys in passages_on_record(folder).items():
-                for filing in by_source.get(str(folder / name), ()):
-                    self._once_mined[filing.wing].update(keys)
+            if source_file in on_record or text.startswith((">", "[")):  # notes that quote a chat are no transcript
+                self._transcripts[source_file] = _StoredTranscript(source_file, wings, text)
+            for wing in wings:
+                self._once_mined[wing].update(on_record.get(source_file, ()))
 
     def holds(self, passage: Passage, stored: StoredSource) -> bool:
         """Tell whether one transcript has a passage and the words before it.
 
         It must be in the chat's wing, or be named after the chat, as one is that was mined into a wing of its own.
         """
-        sought = [*passage.lost.sought, *(passage.cue.sought if passage.cue else ())]
+        sought = passage.sought
         return any(
             all(text in one.text for text in sought)
             for one in self._transcripts.values()
@@ -95,9 +98,10 @@ def rescued_drawers(palace: Palace) -> RescuedDrawers:
 
 
 def _passages_of(stored: StoredSource, trace: Trace) -> Sequence[Passage]:
-    if stored.mode != "convos" or not trace.source.is_chat:
+    if stored.mode != "convos" or not any(finding.kind in _MENDED_BY_RESCUE for finding in trace.problems):
         return []
-    return lost_passages(trace, Conversation(trace.source, trace.turn_index))
+    source = as_spoken(trace.source)
+    return lost_passages(trace, Conversation(source, trace.turn_index if source is trace.source else None))
 
 
 def _unwritten(passages: Sequence[Passage], stored: StoredSource) -> list[Passage]:
@@ -135,7 +139,7 @@ def without_rescued_speech(findings: Sequence[Finding], stored: StoredSource, tr
     absent = [passage for passage in passages if not rescued_drawers(stored.palace).holds(passage, stored)]
     revised = []
     for finding in findings:
-        is_about_words = finding.kind in (FindingKind.SPEECH_DROPPED, FindingKind.NOT_CHECKED) and finding.stage
+        is_about_words = finding.kind in _ABOUT_WORDS and finding.stage
         if finding.kind.leaves_chat_unread:
             still_lost = absent
         elif is_about_words and any(_concerns(finding, passage) for passage in passages):

@@ -2,15 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, trimmed
-from inspector.core.chats.transcript import is_prompt, is_rescued
+from inspector.core.chats.formats.opencode import export_start
+from inspector.core.chats.recognition import HEAD_SIZES
+from inspector.core.chats.transcript import is_prompt, is_rescued, paragraph_of
 from inspector.core.chats.turn import Occasion, Turn
 from inspector.core.finding_kinds import FindingKind
 from inspector.core.secrets import secrets_to_hide
 from inspector.core.sources.conversation import Conversation
+from inspector.core.sources.opening import open_path
+from inspector.core.sources.source import Source, settle
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.files import as_saved
 from inspector.core.trace.trace import Trace
 
 _LONGEST_CUE = 100  # characters that are quoted of a neighbouring turn, which the palace has already
@@ -69,6 +76,15 @@ class Passage(NamedTuple):
 
     lost: TurnPart
     cue: TurnPart | None
+
+    @property
+    def sought(self) -> list[str]:
+        """The comparable texts that a transcript has if it holds the passage. A word alone could be anybody's."""
+        lost, texts = self.lost, self.lost.sought
+        if texts and comparable(lost.turn.text).startswith(texts[0]) and not lost.words().startswith("…"):
+            start = paragraph_of(lost.turn, "", None)
+            texts[0] = comparable(">" * start.is_prompt + start.text) + texts[0]
+        return [*texts, *(self.cue.sought if self.cue else ())]
 
     @property
     def key(self) -> str:
@@ -138,7 +154,15 @@ def _dropped(trace: Trace, conversation: Conversation, turn: Turn) -> list[Range
     return stretches
 
 
-def is_unread(trace: Trace) -> bool:
+def as_spoken(source: Source) -> Source:
+    """Give a mined file as the chat that it is. A miner sees only the raw JSON of an OpenCode export."""
+    if source.path and not source.export and export_start(as_saved(source.data[: HEAD_SIZES[0]])) is not None:
+        with suppress(InspectorError):
+            return settle(open_path(source.path))
+    return source.as_chat()
+
+
+def _is_unread(trace: Trace) -> bool:
     """Tell whether a mine stores none of a chat as a conversation: it is raw JSON, is refused, or is never opened."""
     if trace.exclusion:
         return not trace.exclusion.by_design
@@ -147,7 +171,7 @@ def is_unread(trace: Trace) -> bool:
 
 def lost_passages(trace: Trace, conversation: Conversation) -> Sequence[Passage]:
     """List what a mine drops of a chat. If the mine does not read it as a conversation, that is all of its speech."""
-    is_all_lost = is_unread(trace)
+    is_all_lost = _is_unread(trace)
     if not is_all_lost and not any(finding.kind in _MAY_LOSE_WORDS for finding in trace.problems):
         return []
     losing = None if is_all_lost or trace.losing_turns is None else set(trace.losing_turns)

@@ -17,7 +17,7 @@ from inspector.core.palace.filings import CHAT_MINER, REGISTRY
 from inspector.core.palace.rescued import pending_mines, rescued_drawers
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.review.listing import BrokenItem, sources_in
-from inspector.core.review.lost_speech import Passage, TurnPart, lost_passages
+from inspector.core.review.lost_speech import Passage, TurnPart, as_spoken, lost_passages
 from inspector.core.review.rescue import (
     RescueResult,
     SkippedChat,
@@ -173,10 +173,10 @@ def _chats_of(stored: StoredSource) -> Iterator[Source | SkippedChat]:
     if not is_a_mined_chat and not (writer.mode and stored.path.suffix in (".json", ".jsonl")):
         return
     try:
-        source = replace(open_as_mined(stored.path), eligibility=Eligibility())
+        source = replace(as_spoken(open_as_mined(stored.path)), eligibility=Eligibility())
         if not is_a_mined_chat:
-            yield from [SkippedChat(label, None, _PROJECT_MODE)] if source.is_chat else []
-        elif source.as_chat().is_chat:
+            yield from [SkippedChat(label, None, _PROJECT_MODE)] if source.chat and source.chat.is_json else []
+        elif source.is_chat:
             opened = open_bundle(source) if source.may_be_bundle else source
             for one in sources_in(opened):
                 yield SkippedChat(label, one.id, str(one.error)) if isinstance(one, BrokenItem) else one

@@ -87,7 +87,9 @@ def rescue_lines(rescued: RescueResult, target: Path) -> list[list[StyledText]]:
         kinds = ", ".join(f"{name} {left_out[kind]:,}" for kind, name in _LEFT_OUT.items() if left_out[kind])
         lines.append([StyledText(f"Turns left out: {kinds}.", "dim")])
     if rescued.only_lost:
-        if not rescued.written:
+        if not rescued.written and rescued.skipped:
+            lines.append([StyledText("No other chat has dropped speech that is left to write out.")])
+        elif not rescued.written:
             lines.append([StyledText("No dropped speech is left to write out.", "good")])
         lines += _commands(_DOUBTFUL, rescued.doubtful)
         lines += _commands("To store it, as well as the chats themselves:", rescued.plan)
