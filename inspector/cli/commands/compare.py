@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from inspector.cli.commands.launch import start_tui
 from inspector.cli.output import Printer, print_json, progress_bar, remark, until_the_pipe_closes
-from inspector.core.review.compare import ComparedFile, VersionComparison, sides_of
+from inspector.core.review.compare import ComparedFile, VersionComparison
 from inspector.core.review.entry import Entry, ranked
 from inspector.core.review.listing import PathFilter
+from inspector.core.review.sides import sides_of
 from inspector.core.system.errors import InspectorError
 from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import StyledText

@@ -1,126 +1,30 @@
 """Comparing what two versions of MemPalace would store of the same files."""
 
 import os
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple
 
 from inspector.core.chats.turn import Turn
 from inspector.core.findings.quoting import excerpt
-from inspector.core.mempalace.probes import mining
-from inspector.core.mempalace.runner import Runner
-from inspector.core.mining.chunking import storage
-from inspector.core.mining.eligibility import Eligibility
-from inspector.core.mining.settings import PREDICTED_VERSION, MineOptions, Mode
+from inspector.core.mining.project_file import project_root
+from inspector.core.mining.settings import MODES, MineOptions, Mode
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import ListedFile, PathFilter, list_files
-from inspector.core.runs.pipeline import Step
+from inspector.core.review.sides import FileToMine, MinedFile, MineTarget, Side
 from inspector.core.runs.request import Request
 from inspector.core.secrets import starred
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Source
-from inspector.core.system.errors import InspectorError, StageError
-from inspector.core.system.progress import report_progress
-from inspector.core.system.worker import Worker, WorkerStopped
-from inspector.core.trace.trace import Trace
-from inspector.core.transforms.catalogue import SPELLCHECK
+from inspector.core.system.errors import InspectorError
+from inspector.core.system.progress import listening, report_progress
 from inspector.core.verify.chunks import Rules, fit_somehow, stitch
-
-T = TypeVar("T")
-_OLDEST_VERSION = (3, 3)
-_TIMEOUT = 600.0
-
-
-class MinedFile(NamedTuple):
-    """What one side of a comparison makes of a file: its drawers, and the `text` that they are cut from."""
-
-    text: str = ""
-    drawers: Sequence[str] = ()
-    trouble: str | None = None  # why there is no drawer
-
-
-class Side(Protocol):
-    """One of the two things that are compared: a real MemPalace, or the inspector's prediction."""
-
-    name: str
-
-    def mine(self, listed: ListedFile, mode: Mode) -> MinedFile: ...
-
-
-class Prediction:
-    """The side that is the inspector's own imitation of MemPalace."""
-
-    name = f"the prediction for MemPalace {PREDICTED_VERSION}"
-
-    def __init__(self, *, spellcheck: bool) -> None:
-        self._spellcheck = spellcheck
-        self._request = Request(mining=MineOptions(backend="chroma").completed())
-
-    def mine(self, listed: ListedFile, mode: Mode) -> MinedFile:
-        source = replace(open_as_mined(Path(listed.path)), eligibility=listed.eligibility or Eligibility())
-        assert self._request.mining
-        pipeline = replace(self._request, mining=self._request.mining._replace(mode=mode)).pipeline_for(source)
-        steps = (Step(one, on or (self._spellcheck and one.name == SPELLCHECK)) for one, on in pipeline.steps)
-        trace = Trace(source, replace(pipeline, steps=tuple(steps)))
-        if trace.exclusion:
-            return MinedFile(trouble=trace.exclusion.cause)
-        return MinedFile(storage("chroma")(trace.output or ""), trace.drawer_contents or ())
-
-
-class RealSide:
-    """A real MemPalace, run in a process of its own. If a file kills that process, the next file gets a new one."""
-
-    def __init__(self, given: str, *, spellcheck: bool) -> None:
-        self._runner = Runner.of(given)._replace(quiet=True)
-        self._spellcheck = spellcheck
-        self._worker: Worker | None = None
-        self._taken: dict[tuple[str, Mode], set[str]] = {}
-        try:
-            greeting = self._start()
-        except StageError as error:
-            self.close()
-            raise self._runner.cannot_import(error) from None
-        self.name, self.has_autocorrect = f"{given} ({greeting['version']})", bool(greeting["has_autocorrect"])
-        if tuple(map(int, re.findall(r"\d+", str(greeting["version"]))[:2])) < _OLDEST_VERSION:
-            self.close()
-            raise InspectorError(f"{self.name} is too old to compare: give MemPalace 3.3 or later")
-
-    def _start(self) -> dict[str, Any]:
-        self._worker = self._runner.start()
-        return self._ask(mining.greet, self._spellcheck)
-
-    def _ask(self, probe: Callable[..., T], *arguments: object) -> T:
-        if not self._worker:
-            self._start()
-        assert self._worker
-        try:
-            return self._worker.call(probe, *arguments, timeout=_TIMEOUT)
-        except WorkerStopped:
-            self.close()
-            raise StageError("its process ended, or hung, before it answered") from None
-
-    def mine(self, listed: ListedFile, mode: Mode) -> MinedFile:
-        """Return the drawers of a file. One in a folder gets none unless this release's miner would take it."""
-        try:
-            if listed.path != listed.root and (listed.root, mode) not in self._taken:
-                self._taken[listed.root, mode] = set(self._ask(mining.select, listed.root, mode))
-            if listed.path != listed.root and os.path.realpath(listed.path) not in self._taken[listed.root, mode]:
-                return MinedFile(trouble="this MemPalace skips the file")
-            return MinedFile(**self._ask(mining.mine, listed.path, mode))
-        except InspectorError as error:
-            return MinedFile(trouble=str(error))
-
-    def close(self) -> None:
-        if worker := self._worker:
-            self._worker = None
-            worker.close()
-
 
 _CUT = "\n──────── ✂\n"
 
@@ -137,6 +41,9 @@ class ComparedFile(Entry):
     speech_lost: list[str] = field(default_factory=list)  # a quote for each turn
     speech_gained: list[str] = field(default_factory=list)
     troubles: tuple[str | None, str | None] = (None, None)
+    taken: tuple[bool, bool] = (True, True)
+    wings: tuple[str | None, str | None] = (None, None)
+    rooms: tuple[str | None, str | None] = (None, None)
     texts: tuple[str, str] = field(default=("", ""), repr=False)  # each side's drawers, if they differ
 
     @property
@@ -148,25 +55,51 @@ class ComparedFile(Entry):
         return self.verdict != "differs"
 
     @property
+    def moves(self) -> list[str]:
+        """The change of wing and of room, for a file that both sides store."""
+        places = (("wing", self.wings), ("room", self.rooms)) if self.before and self.drawers else ()
+        return [f"{kind} {old or 'none'} → {new or 'none'}" for kind, (old, new) in places if old != new]
+
+    @property
     def reasons(self) -> list[str]:
         if self.verdict != "differs":
             return []
         speech = (("lost", self.speech_lost), ("gained", self.speech_gained))
         words = f"−{self.removed:,} +{self.added:,} characters" if self.removed or self.added else "the same words"
         turns = (f"speech {way} in {len(quotes):,} of its turns" for way, quotes in speech if quotes)
-        return [f"drawers {self.before:,} → {self.drawers:,}", words, *turns]
+        choice = {(True, False): ["now skipped"], (False, True): ["now taken"]}.get(self.taken, [])
+        return [*choice, *self.moves, f"drawers {self.before:,} → {self.drawers:,}", words, *turns]
 
     def as_json(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("mode", "removed", "added", "speech_lost", "speech_gained")}
-        both = {"drawers": [self.before, self.drawers], "not_mined": list(self.troubles)}
+        both: dict[str, Any] = {"drawers": [self.before, self.drawers], "not_mined": list(self.troubles)}
+        both |= {"taken": list(self.taken), "wing": list(self.wings), "room": list(self.rooms)}
         return {"path": self.path, "same": self.verdict == "same"} | both | own
 
 
-def _stored_text(mined: MinedFile, mode: Mode) -> str:
-    """Return the text that a file's drawers hold together, with each overlap once."""
-    if not mined.drawers or fit_somehow(mined.text, mined.drawers):
-        return mined.text if mined.drawers else ""
-    return "\n".join(mined.drawers) if mode == "convos" else stitch(mined.text, mined.drawers, None, Rules())[0]
+def _joined_exchanges(drawers: Sequence[str], known: set[str]) -> str:
+    """Join a chat's drawers, mending each word that a cut went through. `known` has the words of the source."""
+    parts = list(drawers[:1])
+    for earlier, later in pairwise(drawers):
+        tail, head = "".join(earlier.rsplit(maxsplit=1)[-1:]), "".join(later.split(maxsplit=1)[:1])
+        is_one_word = head != ">" and (tail + head in known or known.isdisjoint((tail, head)))
+        parts += ["" if is_one_word else "\n", later]
+    return "".join(parts)
+
+
+def _stored_text(drawers: Sequence[str], text: str, mode: Mode) -> str:
+    """Return the text that a file's drawers hold together, with each overlap once. `text` is the source's own."""
+    if not drawers or fit_somehow(text, drawers):
+        return text if drawers else ""
+    if mode == "convos":
+        return _joined_exchanges(drawers, set(text.split()))
+    return stitch(text, drawers, None, Rules())[0]
+
+
+def _shown(mined: MinedFile, *, with_place: bool) -> str:
+    """Lay out a side's drawers for the diff."""
+    place = [f"wing {mined.wing}, room {mined.room}"] if with_place else []
+    return "".join(part + _CUT for part in (*place, *mined.drawers))
 
 
 def _speech_only_in(turns: Sequence[Turn], text: str, other: str, words: Counter[str]) -> list[str]:
@@ -188,21 +121,36 @@ def _speech_only_in(turns: Sequence[Turn], text: str, other: str, words: Counter
 def _record_difference(entry: ComparedFile, source: Source, before: MinedFile, after: MinedFile) -> None:
     """Mark an entry as differing, and fill in the words and the speech that it loses and gains."""
     assert entry.mode
-    old, new = _stored_text(before, entry.mode), _stored_text(after, entry.mode)
+    turns = Conversation(source).turns if source.is_chat else []
+    if turns and entry.mode == "convos":
+        text = "\n".join(turn.text for turn in turns)
+    else:
+        text = bytes(source.data).decode("utf-8", "replace").replace("\r\n", "\n").replace("\r", "\n").strip()
+    old, new = (_stored_text(side.drawers, text, entry.mode) for side in (before, after))
     old_words, new_words = Counter(old.split()), Counter(new.split())
     gone, come = old_words - new_words, new_words - old_words
     entry.removed, entry.added = (sum(len(word) * times for word, times in one.items()) for one in (gone, come))
-    turns = Conversation(source).turns if source.is_chat else []
     entry.speech_lost, entry.speech_gained = (
         _speech_only_in(turns, old, new, gone),
         _speech_only_in(turns, new, old, come),
     )
     entry.verdict, entry.lost = "differs", entry.removed
-    entry.texts = "".join(one + _CUT for one in before.drawers), "".join(one + _CUT for one in after.drawers)
+    entry.texts = _shown(before, with_place=bool(entry.moves)), _shown(after, with_place=bool(entry.moves))
     troubles = zip(("before", "after"), entry.troubles, strict=True)
     entry.explanation = [f"no drawer {when}: {trouble}" for when, trouble in troubles if trouble]
     entry.explanation += (f"lost: “{quote}”" for quote in entry.speech_lost[:3])
     entry.explanation += (f"gained: “{quote}”" for quote in entry.speech_gained[:3])
+
+
+def _compared(path: str, file: FileToMine, before: MinedFile, after: MinedFile) -> ComparedFile:
+    source = open_as_mined(Path(path))
+    entry = ComparedFile(path, title=source.name, format=source.format, mode=file.target.mode, verdict="same")
+    entry.before, entry.drawers = len(before.drawers), len(after.drawers)
+    entry.troubles, entry.taken = (before.trouble, after.trouble), (before.is_taken, after.is_taken)
+    entry.wings, entry.rooms = (before.wing, after.wing), (before.room, after.room)
+    if list(before.drawers) != list(after.drawers) or entry.moves:
+        _record_difference(entry, source, before, after)
+    return entry
 
 
 class VersionComparison(NamedTuple):
@@ -214,44 +162,62 @@ class VersionComparison(NamedTuple):
     mode: Mode | None
     selection: PathFilter
 
-    def _compared(self, listed: ListedFile, threads: ThreadPoolExecutor) -> ComparedFile:
+    def _listed(self) -> list[ListedFile]:
+        """List the files that we see, and then those that a side finds in the folders that we pass over."""
+        seen = list_files(self.paths, Request(mining=MineOptions(self.mode).completed()), self.selection)
+        files = {listed.path: listed for listed in seen if not listed.skip}
+        for root in filter(Path.is_dir, self.paths):
+            targets = [MineTarget(root.resolve(), mode) for mode in MODES if self.mode in (None, mode)]
+            for chosen in (one for target in targets for side in self._sides for one in side.choose(target)):
+                within = Path(os.path.relpath(chosen, targets[0].path))
+                if not self.selection.rejects(within.as_posix(), path := str(root / within)):
+                    files.setdefault(path, ListedFile(path, str(root)))
+        return list(files.values())
+
+    @property
+    def _sides(self) -> tuple[Side, Side]:
+        return self.before, self.after
+
+    def _to_mine(self, listed: ListedFile) -> FileToMine:
+        """Choose the mine for a file. A chat can be mined alone, but a project's file only as part of its folder."""
         source = open_as_mined(Path(listed.path))
         mode = self.mode or ("convos" if source.is_chat else "projects")
-        later = threads.submit(self.after.mine, listed, mode)
-        before, after = self.before.mine(listed, mode), later.result()
-        entry = ComparedFile(listed.path, title=source.name, format=source.format, mode=mode, verdict="same")
-        entry.before, entry.drawers = len(before.drawers), len(after.drawers)
-        entry.troubles = before.trouble, after.trouble
-        if list(before.drawers) != list(after.drawers):
-            _record_difference(entry, source, before, after)
-        return entry
+        root = Path(listed.root).resolve()
+        if listed.path != listed.root:
+            return FileToMine(str(root / Path(listed.path).relative_to(listed.root)), MineTarget(root, mode))
+        return FileToMine(str(root), MineTarget(root if mode == "convos" else project_root(root), mode), is_named=True)
 
-    def entries(self) -> Iterator[Entry]:
-        """Compare the files one by one, and yield an entry for each."""
-        request = Request(mining=MineOptions(self.mode).completed())
-        files = [listed for listed in list_files(self.paths, request, self.selection) if not listed.skip]
+    def _mine(self, files: Sequence[FileToMine]) -> tuple[dict[str, MinedFile], dict[str, MinedFile]]:
+        """Have both sides mine the files at once."""
         threads = ThreadPoolExecutor(1)
         try:
-            for done, listed in enumerate(files):
-                report_progress(done / len(files), f"{done:,} of {len(files):,}")
-                try:
-                    yield self._compared(listed, threads)
-                except InspectorError as error:
-                    yield Entry.unreadable(listed.path, error)
+            later = threads.submit(copy_context().run, self.after.mine, files)
+            with listening(lambda fraction, doing: None):  # one bar cannot follow two mines
+                before = self.before.mine(files)
+            after = later.result()
         finally:
             threads.shutdown(wait=False)  # closing its side ends what it waits for
+        # Two sides that fail on everything would seem to agree.
+        for mode in {one.target.mode for one in files if before[one.path].has_crashed and after[one.path].has_crashed}:
+            if self.before.failure_on_plain_text(mode) and (failure := self.after.failure_on_plain_text(mode)):
+                raise InspectorError(
+                    f"neither side can mine even plain text with --mode {mode} ({failure}): mend one of them"
+                )
+        return before, after
 
-
-@contextmanager
-def sides_of(given: Sequence[str], *, spellcheck: bool) -> Iterator[tuple[Side, Side, bool]]:
-    """Start the sides that --with names. Given only one, compare the inspector's prediction with it.
-
-    Yield the side before, the side after, and whether either has autocorrect and was kept from using it.
-    """
-    if len(given) > 2:
-        raise InspectorError("a comparison has two sides: give --with once or twice")
-    with ExitStack() as stack:
-        real = [stack.enter_context(closing(RealSide(one, spellcheck=spellcheck))) for one in given]
-        has_autocorrect = any(side.has_autocorrect for side in real)
-        before = real[0] if len(real) == 2 else Prediction(spellcheck=spellcheck and has_autocorrect)
-        yield before, real[-1], has_autocorrect and not spellcheck
+    def entries(self) -> Iterator[Entry]:
+        """Mine the files on both sides, and yield an entry for each."""
+        report_progress(0, "choosing the files", urgent=True)
+        files: dict[str, FileToMine] = {}  # by the path as the user spelt it
+        for listed in self._listed():
+            try:
+                files[listed.path] = self._to_mine(listed)
+            except InspectorError as error:
+                yield Entry.unreadable(listed.path, error)
+        before, after = self._mine(list({file.path: file for file in files.values()}.values()))
+        for done, (path, file) in enumerate(files.items()):
+            report_progress(done / len(files), f"{done:,} of {len(files):,}")
+            try:
+                yield _compared(path, file, before[file.path], after[file.path])
+            except InspectorError as error:
+                yield Entry.unreadable(path, error)

@@ -1,69 +1,97 @@
-"""Asking a MemPalace which files it would take, and what it would store of each. It opens no palace."""
+"""Steering a real `mempalace mine`: learning which files it chooses, and letting it go on with only some of them.
+
+Only the list of files is ours. Reading, cutting, routing and storing are all left to MemPalace.
+"""
 
 from __future__ import annotations
 
+import faulthandler
 import importlib.util
-import os
 import sys
+from collections.abc import Iterator
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from inspector.core.mempalace.probes.release import call_with_known, module, release
+from inspector.core.mempalace.probes.release import module
+
+MARK = "\0file "  # printed with a file's place in the list as the mine turns to it, and alone after the last
+_SECONDS_FOR_A_FILE = 600
+_SCANS = (("miner", "scan_project"), ("convo_miner", "scan_convos"))
+# These build indexes from drawers that are already stored. They are slow, and a comparison never reads them.
+_INDEXING = (
+    ("miner", "upsert_closet_lines"),
+    ("miner", "compute_hallways_for_wing"),
+    ("convo_miner", "_compute_hallways_for_wing_safe"),
+)
 
 
-def greet(spellcheck: bool) -> dict[str, Any]:
-    """Check that MemPalace's chunkers run. Return its version, and whether it could autocorrect."""
+class _Steering:
+    """What the next mine is to do, and what the last one chose."""
+
+    files: list[str] | None = None  # with None, it stops as soon as it has chosen its own
+    wing = ""
+    chosen: list[str] | None = None
+
+
+class _MarkedFiles(list[Path]):
+    """A list of files that marks each in the output, so that a message or a crash can be put down to its file."""
+
+    def __iter__(self) -> Iterator[Path]:
+        try:
+            for place, file in enumerate(super().__iter__()):
+                print(f"{MARK}{place}", flush=True)
+                faulthandler.dump_traceback_later(_SECONDS_FOR_A_FILE, exit=True)
+                yield file
+            print(MARK, flush=True)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+
+def _steered(scan: Any) -> Any:
+    @wraps(scan)
+    def choose(*arguments: Any, **options: Any) -> list[Path]:
+        if _Steering.files is not None:
+            return _MarkedFiles(map(Path, _Steering.files))
+        _Steering.chosen = [str(file) for file in scan(*arguments, **options)]
+        raise SystemExit(0)
+
+    return choose
+
+
+def _needing_no_init(load_config: Any) -> Any:
+    """Give a release that refuses a folder with no mempalace.yaml, as 3.3.0 does, the default of later ones."""
+
+    @wraps(load_config)
+    def load(folder: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            return load_config(folder, *arguments, **options)
+        except SystemExit:
+            if any(Path(folder).glob("mempal*.yaml")):
+                raise
+            return {"wing": _Steering.wing}
+
+    return load
+
+
+def prepare(spellcheck: bool) -> bool:
+    """Make this process's mines obey `steer`. Return whether MemPalace could autocorrect."""
     has_autocorrect = importlib.util.find_spec("autocorrect") is not None
     if not spellcheck:
         sys.modules["autocorrect"] = None  # type: ignore[assignment]
-    for name in ("normalize", "convo_miner", "miner", "config"):
-        module(name)
-    # Two sides that fail on every file would seem to agree.
-    call_with_known(module("miner").chunk_text, "Some words.", "a.md")
-    call_with_known(module("convo_miner").chunk_exchanges, "Some words.")
-    return {"version": release().version, "has_autocorrect": has_autocorrect}
+    for name, scan in _SCANS:
+        setattr(module(name), scan, _steered(getattr(module(name), scan)))
+    for name, function in _INDEXING:
+        setattr(module(name), function, lambda *_, **__: [])
+    module("miner").load_config = _needing_no_init(module("miner").load_config)
+    return has_autocorrect
 
 
-def select(folder: str, mode: str) -> list[str]:
-    """List the real paths of the files that a mine of a folder would take."""
-    miner = module("miner")
-    if mode == "convos":
-        return [os.path.realpath(path) for path in module("convo_miner").scan_convos(folder)]
-    has_settings = any(Path(folder, name).is_file() for name in ("mempalace.yaml", "mempal.yaml"))
-    patterns = miner.load_config(folder).get("exclude_patterns") if has_settings else None
-    return [os.path.realpath(path) for path in call_with_known(miner.scan_project, folder, exclude_patterns=patterns)]
+def steer(files: list[str] | None, wing: str) -> None:
+    """Have the next mine take these files, or with None only choose its own. `wing` is for a folder with no yaml."""
+    _Steering.files, _Steering.wing, _Steering.chosen = files, wing, None
 
 
-def _chat(path: str, settings: Any) -> tuple[str, list[Any]]:
-    """Return a chat's transcript, and the chunks that the conversation miner cuts it into."""
-    miner, reader = module("convo_miner"), module("normalize")
-    least = getattr(settings, "min_chunk_size_explicit", None)
-    least = miner.MIN_CHUNK_SIZE if least is None else least
-    if hasattr(reader, "normalize_conversations"):
-        text = "\n\n".join(filter(None, reader.normalize_conversations(path)))
-        text.encode()  # it is hashed before it is cut, which a lone surrogate does not survive
-    else:
-        text = reader.normalize(path)
-        text = text if len(text.strip()) >= least else ""
-    size = getattr(settings, "chunk_size", None)
-    return text, call_with_known(
-        miner.chunk_exchanges, text, chunk_size=size, min_chunk_size=least
-    ) if text.strip() else []
-
-
-def _project_file(path: str, settings: Any) -> tuple[str, list[Any]]:
-    """Return a file's text, and the chunks that the project miner cuts it into."""
-    miner = module("miner")
-    text = Path(path).read_text(encoding="utf-8", errors="replace").strip()
-    sizes = {name: getattr(settings, name, None) for name in ("chunk_size", "chunk_overlap", "min_chunk_size")}
-    chunks = call_with_known(miner.chunk_text, text, path, **sizes)
-    most = getattr(miner, "MAX_CHUNKS_PER_FILE", 0)
-    return text, [] if 0 < most < len(chunks) else chunks
-
-
-def mine(path: str, mode: str) -> dict[str, Any]:
-    """Return a file's text and its drawers as they would be stored, without storing them."""
-    config = module("config")
-    text, chunks = (_chat if mode == "convos" else _project_file)(path, config.MempalaceConfig())
-    store = getattr(config, "strip_nul_bytes", str)
-    return {"text": store(text), "drawers": [store(chunk["content"]) for chunk in chunks]}
+def chosen_files() -> list[str] | None:
+    """Return the files that the last mine chose, in its order, or None if it did not get that far."""
+    return _Steering.chosen
