@@ -82,10 +82,10 @@ async def test_the_tui_shows_what_is_not_checked(write, tmp_path, cases):
     write("mix/a.jsonl", session(OMEN, rounds=2))
     write("mix/notes.md", NOTES)
     async with opened(tmp_path / "mix") as user:
-        await user.until("This takes 2 mines")
+        await user.until("The plan has 2 commands")
         assert "1 of 2 sources is not checked" in user.screen
         await user.press("m")
-        await user.until("--mode projects")
+        await user.until("Run these in order")
         await user.press("escape")
         await user.answer("slash", "not checked")
         assert "? not checked" in user.screen and "notes.md" not in user.screen
@@ -131,13 +131,14 @@ def test_the_mines_of_a_mixed_folder_store_what_the_scan_judged(cli, write, tmp_
     write("mix/loose.jsonl", session(topic="moss"))
     write("mix/chats/a.jsonl", session())
     write("mix/chats/b.jsonl", session(topic="ivy"))
-    scanned = json.loads(cli("scan", tmp_path / "mix", "--json").out)
+    configured = {"MEMPALACE_PALACE_PATH": str(tmp_path / "p")}
+    scanned = json.loads(cli("scan", tmp_path / "mix", "--json", env=configured).out)
     (folder,) = scanned["mixed_folders"]
     assert [mine["files"] for mine in folder["mines"]] == [2, 1, 1]
     assert folder["taken_as_chats"] == [str(tmp_path / "mix/notes.md")]
-    printed = cli("scan", "mix").out
+    printed = cli("scan", "mix", env=configured).out
     assert all(shlex.join(mine["command"]) in printed for mine in folder["mines"])
-    in_mempalace(tmp_path / "p", "".join(f"cli(*{mine['command'][1:]!r}, '--direct')\n" for mine in folder["mines"]))
+    in_mempalace(tmp_path / "p", "".join(f"cli(*{mine['command'][3:]!r}, '--direct')\n" for mine in folder["mines"]))
     assert stored_drawers(tmp_path / "p") == sorted(
         (entry["path"], drawer.chunk_index, drawer.content)
         for entry in scanned["files"]

@@ -16,6 +16,7 @@ from inspector.core.plan.rescues import Rescues, convert_copies
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import PathFilter
 
+_FilesByMine = dict[tuple[Mode, Path, str], list[Path]]  # by mode, folder and wing
 _MENDED_BY_A_MINE = {"edited", "behind", "older_chunker", "incomplete"}
 
 
@@ -57,7 +58,7 @@ class _Needs:
     """What an audit found that commands may mend, by the folder and wing that each command would name."""
 
     def __init__(self, entries: Sequence[Entry], new_files: Sequence[NewFile]) -> None:
-        self.to_mine: dict[tuple[Mode, Path, str], list[Path]] = defaultdict(list)
+        self.to_mine: _FilesByMine = defaultdict(list)
         self.to_sync: set[tuple[Path, str]] = set()
         self.chats: set[Path] = set()
         self.garbled: dict[Path, tuple[str, str]] = {}
@@ -75,25 +76,34 @@ class _Needs:
             self.to_mine["convos", root, wing].append(path)
         elif stored.would_be_refiled and _MENDED_BY_A_MINE.intersection(entry.states):
             self.to_mine[stored.mode, root, wing].append(path)
-        if stored.mode == "convos" and entry.is_chat:
+        if stored.mode == "convos":
             self.chats.add(path)
         elif entry.wrong_encoding and "ignored" not in entry.states:
             self.garbled[path] = wing, entry.wrong_encoding
 
 
+def _in_the_right_modes(planner: Planner, to_mine: _FilesByMine) -> _FilesByMine:
+    """Give each new file the mode that suits it. In a mixed folder, the mine that would take it may be the other."""
+    mined = (stored for stored in planner.holdings.sources if stored.filing.writer.mode == "projects")
+    projects = sorted({(stored.root, stored.filing.wing) for stored in mined if stored.root}, reverse=True)
+    found: _FilesByMine = defaultdict(list)
+    for (mode, root, wing), paths in to_mine.items():
+        for path in paths:
+            mine: tuple[Mode, Path, str] = mode, root, wing
+            if not planner.holdings.with_drawers(path):
+                is_chat = any(entry.is_chat for entry in planner.entries_of(path, mode))
+                project = next((project for project in projects if path.is_relative_to(project[0])), None)
+                if is_chat and planner.has(path, mode, FindingKind.RAW_FALLTHROUGH):
+                    mine = "convos", root, wing
+                elif not is_chat and mode == "convos" and project:
+                    mine = "projects", *project
+            found[mine].append(path)
+    return found
+
+
 def _plan_mines(planner: Planner, rescues: Rescues, needs: _Needs) -> None:
     """Plan the chats first: a project mine then passes them over, where it would have stored them as raw JSON."""
-
-    def is_json_chat(path: Path) -> bool:
-        return planner.has(path, "projects", FindingKind.RAW_FALLTHROUGH)
-
-    for (mode, root, wing), paths in list(needs.to_mine.items()):
-        if mode == "projects" and (
-            chats := [one for one in paths if not planner.holdings.of(one) and is_json_chat(one)]
-        ):
-            needs.to_mine["convos", root, wing] += chats
-            needs.to_mine[mode, root, wing] = [path for path in paths if path not in chats]
-    for (mode, root, wing), paths in sorted(needs.to_mine.items()):
+    for (mode, root, wing), paths in sorted(_in_the_right_modes(planner, needs.to_mine).items()):
         mine = PlannedMine(root, mode, wing, planner.options.file_options)
         if mode == "projects":
             planner.mine_folder(mine, paths)

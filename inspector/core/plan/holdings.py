@@ -40,7 +40,7 @@ def transcripts_in(folder: Path) -> list[RescuedTranscript]:
     found = []
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         for name, entry in json.loads((folder / RESCUE_RECORD).read_bytes())["files"].items():
-            file, _, item = entry["source"].removeprefix("lost from ").rpartition("#")
+            file, _, item = entry["source"].rpartition("#")
             found.append(RescuedTranscript(folder / name, Path(file or item), item, "passages" not in entry))
     return found
 
@@ -107,6 +107,13 @@ class Holdings:
         return max(sorted(set(wings)), key=wings.count, default=None)
 
     @cached_property
+    def last_written(self) -> float:
+        """When the palace last changed. A deletion leaves no row, so only the database's own date can tell."""
+        database = [stored.palace.folder / stored.palace.file.name for stored in self.sources[:1]]
+        files = (Path(f"{file}{ending}") for file in database for ending in ("", "-wal"))
+        return max((file.stat().st_mtime for file in files if file.is_file() and file.stat().st_size), default=0)
+
+    @cached_property
     def gone(self) -> list[StoredSource]:
         """The mined sources whose files are no longer where the palace has them."""
         return [one for one in self.sources if one.filing.writer.mode and not os.path.isfile(one.filing.source_file)]
@@ -116,12 +123,12 @@ class Holdings:
         found: dict[Path, list[RescuedTranscript]] = defaultdict(list)
         for folder in {path.parent for path in self._by_path if path.suffix == ".md"}:
             for transcript in transcripts_in(folder):
-                if self.of(transcript.path):
+                if transcript.is_whole and self.of(transcript.path):
                     found[transcript.origin].append(transcript)
         return found
 
     def transcripts_of(self, path: Path) -> list[RescuedTranscript]:
-        """List the rescued transcripts of a file that are in the palace."""
+        """List the transcripts in the palace that have all of a chat, and so stand in for its file."""
         return self._transcripts.get(path, [])
 
 

@@ -9,6 +9,8 @@ from inspector.core.finding_kinds import FindingKind
 from inspector.core.mining.cutting import STOPS_THE_RUN
 from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.ignore_rules import gitignore_rules, ignoring_rule
+from inspector.core.mining.project_file import find_project_file
+from inspector.core.mining.routing import DEFAULT_ROOM
 from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.palace.filings import CHAT_MINER, DOCUMENT_MINER, PROJECT_MINER
 from inspector.core.plan.commands import Hazard, MendingPlan, MineStep, PlannedMine, has_project_suffix, real_path
@@ -88,6 +90,7 @@ class Planner:
         self.rescued_whole: set[Path] = set()
         self.seen: Collection[Path] | None = None  # if the user chose only some files, then those
         self._muted = muted
+        self._recorded: set[Path] = set()  # a chat mine records even a duplicate, which later mines then pass over
         self._last_filed: dict[tuple[Path, str, bool], float] = {}
         self._entries: dict[tuple[Path, Mode], list[Entry]] = defaultdict(list)
         for entry in scanned:
@@ -123,7 +126,7 @@ class Planner:
 
     def is_passed_over(self, path: Path, mine: PlannedMine) -> bool:
         """Tell whether a mine would store nothing of a file: the palace has it already, or it gets no drawer."""
-        if path in self.filed or self.holdings.is_skipped(path, mine.mode):
+        if path in self.filed or path in self._recorded or self.holdings.is_skipped(path, mine.mode):
             return True
         if mine.mode == "extract":
             return False
@@ -172,12 +175,18 @@ class Planner:
         return None if suits or (is_wanted and "projects" not in stored_in) else Hazard.OTHER_MODE
 
     def _is_stored_elsewhere(self, path: Path, mine: PlannedMine) -> bool:
-        if path in self.rescued_whole or any(one.is_whole for one in self.holdings.transcripts_of(path)):
+        if path in self.rescued_whole or self.holdings.transcripts_of(path):
             return True
         if mine.mode == "convos":
             return self._copies.original_of(path, self._fingerprints(path)) is not None
         openings = self._openings_of_gone_files if mine.mode == "projects" else ()
         return bool(openings) and _opening_of(path).startswith(openings)
+
+    def _changes_room(self, path: Path, mine: PlannedMine) -> bool:
+        """Tell whether a project's file would be filed in another room than it is in, as when the rooms were edited."""
+        has_rooms = find_project_file(mine.path) is not None
+        rooms = {entry.room if has_rooms else DEFAULT_ROOM for entry in self.entries_of(path, "projects")}
+        return any(row.room not in rooms for one in self.holdings.with_drawers(path) for row in one.filing.drawers)
 
     def hazard(self, path: Path, mine: PlannedMine, *, is_wanted: bool = True) -> Hazard | None:
         """Tell what harm a mine would do by taking this file, or return None if it would do none."""
@@ -190,7 +199,7 @@ class Planner:
         if mine.mode != "extract" and (hazard := self._reading_hazard(path, mine.mode, is_wanted)):
             return hazard
         if self.holdings.with_drawers(path):
-            return None
+            return Hazard.MOVE if mine.mode == "projects" and self._changes_room(path, mine) else None
         if mine.mode == "extract" and is_gitignored(path, mine.path):
             return Hazard.IGNORED
         if self._is_stored_elsewhere(path, mine):
@@ -255,3 +264,9 @@ class Planner:
             targets[next(folders, path) if path in taken else path].append(path)
         for target, files in targets.items():
             self.add(mine._replace(path=target), files)
+        opened = (path for path in taken.difference(needed) if not targets.keys().isdisjoint(path.parents))
+        self._recorded |= {path for path in opened if self._is_recorded_by(mine, path)}
+
+    def _is_recorded_by(self, mine: PlannedMine, path: Path) -> bool:
+        """Tell whether a chat mine that opens a file leaves a row for it. It leaves none for one that it refuses."""
+        return self.holdings.is_skipped(path, mine.mode) or not self.has(path, "convos", FindingKind.NOT_INGESTED)

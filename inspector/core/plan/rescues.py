@@ -9,6 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from inspector.core.finding_kinds import FindingKind
+from inspector.core.palace.rescued import needs_rescue
+from inspector.core.palace.stored_source import StoredSource
 from inspector.core.plan.commands import Hazard, PlannedMine, conversion_arguments, real_path, rescue_arguments
 from inspector.core.plan.holdings import transcripts_in
 from inspector.core.plan.planner import Planner
@@ -39,7 +41,8 @@ class Rescues:
         self._target = real_path(rescue_folder_for(planner.palace))
         self._whole: dict[str, dict[Path, list[str]]] = defaultdict(dict)  # by wing: each file's items, or [] for all
         self._lost: dict[str, list[Path]] = defaultdict(list)
-        self._deleted: dict[str, dict[Path, Path]] = {}  # by wing: the transcripts that are gone, by their chat
+        self._waiting: set[str] = set()  # the wings whose transcripts are written, but not mined
+        self._unmined: dict[str, set[Path]] = {}
 
     def _is_up_to_date(self, path: Path) -> bool:
         """Tell whether the palace has a transcript of a file that was written since the file last changed."""
@@ -49,7 +52,7 @@ class Rescues:
     def in_place_of(self, path: Path, wing: str) -> None:
         """Rescue all of a chat that is not to be mined itself. An earlier transcript may be an only copy, and stays."""
         planner = self._planner
-        done = {one.item for one in planner.holdings.transcripts_of(path) if one.is_whole}
+        done = {one.item for one in planner.holdings.transcripts_of(path)}
         items = _items_with_speech(path)
         if new := [item for item in items if item not in done]:
             self._whole[wing][path] = new if done else []
@@ -60,28 +63,33 @@ class Rescues:
 
     def beside(self, paths: Iterable[Path]) -> None:
         """Rescue the speech that is dropped of these chats, of those that the palace has or that the plan mines."""
-        planner, lossy = self._planner, (FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH)
+        planner = self._planner
         for path in sorted(paths):
-            if path in planner.filed:
-                if planner.has(path, "convos", *lossy):
-                    self._lost[planner.filed[path]].append(path)
-                continue
-            for stored in planner.holdings.of(path):
-                if stored.filing.writer.mode == "convos" and path.is_file() and not self._is_up_to_date(path):
-                    entry = planner.holdings.audited(stored)
-                    if entry.has(*lossy) and (entry.verdict == "conforms" or not stored.has_changed):
-                        self._add_lost(path, stored.filing.wing)
+            if mined := [one for one in planner.holdings.of(path) if one.filing.writer.mode == "convos"]:
+                self._beside_stored(mined[0])
+            elif path in planner.filed and planner.has(path, "convos", FindingKind.SPEECH_DROPPED):
+                self._lost[planner.filed[path]].append(path)
 
-    def _add_lost(self, path: Path, wing: str) -> None:
-        """Rescue a stored chat, unless its transcript was deleted: a rescue never writes the same speech again."""
-        if wing not in self._deleted:
-            written = transcripts_in(self._mine_of(wing).path)
-            gone = (one for one in written if not one.path.exists() and not self._planner.holdings.of(one.path))
-            self._deleted[wing] = {one.origin: one.path for one in gone if not one.is_whole}
-        if transcript := self._deleted[wing].get(path):
-            self._planner.plan.leave_out(Hazard.MAYBE_DELETED, transcript)
-        else:
+    def _beside_stored(self, stored: StoredSource) -> None:
+        planner, path, wing = self._planner, stored.path, stored.filing.wing
+        entry = planner.holdings.audited(stored)
+        if not entry.has(FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH):
+            return
+        if stored.has_changed and entry.verdict != "conforms" and path not in planner.filed:
+            return  # the findings are about a file that the palace does not hold
+        if not entry.is_chat:  # a mine takes an OpenCode export for plain text
+            self.in_place_of(path, wing)
+        elif needs_rescue(stored, stored.trace()):
             self._lost[wing].append(path)
+        elif self._unmined_in(wing):
+            self._waiting.add(wing)
+
+    def _unmined_in(self, wing: str) -> set[Path]:
+        """Find the transcripts in a wing's folder that the palace does not have."""
+        if wing not in self._unmined:
+            written = (one.path for one in transcripts_in(self._mine_of(wing).path))
+            self._unmined[wing] = {path for path in written if path.is_file() and not self._planner.holdings.of(path)}
+        return self._unmined[wing]
 
     def _mine_of(self, wing: str) -> PlannedMine:
         return PlannedMine(wing_folder(self._target, wing), "convos", wing)
@@ -100,7 +108,7 @@ class Rescues:
             elif planner.holdings.of(path):
                 hazard = planner.holdings.refiling_hazard(path, mine)
             else:
-                hazard = Hazard.MAYBE_DELETED if planner.may_have_been_deleted(path, mine) else None
+                hazard = Hazard.MAYBE_DELETED if path.stat().st_mtime < planner.holdings.last_written else None
             if hazard:
                 found[path] = hazard
         return found
@@ -114,7 +122,7 @@ class Rescues:
     def add_to_plan(self, *, from_palace: bool = False) -> None:
         """Add the rescues, and then a mine of each wing's folder. With `from_palace`, one rescue names the palace."""
         planner, wings = self._planner, []
-        for wing in sorted({*self._whole, *self._lost}):
+        for wing in sorted({*self._whole, *self._lost, *self._waiting}):
             hazards = self._hazards_in(wing)
             wings += [] if hazards else [wing]
             for path, hazard in hazards.items():

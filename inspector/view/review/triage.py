@@ -81,6 +81,8 @@ def with_safe_advice(entry: Entry, finding: Finding) -> Finding:
         return finding
     if finding.kind is FindingKind.RAW_FALLTHROUGH and entry.mode == "projects":
         return finding  # the other mode mends it
+    if finding.kind is FindingKind.SPEECH_DROPPED and finding.own_advice:
+        return finding  # it has been rescued already
     advice = f"Keep the file: its drawers {'may be' if finding.leaves_unchecked else 'are'} no true copy of it."
     if entry.is_chat and finding.kind in (FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH):
         advice = (
