@@ -256,11 +256,13 @@ async def test_reviewing_a_palace(mined):
 
 
 @synchronous
-async def test_a_palaces_drawer_can_be_drawn_with_or_without_a_file(mined, tmp_path, monkeypatch):
+async def test_a_palaces_drawer_can_be_drawn_with_or_without_a_file(cli, mined, tmp_path, monkeypatch):
+    sources = json.loads(cli("audit", mined / "palace", "--json").out)["sources"]
+    good = sum(source["drawers"] for source in sources if source["severity"] in (None, "note"))
     async with opened(mined / "palace", "--review", tmp_path / "review.json") as user:
         await user.until(lambda: "checked" in user.screen and "working, " not in user.screen)
-        # The first drawer is of the worst source, and the last is of one that no miner wrote.
-        monkeypatch.setattr("random.sample", lambda numbers, _: [numbers[0], numbers[-1]])
+        # The first drawer is of the worst source, and the last before the good ones was not written by a miner.
+        monkeypatch.setattr("random.sample", lambda numbers, _: [numbers[0], numbers[-1 - good]])
         await user.answer("r", 2)
         await user.until("Drawer 1 of 2")
         screens = [user.screen]

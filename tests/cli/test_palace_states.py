@@ -14,7 +14,8 @@ import pytest
 from inspector.core.mining.settings import MineOptions
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.store import open_palace
-from support.palaces import in_mempalace, stored_drawers
+from inspector.samples import sample_path
+from support.palaces import in_mempalace, mining, stored_drawers
 
 OPERATIONS = """
 import pathlib
@@ -44,6 +45,8 @@ mine("thinned", "--mode", "convos", "--extract", "general")
 mine("shop", "--mode", "extract")
 sweep(ROOT + "/chats/swept.jsonl", PALACE)
 sweep(ROOT + "/thinned/only_swept.log", PALACE)
+facts = {"source_file": ROOT + "/downloads/table.csv#row=1", "chunk_index": 0, "adapter_name": "rows", "filed_at": ""}
+get_collection(PALACE).upsert(ids=["row"], documents=["A row that an adapter filed."], metadatas=[facts])
 update("shop/corrected.md", 1, lambda text: text.replace("Line 20 of", "Put right:"))
 update("shop/trimmed.md", 4, lambda text: text.rpartition("\\n")[0], wing="attic")
 update("shop/lengthened.md", 2, lambda text: text + " An afterthought." * 40)
@@ -103,6 +106,7 @@ def root(tmp_path_factory):
     others = {
         "forced/forced.md": prose("forced"),
         "forced/.gitignore": "*.md\n",
+        "downloads/table.csv": prose("table"),
         "backup/copy.jsonl": chat("copied", exchanges("copied chat")),
         "rescued/rescued.md": whole,
         "downloads/alone.jsonl": chat("alone", exchanges("alone")),
@@ -244,6 +248,7 @@ def test_other_writers_are_not_checked_and_their_files_have_drawers(cli, root):
     ):
         assert bool(skipped[name]["drawers"]) == has_drawers and word in skipped[name]["not_checked"][0], name
         assert (skipped[name]["path"] in result["without_drawers"]) != has_drawers, name
+    assert str(root / "downloads/table.csv") not in result["without_drawers"]
     assert done.returncode == 0 and "violation" not in result["summary"]["verdicts"]
 
 
@@ -334,3 +339,22 @@ def test_the_palace_is_found_without_being_named(cli, root, tmp_path):
         assert len(json.loads(done.out)["sources"]) == 1
     done = audits(MEMPALACE_CONFIG_DIR=str(tmp_path), MEMPAL_PALACE_PATH=str(tmp_path / "nowhere"))
     assert done.returncode == 2 and "nowhere, where there is no palace" in done.err
+
+
+def test_speech_that_a_mined_rescue_holds_counts_as_stored(cli, tmp_path):
+    def codes():
+        sources = json.loads(cli("audit", palace, "--json").out)["sources"]
+        assert not any(source["states"] for source in sources)
+        return {finding["code"] for source in sources for finding in source["findings"]}
+
+    (chats := tmp_path / "chats").mkdir()
+    shutil.copy(sample_path("claude-code.jsonl"), chats)
+    in_mempalace(palace := tmp_path / "palace", mining(chats=chats))
+    assert "speech_dropped" in codes()
+    rescue = json.loads(cli("rescue", palace, "-o", tmp_path / "rescued", "--json").out)
+    commands = (f"sys.argv = {[*command, '--direct']!r}; main()\n" for command in rescue["plan"])
+    in_mempalace(palace, "from mempalace.cli import main\n" + "".join(commands))
+    assert "speech_dropped" not in codes()
+    words = rescue["written"][0]["restored"][0]
+    matches = json.loads(cli("why", palace, words, "--json").out)["matches"]
+    assert any("stored from the rescued" in (match["not_stored"] or "") for match in matches)

@@ -325,6 +325,11 @@ def _was_stored(filing: Filing) -> bool:
     return filing.writer.reads_files and not filing.is_placeholder
 
 
+def _file_named_by(filing: Filing) -> str:
+    """Return the real path of the file that a source is part of. An adapter may name one as `scheme://path#part`."""
+    return os.path.realpath(filing.source_file.rpartition("://")[2].partition("#")[0])
+
+
 BUDGET = 3.0
 
 
@@ -443,6 +448,7 @@ class Audit(NamedTuple):
             if Path(os.path.realpath(stored.path)).is_relative_to(os.path.realpath(folder))
         ]
         mined = {os.path.realpath(stored.path) for stored in inside if _was_stored(stored.filing)}
+        mined |= {_file_named_by(stored.filing) for stored in everything if _was_stored(stored.filing)}
         noted = {os.path.realpath(stored.path): stored for stored in inside if stored.filing.is_placeholder}
         modes = {stored.mode for stored in inside if stored.filing.writer.mode or stored.filing.writer == REGISTRY}
         options = self.options._replace(mode=modes.pop() if len(modes) == 1 else None, backend=self.palace.backend)

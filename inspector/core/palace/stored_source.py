@@ -87,6 +87,8 @@ class StoredSource(NamedTuple):
         filing = self.filing
         if self.is_remapped or not os.path.isfile(self.path) or filing.writer == SWEEPER:
             return False
+        if not self.path.is_absolute():  # a mine knows a file by its resolved path only
+            return False
         if not filing.writer.reads_files:
             mined = [other for other in self.others if other.writer.mode]
             return not mined or any(self._replace(filing=other).would_be_refiled for other in mined)
