@@ -77,9 +77,10 @@ def _rescued(arguments: Namespace) -> RescueResult:
         raise InspectorError("--collection and --remap are for a palace: name the palace's folder, or leave them out")
     if not palace and not arguments.only_lost:
         return rescue(chats_under(paths, encoding, item), target, keep_secrets=keep_secrets, wing=wing)
-    # These are slow to import, and `read` needs neither.
+    # These are slow to import, and `read` needs none of them.
     from inspector.cli.checking import audit_of
-    from inspector.core.review.rescue_lost import rescue_lost, rescue_palace
+    from inspector.core.palace.rescuing import rescue_palace
+    from inspector.core.review.rescue_lost import rescue_lost
 
     if not palace:
         return rescue_lost(paths, target, wing, encoding=encoding, item=item, keep_secrets=keep_secrets)

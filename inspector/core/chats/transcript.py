@@ -11,7 +11,7 @@ _LINE_END = re.compile(r"\r\n?")
 _QUOTED_LINE = re.compile(r"(?m)^([^\S\n]*)>")
 _EMPTY_LINE = re.compile(r"(?<=\n)(?=\n)")
 _FEWEST_PROMPTS = 3  # with fewer, the miner cuts at empty lines and not at prompts
-_MOST_LINES_ALONE = 20  # a longer text with no empty line is cut into groups of lines
+_MOST_LINES_ALONE = 25  # a text with no empty line is cut into groups of so many lines
 _ENDING = "[End of the chat]"  # so short that it joins the drawer before it
 
 

@@ -159,7 +159,6 @@ class PendingMines(NamedTuple):
     """How to store the transcripts of one wing's folder that a palace lacks."""
 
     commands: list[list[str]]
-    is_safe_whole: bool  # mining the whole folder would erase no correction, and bring back nothing that was deleted
     # For each transcript that has no drawer though the palace has changed since: not mined yet, or deleted on purpose.
     doubtful: list[list[str]]
 
@@ -183,4 +182,4 @@ def pending_mines(palace: Palace, target: Path, wing: str, just_written: Sequenc
     is_safe_whole = all(path in new or drawers.has_whole(path) for path in files)
     commands = [mine_of(path, wing, palace.folder) for path in ([folder] if new and is_safe_whole else new)]
     doubtful = [mine_of(path, wing, palace.folder) for path in absent if path not in new]
-    return PendingMines(commands, is_safe_whole, doubtful)
+    return PendingMines(commands, doubtful)
