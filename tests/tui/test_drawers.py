@@ -5,6 +5,7 @@ import re
 import pytest
 
 from inspector.samples import sample_path
+from inspector.view.session.dock_pages import why_page
 from support.driving import opened, synchronous
 
 CODE = "".join(f"    line {n} of an indented file that goes on.\n" for n in range(40))
@@ -29,6 +30,27 @@ async def test_a_project_file_opens_as_it_is_mined_and_its_cuts_move(write):
         assert user.session.diff_pane.place.raw_offset == user.session.trace.drawers[1].raw_start
         await user.answer("P", "none")
         assert "cut into" not in user.screen
+
+
+@pytest.mark.parametrize("repeats", [1, 200])  # traced on the spot, and in the background
+@synchronous
+async def test_the_wing_and_room_are_a_step_that_follows_each_edit(repeats, write):
+    write("shop/mempalace.yaml", "rooms:\n- name: api\n- name: costs\n  keywords: [budget]\n")
+    file = write("shop/monday.md", "A rapid rise." + "\n" * 2000 + "The budget, the budget.\n" + CODE * repeats)
+    async with opened(file, "--wing", "Shop") as user:
+        await user.until("room api")
+        await user.click("wing Shop")
+        assert "Room `api`, because 'api' occurs in" in user.screen
+        await user.press("3")
+        await user.until("wing “Shop” · room “api”")
+        await user.press("2")
+        await user.click("whitespace_collapse")
+        await user.press("space")
+        await user.until("room costs")
+        assert "became `costs`" in " ".join(line.text for line in why_page(user.session))
+        await user.click("wing Shop")
+        await user.press("e")
+        await user.until("Files all of a file's drawers")
 
 
 @pytest.mark.parametrize("repeats", [1, 200])

@@ -13,8 +13,9 @@ SMALL, LARGE = (80, 24), (140, 40)
 
 @pytest.fixture(autouse=True)
 def in_a_folder_of_samples(tmp_path, monkeypatch):
-    furnish(tmp_path)
-    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "samples"  # its name is on the screen, as the wing
+    furnish(folder)
+    monkeypatch.chdir(folder)
 
 
 def pane_size(user):

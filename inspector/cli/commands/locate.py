@@ -78,7 +78,7 @@ def _lines_by_file(printer: Printer, matches: Iterable[Match], routings: Mapping
         yield printer.as_line(StyledText(f"{path} › {item}" if item else path, "strong"))
         for (wing, room), filed_together in groupby(in_file, attrgetter("wing", "room")):
             yield from (printer.as_line("  ", *match_line(match)) for match in filed_together)
-            if wing is not None or room is not None:
+            if room is not None:
                 filed = routing_lines(routings.get(path)) or [wing_and_room(wing, room)]
                 yield from (printer.as_line("    ", StyledText(line, "dim")) for line in filed)
 

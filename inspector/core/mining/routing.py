@@ -42,7 +42,7 @@ class Routing(NamedTuple):
     rooms: tuple[Room, ...] = ()  # those that the mine chooses from
 
 
-class _Choice(NamedTuple):
+class _Chosen(NamedTuple):
     """A wing or a room, and the reason for it."""
 
     name: str | None
@@ -54,19 +54,19 @@ def normalised_wing(name: str) -> str:
     return re.sub("[ -]", "_", name.lower()).strip("_")
 
 
-def _wing_of(mined: Path, mode: Mode | Literal["extract"], project: ProjectFile | None) -> _Choice:
+def _wing_of(mined: Path, mode: Mode | Literal["extract"], project: ProjectFile | None) -> _Chosen:
     """Choose the wing for a mine of this path that has no --wing."""
     if project:
-        return _Choice(project.wing, f"{project.path.name} names {'it' if project.wing else 'none that can be used'}")
+        return _Chosen(project.wing, f"{project.path.name} names {'it' if project.wing else 'none that can be used'}")
     mined = Path(os.path.realpath(mined))
     if mode == "convos":
         for folder in _TOOL_FOLDERS:
             if f"/{folder}/" in f"{mined.as_posix()}/":
-                return _Choice(TOOLS_WING, f"every chat under {folder} goes there unless --wing is given")
+                return _Chosen(TOOLS_WING, f"every chat under {folder} goes there unless --wing is given")
     if os.path.isfile(mined):
         with_folder = f"its folder's mine would give `{normalised_wing(mined.parent.name)}`"
-        return _Choice(normalised_wing(mined.name), f"a file mined alone gives its own name; {with_folder}")
-    return _Choice(normalised_wing(mined.name), f"the mined folder is called '{mined.name}'")
+        return _Chosen(normalised_wing(mined.name), f"a file mined alone gives its own name; {with_folder}")
+    return _Chosen(normalised_wing(mined.name), f"the mined folder is called '{mined.name}'")
 
 
 def default_wing(path: Path, mode: Mode | Literal["extract"]) -> str | None:
@@ -82,18 +82,18 @@ def _names_match(one: str, other: str) -> bool:
     )
 
 
-def _room_by_path(path: PurePath, rooms: Sequence[Room]) -> _Choice | None:
+def _room_by_path(path: PurePath, rooms: Sequence[Room]) -> _Chosen | None:
     """Choose a room by a file's path from the mined folder, or return None if the path suggests none."""
     for folder in path.as_posix().replace("\\", "/").split("/")[:-1]:
         for room in rooms:
             if _names_match(folder, room.name):
-                return _Choice(room.name, f"the file is under a folder called '{folder}'")
+                return _Chosen(room.name, f"the file is under a folder called '{folder}'")
             for keyword in room.keywords:
                 if _names_match(folder, keyword):
-                    return _Choice(room.name, f"the folder '{folder}' matches its keyword '{keyword}'")
+                    return _Chosen(room.name, f"the folder '{folder}' matches its keyword '{keyword}'")
     for room in rooms:
         if _names_match(path.stem, room.name):
-            return _Choice(room.name, f"the file is called '{path.name}'")
+            return _Chosen(room.name, f"the file is called '{path.name}'")
     return None
 
 
@@ -131,7 +131,7 @@ def _evidence(hits: Counter[str], text: str) -> str:
     return "; ".join(clauses + _some(inside, "keywords are parts of words"))
 
 
-def _room_by_text(opening: str, rooms: Sequence[Room], mode: Mode) -> _Choice:
+def _room_by_text(opening: str, rooms: Sequence[Room], mode: Mode) -> _Chosen:
     """Choose the room whose keywords score highest. A project counts each occurrence, and a chat each keyword once."""
     lowered = opening[: SCORED_CHARACTERS[mode]].lower()
     hits: dict[str, Counter[str]] = {room.name: Counter() for room in rooms}
@@ -142,18 +142,18 @@ def _room_by_text(opening: str, rooms: Sequence[Room], mode: Mode) -> _Choice:
     most = max(found.total() for found in hits.values())
     if not most:
         where = "in its path or " if mode == "projects" else "in "
-        return _Choice(DEFAULT_ROOM, f"no room's keyword is {where}its first {SCORED_CHARACTERS[mode]:,} characters")
+        return _Chosen(DEFAULT_ROOM, f"no room's keyword is {where}its first {SCORED_CHARACTERS[mode]:,} characters")
     best, *tied = (name for name, found in hits.items() if found.total() == most)
     tie = f"; it ties with {_listed([f'`{name}`' for name in tied])}, and is listed first" if tied else ""
     quotable = starred(opening)[: SCORED_CHARACTERS[mode]].lower()
-    return _Choice(best, _evidence(hits[best], quotable) + tie)
+    return _Chosen(best, _evidence(hits[best], quotable) + tie)
 
 
-def _project_room(path: PurePath, opening: str, project: ProjectFile | None) -> _Choice:
+def _project_room(path: PurePath, opening: str, project: ProjectFile | None) -> _Chosen:
     if not project:
-        return _Choice(DEFAULT_ROOM, "there is no mempalace.yaml to list other rooms")
+        return _Chosen(DEFAULT_ROOM, "there is no mempalace.yaml to list other rooms")
     if not project.rooms:
-        return _Choice(DEFAULT_ROOM, f"{project.path.name} lists no rooms")
+        return _Chosen(DEFAULT_ROOM, f"{project.path.name} lists no rooms")
     return _room_by_path(path, project.rooms) or _room_by_text(opening, project.rooms, "projects")
 
 
@@ -164,13 +164,13 @@ def route(mine: Mine, mined: Path | None, file: Path | None, opening: str | None
     """
     project = read_project_file(mined, mine.wing) if mined and mine.mode == "projects" else None
     if mine.wing:
-        wing = _Choice(mine.wing, "--wing names it")
+        wing = _Chosen(mine.wing, "--wing names it")
     elif mined:
         wing = _wing_of(mined, mine.mode, project)
     else:
-        wing = _Choice(None, "it is in no folder, and no --wing is given")
+        wing = _Chosen(None, "it is in no folder, and no --wing is given")
     if opening is None:
-        room = _Choice(None, "the file gets no drawer")
+        room = _Chosen(None, "the file gets no drawer")
     elif mine.mode == "convos":
         room = _room_by_text(opening, CHAT_ROOMS, "convos")
     else:
