@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from inspector.core.findings.quoting import excerpt
 from inspector.core.mempalace.probes import mining
@@ -18,7 +18,6 @@ from inspector.core.mining.project_file import read_project_file
 from inspector.core.mining.routing import normalised_wing
 from inspector.core.mining.selection import Selector
 from inspector.core.mining.settings import PREDICTED_VERSION, FileOptions, MineOptions, Mode, palace_marks
-from inspector.core.palace.store import PalaceRow, open_palace
 from inspector.core.runs.pipeline import Step
 from inspector.core.runs.request import Request
 from inspector.core.secrets import starred
@@ -147,9 +146,9 @@ def _crash(result: CommandResult) -> MinedFile:
     return MinedFile(trouble=f"the mine fails: {cause}", has_crashed=True)
 
 
-def _names(rows: Sequence[PalaceRow], key: str) -> str | None:
+def _names(rows: Sequence[tuple[dict[str, Any], str]], key: str) -> str | None:
     """Name the wing or the room of a file's rows. If they are spread over several, list those."""
-    return ", ".join(dict.fromkeys(str(row.metadata[key]) for row in rows if key in row.metadata)) or None
+    return ", ".join(dict.fromkeys(str(metadata[key]) for metadata, _ in rows if key in metadata)) or None
 
 
 class RealSide:
@@ -225,15 +224,13 @@ class RealSide:
         """Read each file's drawers from the palace."""
         if not palace_marks(self._box.palace):
             return {}
-        palace = open_palace(self._box.palace)
-        rows = [row for row in palace.rows() if row.metadata.get("ingest_mode") != "registry"]
-        rows.sort(key=lambda row: (row.metadata.get("chunk_index", 0), row.key))
-        texts = palace.all_texts()
-        by_file: dict[str, list[PalaceRow]] = defaultdict(list)
-        for row in rows:
-            by_file[str(row.metadata.get("source_file"))].append(row)
+        rows = self._running().call(mining.stored_rows, str(self._box.palace))
+        by_file: dict[str, list[tuple[dict[str, Any], str]]] = defaultdict(list)
+        for metadata, text in sorted(rows, key=lambda row: row[0].get("chunk_index", 0)):
+            if metadata.get("ingest_mode") != "registry":
+                by_file[str(metadata.get("source_file"))].append((metadata, text))
         return {
-            path: MinedFile([texts[row.key] for row in own], _names(own, "wing"), _names(own, "room"))
+            path: MinedFile([text for _, text in own], _names(own, "wing"), _names(own, "room"))
             for path, own in by_file.items()
         }
 

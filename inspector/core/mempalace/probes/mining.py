@@ -17,6 +17,7 @@ from inspector.core.mempalace.probes.release import module
 
 MARK = "\0file "  # printed with a file's place in the list as the mine turns to it, and alone after the last
 _SECONDS_FOR_A_FILE = 600
+_ROWS_AT_ONCE = 5000
 _SCANS = (("miner", "scan_project"), ("convo_miner", "scan_convos"))
 # These build indexes from drawers that are already stored. They are slow, and a comparison never reads them.
 _INDEXING = (
@@ -95,3 +96,13 @@ def steer(files: list[str] | None, wing: str) -> None:
 def chosen_files() -> list[str] | None:
     """Return the files that the last mine chose, in its order, or None if it did not get that far."""
     return _Steering.chosen
+
+
+def stored_rows(palace: str) -> list[tuple[dict[str, Any], str]]:
+    """Read the metadata and the text of every row of a palace, through MemPalace, which knows its own back ends."""
+    collection = module("palace").get_collection(palace)
+    rows: list[tuple[dict[str, Any], str]] = []
+    for offset in range(0, collection.count(), _ROWS_AT_ONCE):
+        page = collection.get(limit=_ROWS_AT_ONCE, offset=offset, include=["metadatas", "documents"])
+        rows += ((dict(metadata or {}), text or "") for metadata, text in zip(page["metadatas"], page["documents"]))
+    return rows
