@@ -245,14 +245,14 @@ class ReviewScreen(BaseScreen):
 
     def _produce(self) -> None:
         """Run the review in a background thread, and queue its entries for `_collect`."""
+        entries = []
         try:
             with listening(lambda _, doing: setattr(self.worklist, "working", doing)):
-                entries = []
                 for entry in self._launch.entries(self._pool):
                     self._arrivals.append(entry)
                     entries.append(entry)
-                self.worklist.working = "planning"
-                self._arrivals.append(_plan_for(self._launch, entries))
+            self.worklist.working = "planning"
+            self._arrivals.append(_plan_for(self._launch, entries))
         except Exception as error:  # also how it ends when the screen closes the pool
             self._arrivals.append(InspectorError(str(error)))
         self._arrivals.append(None)

@@ -207,7 +207,9 @@ def test_a_scan_and_its_summaries_lead_with_what_to_decide(cli, write, cases, tm
         "status"
     )
     assert re.search(r"! garbled .*garbled.txt", printed) and re.search(r"✓ good .*\[suspect \(outdated\)\]", printed)
-    assert "26 sources: " in printed and "guide25" not in printed and "guide25" in cli("scan", "d", "--all").out
+    rows, _, plan = printed.partition("The plan")
+    assert "26 sources: " in rows and "guide25" not in rows and "d/guide25" in cli("scan", "d", "--all").out
+    assert plan.count("mempalace --palace") == 1  # a copy of a file that is mostly readable would store it twice
 
 
 def test_a_chat_is_named_by_its_title_or_its_first_prompt(write, tmp_path):

@@ -11,6 +11,7 @@ from inspector.core.mining.selection import _PROJECT_SUFFIXES, Selector, is_docu
 from inspector.core.mining.settings import FileOptions, Mode
 
 MineMode = Mode | Literal["extract"]
+_NAMES_IN_AN_ARGUMENT = 500  # Linux refuses an argument of over 128 KiB
 
 
 class Hazard(Enum):
@@ -70,7 +71,9 @@ class PlannedMine(NamedTuple):
             words.append("--include-subagents")
         if self.mode == "projects":
             words += [] if options.gitignore else ["--no-gitignore"]
-            words += _option("--include-ignored", ",".join(options.include_ignored)) if options.include_ignored else []
+            names = options.include_ignored
+            for at in range(0, len(names), _NAMES_IN_AN_ARGUMENT):
+                words += _option("--include-ignored", ",".join(names[at : at + _NAMES_IN_AN_ARGUMENT]))
         return words
 
 

@@ -222,12 +222,12 @@ class Planner:
 
     def _naming(self, mine: PlannedMine, unread: Iterable[Path]) -> PlannedMine:
         """Add files of an unread suffix to a project mine. One that would forbid the mine is simply not named."""
-        names = list(mine.file_options.include_ignored)
+        names = dict.fromkeys(mine.file_options.include_ignored)
         for path in unread:
             name = path.relative_to(mine.path).as_posix()
             can_be_named = "," not in name and name == name.strip()
             if can_be_named and name not in names and not self.is_forbidden(mine, [path]):
-                names.append(name)
+                names[name] = None
         return mine._replace(file_options=mine.file_options._replace(include_ignored=tuple(names)))
 
     def mine_folder(self, mine: PlannedMine, wanted: Iterable[Path]) -> None:

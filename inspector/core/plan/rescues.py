@@ -20,6 +20,7 @@ from inspector.core.runs.request import Request
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Source
+from inspector.core.system.encodings import wide_encoding
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace.trace import Trace
 
@@ -140,10 +141,12 @@ class Rescues:
 
 
 def _is_garbled_throughout(planner: Planner, path: Path) -> bool:
-    """Tell whether every drawer of a file is garbled, so that a converted copy would store none of them twice."""
+    """Tell whether a file's drawers are past reading, so that a converted copy would not store its text twice."""
     source = open_as_mined(path)
+    if wide_encoding(source.data):
+        return True
     trace = Trace(source, Request(mining=planner.options._replace(mode="projects")).pipeline_for(source))
-    return all("\ufffd" in text or "\0" in text for text in trace.drawer_contents or ())
+    return all(4 * text.count("\ufffd") >= len(text) for text in trace.drawer_contents or ())
 
 
 def _can_convert(planner: Planner, path: Path, encoding: str) -> bool:
