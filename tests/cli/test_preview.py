@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -185,11 +186,11 @@ def test_the_warnings_are_loud_and_show_no_secret(cli, lived_in, at_home):
 
 def test_open_lists_the_sources_and_shows_a_diff(lived_in, at_home):
     settings = [f"{name}={value}" for name, value in at_home.items()]
-    command = [sys.executable, "-m", "inspector", "preview", lived_in.palace, "--open", "--", "mine", lived_in.notes]
-    with Terminal(["env", *settings, *command]) as terminal:
-        terminal.wait_for("cut.md", 120)
+    command = [sys.executable, "-m", "inspector", "preview", lived_in.palace, "--open", "--", "sync", "--apply"]
+    with Terminal(["env", *settings, *command, lived_in.notes]) as terminal:
+        terminal.wait_for("gone.md", 120)
         terminal.send("\r")
-        terminal.wait_for("✂", 60)
+        terminal.wait_for("[notes/general]", 60)
 
 
 @pytest.mark.parametrize("backend", ["chroma", "sqlite_exact"])
@@ -315,5 +316,20 @@ def test_a_link_in_the_palace_does_not_lead_out_of_the_copy(lived_in, tmp_path):
 
 def test_too_little_disk_space_is_told_before_copying(lived_in, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1 << 20))
-    with pytest.raises(InspectorError, match="1 MiB free.*TMPDIR"), sandbox(Runner(), lived_in.palace):
+    with pytest.raises(InspectorError, match=r"1 MiB free.*TMPDIR"), sandbox(Runner(), lived_in.palace):
         pass
+
+
+def test_each_copy_made_during_a_mine_is_whole_and_the_mine_is_unharmed(write, tmp_path):
+    palace, counts = tmp_path / "palace", set()
+    notes = [write(f"notes/{number}.md", prose(number)) for number in range(12)]
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(in_mempalace, palace, mining(notes[0].parent))
+        while not running.done():
+            time.sleep(0.05)
+            if (palace / "mempalace_embedder.json").exists():
+                with sandbox(Runner(), palace) as box, closing(sqlite3.connect(box.palace / "chroma.sqlite3")) as copy:
+                    assert copy.execute("PRAGMA quick_check").fetchone() == ("ok",)
+                    counts.add(drawers_in(box.palace).total())
+        running.result()
+    assert counts and {source for source, *_ in drawers_in(palace)} == set(map(str, notes))

@@ -20,12 +20,12 @@ _VERSIONS = {
 }
 
 
-def is_drawer(metadata: dict[str, Any]) -> bool:
+def _is_drawer(metadata: dict[str, Any]) -> bool:
     """Tell a drawer from a row that only records that a mine found nothing to store."""
     return metadata.get("ingest_mode") != "registry" and not metadata.get("is_sentinel")
 
 
-def order_in_source(metadata: dict[str, Any]) -> tuple[str, float]:
+def _order_in_source(metadata: dict[str, Any]) -> tuple[str, float]:
     """Give a sort key that puts a source's drawers in order, and keeps the slices of a long one together."""
     index = metadata.get("chunk_index")
     series = (metadata.get(name) or "" for name in ("ingest_mode", "extract_mode", "parent_drawer_id", "timestamp"))
@@ -110,7 +110,7 @@ def _drawers(palace: Palace | None, ids: dict[int, str]) -> list[WrittenDrawer]:
         return []
     keys = sorted(ids)
     rows = map(WrittenDrawer, map(ids.__getitem__, keys), palace.texts(keys), palace.metadata(keys))
-    return sorted((row for row in rows if is_drawer(row.metadata)), key=lambda row: order_in_source(row.metadata))
+    return sorted((row for row in rows if _is_drawer(row.metadata)), key=lambda row: _order_in_source(row.metadata))
 
 
 def changes_between(before: Palace | None, after: Palace | None) -> list[SourceChange]:

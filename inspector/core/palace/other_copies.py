@@ -6,7 +6,6 @@ Whitespace is ignored throughout, since the miners trim it and join lines.
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from inspector.core.mining.chunking import storage
 from inspector.core.mining.settings import MineOptions
-from inspector.core.palace.changes import SourceChange, WrittenDrawer, is_drawer, order_in_source
+from inspector.core.palace.changes import SourceChange, WrittenDrawer
 from inspector.core.palace.store import Palace
 from inspector.core.runs.request import Request
 from inspector.core.sources.opening import open_as_mined
@@ -25,7 +24,7 @@ from inspector.core.trace.trace import Trace
 
 _GRAM = 16
 _TELLING = 2 * _GRAM  # a shorter text may be in some other source by chance
-_SEARCHES_WITHOUT_INDEX = 100
+_SEARCHES_WITHOUT_INDEX = 20
 _MTIME_TOLERANCE = 0.001
 
 
@@ -34,7 +33,7 @@ def _bare(text: str) -> str:
 
 
 def _rejoined(drawers: Iterable[str]) -> str:
-    """Join one source's drawers into the bare text that they were cut from, with each overlap once."""
+    """Join drawers into the bare text that they were cut from, with each overlap once."""
     pieces, last = [], ""
     for text in map(_bare, drawers):
         at = last.find(text[:_GRAM]) if len(text) >= _GRAM else -1
@@ -94,7 +93,7 @@ class _SourceToday:
 
     @cached_property
     def _records(self) -> dict[str, str]:
-        """A chat's records by their ids, in lower case. The sweeper escapes some text and not other, so each is both."""
+        """A chat's records by id, in lower case, each with and without escapes, since the sweeper stores both."""
         records = {}
         for line in self._source.data.splitlines():
             with suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -124,13 +123,9 @@ class OtherCopies:
 
     @cached_property
     def _in_palace(self) -> _Haystack:
-        by_source = defaultdict(list)
-        if self._after:
-            texts = self._after.all_texts()
-            for row in sorted(self._after.rows(), key=lambda row: order_in_source(row.metadata)):
-                if is_drawer(row.metadata):
-                    by_source[row.metadata.get("source_file")].append(texts.get(row.key, ""))
-        return _Haystack(" ".join(map(_rejoined, by_source.values())))
+        """All the text that remains. A source's drawers are written in order, so their keys put them side by side."""
+        texts = self._after.all_texts() if self._after else {}
+        return _Haystack(_rejoined(texts[key] for key in sorted(texts, key=lambda key: (key < 0, abs(key)))))
 
     def _lost_lines(self, drawer: WrittenDrawer, file: _SourceToday, refiled: _Haystack) -> Iterator[str]:
         def is_near(text: str) -> bool:
