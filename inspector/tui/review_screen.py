@@ -170,13 +170,13 @@ _ACTIONS: Actions = {
 
 def _plan_for(launch: ReviewLaunch, entries: list[Entry]) -> MendingPlan:
     # These are slow to import, and the list is on show long before they are needed.
-    from inspector.core.plan.for_audit import audit_plan
+    from inspector.core.plan.for_audit import audit_plan, files_to_store
     from inspector.core.plan.for_scan import scan_plan
 
     if isinstance(launch, ReviewFolder):
         return scan_plan([launch.root], entries, launch.request, launch.selection)
     if isinstance(launch, ReviewPalace):
-        return audit_plan(launch.audit, entries, launch.audit.new_files())
+        return audit_plan(launch.audit, entries, files_to_store(launch.audit))
     return MendingPlan()
 
 

@@ -93,11 +93,14 @@ def test_chats_that_a_mine_would_spoil_are_rescued_in_its_place(palace, write, c
     write("chats/fine.jsonl", chat("ivy"))
     write("chats/secret.jsonl", chat("moss").replace("Answer 1", KEY))
     shutil.copy(cases / "opencode-export-status-line.json", tmp_path / "chats/export.json")
+    write("chats/other.jsonl", chat("elms"))
     palace.carry_out("scan", "chats", "--wing", "My Talks")
     assert {wing for _, wing, *_ in palace.drawers} == {"My Talks"}
-    assert len({source for source, *_ in palace.drawers}) == 3
+    assert len({source for source, *_ in palace.drawers}) == 4
     assert palace.holding("Question 2 on moss") == [("secret.md", "My Talks")]
     assert not palace.holding(KEY) and not palace.holding('"role"')
+    write("chats/later.jsonl", chat("oaks"))
+    assert [one["path"] for one in palace.review("audit")["new_files"]] == [str(tmp_path / "chats/later.jsonl")]
 
 
 def test_lost_speech_joins_the_wing_of_its_chat(palace, write, cases, tmp_path):

@@ -22,7 +22,7 @@ from inspector.cli.output import (
 )
 from inspector.core.mining.settings import palace_marks
 from inspector.core.plan.commands import MendingPlan
-from inspector.core.plan.for_audit import audit_plan
+from inspector.core.plan.for_audit import audit_plan, files_to_store
 from inspector.core.plan.for_scan import scan_plan
 from inspector.core.review.entry import Entry, ranked, summary
 from inspector.core.review.marks import Review
@@ -222,7 +222,7 @@ def audit_command(arguments: Namespace) -> int:
     unmined = audit.unmined(arguments.folder) if arguments.folder else {}
     entries, interrupted = _gather(arguments, audit.entries)
     caveats = caveats_of(audit.selection, wing=audit.wing)
-    new_files = [] if interrupted or audit.selection.sample is not None else audit.new_files()
+    new_files = [] if interrupted else files_to_store(audit)
     plan = MendingPlan() if interrupted else audit_plan(audit, entries, new_files, arguments.ignore)
     lacking = {str(file.path): file.reason for file in new_files}
     named = {os.path.realpath(path) for path in unmined}

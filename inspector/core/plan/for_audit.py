@@ -117,6 +117,17 @@ def _plan_mines(planner: Planner, rescues: Rescues, needs: _Needs) -> None:
         needs.chats.update(path for path in paths if path in planner.filed)
 
 
+def _all_sources(audit: Audit) -> list[StoredSource]:
+    return audit._replace(wing=None, selection=PathFilter()).sources()
+
+
+def files_to_store(audit: Audit) -> list[NewFile]:
+    """List the new files of mined folders, except chats whose transcript stands in for them. A sample has none."""
+    found = audit.new_files() if audit.selection.sample is None else []
+    holdings = Holdings(_all_sources(audit) if found else ())
+    return [file for file in found if not holdings.transcripts_of(file.path)]
+
+
 def audit_plan(
     audit: Audit, entries: Sequence[Entry], new_files: Sequence[NewFile], muted: Collection[str] = ()
 ) -> MendingPlan:
@@ -129,8 +140,7 @@ def audit_plan(
         return MendingPlan(left_out={Hazard.REMAPPED: [new for _, new in audit.remaps]})
     if audit.palace.collection != mined_collection():
         return MendingPlan(left_out={Hazard.UNKNOWN_PALACE: [str(palace)]})
-    whole = audit._replace(wing=None, selection=PathFilter())
-    planner = Planner(palace, Holdings(whole.sources(), entries), audit.options._replace(wing=None), muted=muted)
+    planner = Planner(palace, Holdings(_all_sources(audit), entries), audit.options._replace(wing=None), muted=muted)
     rescues = Rescues(planner)
     for root, wing in sorted(needs.to_sync):
         _plan_sync(planner, root, wing)
