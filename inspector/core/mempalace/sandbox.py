@@ -65,20 +65,29 @@ class Sandbox:
         self.version = ""  # of MemPalace, once it has started
         self._runner = runner
         self._closing = closing
+        self._warm: Worker | None = None
+
+    def warm_up(self) -> Worker:
+        """Start the process that the next `start` will return, and let it import while we do other things."""
+        if not self._warm:
+            own = scratch_home(str(self.home)) | dict.fromkeys(_PALACE_VARIABLES, str(self.palace))
+            own |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "MEMPALACE_DAEMON_STATE_ROOT"), str(self.palace.parent))
+            runner = self._runner._replace(environment={**self._runner.environment, **own, **_ISOLATION}, quiet=True)
+            self._warm = self._closing.enter_context(runner.start())
+            self.version = self._warm.call(command.confine, str(self.home))
+            self._warm.call(command.begin_imports)
+        return self._warm
 
     def start(self, *, stand_ins: bool = True) -> Worker:
         """Start a confined MemPalace that can call any probe. It ends with the sandbox, if it is not closed before.
 
         Without `stand_ins` it uses the real model, whose files the caller must first link into `home`.
         """
-        own = scratch_home(str(self.home)) | dict.fromkeys(_PALACE_VARIABLES, str(self.palace))
-        own |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "MEMPALACE_DAEMON_STATE_ROOT"), str(self.palace.parent))
-        model = self.model.environment() if stand_ins else {}
-        environment = {**self._runner.environment, **own, **_ISOLATION, **model}
-        worker = self._closing.enter_context(self._runner._replace(environment=environment, quiet=True).start())
-        self.version = worker.call(command.confine, str(self.home))
+        worker, self._warm = self.warm_up(), None
+        report_progress(0, "starting MemPalace")
+        worker.call(command.end_imports)
         if stand_ins:
-            worker.call(command.stand_in_for_the_model, self.model.name, self.model.dimension)
+            worker.call(command.stand_in_for_the_model, *self.model, self.model.environment())
         return worker
 
     def run(self, arguments: Sequence[str], worker: Worker | None = None) -> CommandResult:
@@ -91,8 +100,8 @@ class Sandbox:
         with ExitStack() as stack:
             worker = worker or stack.enter_context(self.start())
             thread = stack.enter_context(ThreadPoolExecutor(1))
-            call = (command.run_command, list(arguments), str(self.palace), os.path.expanduser("~"), str(log))
-            running = thread.submit(worker.call, *call)
+            places = (str(self.palace), os.path.expanduser("~"), str(log))
+            running = thread.submit(lambda: worker.call(command.run_command, list(arguments), *places))
             try:
                 while not wait([running], 0.2).done:
                     report_progress(_fraction_done(log), "running MemPalace on the copy")
@@ -148,6 +157,7 @@ def sandbox(runner: Runner, palace: Path | None = None) -> Iterator[Sandbox]:
         box.palace.parent.mkdir()
         _carry_settings_over(box)
         if marks:
+            box.warm_up()
             box.palace.mkdir()
             copy_palace(marks[0], box.palace)
             box.model = recorded_model(box.palace / marks[0].name)

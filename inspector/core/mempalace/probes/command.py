@@ -7,6 +7,7 @@ import hashlib
 import importlib
 import os
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from typing import Any
 from inspector.core.mempalace.probes.release import module, release
 
 _USUAL_DIMENSION = 384
+_CHROMA_EMBEDDERS = "chromadb.utils.embedding_functions"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _NETWORK_EVENTS = {"socket.connect", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo", "socket.gethostbyname"}
 # For each of Python's audit events that changes a file: where its paths are, each with the folder it is relative to.
@@ -61,6 +63,23 @@ def confine(folder: str) -> str:
     return release().version
 
 
+def _import_chroma() -> None:
+    with suppress(Exception):  # whoever needs it will meet the error again
+        importlib.import_module(_CHROMA_EMBEDDERS)
+
+
+_importing = threading.Thread(target=_import_chroma, daemon=True)
+
+
+def begin_imports() -> None:
+    """Begin the slowest import and return at once, so that the caller can copy the palace meanwhile."""
+    _importing.start()
+
+
+def end_imports() -> None:
+    _importing.join()
+
+
 def _vectors(texts: Any, dimension: int) -> list[list[float]]:
     """Make a vector from each text's hash. Equal vectors would make the index slow.
 
@@ -73,8 +92,9 @@ def _vectors(texts: Any, dimension: int) -> list[list[float]]:
     return vectors
 
 
-def stand_in_for_the_model(recorded: str | None, dimension: int | None) -> None:
+def stand_in_for_the_model(recorded: str | None, dimension: int | None, settings: dict[str, str]) -> None:
     """Make each embedder answer without its model, under the name and with the dimension that the palace records."""
+    os.environ.update(settings)
 
     def embed(self: Any, input: Any, **_: Any) -> list[list[float]]:  # Chroma checks the name `input`
         return _vectors(input, dimension or getattr(self, "dimension", None) or _USUAL_DIMENSION)
@@ -100,7 +120,7 @@ def stand_in_for_the_model(recorded: str | None, dimension: int | None) -> None:
         gemma.warn_if_device_unavailable = lambda self: None
         gemma.device_label = lambda self: "stand-in"
     with suppress(ImportError):  # the other back ends can do without Chroma
-        importlib.import_module("chromadb.utils.embedding_functions").ONNXMiniLM_L6_V2.__call__ = embed_for_chroma
+        importlib.import_module(_CHROMA_EMBEDDERS).ONNXMiniLM_L6_V2.__call__ = embed_for_chroma
 
 
 def _at_home(path: str, home: str) -> str:
