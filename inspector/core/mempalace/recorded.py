@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.core.mining.settings import DEFAULT_COLLECTION, read_config
+from inspector.core.mempalace.config import DEFAULT_COLLECTION, read_config
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.sqlite import read_only
 

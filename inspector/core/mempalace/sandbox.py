@@ -11,11 +11,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.core.mempalace.config import BACKEND_MARKS, config_folder, palace_marks, read_config
 from inspector.core.mempalace.copying import copy_palace
 from inspector.core.mempalace.probes import command
 from inspector.core.mempalace.recorded import RecordedModel, recorded_model
 from inspector.core.mempalace.runner import Runner, scratch_home
-from inspector.core.mining import settings
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import is_same_file
 from inspector.core.system.progress import report_progress
@@ -125,7 +125,7 @@ def _fraction_done(log: Path) -> float:
 
 def _carry_settings_over(box: Sandbox) -> None:
     """Copy the user's settings and lists of names into the scratch home. Refuse settings that name a server."""
-    config, folder = settings.read_config(), settings._config_folder()
+    config, folder = read_config(), config_folder()
     usual = next(filter(None, map(os.environ.get, _PALACE_VARIABLES)), config.get("palace_path") or folder / "palace")
     usual = Path(os.path.abspath(os.path.expanduser(str(usual))))
     if not box.original or not (usual == box.original or is_same_file(usual, box.original)):
@@ -143,9 +143,9 @@ def _carry_settings_over(box: Sandbox) -> None:
 @contextmanager
 def sandbox(runner: Runner, palace: Path | None = None) -> Iterator[Sandbox]:
     """Hold a copy of a palace, or no palace yet if there is none at that path. The copy is removed however we end."""
-    marks = settings.palace_marks(palace) if palace else []
+    marks = palace_marks(palace) if palace else []
     for mark in marks:
-        require_local(settings.BACKEND_MARKS[mark.name])
+        require_local(BACKEND_MARKS[mark.name])
     if len(marks) > 1:
         raise InspectorError(f"{palace} has the files of two back ends, so MemPalace would refuse it: move one away")
     original = Path(os.path.abspath(marks[0].parent if marks else palace)) if palace else None
