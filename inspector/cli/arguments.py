@@ -277,6 +277,10 @@ def _command_parsers() -> dict[str, Parser]:
     diff.add_argument("--to", dest="until", metavar="STAGE", help="a number or a name (default: the last)")
     why.add_argument("text", metavar="TEXT", help="the words to look for")
     why.add_argument("-i", "--ignore-case", action="store_true", help="match capitals and small letters alike")
+    searching = why.add_argument_group("MemPalace's own search, on a copy of a palace").add_argument
+    searching("--search", metavar="QUERY", help="say where the drawer with TEXT ranks, or why it is not returned")
+    searching("--room", help="search only this room")
+    searching("--results", type=_positive(int), metavar="N", help="how many results to ask for (default 5)")
     add_subject(verify, required=True)
     verify.add_argument("--shrink", action="store_true", help="reduce a failing source to a minimal one")
     add_subject(report)

@@ -139,3 +139,10 @@ def test_json_that_a_conversation_mine_stores_unparsed_is_always_reported(conten
 
 def test_markdown_that_opens_with_a_bracket_is_no_json(write):
     assert inspector.trace(write("a.md", "[1] A reference to read\n\n[link](x)\n"), mode="convos").findings == []
+
+
+def test_a_teammates_message_is_not_clean(write):
+    trace = inspector.trace(
+        write("a.jsonl", session("Split it", "<teammate-message>\nIt is red.\n</teammate-message>"))
+    )
+    assert [finding.code for finding in trace.findings if finding.is_worth_a_look] == ["wrong_speaker"]

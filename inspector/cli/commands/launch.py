@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.cli.inputs import mining_request_of, opened_of
-from inspector.core.mining.settings import palace_marks
+from inspector.core.mempalace.config import palace_marks
 from inspector.core.runs.request import Request
 from inspector.core.sources.opening import choose, open_path
 from inspector.core.sources.source import Container, Source

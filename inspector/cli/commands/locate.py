@@ -114,14 +114,17 @@ def _print_search_results(arguments: Namespace, found: SearchResults, where: str
 
 def why_command(arguments: Namespace) -> int:
     query = Query(arguments.text, arguments.ignore_case)
+    if arguments.search is not None or arguments.room or arguments.results:
+        from inspector.cli.commands.ranking import why_not_found  # slow to import
+
+        return why_not_found(arguments)
     if palace := _named_palace(arguments):
         from inspector.core.palace.search import search_palace  # slow to import, and only a palace needs it
 
         with progress_bar():
             found = search_palace(_audit_of(arguments, palace), query)
-        return _print_search_results(
-            arguments, found, "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
-        )
+        everywhere = "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
+        return _print_search_results(arguments, found, f"the wing {arguments.wing}" if arguments.wing else everywhere)
     request = mining_request_of(arguments)
     opened = request.as_mined(partial(opened_of, arguments))
     if isinstance(opened, Container) and not opened.whole and arguments.item is None and arguments.source != "-":
@@ -150,8 +153,7 @@ def why_command(arguments: Namespace) -> int:
 
 def _stored_drawers(arguments: Namespace, palace: Path) -> list[FileDrawers]:
     """Read a palace's drawers, or only the one that --id names."""
-    from inspector.core.palace.filings import REGISTRY  # slow to import, and only a palace needs them
-    from inspector.core.palace.search import drawer_with_id
+    from inspector.core.palace.search import drawer_with_id  # slow to import, and only a palace needs it
 
     sources = _audit_of(arguments, palace).sources()
     if arguments.id is not None:
@@ -161,9 +163,9 @@ def _stored_drawers(arguments: Namespace, palace: Path) -> list[FileDrawers]:
         drawer, stored = named
         return [FileDrawers(str(stored.path), [drawer])]
     return [
-        FileDrawers(stored.filing.source_file, [], None, REGISTRY.unchecked)
-        if stored.filing.writer == REGISTRY
-        else FileDrawers(str(stored.path), stored.drawers())
+        FileDrawers(stored.filing.source_file, [], None, stored.filing.writer.unchecked)
+        if stored.filing.is_placeholder
+        else FileDrawers(str(stored.path), [one for one in stored.drawers() if arguments.wing in (None, one.wing)])
         for stored in sources
     ]
 

@@ -20,7 +20,7 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
-from inspector.core.mining.settings import palace_marks
+from inspector.core.mempalace.config import palace_marks
 from inspector.core.plan.commands import MendingPlan
 from inspector.core.plan.for_audit import audit_plan, files_to_store
 from inspector.core.plan.for_scan import scan_plan

@@ -200,6 +200,7 @@ def left_behind(parents: Mapping[str, str], contenders: Iterable[str], leaf: str
 
 
 _TAGS_AROUND_SPEECH = ("user_query", "command-args", "user-memory-input")
+_TAGS_OF_OTHER_SPEAKERS = ("teammate-message",)
 _LINE_START_TAG = re.compile(r"(?m)^[ \t]*<")
 _COMMAND = re.compile(r"<command-name>([^<\n]{1,60})</command-name>")
 _INJECTED_OPENINGS = {
@@ -264,7 +265,7 @@ def prompt(node: Node, manner: Manner = PLAIN, start: int = 0) -> list[Turn]:
         elif tag == "command-name":
             turns += [one._replace(manner=Manner(Occasion.COMMAND_NAME)) for one in injected(inside, "command")]
         elif tag != "command-message" or not command:  # it only repeats the name
-            turns += injected(inside, tag)
+            turns += injected(inside, tag, is_routine=tag not in _TAGS_OF_OTHER_SPEAKERS)
         start = stop
     return turns + turn("user", "speech", excerpts(node, [trimmed(text, start, len(text))]), manner=manner)
 

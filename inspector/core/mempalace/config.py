@@ -26,9 +26,9 @@ def config_folder() -> Path:
     return Path(xdg if os.path.isabs(xdg) else os.path.expanduser("~/.config"), "mempalace")
 
 
-def read_config() -> dict[str, Any]:
+def read_config(folder: Path | None = None) -> dict[str, Any]:
     """Read MemPalace's config.json. As in MemPalace, a file that cannot be read counts as empty."""
-    file = config_folder() / "config.json"
+    file = (folder or config_folder()) / "config.json"
     try:
         config = json.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
     except (OSError, ValueError, RecursionError):

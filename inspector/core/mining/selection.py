@@ -141,6 +141,11 @@ def _suffix(name: str) -> str:
     return PurePath(name).suffix.lower().removeprefix(".")
 
 
+def has_project_suffix(name: str) -> bool:
+    """Tell whether a project mine reads a file of this name without being told to."""
+    return _suffix(name) in _PROJECT_SUFFIXES
+
+
 def is_document(name: str) -> bool:
     """Tell whether a file of this name is one that only `mempalace mine --mode extract` can turn into text."""
     return _suffix(name) in _DOCUMENT_SUFFIXES
@@ -244,7 +249,7 @@ class Selector:
         # An ignored file is ignored whatever its suffix, and renaming it would cure nothing.
         if not included and (ignored := self._ignored(path, is_folder=False)):
             return ignored
-        if _suffix(name) not in _PROJECT_SUFFIXES and path not in self._included:
+        if not has_project_suffix(name) and path not in self._included:
             return _unread_suffix(
                 self._root.joinpath(*path), f"mine with --include-ignored {'/'.join(path)}, or rename it to .txt"
             )

@@ -1,26 +1,17 @@
 """How a mine is set up: MemPalace's own settings on this machine, which we only read, and the user's options."""
 
-import json
 import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from inspector.core.mempalace.config import BACKEND_MARKS, config_folder, palace_marks, read_config
 from inspector.core.system.errors import InspectorError, unknown_name
 
 Mode = Literal["projects", "convos"]
 MODES: tuple[Mode, ...] = ("projects", "convos")
 BACKENDS = ("chroma", "sqlite_exact", "rust_exact", "milvus", "pgvector", "qdrant")
-DEFAULT_COLLECTION = "mempalace_drawers"
-BACKEND_MARKS = {
-    "chroma.sqlite3": "chroma",
-    "sqlite_exact.sqlite3": "sqlite_exact",
-    "milvus_backend.json": "milvus",
-    "milvus.db": "milvus",
-    "pgvector_backend.json": "pgvector",
-    "qdrant_backend.json": "qdrant",
-}
 _SIZE, _OVERLAP, _LEAST, _LEAST_OF_A_CHAT, _MAX_CHUNKS = 800, 100, 50, 30, 50_000
 
 
@@ -64,26 +55,6 @@ class Mine(NamedTuple):
         return self._replace(sizes=Sizes(size, overlap, least))
 
 
-def _config_folder() -> Path:
-    if (named := os.environ.get("MEMPALACE_CONFIG_DIR", "")).strip():
-        return Path(os.path.expanduser(named))
-    earlier = Path(os.path.expanduser("~/.mempalace"))
-    if any(os.path.isfile(earlier / mark) for mark in ("config.json", "people_map.json", "palace/chroma.sqlite3")):
-        return earlier
-    xdg = os.path.expanduser(os.environ.get("XDG_CONFIG_HOME", ""))
-    return Path(xdg if os.path.isabs(xdg) else os.path.expanduser("~/.config"), "mempalace")
-
-
-def read_config() -> dict[str, Any]:
-    """Read MemPalace's config.json. As in MemPalace, a file that cannot be read counts as empty."""
-    file = _config_folder() / "config.json"
-    try:
-        config = json.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return config if isinstance(config, dict) else {}
-
-
 def _whole_number(value: Any) -> int | None:
     try:
         return None if isinstance(value, bool) else int(value)
@@ -91,17 +62,11 @@ def _whole_number(value: Any) -> int | None:
         return None
 
 
-def palace_marks(path: Path) -> list[Path]:
-    """List the files that show `path` to be a palace, or to be a palace's database."""
-    candidates = [path] if path.name in BACKEND_MARKS else [path / name for name in BACKEND_MARKS]
-    return [candidate for candidate in candidates if os.path.isfile(candidate)]
-
-
 def _backend(config: dict[str, Any]) -> str:
     """Return the back end that the settings name, or else that of the existing palace, or else chroma."""
     if named := config.get("backend") or os.environ.get("MEMPALACE_BACKEND"):
         return str(named).strip().lower()
-    palace = os.environ.get("MEMPALACE_PALACE_PATH") or str(config.get("palace_path") or _config_folder() / "palace")
+    palace = os.environ.get("MEMPALACE_PALACE_PATH") or str(config.get("palace_path") or config_folder() / "palace")
     return next((BACKEND_MARKS[mark.name] for mark in palace_marks(Path(os.path.expanduser(palace)))), "chroma")
 
 

@@ -1,44 +1,32 @@
 """Finding a palace: the one that MemPalace is set to use, or the one that a path stands for."""
 
-import json
 import os
 from pathlib import Path
-from typing import Any
 
-from inspector.core.mining.settings import _config_folder, palace_marks
+from inspector.core.mempalace.config import config_folder, palace_marks, read_config
 
 _VARIABLES = ("MEMPALACE_PALACE_PATH", "MEMPALACE_PALACE", "MEMPAL_PALACE_PATH")
 _SETTINGS_BESIDE_A_PALACE = {"palace_path", "collection_name", "topic_wings", "hall_keywords", "embedding_model"}
 
 
-def _settings_in(folder: Path) -> dict[str, Any]:
-    """Read a folder's config.json. As in MemPalace, a file that cannot be read counts as empty."""
-    file = folder / "config.json"
-    try:
-        settings = json.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return settings if isinstance(settings, dict) else {}
-
-
 def _palace_of(folder: Path) -> Path:
     """Return the palace that the settings in a config folder name, or else their default."""
-    return Path(os.path.abspath(os.path.expanduser(str(_settings_in(folder).get("palace_path") or folder / "palace"))))
+    return Path(os.path.abspath(os.path.expanduser(str(read_config(folder).get("palace_path") or folder / "palace"))))
 
 
 def configured_palace() -> Path:
     """Return the folder of the palace that MemPalace is set to use. It need not exist."""
     if named := next(filter(None, map(os.environ.get, _VARIABLES)), None):
         return Path(os.path.abspath(os.path.expanduser(named)))
-    return _palace_of(_config_folder())
+    return _palace_of(config_folder())
 
 
 def _is_config_folder(path: Path) -> bool:
     """Tell MemPalace's own folder from a project that merely has a folder called `palace`, or a config.json."""
     return (
         os.path.basename(os.path.abspath(path)) in (".mempalace", "mempalace")
-        or os.path.realpath(path) == os.path.realpath(_config_folder())
-        or not _SETTINGS_BESIDE_A_PALACE.isdisjoint(_settings_in(path))
+        or os.path.realpath(path) == os.path.realpath(config_folder())
+        or not _SETTINGS_BESIDE_A_PALACE.isdisjoint(read_config(path))
     )
 
 

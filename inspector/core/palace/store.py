@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspector.core.accounts.jsondoc import parse
-from inspector.core.mining.settings import BACKEND_MARKS, DEFAULT_COLLECTION, palace_marks, read_config
+from inspector.core.mempalace.config import BACKEND_MARKS, DEFAULT_COLLECTION, palace_marks, read_config
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.sqlite import UnfinishedWrite, read_only, rolled_back_copy, tables
 

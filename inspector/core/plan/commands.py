@@ -7,7 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from inspector.core.mining.selection import _PROJECT_SUFFIXES, Selector, is_document
+from inspector.core.mining.selection import Selector, is_document
 from inspector.core.mining.settings import FileOptions, Mode
 
 MineMode = Mode | Literal["extract"]
@@ -88,11 +88,6 @@ def sync_arguments(palace: Path, root: Path, wing: str) -> list[str]:
 
 def conversion_arguments(file: Path, encoding: str, copy: Path) -> list[str]:
     return ["iconv", "-f", encoding, "-t", "utf-8", "-o", str(copy), str(file)]
-
-
-def has_project_suffix(name: str) -> bool:
-    """Tell whether a project mine reads a file of this name without being told to."""
-    return Path(name).suffix.lower().removeprefix(".") in _PROJECT_SUFFIXES
 
 
 def real_path(path: str | Path) -> Path:

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from inspector.core.finding_kinds import FindingKind
+from inspector.core.mempalace.config import palace_marks
 from inspector.core.mining.project_file import project_root
 from inspector.core.mining.routing import default_wing, normalised_wing
-from inspector.core.mining.selection import is_document
-from inspector.core.mining.settings import MineOptions, palace_marks
+from inspector.core.mining.selection import has_project_suffix, is_document
+from inspector.core.mining.settings import MineOptions
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.location import configured_palace
 from inspector.core.palace.store import open_palace
@@ -17,7 +18,6 @@ from inspector.core.plan.commands import (
     MineMode,
     MixedFolder,
     PlannedMine,
-    has_project_suffix,
     real_path,
 )
 from inspector.core.plan.holdings import Holdings, mined_collection

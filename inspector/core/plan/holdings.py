@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.mining.settings import DEFAULT_COLLECTION, read_config
+from inspector.core.mempalace.config import DEFAULT_COLLECTION, read_config
 from inspector.core.palace.audit import AuditEntry, audit_source
 from inspector.core.palace.filings import CHAT_MINER, DOCUMENT_MINER, EMPTY_DOCUMENT, PROJECT_MINER, REGISTRY
 from inspector.core.palace.stored_source import StoredSource

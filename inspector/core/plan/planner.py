@@ -11,9 +11,10 @@ from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.ignore_rules import gitignore_rules, ignoring_rule
 from inspector.core.mining.project_file import find_project_file
 from inspector.core.mining.routing import DEFAULT_ROOM
+from inspector.core.mining.selection import has_project_suffix
 from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.palace.filings import CHAT_MINER, DOCUMENT_MINER, PROJECT_MINER
-from inspector.core.plan.commands import Hazard, MendingPlan, MineStep, PlannedMine, has_project_suffix, real_path
+from inspector.core.plan.commands import Hazard, MendingPlan, MineStep, PlannedMine, real_path
 from inspector.core.plan.holdings import Holdings
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import ListedFile, PathFilter

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from inspector.core.findings.quoting import excerpt
+from inspector.core.mempalace.config import palace_marks
 from inspector.core.mempalace.probes import mining
 from inspector.core.mempalace.runner import Runner
 from inspector.core.mempalace.sandbox import CommandResult, Sandbox, sandbox
@@ -17,7 +18,7 @@ from inspector.core.mining.eligibility import Eligibility, FiledConversation
 from inspector.core.mining.project_file import read_project_file
 from inspector.core.mining.routing import normalised_wing
 from inspector.core.mining.selection import Selector
-from inspector.core.mining.settings import PREDICTED_VERSION, FileOptions, MineOptions, Mode, palace_marks
+from inspector.core.mining.settings import PREDICTED_VERSION, FileOptions, MineOptions, Mode
 from inspector.core.runs.pipeline import Step
 from inspector.core.runs.request import Request
 from inspector.core.secrets import starred

@@ -12,7 +12,7 @@ from pathlib import Path
 from inspector.core.chats.chat_format import Provenance
 from inspector.core.chats.formats.opencode import export_start, is_role_stream
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
-from inspector.core.mining.settings import palace_marks
+from inspector.core.mempalace.config import palace_marks
 from inspector.core.sources.opening import is_packed
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import as_saved, is_same_file, unwritable, write_whole

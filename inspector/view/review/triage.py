@@ -64,6 +64,13 @@ _FINDING_WORDS = {
 }
 _BY_CAUSE_OR_VERDICT = {
     **{name: Condition(*words) for name, words in CONDITIONS.items()},
+    "would_change": Condition("changes", "warning", "the command would change its drawers"),
+    "only_copy": Condition(
+        "only copy", "error", "the command would remove text that is nowhere else", "Save it first: --json has it all."
+    ),
+    "correction_erased": Condition(
+        "erased", "error", "the command would erase a correction", "Make the same correction in the file first."
+    ),
     "differs": Condition(
         "differs", "warning", "the two versions store different drawers", "Read the difference before you switch."
     ),
@@ -269,7 +276,7 @@ class Triage:
         troubled, sources = by_status.total(), counted(self._checked, "source")
         if not self._checked:
             said = "Nothing was checked."
-        elif troubled and troubled == by_status["differs"]:
+        elif troubled and troubled == by_status["differs"] + by_status["changes"]:
             said = f"{troubled:,} of {sources} would be stored differently."
         elif troubled:
             kinds = ", ".join(f"{count:,} {status}" for status, count in by_status.items())

@@ -173,15 +173,15 @@ def _as_text(drawers: Iterable[WrittenDrawer]) -> str:
 
 def entry_of(source: PreviewedSource) -> PreviewEntry:
     change, warnings = source.change, _warnings(source)
-    alarms = (("ONLY COPY", source.lost_lines), ("CORRECTION ERASED", source.erased_corrections))
+    verdict = "only_copy" if source.lost_lines else "correction_erased" if source.erased_corrections else "would_change"
     return PreviewEntry(
         change.source_file or NO_SOURCE,
         title=os.path.basename(change.source_file) or NO_SOURCE,
-        verdict="differs",
+        verdict=verdict,
         drawers=len(change.after),
         lost=sum(len("".join(line.split())) for lines in source.lost_lines.values() for line in lines),
-        explanation=[line.text for line in warnings],
-        summary=[*(word for word, found in alarms if found), *_counts(change)],
+        explanation=["; ".join(_counts(change)), *(line.text for line in warnings)],
+        summary=_counts(change),
         texts=(_as_text(change.before), _as_text(change.after)),
         has_warning=bool(warnings),
     )

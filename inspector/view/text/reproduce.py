@@ -102,6 +102,7 @@ def as_python(source: Source, pipeline: Pipeline) -> str:
         "item": source.path and source.item,
         "encoding": _encoding(source, pipeline),
         "load": _specs_to_load(pipeline),
+        "wing": pipeline.mine and pipeline.mine.wing,
     }
     lines += [f"    {name}={value!r}," for name, value in options.items() if value]
     lines += [f"    {name}={value!r}," for name, value in _mine_options(pipeline).items()]
