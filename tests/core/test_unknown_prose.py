@@ -142,7 +142,5 @@ def test_markdown_that_opens_with_a_bracket_is_no_json(write):
 
 
 def test_a_teammates_message_is_not_clean(write):
-    trace = inspector.trace(
-        write("a.jsonl", session("Split it", "<teammate-message>\nIt is red.\n</teammate-message>"))
-    )
+    trace = inspector.trace(write("a.jsonl", session("Split it", "<teammate-message>\nRed.\n</teammate-message>")))
     assert [finding.code for finding in trace.findings if finding.is_worth_a_look] == ["wrong_speaker"]

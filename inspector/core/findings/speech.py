@@ -27,7 +27,10 @@ from inspector.core.transforms.conversations.spellcheck import conversations_spe
 from inspector.core.transforms.conversations.turns import conversations_format_transcript
 
 _MOST_SEARCHED = 1 << 30  # characters in all, beyond which the accounts are the quicker way
-_CUT_AT_PROMPTS = f"Mine what {RESCUE_COMMAND} writes in place of this file, unless it is mined already: there, only a prompt starts with >."
+_CUT_AT_PROMPTS = (
+    f"Mine what {RESCUE_COMMAND} writes in place of this file, unless it is mined already: "
+    "there, only a prompt starts with >."
+)
 _PLACES_OF_QUOTES = {
     "speech": "A quotation in the assistant's answer",
     "thinking": "A quotation in the assistant's thinking",
