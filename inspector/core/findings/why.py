@@ -26,7 +26,8 @@ class Match:
 
     `fate` tells what the transforms did. `stage` is None if the text was kept, and `raw_offset` (in bytes) is None if a
     stage made it up. `drawers` lists those that hold it, and is None if no mine is followed. `wing` and `room`
-    are those of its file's drawers, and are None if there are none.
+    are those of its file's drawers, and are None if there are none. `embedded` tells whether the embedder reads all of it
+    in some drawer, and is None if the embedder is not known.
     """
 
     fate: MatchFate
@@ -45,6 +46,7 @@ class Match:
     last: Place | None = field(default=None, repr=False)  # of its last character
     wing: str | None = None
     room: str | None = None
+    embedded: bool | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place", "last")}
