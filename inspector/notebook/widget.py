@@ -24,7 +24,8 @@ from inspector.view.session import commands, dock_pages
 from inspector.view.session.dock import DockTab, SearchLinks
 from inspector.view.session.items import ItemList
 from inspector.view.session.session import Session
-from inspector.view.text.wording import PlaceLink, StyledText, in_python, match_line, mine_lines
+from inspector.view.text.matches import match_line
+from inspector.view.text.wording import PlaceLink, StyledText, in_python, mine_lines
 from inspector.view.work import questions
 from inspector.view.work.background import Job
 

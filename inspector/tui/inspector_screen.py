@@ -35,6 +35,7 @@ from inspector.view.session import commands, dock_pages, panel
 from inspector.view.session.dock import DockTab, SearchLinks
 from inspector.view.session.items import ItemList
 from inspector.view.session.launch import Inspect
+from inspector.view.session.match_list import match_lines
 from inspector.view.session.session import Session
 from inspector.view.session.state import Contrast, StepKind
 from inspector.view.session.watch import Watcher
@@ -312,7 +313,7 @@ class InspectorScreen(BaseScreen):
         item_list = session.item_list if with_items else None
         titles = {item.id: item.title for item in item_list.items} if item_list else {}
         links = []
-        for match, line in zip(matches, dock_pages.match_lines(session, matches, typed), strict=True):
+        for match, line in zip(matches, match_lines(session, matches, typed), strict=True):
             item = match.item if with_items else None
             where = [StyledText(printable(f"{titles.get(item, item)}: "), "strong")] if item else []
             links.append(PlaceLink([*where, *line], [match.place], match.stage_number, item))

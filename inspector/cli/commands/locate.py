@@ -41,11 +41,11 @@ from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import pool_or
 from inspector.core.trace import Drawer, Trace
 from inspector.view.text.glyphs import counted, printable_lines
+from inspector.view.text.matches import match_line
 from inspector.view.text.wording import (
     BY_AN_ADAPTER,
     StyledText,
     drawer_facts,
-    match_line,
     mine_line,
     modes_line,
     record_lines,

@@ -26,8 +26,9 @@ from inspector.view.review.triage import (
     with_safe_advice,
 )
 from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.matches import match_line
 from inspector.view.text.review import count_line, some_names
-from inspector.view.text.wording import NOT_COVERED, StyledText, apart_from_notes, finding_line, joined, match_line
+from inspector.view.text.wording import NOT_COVERED, StyledText, apart_from_notes, finding_line, joined
 
 
 class Worklist:

@@ -21,20 +21,16 @@ from inspector.view.text.wording import (
     StyledText,
     as_sentence,
     finding_line,
-    held_line,
     ledger_balance,
     ledger_table,
-    match_line,
     routing_lines,
     short_label,
     sizes_line,
     stage_title,
     verdict_in_tones,
 )
-from inspector.view.work.questions import queries
 
 if TYPE_CHECKING:  # slow to import, and the first screen needs neither
-    from inspector.core.findings.why import Match
     from inspector.core.verify.verification import Verification
 
 _INFERRED = "Red words reach no drawer. That is inferred from the whole file: the declaration is not checked."
@@ -142,20 +138,6 @@ def finding_links(session: Session) -> list[PlaceLink]:
     if links and notes and not session.dock.with_notes:
         return [*links, _row(f"{counted(len(notes), 'note')}: press f again")]
     return [*links, *notes] or [_row("No findings."), _row(NOT_COVERED)]
-
-
-def match_lines(session: Session, matches: "Sequence[Match]", typed: str) -> list[list[StyledText]]:
-    """Write what became of each match in the open source, with the adapter's drawers that hold what was `typed`."""
-    case = session.case
-    if not case or not case.records or not typed:
-        return list(map(match_line, matches))
-    from inspector.core.verify.claimed_drawers import holding  # slow to import, and most sessions verify nothing
-
-    lines = []
-    for match in matches:
-        found = (holding(case.records, text, match.context, ignore_case=folds) for text, folds in queries(typed))
-        lines.append(held_line(match, next(filter(None, found), []), is_inferred=session.shows_whole_file))
-    return lines
 
 
 def ledger_links(session: Session, width: int) -> list[PlaceLink]:
