@@ -9,7 +9,6 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -20,9 +19,9 @@ import pytest
 from inspector.core.mempalace.command_line import read_command
 from inspector.core.mempalace.runner import Runner
 from inspector.core.mempalace.sandbox import sandbox
-from inspector.core.palace.store import open_palace
 from inspector.core.system.errors import InspectorError
 from support.palaces import in_mempalace, mining
+from support.previews import applied, drawers_in
 from support.terminal import Terminal
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
@@ -59,27 +58,6 @@ def files_in(folder):
     return {
         path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in (folder, *folder.rglob("*"))
     }
-
-
-def drawers_in(palace):
-    store = open_palace(palace)
-    texts = store.all_texts()
-    return Counter(
-        (*map(row.metadata.get, ("source_file", "wing", "room")), texts[row.key])
-        for row in store.rows()
-        if row.metadata.get("ingest_mode") != "registry"
-    )
-
-
-def applied(drawers, preview):
-    """Make the changes that a preview lists."""
-
-    def keys(way, wing="wing", room="room"):
-        return Counter((one["source_file"], one[wing], one[room], one["content"]) for one in preview[way])
-
-    leaving = keys("removed") + keys("moved", "from_wing", "from_room")
-    assert leaving <= drawers
-    return drawers - leaving + keys("added") + keys("moved")
 
 
 def names(drawers):

@@ -16,7 +16,7 @@ pairs = zip(rows["metadatas"], rows["documents"])
 with open(PALACE + ".json", "w") as file:
     json.dump([(m["source_file"], m.get("wing"), m.get("room"), text) for m, text in pairs], file)
 """
-_HELPERS = """
+HELPERS = """
 def run(*words):
     sys.argv = ["mempalace", *words, "--direct"]
     from mempalace.cli import main
@@ -40,7 +40,7 @@ class PlannedPalace:
 
     def do(self, code):
         """Run Python in MemPalace, with `cli`, `tool` and `first_drawer` at hand."""
-        in_mempalace(self.folder, f"{_HELPERS}\n{code}\n{_WRITE_ROWS}")
+        in_mempalace(self.folder, f"{HELPERS}\n{code}\n{_WRITE_ROWS}")
         rows = json.loads(self.folder.with_name(f"{self.folder.name}.json").read_text())
         self.drawers = sorted(tuple(row) for row in rows if row[2] != "_registry")
 
