@@ -27,6 +27,8 @@ ALLOWED = {
         "chromadb",
         "autocorrect",
         "yaml",
+        "tokenizers",
+        "huggingface_hub",
     },  # those only inside the functions that need them
     "view": {"inspector.core", "inspector.view", "rich", "pygments"},
     "html": BELOW_FRONT_ENDS,

@@ -36,6 +36,12 @@ def read_config(folder: Path | None = None) -> dict[str, Any]:
     return config if isinstance(config, dict) else {}
 
 
+def configured_model() -> str:
+    """Return the name of the embedder that MemPalace is set to use."""
+    name = os.environ.get("MEMPALACE_EMBEDDING_MODEL") or read_config().get("embedding_model") or "minilm"
+    return str(name).strip().lower()
+
+
 def palace_marks(path: Path) -> list[Path]:
     """List the files that show `path` to be a palace, or to be a palace's database."""
     candidates = [path] if path.name in BACKEND_MARKS else [path / name for name in BACKEND_MARKS]

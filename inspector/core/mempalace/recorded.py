@@ -1,7 +1,6 @@
 """What a palace's files record that MemPalace needs before it starts: the embedder, and writes that are queued."""
 
 import json
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,12 +49,6 @@ def _first(database: Path, query: str, *values: str) -> Any:
 def drawers_collection() -> str:
     """Return the name of the collection that MemPalace is set to keep its drawers in."""
     return str(read_config().get("collection_name") or DEFAULT_COLLECTION)
-
-
-def configured_model() -> str:
-    """Return the name of the embedder that MemPalace is set to use."""
-    name = os.environ.get("MEMPALACE_EMBEDDING_MODEL") or read_config().get("embedding_model") or "minilm"
-    return str(name).strip().lower()
 
 
 def recorded_model(database: Path) -> RecordedModel:

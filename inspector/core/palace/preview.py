@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from inspector.core.mempalace.command_line import MemPalaceCommand, read_command
-from inspector.core.mempalace.config import BACKEND_MARKS, palace_marks
-from inspector.core.mempalace.recorded import configured_model, drawers_collection
+from inspector.core.mempalace.config import BACKEND_MARKS, configured_model, palace_marks
+from inspector.core.mempalace.recorded import drawers_collection
 from inspector.core.mempalace.runner import Runner
 from inspector.core.mempalace.sandbox import CommandResult, sandbox
 from inspector.core.palace.changes import SourceChange, WrittenDrawer, changes_between
