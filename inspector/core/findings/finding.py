@@ -1,8 +1,10 @@
 """A finding: something that was lost or is wrong, placed in the source."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from inspector.core.advised_commands import conversion_arguments, rescue_arguments
 from inspector.core.finding_kinds import RESCUE_COMMAND, RESCUE_LOST_COMMAND, FindingKind, Severity
 from inspector.core.mining.eligibility import Exclusion
 from inspector.core.runs.run import Place
@@ -57,14 +59,14 @@ class Finding:
 
     def command_for(self, source: Source) -> tuple[str, list[str]] | None:
         """Give the command that the advice quotes, if any, and the same as arguments that run on this source."""
-        file = str(source.path.absolute()) if source.path else "FILE"
+        file = source.path.absolute() if source.path else Path("FILE")
         if self.convert_from:
-            arguments = ["iconv", "-f", self.convert_from, "-t", "utf-8"]
-            return f"`{' '.join(arguments)}`", [*arguments, file]
+            arguments = conversion_arguments(file, self.convert_from)
+            return f"`{' '.join(arguments[:-1])}`", arguments
         item = [f"--item={source.item}"] if source.item else []
         for quoted, options in ((RESCUE_COMMAND, []), (RESCUE_LOST_COMMAND, ["--only-lost"])):
             if quoted in self.advice:
-                return quoted, ["inspector", "rescue", file, *item, *options, "-o", "rescued"]
+                return quoted, rescue_arguments([file], Path("rescued"), None, *item, *options)
         return None
 
     def as_json(self) -> dict[str, Any]:

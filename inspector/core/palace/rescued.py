@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.core.advised_commands import mine_arguments
 from inspector.core.finding_kinds import FindingKind
 from inspector.core.findings.finding import Finding
 from inspector.core.palace.filings import CHAT_MINER, filings_of
@@ -15,7 +16,7 @@ from inspector.core.palace.store import Palace
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.review.lost_speech import Passage, as_spoken, comparable, lost_passages
 from inspector.core.review.rescue_folder import passages_on_record
-from inspector.core.review.rescue_plan import mine_of, rescue_folder_for, wing_folder
+from inspector.core.review.rescue_plan import rescue_folder_for, wing_folder
 from inspector.core.sources.conversation import Conversation
 from inspector.core.system.files import read_bytes, stamp
 from inspector.core.trace.trace import Trace
@@ -180,6 +181,7 @@ def pending_mines(palace: Palace, target: Path, wing: str, just_written: Sequenc
     absent = [path for path in files if os.path.realpath(path) not in drawers.source_files]
     new = [path for path in absent if path in just_written or path.stat().st_mtime >= _last_written(palace)]
     is_safe_whole = all(path in new or drawers.has_whole(path) for path in files)
-    commands = [mine_of(path, wing, palace.folder) for path in ([folder] if new and is_safe_whole else new)]
-    doubtful = [mine_of(path, wing, palace.folder) for path in absent if path not in new]
+    to_mine = [folder] if new and is_safe_whole else new
+    commands = [mine_arguments(path, "convos", wing, palace.folder) for path in to_mine]
+    doubtful = [mine_arguments(path, "convos", wing, palace.folder) for path in absent if path not in new]
     return PendingMines(commands, doubtful)

@@ -1,12 +1,13 @@
-"""A plan, and each kind of command that it can hold, as a list of arguments."""
+"""A plan, the mines that it can hold, and the reasons for leaving a command out of it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from inspector.core.advised_commands import mine_arguments, option
 from inspector.core.mining.selection import Selector, is_document
 from inspector.core.mining.settings import FileOptions, Mode
 
@@ -36,10 +37,6 @@ class Hazard(Enum):
     UNKNOWN_PALACE = auto()
 
 
-def _option(name: str, value: str) -> list[str]:
-    return [f"{name}={value}"] if value.startswith("-") else [name, value]
-
-
 class PlannedMine(NamedTuple):
     """One run of `mempalace mine`, on a folder or on one chat."""
 
@@ -64,8 +61,7 @@ class PlannedMine(NamedTuple):
                 yield path
 
     def arguments(self, palace: Path) -> list[str]:
-        words = ["mempalace", "--palace", str(palace), "mine", str(self.path), "--mode", self.mode]
-        words += _option("--wing", self.wing)
+        words = mine_arguments(self.path, self.mode, self.wing, palace)
         options = self.file_options
         if self.mode == "convos" and options.include_subagents:
             words.append("--include-subagents")
@@ -73,21 +69,8 @@ class PlannedMine(NamedTuple):
             words += [] if options.gitignore else ["--no-gitignore"]
             names = options.include_ignored
             for at in range(0, len(names), _NAMES_IN_AN_ARGUMENT):
-                words += _option("--include-ignored", ",".join(names[at : at + _NAMES_IN_AN_ARGUMENT]))
+                words += option("--include-ignored", ",".join(names[at : at + _NAMES_IN_AN_ARGUMENT]))
         return words
-
-
-def rescue_arguments(paths: Sequence[Path], target: Path, wing: str | None, *options: str) -> list[str]:
-    named = [] if wing is None else _option("--wing", wing)
-    return ["inspector", "rescue", *map(str, paths), *options, *named, "-o", str(target)]
-
-
-def sync_arguments(palace: Path, root: Path, wing: str) -> list[str]:
-    return ["mempalace", "--palace", str(palace), "sync", str(root), *_option("--wing", wing), "--apply"]
-
-
-def conversion_arguments(file: Path, encoding: str, copy: Path) -> list[str]:
-    return ["iconv", "-f", encoding, "-t", "utf-8", "-o", str(copy), str(file)]
 
 
 def real_path(path: str | Path) -> Path:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from inspector.core.advised_commands import sync_arguments
 from inspector.core.finding_kinds import FindingKind
 from inspector.core.mining.settings import Mode
 from inspector.core.palace.audit import Audit, AuditEntry
 from inspector.core.palace.mined_folders import NewFile
 from inspector.core.palace.stored_source import StoredSource
-from inspector.core.plan.commands import Hazard, MendingPlan, PlannedMine, real_path, sync_arguments
+from inspector.core.plan.commands import Hazard, MendingPlan, PlannedMine, real_path
 from inspector.core.plan.holdings import Holdings, mined_collection
 from inspector.core.plan.planner import Planner, is_gitignored, is_partial
 from inspector.core.plan.rescues import Rescues, convert_copies

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
+from inspector.core.advised_commands import conversion_arguments, rescue_arguments
 from inspector.core.finding_kinds import FindingKind
 from inspector.core.palace.rescued import needs_rescue
 from inspector.core.palace.stored_source import StoredSource
-from inspector.core.plan.commands import Hazard, PlannedMine, conversion_arguments, real_path, rescue_arguments
+from inspector.core.plan.commands import Hazard, PlannedMine, real_path
 from inspector.core.plan.holdings import transcripts_in
 from inspector.core.plan.planner import Planner
 from inspector.core.review.rescue import chats_under

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.accounts.jsondoc import INVALID
+from inspector.core.advised_commands import mine_arguments
 from inspector.core.chats.chat_format import Document
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
 from inspector.core.chats.transcript import is_rescued, paragraph_of, transcript_of
@@ -15,7 +16,6 @@ from inspector.core.chats.turn import Turn
 from inspector.core.review.listing import BrokenItem, list_files, open_listed, sources_in
 from inspector.core.review.rescue_days import ChatDays
 from inspector.core.review.rescue_folder import RescueFolder
-from inspector.core.review.rescue_plan import mine_of
 from inspector.core.runs.request import Request
 from inspector.core.runs.turn_fate import whole_words
 from inspector.core.secrets import masked, starred
@@ -200,7 +200,7 @@ def rescue(
                 written.append(outcome._replace(wing=wing))
             else:
                 skipped.append(outcome)
-    return RescueResult(written, skipped, [mine_of(target, wing)] if written else [])
+    return RescueResult(written, skipped, [mine_arguments(target, "convos", wing)] if written else [])
 
 
 def _is_a_transcript(path: Path) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
+from inspector.core.advised_commands import mine_arguments
 from inspector.core.mining.selection import Selector
 from inspector.core.mining.settings import FileOptions
 
@@ -35,13 +36,6 @@ def wing_folder(target: Path, wing: str) -> Path:
     return target / f"{readable}+{sha256(wing.encode('utf-8', 'surrogatepass')).hexdigest()[:8]}"
 
 
-def mine_of(folder: Path, wing: str | None = None, palace: Path | None = None) -> list[str]:
-    """Give the command that mines one folder of transcripts, from any working folder."""
-    into = ["--palace", os.path.abspath(palace)] if palace else []
-    named = [] if wing is None else [f"--wing={wing}"] if wing.startswith("-") else ["--wing", wing]
-    return ["mempalace", *into, "mine", os.path.abspath(folder), "--mode", "convos", *named]
-
-
 def mines_for(target: Path, wings: Iterable[str], palace: Path | None) -> list[list[str]]:
     """Give the commands that mine a rescue into `target`, one for each wing. With no palace, they name none."""
-    return [mine_of(wing_folder(target, wing), wing, palace) for wing in sorted(set(wings))]
+    return [mine_arguments(wing_folder(target, wing), "convos", wing, palace) for wing in sorted(set(wings))]
