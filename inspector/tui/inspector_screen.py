@@ -115,6 +115,7 @@ class InspectorScreen(BaseScreen):
         session = Session(source, launch.request, self.post_change, launch.container, size, self._is_drawn)
         session.item_id = launch.item or source.item
         session.stored_drawers, session.judgement = launch.stored_drawers, launch.judgement
+        session.advise = launch.advise
         if launch.opens_on_drawers or (reviewer and not reviewer.as_conversation):
             as_conversation = reviewer is None or reviewer.as_conversation
             session.change(as_conversation=as_conversation, as_drawers=launch.opens_on_drawers)

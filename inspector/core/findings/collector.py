@@ -31,6 +31,7 @@ _UNSAFE = {
     "\ufeff": "A byte order mark",
     **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", "A text-direction (bidi) control"),
 }
+_MOST_READ_AGAIN = 1 << 20  # bytes: a larger chat is taken to have speech
 _CONTEXT = 15  # characters quoted on each side of an unsafe one
 _ORDINARY_WORDS = ("skill", "timestamp")  # a tag of such a name in the output may be anybody's
 _TAG = "|".join(tag for tag in injected_tags() if tag not in _ORDINARY_WORDS)
@@ -149,6 +150,20 @@ def _beside_wrong_encoding(finding: Finding) -> Finding:
     if finding.kind is not FindingKind.INVALID_UTF8:
         return finding
     return replace(finding, severity="note", own_advice=finding.kind.advice)
+
+
+def _without_needless_rescue(finding: Finding, source: Source) -> Finding:
+    """Replace the advice for a chat that is stored as raw JSON, if a rescue would find nothing in it to write."""
+    if finding.kind is not FindingKind.RAW_FALLTHROUGH or not source.is_chat or len(source.data) > _MOST_READ_AGAIN:
+        return finding
+    # These are slow to import, and only a chat needs them.
+    from inspector.core.chats.transcript import is_rescued
+    from inspector.core.sources.conversation import Conversation
+
+    if any(map(is_rescued, Conversation(source).turns)):
+        return finding
+    advice = "No speech can be read in it, so there is nothing to rescue. Keep such files out of mined folders."
+    return replace(finding, own_advice=advice)
 
 
 def _garbled(data: bytes, encoding: str, message: str, stage: str | None, at: int, line: int) -> Finding:
@@ -355,6 +370,8 @@ class Collector:
             )
         if wrong_encoding := self._wrong_encoding(found):
             found = [wrong_encoding, *map(_beside_wrong_encoding, found)]
+        else:
+            found = [_without_needless_rescue(finding, self._source) for finding in found]
         found = self._with_exclusion([*found, *self._decoded_unlike_a_mine(found), *self._guessed_turns()])
         return sorted(
             found, key=lambda finding: (SEVERITIES.index(finding.severity), finding.kind is not FindingKind.SECRET)

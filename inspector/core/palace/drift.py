@@ -5,6 +5,7 @@ from typing import NamedTuple
 from inspector.core.palace.filings import StoredDrawer
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.trace.trace import Trace
+from inspector.core.transforms.catalogue import SPELLCHECK
 
 
 class Drift(NamedTuple):
@@ -45,7 +46,17 @@ def _is_the_start(text: str, contents: list[str]) -> bool:
 
 
 def drift_of(stored: StoredSource, trace: Trace) -> Drift:
-    """Compare each stored drawer with what a mine makes of the file today."""
+    """Compare each stored drawer with what a mine makes of the file today, autocorrected if that explains more."""
+    drift = _drift_from(trace, stored)
+    if not drift.unexplained or stored.mode != "convos":
+        return drift
+    autocorrected = Trace(trace.source, trace.pipeline.with_step_on(SPELLCHECK))
+    if autocorrected.error:  # as it is where `autocorrect` is not installed
+        return drift
+    return min(drift, _drift_from(autocorrected, stored), key=lambda one: len(one.unexplained))
+
+
+def _drift_from(trace: Trace, stored: StoredSource) -> Drift:
     drawers, text = stored.whole_drawers(), trace.output or ""
     predicted = set(trace.drawer_contents or ())
     differing = [(drawer, content) for drawer, content in drawers if content not in predicted]

@@ -12,6 +12,7 @@ from inspector.core.mempalace.recorded import drawers_collection
 from inspector.core.mempalace.runner import Runner
 from inspector.core.mempalace.sandbox import CommandResult, sandbox
 from inspector.core.palace.changes import SourceChange, WrittenDrawer, changes_between
+from inspector.core.palace.location import find_palace
 from inspector.core.palace.other_copies import OtherCopies
 from inspector.core.palace.store import Palace
 from inspector.core.system.errors import InspectorError
@@ -83,6 +84,7 @@ def _drawers_in(folder: Path) -> Palace | None:
 def preview(palace: Path, words: Sequence[str], runner: Runner) -> Preview:
     """Run `mempalace WORDS` on a copy of a palace, which need not exist yet, and tell what changed."""
     palace = Path(os.path.expanduser(palace))
+    palace = find_palace(palace) or palace
     if marks := palace_marks(palace):
         palace = marks[0].parent
     elif os.path.exists(palace) and not os.path.isdir(palace):

@@ -19,7 +19,6 @@ from inspector.core.mining.project_file import read_project_file
 from inspector.core.mining.routing import normalised_wing
 from inspector.core.mining.selection import Selector
 from inspector.core.mining.settings import PREDICTED_VERSION, FileOptions, MineOptions, Mode
-from inspector.core.runs.pipeline import Step
 from inspector.core.runs.request import Request
 from inspector.core.secrets import starred
 from inspector.core.sources.opening import open_as_mined
@@ -98,8 +97,7 @@ class Prediction:
     def _trace(self, file: FileToMine, eligibility: Eligibility) -> Trace:
         source = replace(open_as_mined(Path(file.path)), eligibility=eligibility, root=file.target.path)
         pipeline = Request(mining=self._options._replace(mode=file.target.mode)).pipeline_for(source)
-        steps = (Step(one, on or (self._spellcheck and one.name == SPELLCHECK)) for one, on in pipeline.steps)
-        return Trace(source, replace(pipeline, steps=tuple(steps)))
+        return Trace(source, pipeline.with_step_on(SPELLCHECK) if self._spellcheck else pipeline)
 
     def _predict(self, file: FileToMine, eligibility: Eligibility, filed: dict[tuple[object, str], str]) -> MinedFile:
         """Predict one file. `filed` has the file of each conversation so far, by wing and digest, and gains its own."""

@@ -155,6 +155,9 @@ class Pipeline:
         """Return a pipeline with `steps` in place of those from `start` up to `end`."""
         return replace(self, steps=(*self.steps[:start], *steps, *self.steps[end:]))
 
+    def with_step_on(self, name: str) -> "Pipeline":
+        return replace(self, steps=tuple(Step(one, on or one.name == name) for one, on in self.steps))
+
     def swapped(self, first_stage: int, second_stage: int) -> "Pipeline":
         steps, first, second = list(self.steps), self._index_of(first_stage), self._index_of(second_stage)
         steps[first], steps[second] = steps[second], steps[first]

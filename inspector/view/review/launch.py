@@ -28,7 +28,7 @@ from inspector.core.system.errors import InspectorError
 from inspector.core.trace import Drawer, Trace
 from inspector.core.verify.comparison import as_one_stage
 from inspector.view.review.spot_check import DrawnDrawer
-from inspector.view.review.triage import condition_of, doubts_of, problems_of
+from inspector.view.review.triage import advised_as_audited, condition_of, doubts_of, problems_of
 from inspector.view.session.launch import Inspect, SampledDrawer
 from inspector.view.text.glyphs import printable
 from inspector.view.text.preview import PreviewEntry, entry_of, failure_of, notes_on
@@ -164,9 +164,10 @@ class ReviewPalace(NamedTuple):
         stored = entry.stored if isinstance(entry, AuditEntry) else None
         if not stored or not (stored.filing.writer.mode or matches):
             raise InspectorError(f"cannot open {entry.path}: {entry.skipped}")
+        shown = partial(Inspect, stored_drawers=stored.drawers, advise=partial(advised_as_audited, entry))
         if matches:
-            return Inspect(stored.trace().source, stored.request, stored_drawers=stored.drawers, matches=matches)
-        shown = partial(Inspect, stored_drawers=stored.drawers, judgement=_judgement(entry))
+            return shown(stored.trace().source, stored.request, matches=matches)
+        shown = partial(shown, judgement=_judgement(entry))
         if entry.verdict == "conforms":
             return shown(stored.trace().source, stored.request, opens_on_drawers=True)
         return shown(open_as_mined(stored.path), Request.of(preset=DECLARATIONS[stored.mode]), subject=stored)
@@ -180,7 +181,7 @@ class ReviewPalace(NamedTuple):
         shown = partial(Inspect, stored_drawers=stored.drawers, judgement=_judgement(entry), sampled=sampled)
         if entry.skipped or not stored.path.is_file():
             return shown(Source(f"{stored.path.name} (no file to compare with)", b""), opens_on_drawers=True)
-        return shown(stored.trace().source, stored.request)
+        return shown(stored.trace().source, stored.request, advise=partial(advised_as_audited, entry))
 
 
 class ReviewComparison(NamedTuple):

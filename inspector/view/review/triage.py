@@ -88,14 +88,25 @@ def with_safe_advice(entry: Entry, finding: Finding) -> Finding:
         return finding
     if finding.kind is FindingKind.RAW_FALLTHROUGH and entry.mode == "projects":
         return finding  # the other mode mends it
-    if finding.kind is FindingKind.SPEECH_DROPPED and finding.own_advice:
-        return finding  # it has been rescued already
+    is_for_a_rescue = entry.is_chat and finding.kind in (FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH)
+    if is_for_a_rescue and finding.own_advice:
+        return finding  # it has been rescued already, or there is nothing to rescue
     advice = f"Keep the file: its drawers {'may be' if finding.leaves_unchecked else 'are'} no true copy of it."
-    if entry.is_chat and finding.kind in (FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH):
+    if is_for_a_rescue:
         advice = (
             "Keep the file, and also mine what `inspector rescue PALACE -o DIR` writes: the speech that is missing."
         )
     return replace(finding, own_advice=advice)
+
+
+def advised_as_audited(entry: Entry, finding: Finding) -> Finding:
+    """Give a finding of an opened source the advice that its row has, which allows for what the palace holds."""
+    audited = next((one for one in entry.findings if (one.kind, one.message) == (finding.kind, finding.message)), None)
+    if audited:
+        return replace(finding, own_advice=with_safe_advice(entry, audited).advice)
+    if finding.kind is FindingKind.SPEECH_DROPPED and not entry.has(finding.kind):
+        return replace(finding, own_advice="Nothing needs doing: the audit finds no speech missing from the palace.")
+    return with_safe_advice(entry, finding)
 
 
 def _problem_in(entry: Entry, finding: Finding) -> Condition:

@@ -57,6 +57,11 @@ def _problem(severity: str, message: object) -> ListedProblem:
     return ListedProblem(severity, PlaceLink(text))
 
 
+def _link_to(session: Session, finding: Finding) -> PlaceLink:
+    advised = session.advise(finding) if session.advise else finding
+    return PlaceLink(finding_line(advised), finding.places, session.stage_of(finding))
+
+
 def _failure(session: Session) -> StageError | None:
     """Give the error of the stage that failed, led by that stage's name."""
     trace = session.trace
@@ -94,7 +99,7 @@ def problems(session: Session) -> list[ListedProblem]:
     if (judged := _of_the_adapter(session)) is not None:
         return [problem for problem in judged if problem.severity != "note"]
     found = [
-        ListedProblem(finding.severity, PlaceLink(finding_line(finding), finding.places, session.stage_of(finding)))
+        ListedProblem(finding.severity, _link_to(session, finding))
         for finding in (session.trace.problems if session.ready else ())
         if finding.is_worth_a_look
     ]
@@ -130,9 +135,9 @@ def finding_links(session: Session) -> list[PlaceLink]:
     if not session.ready or (judged is not None and not session.verdict):
         return links or [_row("The findings come once tracing has finished.")]
     if judged is None:
-        links += (PlaceLink(finding_line(one), one.places, session.stage_of(one)) for one in doubts(session))
+        links += (_link_to(session, one) for one in doubts(session))
         own = (finding for finding in session.findings if not finding.needs_telling)
-        notes = [PlaceLink(finding_line(note), note.places, session.stage_of(note)) for note in own]
+        notes = [_link_to(session, note) for note in own]
     else:
         notes = [problem.link for problem in judged if problem.severity == "note"]
     if links and notes and not session.dock.with_notes:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from inspector.core.findings.finding import Finding
 from inspector.core.runs.request import Request
 from inspector.core.sources.source import Container, Source
 from inspector.core.trace import Drawer
@@ -36,6 +37,7 @@ class Inspect(NamedTuple):
     judgement: Sequence[StyledText] = ()  # an audit's verdict on it, and then the advice
     opens_on_drawers: bool = False
     sampled: SampledDrawer | None = None
+    advise: Callable[[Finding], Finding] | None = None  # gives a finding the advice that is safe in a palace
 
 
 class Learn(NamedTuple):

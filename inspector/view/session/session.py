@@ -87,6 +87,7 @@ class Session:
         self.adapter_check: AdapterCheck | None = None
         self.stored_drawers: Callable[[], list[Drawer]] | None = None  # reads those that a palace has of the source
         self.judgement: Sequence[StyledText] = ()  # an audit's verdict on those drawers, and its advice
+        self.advise: Callable[[Finding], Finding] | None = None  # gives a finding the advice that is safe in a palace
         self.dock = Dock()
         self.drawers_pane = DrawersPane()
         self.ledger: Ledger | InspectorError | None = None  # while its tab is open
@@ -362,7 +363,7 @@ class Session:
     def stop_verifying(self) -> None:
         self.background.cancel(Job.RUN_ADAPTER, Job.JUDGE)
         self.contrasts.forget_drawers()
-        self.adapter_check, self.stored_drawers, self.judgement = None, None, ()
+        self.adapter_check, self.stored_drawers, self.judgement, self.advise = None, None, (), None
         self.set(replace(self.state, has_adapter=False, declared_cuts=(), contrast=None).select(self.state.selected))
 
     def _verified(self, result: "CheckResult | InspectorError") -> None:
