@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: run test quick lint bench fuzz screenshots docs
+SHELL = bash -o pipefail
+
+.PHONY: run test quick test-windows lint bench fuzz screenshots docs
 
 run: $(VENV)/.run
 	@$(BIN)/inspector $(ARGS)
@@ -23,10 +25,19 @@ QUICK = tests/project/test_architecture.py \
 quick: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4 $(QUICK) $(ARGS)
 
+# Windows' own Python under Wine. It needs pipes for all three streams, and Microsoft's C library for NumPy.
+WINDOWS = $(abspath $(VENV))/windows
+WINE = WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe,mscoree,mshtml=d" wine
+WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view
+
+test-windows: $(WINDOWS)/.ready
+	true | $(WINE) $(WINDOWS)/python/python.exe -m pytest -n 2 --dist worksteal $(or $(ARGS),$(WINDOWS_TESTS)) 2>&1 | cat
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 
 bench: $(VENV)/.dev
 	cd tests && $(BIN)/python -m benchmarks $(ARGS)
@@ -57,3 +68,17 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --no-deps --no-compile --upgrade --target $(VENV)/older mempalace==3.3.5
 	$(BIN)/python -m compileall -q inspector
 	touch $@ $(VENV)/.run
+
+# Wine 8 crashes in Python's _wmi, which is optional, and lacks the one function that Rust takes from bcryptprimitives.
+$(WINDOWS)/.ready: pyproject.toml | $(VENV)/.dev
+	rm -rf $(WINDOWS) && mkdir $(WINDOWS)
+	micromamba create --quiet --yes --prefix $(WINDOWS)/python --platform win-64 --channel conda-forge python=3.12
+	$(WINE) winecfg -v win10
+	rm $(WINDOWS)/python/DLLs/_wmi.pyd
+	printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > $(WINDOWS)/random.def
+	x86_64-w64-mingw32-ld --shared --entry 0 -o $(WINDOWS)/python/bcryptprimitives.dll $(WINDOWS)/random.def
+	$(BIN)/uv pip install --quiet --target $(WINDOWS)/python/Lib/site-packages --python-platform windows \
+		--python-version 3.12 --requirements pyproject.toml --extra test --extra spellcheck
+	echo 'Z:$(CURDIR)' > $(WINDOWS)/python/Lib/site-packages/inspector.pth
+	true | $(WINE) $(WINDOWS)/python/python.exe -m compileall -q -j 2 inspector 2>&1 | cat
+	touch $@

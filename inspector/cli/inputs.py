@@ -12,6 +12,7 @@ from inspector.core.sources.source import Container, Source
 from inspector.core.system.encodings import encoding_name
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import read_stream
+from inspector.core.system.host import file_behind_stdin
 from inspector.core.trace import Trace
 from inspector.core.transforms.catalogue import Catalogue
 
@@ -76,8 +77,8 @@ def trace_of(arguments: Namespace, request: Request) -> Trace:
 
 
 def inputs_of(arguments: Namespace) -> list[Path | None]:
-    """List every file and folder that the command line names for reading. `/dev/stdin` stands for `-`."""
+    """List every file and folder that the command line names for reading."""
     given = vars(arguments)
     names = [*given.get("paths", ()), *given.get("load", ()), (given.get("adapter") or "").rpartition(":")[0]]
     names += (given.get(key) for key in ("source", "recipe", "output", "review", "palace", "folder"))
-    return [Path("/dev/stdin" if name == "-" else name) for name in names if name]
+    return [file_behind_stdin() if name == "-" else Path(name) for name in names if name]

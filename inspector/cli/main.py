@@ -10,11 +10,13 @@ from inspector.cli.arguments import parse
 from inspector.cli.output import complain
 from inspector.core.system.errors import OUT_OF_MEMORY, InspectorError, StageError
 from inspector.core.system.forking import forks_allowed
+from inspector.core.system.host import allow_escape_codes
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status. An expected error is printed as one line, with no traceback."""
     gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
+    allow_escape_codes()
     status = 0
     try:
         arguments = parse(sys.argv[1:] if argv is None else list(argv))

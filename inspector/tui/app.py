@@ -1,7 +1,9 @@
 """The app: it opens the first screen, and leaves the terminal as it found it."""
 
 import gc
+import os
 import signal
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +18,7 @@ from textual.screen import Screen
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import to_utf8
+from inspector.core.system.host import STOP_SIGNALS
 from inspector.tui.actions import ACTIONS
 from inspector.tui.base_screen import BaseScreen
 from inspector.tui.inspector_screen import InspectorScreen
@@ -141,11 +144,13 @@ def run_app(launch: "Inspect | Learn | ReviewLaunch") -> int:
     app = InspectorApp(launch)
 
     def leave(*_: object) -> None:
-        """Quit in the usual way, so that the terminal is restored. If that gets stuck, the alarm ends it."""
-        signal.alarm(_SECONDS_TO_LEAVE)
+        """Quit in the usual way, so that the terminal is restored. If that gets stuck, a timer ends it."""
+        timer = threading.Timer(_SECONDS_TO_LEAVE, os._exit, [1])
+        timer.daemon = True
+        timer.start()
         app.call_later(app.exit)
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, leave)
     gc.set_threshold(20_000)
     gc.freeze()  # what has been imported will never be garbage, and walking it would stall a repaint

@@ -1,16 +1,19 @@
 """A program in a pseudo-terminal, for tests and benchmarks that need a real one."""
 
-import fcntl
 import os
 import select
 import struct
 import subprocess
-import termios
 import time
+
+import pytest
 
 
 class Terminal:
     def __init__(self, command, size=(120, 40), stdin=None, env=None):
+        termios, fcntl = (
+            pytest.importorskip(name, reason="it needs a pseudo-terminal") for name in ("termios", "fcntl")
+        )
         self.ours, self.theirs = os.openpty()
         fcntl.ioctl(self.theirs, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         self.settings = termios.tcgetattr(self.theirs)

@@ -1,7 +1,6 @@
 import signal
 import subprocess
 import sys
-import termios
 import time
 
 import pytest
@@ -10,6 +9,7 @@ from inspector.samples import DEFAULT, sample_path
 from support.checks import is_gone
 from support.terminal import Terminal
 
+termios = pytest.importorskip("termios", reason="it needs a pseudo-terminal")
 INSPECTOR = [sys.executable, "-m", "inspector"]
 
 

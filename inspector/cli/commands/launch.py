@@ -17,6 +17,7 @@ from inspector.core.sources.opening import choose, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import stamp
+from inspector.core.system.host import TERMINAL
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.samples import DEFAULT, sample_path
 from inspector.view.learn.lessons import LESSONS
@@ -39,7 +40,7 @@ def _attach_terminal() -> None:
         if not os.isatty(2):
             os.dup2(1, 2)  # Textual draws on stderr
         if not os.isatty(0):
-            os.dup2(os.open("/dev/tty", os.O_RDONLY), 0)
+            os.dup2(os.open(TERMINAL, os.O_RDWR), 0)
     except OSError:
         raise InspectorError(
             "the inspector needs a terminal: for a pipe or a script, use `inspector run` or `inspector diff`"

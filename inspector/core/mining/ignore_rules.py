@@ -1,7 +1,7 @@
 """MemPalace's ignore rules, which look like Git's and are not: a rule that matches a folder matches all below it."""
 
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,15 +20,16 @@ class Rule(NamedTuple):
     ignores: bool
 
     def matches(self, path: Parts, is_folder: bool) -> bool:
+        """Tell whether the rule matches a path. On Windows, case does not count."""
         parts = path[self.depth :] if is_folder or not self.folders_only else path[self.depth : -1]
         if self.anywhere:
-            return any(fnmatchcase(part, self.globs[0]) for part in parts)
+            return any(fnmatch(part, self.globs[0]) for part in parts)
         reached = {0}  # each number of parts that the globs so far can have used up
         for glob in self.globs:
             if glob == "**":
                 reached = set(range(min(reached), len(parts) + 1))
             else:
-                reached = {used + 1 for used in reached if used < len(parts) and fnmatchcase(parts[used], glob)}
+                reached = {used + 1 for used in reached if used < len(parts) and fnmatch(parts[used], glob)}
             if not reached:
                 return False
         return bool(parts)

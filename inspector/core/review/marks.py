@@ -1,7 +1,6 @@
 """A reviewer's marks, kept in a versioned file that is rewritten whole at each change."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -12,7 +11,8 @@ from inspector.core.review.entry import Entry
 from inspector.core.runs.drawers import Drawer
 from inspector.core.sources.saving import Protected, check_target, save
 from inspector.core.system.errors import InspectorError
-from inspector.core.system.files import alone_in, read_versioned
+from inspector.core.system.files import read_versioned
+from inspector.core.system.host import alone_in, relative_path
 
 VERSION = 2
 _VERSION_WITHOUT_DRAWERS = 1  # written for as long as it will do, so that older inspectors can open the file
@@ -85,7 +85,7 @@ class Review:
 
     def key(self, entry: Entry) -> _SourceKey:
         """Return the path and item under which the file keeps the marks of this source."""
-        return os.path.relpath(entry.path, self.path.parent), entry.item
+        return relative_path(entry.path, self.path.parent), entry.item
 
     @property
     def all_marks(self) -> list[Mark | DrawerMark]:

@@ -12,7 +12,8 @@ from typing import Any, Self
 
 from inspector.core.sources.saving import RESCUE_RECORD, Protected, refuse_palace, save
 from inspector.core.system.errors import InspectorError
-from inspector.core.system.files import alone_in, read_bytes, read_versioned
+from inspector.core.system.files import read_bytes, read_versioned
+from inspector.core.system.host import alone_in, as_file_name
 
 _VERSION = 1
 _LONGEST_NAME = 60  # characters; at four bytes each, that still leaves room for a number and a suffix
@@ -104,7 +105,7 @@ class RescueFolder:
 
     def _free_name(self, title: str, digest: str, in_palace: Container[str] = ()) -> str:
         """Find a name that no file has, or that of an unrecorded file which is this very transcript."""
-        stem = re.sub(r"[^\w.-]+", "-", title).strip(".-")[:_LONGEST_NAME] or "chat"
+        stem = as_file_name(re.sub(r"[^\w.-]+", "-", title).strip(".-")[:_LONGEST_NAME] or "chat")
         for name in self._untried_names.setdefault(stem, _names_for(stem)):
             if name.casefold() in self._taken or "passages" in self._record.get(name, ()):
                 continue

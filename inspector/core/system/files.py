@@ -4,12 +4,12 @@ import json
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from inspector.core.system.encodings import wide_encoding
 from inspector.core.system.errors import InspectorError
+from inspector.core.system.host import replace_file
 
 MAX_BYTES = 512 * 1024 * 1024
 _COMPARED_BYTES = 1 << 20
@@ -125,7 +125,7 @@ def write_whole(path: Path, data: bytes) -> None:
                 os.fsync(file.fileno())
             if target.exists():
                 scratch.chmod(stat.S_IMODE(target.stat().st_mode))
-            scratch.replace(target)
+            replace_file(scratch, target)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
@@ -138,19 +138,6 @@ def is_same_file(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:
         return False
-
-
-@contextmanager
-def alone_in(folder: Path) -> Iterator[None]:
-    """Wait until no other inspector is writing in a folder. A file cannot hold the lock, since each is replaced."""
-    import fcntl  # only writers need it
-
-    with ExitStack() as stack:
-        with suppress(OSError):  # not every file system has locks
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
 
 
 TOOL_STORES = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}

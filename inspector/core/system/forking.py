@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_PROCESSES = 4  # one of them gathers the results, and more would only wait for it
+_KILL = 9
 _PIPE_BYTES = 1 << 20
 _is_allowed = ContextVar("forking", default=False)
 
@@ -48,6 +48,8 @@ def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:
 
 def _fork(work: Callable[[T], R], jobs: Sequence[T], children: dict[int, BinaryIO]) -> None:
     """Start a child for these jobs, and add its process id and its pipe of results to `children`."""
+    if sys.platform != "linux":
+        raise OSError("forking is safe only on Linux")
     import fcntl  # F_SETPIPE_SZ is Linux's own
 
     reading, writing = os.pipe()
@@ -85,6 +87,6 @@ def spread(work: Callable[[T], R], jobs: Sequence[T]) -> Iterator[R]:
             yield work(job)
     finally:
         for child, pipe in children.items():
-            os.kill(child, signal.SIGKILL)
+            os.kill(child, _KILL)
             os.waitpid(child, 0)
             pipe.close()

@@ -19,7 +19,7 @@ from inspector.core.system.errors import InspectorError
 
 def is_file(spec: str) -> bool:
     """Tell whether what the user named is the path of a file, and not the name of a module."""
-    return spec.endswith(".py") or "/" in spec
+    return spec.endswith(".py") or "/" in spec or os.sep in spec
 
 
 def _is_imported_from(folder: Path, names: list[list[str]]) -> bool:

@@ -1,6 +1,7 @@
 """Read-only access to SQLite databases that creates and changes no file beside them."""
 
 import atexit
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,8 +9,9 @@ from pathlib import Path
 
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import stamp, unreadable
+from inspector.core.system.host import SQLITE_WITHOUT_LOCKS
 
-_WITHOUT_INDEX = "&vfs=unix-none"
+_WITHOUT_INDEX = f"&vfs={SQLITE_WITHOUT_LOCKS}"
 
 
 class UnfinishedWrite(InspectorError):
@@ -44,7 +46,8 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
         raise unreadable(path, error) from None
     way = _wal_uri_options(real) if uses_log else ""
     try:
-        uri = f"{real.as_uri()}?mode=ro{way}"
+        # SQLite refuses a URI with a host, so a network share's name must be a part of the path.
+        uri = f"{re.sub('^file://(?!/)', 'file:////', real.as_uri())}?mode=ro{way}"
         with closing(sqlite3.connect(uri, uri=True, timeout=1)) as connection:
             connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
             if way == _WITHOUT_INDEX:

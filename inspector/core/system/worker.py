@@ -6,11 +6,9 @@ It keeps slow work away from the screen's thread, and the user's code away from 
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import gc
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -19,19 +17,22 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from inspector.core.system.errors import InspectorError, StageError, unexpected
+from inspector.core.system.host import ProcessGroup, die_with_parent
 from inspector.core.system.progress import Listener, listening, report_progress
 
 T = TypeVar("T")
-_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+_START = f"import sys; sys.path[:] = sys.argv[1:-1]; from {__name__} import serve; serve()"
 # Another Python may lack what `inspector/__init__.py` imports, so there the package is only a place to find modules.
 _START_ELSEWHERE = f"""
 import sys
 sys.path[:] = filter(None, sys.path)
 sys.modules["inspector"] = type(sys)("inspector")
-sys.modules["inspector"].__path__ = sys.argv[2:]
+sys.modules["inspector"].__path__ = sys.argv[1:-1]
 from {__name__} import serve
-serve(int(sys.argv[1]))
+serve()
 """
+_KILLED = -9
+_OUT_OF_MEMORY = 137  # the status by which shells report the same
 _PROTOCOL = 5  # the newest that every Python from 3.9 reads
 
 
@@ -64,24 +65,14 @@ class Worker:
         self, *, quiet: bool = False, python: str | None = None, environment: Mapping[str, str] | None = None
     ) -> None:
         start, folders = (_START_ELSEWHERE, [str(Path(__file__).parents[2])]) if python else (_START, sys.path)
-        # The child holds the reading end. However we die, it sees the pipe close and kills its own group.
-        theirs, ours = os.pipe()
-        self._lifeline = os.fdopen(ours, "wb")
-        try:
-            self._process = subprocess.Popen(
-                [python or sys.executable, "-c", start, str(theirs), *map(os.path.abspath, folders)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL if quiet else None,
-                env={**os.environ, **(environment or {})},
-                pass_fds=[theirs],
-                start_new_session=True,
-            )
-        except OSError:
-            self._lifeline.close()
-            raise
-        finally:
-            os.close(theirs)
+        self._group = ProcessGroup(
+            [python or sys.executable, "-c", start, *map(os.path.abspath, folders)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
+            env={**os.environ, **(environment or {})},
+        )
+        self._process = self._group.leader
 
     @property
     def alive(self) -> bool:
@@ -118,7 +109,7 @@ class Worker:
             if late.is_set():
                 raise WorkerStopped(f"timed out after {timeout:g} s: look for a hang, or raise --timeout") from None
             ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            cause = "; the system does that when it runs out of memory" if status == -signal.SIGKILL else ""
+            cause = "; that happens when the system runs out of memory" if status in (_KILLED, _OUT_OF_MEMORY) else ""
             raise WorkerStopped(f"its process {ending} before it answered{cause}") from None
         except BaseException:
             self.close()  # or the next call would read this one's answer
@@ -131,22 +122,17 @@ class Worker:
 
     def give_way(self) -> None:
         """Lower the child's priority, so that it never holds up the screen."""
-        with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, 10)
+        self._group.give_way()
 
     def kill(self) -> None:
         """Kill the child and its process group without waiting. Any thread may call this."""
         if self._process.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            self._group.kill()
 
     def close(self) -> None:
         """Kill the child and its process group, wait for it to end, and close its pipes."""
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            if not self._lifeline.closed:  # the group may outlive its leader
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        for stream in (self._lifeline, self._process.stdin, self._process.stdout):
+        self._group.close()
+        for stream in (self._process.stdin, self._process.stdout):
             with contextlib.suppress(OSError):
                 cast(IO[bytes], stream).close()
 
@@ -157,24 +143,9 @@ class Worker:
         self.close()
 
 
-def _die_with_parent(lifeline: int) -> None:
-    """Arrange for this process group to be killed when the parent's end of the `lifeline` pipe closes."""
-    os.set_inheritable(lifeline, False)
-    if sys.platform == "linux":  # the kernel's signal works even while C code holds the interpreter lock
-        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-    def watch() -> None:
-        os.read(lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def serve(lifeline: int) -> None:
+def serve() -> None:
     """Run the child's loop: read each call from stdin, make it, and write the answer to stdout."""
-    _die_with_parent(lifeline)
+    die_with_parent()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -198,5 +169,5 @@ def serve(lifeline: int) -> None:
         try:
             send(answer)
         except MemoryError:  # a part of the answer may have gone already
-            os.killpg(0, signal.SIGKILL)
+            os._exit(_OUT_OF_MEMORY)
         answer = function = arguments = _Answer()  # it may now sit idle for long

@@ -1,12 +1,11 @@
 """A pipeline as a shell command or as Python. Names and paths are quoted, so that they stay text."""
 
-import shlex
-from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.core.mining.settings import BACKENDS, FileOptions, Mine
 from inspector.core.runs.pipeline import Pipeline
 from inspector.core.sources.source import Source
+from inspector.core.system.host import IS_WINDOWS, shell_line
 from inspector.core.transforms.decoding import DECODE, decoder
 from inspector.core.transforms.transform import IN_PROCESS
 
@@ -35,24 +34,9 @@ def _file_choice_flags(file_options: FileOptions) -> list[str]:
     ]
 
 
-def _as_bytes(character: str) -> bytes:
-    return character.encode("utf-8", "surrogateescape" if "\udc80" <= character <= "\udcff" else "surrogatepass")
-
-
 def _encoding(source: Source, pipeline: Pipeline) -> str | None:
     """Return the encoding that the user chose, or None if its stage was taken out: naming it would put that back."""
     return source.encoding if source.encoding and decoder(source.encoding) in pipeline.transforms else None
-
-
-def _quoted(word: str) -> str:
-    """Quote a word for the shell. Control characters become escapes, so that it is safe to show and to paste."""
-    if word.isprintable():
-        return shlex.quote(word)
-    return "$'" + "".join(f"\\x{byte:02x}" for character in word for byte in _as_bytes(character)) + "'"
-
-
-def shell_line(words: Iterable[str]) -> str:
-    return " ".join(map(_quoted, words))
 
 
 def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: str) -> str:
@@ -80,8 +64,8 @@ def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: st
 
 
 def can_be_named(source: Source) -> bool:
-    """Tell whether a command can give its own input: the source is a file, or short enough for `printf`."""
-    return source.path is not None or len(source.data) <= _INLINE_BYTES
+    """Tell whether a command can give its own input: the source is a file, or short, and the shell has `printf`."""
+    return source.path is not None or (len(source.data) <= _INLINE_BYTES and not IS_WINDOWS)
 
 
 def with_input(source: Source, line: str) -> str:
