@@ -109,6 +109,14 @@ class FindingKind(Enum):
         "Save the file as UTF-8.",
         harm=Harm.GARBLES,
     )
+    NOT_EMBEDDED = _KindFacts(
+        "30% or more of the source's words are stored, but the embedder does not read them: they lie past its "
+        "window in every drawer that holds them, or are unknown to its vocabulary. Nothing is lost, but a search for "
+        "those words may miss their drawer. It needs the model's files, and is left out where a chat is stored as "
+        "raw JSON or a file is garbled, since those are to be mended first.",
+        "Lower chunk_size until a drawer fits the window, or choose a model that reads more.",
+        needs_drawers=True,
+    )
     NOT_CHECKED = _KindFacts(
         "The inspector cannot vouch for this source, and the message says why. Most often a chat has prose in a place "
         "that its reader does not know, and that prose reaches no drawer. It is also raised where the turns are a "

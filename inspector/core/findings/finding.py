@@ -82,6 +82,14 @@ def not_checked(doubt: str, advice: str, stage: str | None = None) -> Finding:
     )
 
 
+def with_not_embedded(findings: list[Finding], warning: Finding) -> list[Finding]:
+    """Put the embedder's warning after the others, unless what is stored is not the source's words to begin with."""
+    grave = [finding for finding in findings if finding.is_worth_a_look]
+    if any(finding.kind in (FindingKind.RAW_FALLTHROUGH, FindingKind.WRONG_ENCODING) for finding in grave):
+        return findings
+    return [*grave, warning, *(finding for finding in findings if not finding.is_worth_a_look)]
+
+
 def not_mined(exclusion: Exclusion, *, matters: bool = True, lost: int = 0) -> Finding:
     """Make the finding for a file that gets no drawer. It is a note if that is by design, or `matters` is false."""
     severity: Severity = "warning" if matters and not exclusion.by_design else "note"

@@ -51,9 +51,9 @@ def drawers_collection() -> str:
     return str(read_config().get("collection_name") or DEFAULT_COLLECTION)
 
 
-def recorded_model(database: Path) -> RecordedModel:
+def recorded_model(database: Path, collection: str | None = None) -> RecordedModel:
     """Read the embedder of the drawers in the palace that has this database."""
-    collection = drawers_collection()
+    collection = collection or drawers_collection()
     name = _first(database, "SELECT value FROM meta WHERE key = ?", f"embedder_model:{collection}")
     with suppress(OSError, ValueError, LookupError, TypeError):
         name = json.loads(database.with_name("mempalace_embedder.json").read_bytes())[collection]["model_name"]

@@ -18,7 +18,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from inspector.core.accounts.edits import Edit, apply_edits
+from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.mining.eligibility import Exclusion
@@ -104,11 +104,18 @@ class Chunking:
                 return
             yield removal._replace(start=max(removal.start, start), end=min(removal.end, end))
 
+    def pieces(self, index: int) -> Pieces:
+        """Return the ranges of the text that make up one drawer."""
+        start, end = self.starts[index], self.ends[index]
+        pieces = []
+        for gap in self.removals_in(start, end):
+            pieces.append(Range(start, gap.start))
+            start = gap.end
+        return [*pieces, Range(start, end)]
+
     def content(self, index: int, text: str) -> str:
         """Return the text of one drawer, given the whole text that was cut."""
-        start, end = self.starts[index], self.ends[index]
-        edits = (Edit(gap.start - start, gap.end - start, "", gap.reason) for gap in self.removals_in(start, end))
-        return apply_edits(text[start:end], edits)
+        return "".join([text[start:end] for start, end in self.pieces(index)])
 
 
 class RunDrawers(NamedTuple):

@@ -8,19 +8,27 @@ The tokenizer is the model's own, from the files that MemPalace has fetched. Not
 """
 
 import os
+from bisect import bisect_left
 from enum import Enum
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.util import find_spec
+from itertools import accumulate, compress
+from operator import attrgetter, sub
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, trimmed
 from inspector.core.mempalace.config import configured_model
+from inspector.core.mining.word_pieces import TOKENIZER_FILE, word_pieces
 from inspector.core.system.errors import InspectorError
+
+EMBEDDER_STEP = "embedder"
 
 _MINILM_FOLDER = "~/.cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx"
 _GEMMA_REPOSITORY = "onnx-community/embeddinggemma-300m-ONNX"
-_TOKENIZER_FILE = "tokenizer.json"
+_SPARE_PIECES = 6  # a word that a cut splits may take more pieces than it does whole
+_SIZE_STEP = 10
+_PIECES, _UNKNOWN = attrgetter("pieces"), attrgetter("unknown")
 _READINGS_KEPT = 1024  # so that a toggle tokenizes only the drawers that it changes
 
 
@@ -75,51 +83,48 @@ class Embedder(NamedTuple):
     window: int
     folder: Path
     prefix: str = ""
-    unknown_token: str | None = None  # None if it spells what it does not know byte by byte
+    knows_all_words: bool = False  # it spells a strange word byte by byte
 
     def read(self, content: str) -> Reading:
         """Work out what the embedder reads of a drawer with this text."""
         return _read(self, content)
 
+    def fitting_size(self, text: str) -> int | None:
+        """Find the largest round chunk size at which a drawer fits the window wherever in a text it is cut from.
 
-@cache
-def _tokenizer(folder: Path) -> Any:
-    """Load a model's tokenizer. Only its `encode` is used, which starts no threads, so forking stays safe."""
-    import tokenizers
-
-    if not tokenizers.__version__.startswith("0."):  # later ones give no offsets
-        raise InspectorError(
-            f"tokenizers {tokenizers.__version__} is installed, which MemPalace's embedder cannot use either: "
-            "run `pip install 'tokenizers<1'`"
-        )
-    try:
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER_FILE))
-    except Exception as error:  # it raises nothing narrower
-        cure = "delete that folder, and MemPalace fetches it again"
-        raise InspectorError(f"the model's {_TOKENIZER_FILE} in {folder} cannot be read: {cure}") from error
-    tokenizer.no_truncation()  # the file's own length is not the one that MemPalace uses
-    tokenizer.no_padding()
-    return tokenizer
+        Return None if all of the text fits.
+        """
+        words, edges = word_pieces(self.folder).split(text)
+        starts = list(edges)[::2]
+        ends = [start + end for start, word in zip(starts, words, strict=True) for end in word.ends]
+        lengths = map(sub, ends[self.window - _SPARE_PIECES - len(self.prefix) :], ends)
+        shortest = min(lengths, default=None)
+        return None if shortest is None else max(shortest // _SIZE_STEP, 1) * _SIZE_STEP
 
 
 @lru_cache(_READINGS_KEPT)
 def _read(embedder: Embedder, content: str) -> Reading:
-    text = embedder.prefix + content
-    data = text.encode(errors="replace")  # a lone surrogate becomes one other character
-    if not embedder.unknown_token and len(data) < embedder.window:  # no piece is shorter than a byte
+    text, lead = embedder.prefix + content, len(embedder.prefix)
+    if embedder.knows_all_words and len(text.encode(errors="replace")) < embedder.window:  # a piece is a byte or more
         return Reading(len(content))
-    tokenizer, window, lead = _tokenizer(embedder.folder), embedder.window, len(embedder.prefix)
-    encoding = tokenizer.encode(data.decode(), add_special_tokens=False)
-    pieces = encoding.ids[:window]
-    unknown: tuple[Range, ...] = ()
-    if embedder.unknown_token and (unknown_id := tokenizer.token_to_id(embedder.unknown_token)) in pieces:
-        placed = zip(pieces, encoding.offsets, strict=False)
-        unknown = tuple(Range(start - lead, end - lead) for piece, (start, end) in placed if piece == unknown_id)
-    if len(encoding) <= window:
-        return Reading(len(content), unknown)
-    edge = encoding.token_to_chars(window - 1)[1] - lead
+    words, edges = word_pieces(embedder.folder).split(text)
+    pieces_before = list(accumulate(map(_PIECES, words), initial=0))
+    is_cut_off = pieces_before[-1] > embedder.window
+    if not is_cut_off and not any(map(_UNKNOWN, words)):
+        return Reading(len(content))
+    starts, edge = list(edges)[::2], len(content)
+    if is_cut_off:
+        last = bisect_left(pieces_before, embedder.window) - 1
+        edge = starts[last] + words[last].ends[embedder.window - pieces_before[last] - 1] - lead
+        del words[last + 1 :]
+    unknown = [
+        Range(at + start - lead, at + end - lead)
+        for at, word in compress(zip(starts, words, strict=False), map(_UNKNOWN, words))
+        for start, end in word.unknown
+        if at + start - lead < edge
+    ]
     past = trimmed(content, edge, len(content))
-    return Reading(edge, unknown, past) if past.start < past.end else Reading(len(content), unknown)
+    return Reading(edge, tuple(unknown), past) if past.start < past.end else Reading(len(content), tuple(unknown))
 
 
 def _no_files(name: str) -> UnknownEmbedder:
@@ -128,23 +133,25 @@ def _no_files(name: str) -> UnknownEmbedder:
 
 def _minilm() -> Embedder | UnknownEmbedder:
     folder = Path(os.path.expanduser(_MINILM_FOLDER))
-    if not os.path.isfile(folder / _TOKENIZER_FILE):
+    if not os.path.isfile(folder / TOKENIZER_FILE):
         return _no_files("minilm")
     try:
-        _tokenizer(folder)
+        word_pieces(folder)
     except InspectorError as error:
         return UnknownEmbedder("minilm", str(error))
-    return Embedder("minilm", 254, folder, unknown_token="[UNK]")
+    return Embedder("minilm", 254, folder)
 
 
 def _gemma() -> Embedder | UnknownEmbedder:
     """Find EmbeddingGemma in the Hugging Face cache. Its tokenizer is large, and loads only for a long drawer."""
     from huggingface_hub import try_to_load_from_cache  # it comes with `tokenizers`
 
-    file = try_to_load_from_cache(_GEMMA_REPOSITORY, _TOKENIZER_FILE)
+    file = try_to_load_from_cache(_GEMMA_REPOSITORY, TOKENIZER_FILE)
     if not isinstance(file, str):
         return _no_files("embeddinggemma")
-    return Embedder("embeddinggemma", 2046, Path(file).parent, prefix="task: sentence similarity | query: ")
+    return Embedder(
+        "embeddinggemma", 2046, Path(file).parent, "task: sentence similarity | query: ", knows_all_words=True
+    )
 
 
 def find_embedder(model_name: str | None = None) -> Embedder | UnknownEmbedder:

@@ -40,6 +40,7 @@ class Mine(NamedTuple):
     max_chunks: int = _MAX_CHUNKS  # 0 lifts it
     file_options: FileOptions = FileOptions()
     wing: str | None = None  # as given with --wing
+    model: str | None = None  # the embedder that its palace records; without one, that of the settings
 
     def resized(self, size: int | None, overlap: int | None, least: int | None) -> "Mine":
         """Return this mine with other sizes. As in MemPalace, one that is missing or out of range gets its default."""
@@ -81,10 +82,11 @@ class MineOptions(NamedTuple):
     backend: str | None = None
     file_options: FileOptions = FileOptions()
     wing: str | None = None  # as given with --wing
+    model: str | None = None  # the embedder that the palace records
 
     @classmethod
     def of(cls, mine: Mine) -> "MineOptions":
-        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.file_options, mine.wing)
+        return cls(mine.mode, *mine.sizes, mine.max_chunks, mine.backend, mine.file_options, mine.wing, mine.model)
 
     def completed(self) -> "MineOptions":
         """Check the options, and fill in from MemPalace's settings those that the user did not give."""
@@ -115,7 +117,7 @@ class MineOptions(NamedTuple):
     def mine(self, mode: Mode) -> Mine:
         """Build the mine for one mode, with MemPalace's defaults for whatever is not set."""
         cap = _MAX_CHUNKS if self.max_chunks is None or self.max_chunks < 0 else self.max_chunks
-        mine = Mine(mode, Sizes(), self.backend or "chroma", cap, self.file_options, self.wing or None)
+        mine = Mine(mode, Sizes(), self.backend or "chroma", cap, self.file_options, self.wing or None, self.model)
         return mine.resized(self.size, self.overlap, self.least)
 
 

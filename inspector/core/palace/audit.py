@@ -11,7 +11,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from inspector.core.finding_kinds import FindingKind
-from inspector.core.findings.finding import Finding
+from inspector.core.findings.finding import Finding, with_not_embedded
+from inspector.core.findings.not_embedded import not_embedded
+from inspector.core.mempalace.recorded import recorded_model
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder, find_embedder
+from inspector.core.mining.embedding import embedding_of, stored_stretches
 from inspector.core.mining.settings import MineOptions, Mode
 from inspector.core.palace.drift import Drift, drift_of
 from inspector.core.palace.duplicates import copies_among, other_ways_in
@@ -255,13 +259,25 @@ def _note_stored_secrets(entry: AuditEntry, texts: Sequence[str]) -> None:
         entry.findings.insert(0, replace(placed, message=message, own_advice=advice))
 
 
+def _note_unseen_words(entry: AuditEntry, stored: StoredSource, texts: Sequence[str], trace: Trace | None) -> None:
+    """Judge what the embedder reads by the stored drawers, where today's mine of the file would make others."""
+    if not isinstance(embedder := stored.embedder, Embedder) or (trace and trace.drawer_contents == list(texts)):
+        return
+    entry.findings = [finding for finding in entry.findings if finding.kind is not FindingKind.NOT_EMBEDDED]
+    embedding = embedding_of(embedder, stored_stretches(texts, may_overlap=stored.mode == "projects"), len(texts))
+    if embedding.is_large_share:
+        entry.findings = with_not_embedded(entry.findings, not_embedded(embedder, embedding, None, ()))
+
+
 def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
     """Compare one source's stored drawers with its file, and give the verdict and its cause."""
     entry = AuditEntry.of(stored, sanitize=sanitize)
     if not stored.path.is_file():
         entry.verdict, entry.cannot_check = "missing", "the file is gone, so its drawers cannot be compared with it"
         entry.explanation = [f"the file is gone: {_ONLY_COPY}", "if its folder has only moved, give --remap OLD=NEW"]
-        _note_stored_secrets(entry, stored.texts())
+        texts = stored.texts()
+        _note_stored_secrets(entry, texts)
+        _note_unseen_words(entry, stored, texts, None)
         _note_rows(entry, stored)
         return entry
     trace = stored.trace()
@@ -274,6 +290,7 @@ def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
     claim = stored.claim(Catalogue(), trace)
     (case,) = claim.cases
     _note_stored_secrets(entry, case.chunks)
+    _note_unseen_words(entry, stored, case.chunks, trace)
     is_as_traced = stored.mode == "convos" and case.source is trace.source
     declared = (
         trace if is_as_traced else Trace(case.source, Pipeline.from_preset(DECLARATIONS[stored.mode], claim.catalogue))
@@ -344,6 +361,16 @@ class Audit(NamedTuple):
     budget: float = BUDGET
     sanitize: bool = False
 
+    @property
+    def model(self) -> str | None:
+        """The name of the embedder that the palace records, if it does."""
+        return recorded_model(self.palace.folder / self.palace.file.name, self.palace.collection).name
+
+    @property
+    def embedder(self) -> Embedder | UnknownEmbedder:
+        """The model that made the palace's vectors, or why we cannot tell what it reads."""
+        return find_embedder(self.model)
+
     def path_of(self, source_file: str) -> Path:
         """Return where a source is today, following any --remap."""
         for old, new in self.remaps:
@@ -365,14 +392,14 @@ class Audit(NamedTuple):
         roots: dict[tuple[Mode | None, str], dict[Path, Path]] = {
             mine: roots_of(mined, *mine) for mine, mined in folders.items()
         }
-        sources = []
+        sources, options = [], self.options._replace(model=self.model)
         for source_file, filings in by_file.items():
             path, has_drawers = self.path_of(source_file), any(_was_stored(filing) for filing in filings)
             for filing in filings:
                 others = tuple(other for other in filings if other is not filing)
                 root = roots.get((filing.writer.mode, filing.wing), {}).get(path.parent)
                 if not (filing.is_placeholder and has_drawers):
-                    sources.append(StoredSource(self.palace, filing, path, self.options, self.budget, (), others, root))
+                    sources.append(StoredSource(self.palace, filing, path, options, self.budget, (), others, root))
         return sources
 
     def sources(self) -> list[StoredSource]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from inspector.core.accounts.span import Range
 from inspector.core.mining.cutting import digest_of
 from inspector.core.mining.eligibility import Eligibility, Exclusion
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder, find_embedder
 from inspector.core.mining.project_file import find_project_file
 from inspector.core.mining.selection import eligibility_alone
 from inspector.core.mining.settings import MineOptions, Mode
@@ -24,7 +25,7 @@ from inspector.core.palace.filings import (
     filed_in_wing,
 )
 from inspector.core.palace.store import Palace
-from inspector.core.runs.drawers import Drawer
+from inspector.core.runs.drawers import Drawer, with_windows
 from inspector.core.runs.request import Request
 from inspector.core.sources.bundles import open_bundle
 from inspector.core.sources.opening import open_as_mined
@@ -129,6 +130,11 @@ class StoredSource(NamedTuple):
     def request(self) -> Request:
         return Request(mining=self.options._replace(mode=self.mode, backend=self.palace.backend))
 
+    @property
+    def embedder(self) -> Embedder | UnknownEmbedder:
+        """The model that made the palace's vectors, or why we cannot tell what it reads."""
+        return find_embedder(self.options.model)
+
     def texts(self) -> list[str]:
         return self.palace.texts(self.filing.keys)
 
@@ -156,6 +162,7 @@ class StoredSource(NamedTuple):
             Drawer(self.filing.source_file, row.chunk_index, text, row.id, wing=row.wing, room=row.room, metadata=facts)
             for row, text, facts in zip(self.filing.drawers, texts, self.palace.metadata(self.filing.keys), strict=True)
         ]
+        drawers = with_windows(drawers, self.embedder)
         try:
             trace = self.trace() if self.is_traceable else None
         except InspectorError:

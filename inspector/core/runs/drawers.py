@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from inspector.core.accounts.span import Range
 from inspector.core.mining.chunking import Chunking, RunDrawers, storage
 from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut, exclusion_for
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder
 from inspector.core.mining.settings import Mine
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Run
@@ -25,7 +26,7 @@ class Drawer(NamedTuple):
 
     `raw_start` and `raw_end` are in bytes. They and `line` are None if its place in the source is not known.
     `wing`, `room` and `metadata` are None if it has none, or if they are not known. Only a predicted drawer has the
-    reasons for its wing and room.
+    reasons for its wing and room. The embedder reads its first `embedded_characters`, if that is known.
     """
 
     source_file: str
@@ -40,6 +41,7 @@ class Drawer(NamedTuple):
     metadata: Mapping[str, Any] | None = None
     wing_reason: str | None = None
     room_reason: str | None = None
+    embedded_characters: int | None = None
 
 
 class Whereabouts(NamedTuple):
@@ -133,6 +135,13 @@ def list_drawers(
         new_drawer(source_file, index, content, None, *whole[index], source.line_at(whole[index][0]))
         for index, content in zip(placed.own, drawer_contents(placed, mine), strict=True)
     ]
+
+
+def with_windows(drawers: list[Drawer], embedder: Embedder | UnknownEmbedder | None) -> list[Drawer]:
+    """Give each drawer the edge of the embedder's window, if the embedder is known."""
+    if not isinstance(embedder, Embedder):
+        return drawers
+    return [one._replace(embedded_characters=embedder.read(one.content).embedded_characters) for one in drawers]
 
 
 def _find_content(text: str, content: str, near: int) -> Range | None:

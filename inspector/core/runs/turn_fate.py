@@ -6,8 +6,10 @@ from typing import NamedTuple
 from inspector.core.accounts.span import Range, visible_length
 from inspector.core.chats.as_mempalace import COMPACTED
 from inspector.core.chats.turn import Excerpt, Turn
+from inspector.core.mining.embedder import Unseen
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Run
+from inspector.core.runs.unseen import EmbeddedText, clipped, joined
 from inspector.core.sources.conversation import Conversation
 from inspector.core.system.encodings import wide_encoding
 from inspector.core.transforms.conversations.chrome import is_only_noise
@@ -168,3 +170,21 @@ def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: 
     lost = [(loss, text[loss.start : loss.end]) for loss in losses]
     speech = [loss for loss, words in lost if words.strip() and not is_only_noise(words, loss.reason)]
     return TurnFate(losses, sorted(drawers), cuts, visible, sum(visible_length(words) for _, words in lost), speech)
+
+
+def unseen_in_turn(runs_over: RunsOver, conversation: Conversation, turn: Turn, embedded: EmbeddedText) -> list[Unseen]:
+    """List the ranges of a turn's text that are stored, and that no drawer's vector reflects."""
+    found = []
+    for at, excerpt in turn.placed_excerpts():
+        for run, (first, stop) in runs_over(excerpt.start, excerpt.end):
+            raw = Range(run.character_offset(first), run.character_offset(stop))
+            if _garbled(run) or not (kept := run.follow([raw], RAW, run.last_transform)):
+                continue
+            around = Range(min(kept).start, max(kept).end)
+            unseen = clipped(embedded.unseen_in(run, around, RAW), raw)
+            edges = conversation.offsets_in(excerpt, [run.byte_offset(edge) for one in unseen for edge in one[:2]])
+            found += [
+                Unseen(at + start, at + end, one.cause)
+                for one, start, end in zip(unseen, edges[::2], edges[1::2], strict=True)
+            ]
+    return joined(found)

@@ -1,5 +1,6 @@
 """`Trace`, and the types that it hands out. This is all that the layers above the core know of tracing."""
 
+from inspector.core.mining.embedder import Cause, Embedder, UnknownEmbedder, Unseen
 from inspector.core.runs.drawers import Cut, Drawer, Whereabouts, name_drawers
 from inspector.core.runs.pipeline import RAW, StageKind, StagePair
 from inspector.core.runs.run import Place
@@ -10,8 +11,10 @@ from inspector.core.trace.trace import Stage, Trace, departure
 
 __all__ = [
     "RAW",
+    "Cause",
     "Cut",
     "Drawer",
+    "Embedder",
     "Loss",
     "Need",
     "Place",
@@ -21,6 +24,8 @@ __all__ = [
     "Survey",
     "Trace",
     "TurnFate",
+    "UnknownEmbedder",
+    "Unseen",
     "Whereabouts",
     "Window",
     "departure",

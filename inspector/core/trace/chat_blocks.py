@@ -146,6 +146,16 @@ class ChatBlocks(Coverage):
             yield run, Range(start, min(end, run.end))
             start = run.end
 
+    def run_with_output(self, offset: int) -> Run:
+        return self._run_at(self._results.seams[bisect_right(self._results.bases, offset) - 1])
+
+    def output_between(self, start: int, end: int) -> str:
+        bases, summaries = self._results.bases, self._surveyor.summaries
+        if not summaries:  # the results came from a worker
+            return super().output_between(start, end)
+        blocks = range(bisect_right(bases, start) - 1, bisect_left(bases, end))
+        return "".join([summaries[one].output[max(start - bases[one], 0) : end - bases[one]] for one in blocks])
+
     # Windows
 
     def window(self, number: int) -> Window:

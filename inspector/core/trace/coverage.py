@@ -94,6 +94,10 @@ class Coverage(ABC):
     def next_touched(self, number: int, direction: int, stages: StagePair) -> int | None:
         """Find the nearest window that may differ between two stages. See `Trace.next_touched`."""
 
+    @abstractmethod
+    def run_with_output(self, offset: int) -> Run:
+        """Give the run, with its drawers, whose own part has an offset of the text that is cut into drawers."""
+
     # These follow from those. A coverage replaces one only where it has a quicker way.
 
     def learn(self, need: Need) -> None:
@@ -117,6 +121,18 @@ class Coverage(ABC):
         """Give the drawers of the whole source, if a mine is followed."""
         chunking = self.survey(Need.OUTPUT).chunking if self.plan.mine and not self.is_provisional else None
         return None if chunking is None else RunDrawers(chunking, 0)
+
+    def output_between(self, start: int, end: int) -> str:
+        """Give a short part of the text that is cut into drawers, tracing only the blocks that hold it."""
+        parts = []
+        while start < end:
+            run = self.run_with_output(start)
+            assert run.placed
+            base, last = run.placed.base, run.last_transform
+            parts.append(run.text(last)[start - base : min(end - base, run.own(last).end)])
+            assert parts[-1]
+            start += len(parts[-1])
+        return "".join(parts)
 
     def each_run(self, work: Callable[[Run], T], overlap: int = 0) -> Iterator[T]:
         """Yield the result of `work` for each run, in the order of the source."""

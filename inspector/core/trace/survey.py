@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from inspector.core.accounts.effect import Effect
 from inspector.core.findings.finding import Finding
@@ -19,7 +19,8 @@ from inspector.core.write_sanitizer import (
     sanitize,
 )
 
-if TYPE_CHECKING:  # slow to import, and only a chat needs it
+if TYPE_CHECKING:  # slow to import, and the first screen needs neither
+    from inspector.core.mining.embedding import Embedding
     from inspector.core.sources.turn_index import TurnIndex
 
 
@@ -104,6 +105,13 @@ def mining_totals(before: str, effect: Effect) -> Totals:
     return Totals(len(before) + added - length, added, length, effect.output.count("\n"))
 
 
+class SurveyedEmbedding(NamedTuple):
+    """How much of a source the embedder reads, and the warning if that is too little."""
+
+    totals: "Embedding"
+    finding: Finding | None
+
+
 @dataclass
 class Survey:
     """The results of a pass. `has` says which of them are filled in. Each coverage adds what it needs itself."""
@@ -114,6 +122,7 @@ class Survey:
     totals: dict[int, Totals] = field(default_factory=dict)  # by stage
     findings: list[Finding] = field(default_factory=list)
     chunking: Chunking | None = None
+    embedding: "SurveyedEmbedding | None" = None  # once it has been asked for
     turns: "TurnIndex | None" = None  # of a large chat
     losing_turns: list[int] | None = None  # of a large chat: the turns that lose speech to a transform
 

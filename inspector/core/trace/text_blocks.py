@@ -94,6 +94,7 @@ def can_split(source: Source, plan: Plan) -> bool:
 
 
 _QUICK_BLOCKS = 2  # how many may be traced for one repaint
+_RUNS_KEPT = 4
 _FEW_WINDOWS = 8
 _FEW_CHARACTERS = 16
 
@@ -144,6 +145,7 @@ class TextBlocks(Coverage):
         self._tallied_seams = [0]
         self._touched: dict[int, _Touched] = {}  # by block
         self._blocks_left_to_trace = _QUICK_BLOCKS
+        self._with_output: dict[Range, Run] = {}  # the latest runs that were asked for by their output
 
     def _seam_from(self, offset: int) -> int:
         return seam_from(self.source.data, offset)
@@ -336,6 +338,16 @@ class TextBlocks(Coverage):
             self._with_drawers(self._run(first, stop), self.survey(Need.OUTPUT).chunking if self.plan.mine else None),
             Range(start, end),
         )
+
+    def run_with_output(self, offset: int) -> Run:
+        last, seams = self.plan.last_transform, self._tallied_seams
+        following = bisect_right(seams, offset, key=lambda seam: self._tallies[seam].characters[last])
+        stretch = Range(*seams[following - 1 : following + 1])
+        if stretch not in self._with_output:
+            if len(self._with_output) >= _RUNS_KEPT:
+                del self._with_output[next(iter(self._with_output))]
+            self._with_output[stretch] = self._with_drawers(self._run(*stretch), self._chunking)
+        return self._with_output[stretch]
 
     def pieces(self, stage: int) -> Iterator[str]:
         """Give a stage's text block by block.

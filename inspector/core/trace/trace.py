@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from inspector.core.accounts.span import Range
 from inspector.core.displayable import Displayable
 from inspector.core.finding_kinds import FindingKind
-from inspector.core.findings.finding import Finding
+from inspector.core.findings.finding import Finding, with_not_embedded
 from inspector.core.findings.order import free_stages, order_findings, worth_swapping
 from inspector.core.mining.chunking import RunDrawers, storage
 from inspector.core.mining.eligibility import Exclusion
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder, Unseen, find_embedder
 from inspector.core.mining.settings import MineOptions, Mode
-from inspector.core.runs.drawers import Drawer, drawer_contents, list_drawers, locate_drawers, raw_ranges_of_drawers
+from inspector.core.runs.drawers import (
+    Drawer,
+    drawer_contents,
+    list_drawers,
+    locate_drawers,
+    raw_ranges_of_drawers,
+    with_windows,
+)
 from inspector.core.runs.pipeline import RAW, Pipeline, Plan, PlannedStage, StageKind, StagePair
 from inspector.core.runs.run import Counts, Place
 from inspector.core.runs.turn_fate import TurnFate
@@ -25,7 +33,7 @@ from inspector.core.system.errors import InspectorError, StageError, unknown_nam
 from inspector.core.trace.chat_blocks import ChatBlocks
 from inspector.core.trace.chat_seams import can_split_chat
 from inspector.core.trace.coverage import Coverage, Unsplittable
-from inspector.core.trace.survey import Need, Survey
+from inspector.core.trace.survey import Need, Survey, SurveyedEmbedding
 from inspector.core.trace.text_blocks import TextBlocks, can_split
 from inspector.core.trace.whole_text import WholeText
 from inspector.core.transforms.catalogue import READINGS, names_on
@@ -36,7 +44,9 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.chats.turn import Turn
     from inspector.core.findings.ledger import Ledger
     from inspector.core.findings.why import Match
+    from inspector.core.mining.embedding import Embedding
     from inspector.core.mining.routing import Routing
+    from inspector.core.runs.unseen import EmbeddedText
     from inspector.core.sources.conversation import Conversation
     from inspector.core.sources.turn_index import TurnIndex
 
@@ -280,7 +290,8 @@ class Trace(Displayable):
     @property
     def problems(self) -> list[Finding]:
         """The findings without the order hints, which cost a run for each pair of stages."""
-        return self._covered.survey(Need.FINDINGS).findings
+        findings, surveyed = self._covered.survey(Need.FINDINGS).findings, self._surveyed_embedding()
+        return with_not_embedded(findings, surveyed.finding) if surveyed and surveyed.finding else findings
 
     @property
     def not_checked(self) -> list[str]:
@@ -334,11 +345,23 @@ class Trace(Displayable):
             raise InspectorError("there is nothing to look for: give some text")
         search = partial(matches_in_run, self.source, text, ignore_case, limit)
         found = chain.from_iterable(self._covered().each_run(search, LONGEST_ESCAPE * len(text)))
-        return map(self._with_routing, islice(found, limit))
+        return map(self.completed, islice(found, limit))
 
-    def _with_routing(self, match: "Match") -> "Match":
-        routing = self.routing
-        return replace(match, wing=routing.wing, room=routing.room) if routing and routing.room is not None else match
+    def completed(self, match: "Match") -> "Match":
+        """Add to a match what no single run knows: its wing and room, and whether the embedder's window has it."""
+        routing, embedded = self.routing, self._embedded
+        if routing and routing.room is not None:
+            match = replace(match, wing=routing.wing, room=routing.room)
+        return replace(match, embedded=self._is_in_a_window(match, embedded)) if embedded else match
+
+    def _is_in_a_window(self, match: "Match", embedded: "EmbeddedText") -> bool:
+        if not match.drawers:
+            return False
+        place, last = match.last or match.place, self._plan.last_transform
+        window = self.window(self.window_at(place.raw_offset))
+        assert window.run.placed
+        offset = window.run.placed.base + window.bounds(last).start + window.offset_of(place, last)
+        return any(embedded.is_in_window(drawer, offset) for drawer in match.drawers)
 
     # Drawers
 
@@ -395,7 +418,8 @@ class Trace(Displayable):
         coverage, placed = self._for_drawers
         assert placed
         assert self.routing
-        return list_drawers(placed, coverage.each_run(raw_ranges_of_drawers), self.source, mine, self.routing)
+        listed = list_drawers(placed, coverage.each_run(raw_ranges_of_drawers), self.source, mine, self.routing)
+        return with_windows(listed, self.embedder)
 
     @property
     def exclusion(self) -> Exclusion | None:
@@ -417,6 +441,63 @@ class Trace(Displayable):
     def is_provisional(self) -> bool:
         """Whether it is a preview that has traced only the records in view, and knows no drawers."""
         return self._coverage.is_provisional
+
+    # The embedder
+
+    @unlocked_property
+    def embedder(self) -> Embedder | UnknownEmbedder | None:
+        """The model that would read the drawers, or why it is not known. None if no mine is followed.
+
+        The first to ask in a process waits some 50 ms for its tokenizer.
+        """
+        return find_embedder(self._plan.mine.model) if self._plan.mine else None
+
+    @property
+    def _embedded(self) -> "EmbeddedText | None":
+        """The text with its drawers and their embedder, or None unless all three are known."""
+        if self.is_provisional or not isinstance(self.embedder, Embedder):
+            return None
+        from inspector.core.runs.unseen import EmbeddedText  # slow to import
+
+        coverage = self._covered()
+        placed = coverage.placed()
+        return EmbeddedText(self.embedder, placed.chunking, coverage.output_between) if placed else None
+
+    def _surveyed_embedding(self) -> SurveyedEmbedding | None:
+        """Add up what the embedder reads, unless this process or a worker has done so."""
+        if not self._plan.mine or self.is_provisional:
+            return None
+        survey = self._covered.survey(Need.OUTPUT)
+        if survey.embedding is None and (embedded := self._embedded):
+            from inspector.core.trace.embedder_survey import survey_embedding  # slow to import
+
+            survey.embedding = survey_embedding(self._coverage, embedded)
+        return survey.embedding
+
+    @property
+    def embedding(self) -> "Embedding | None":
+        """How much of the drawers the embedder reads. None with no mine, or if the embedder is not known."""
+        surveyed = self._surveyed_embedding()
+        return surveyed.totals if surveyed else None
+
+    def unseen(self, window: Window, stage: int) -> list[Unseen]:
+        """List the ranges of a window's text at any stage that are stored, and that no drawer's vector reflects.
+
+        The list is empty while the drawers are not known. Only the drawers that touch the window are read.
+        """
+        if window.run.error or not window.run.placed or not (embedded := self._embedded):
+            return []
+        found = embedded.unseen_in(window.run, window.bounds(self._plan.last_transform), stage)
+        start, end = window.bounds(stage)
+        inside = (one for one in found if one.start < end and start < one.end)
+        return [Unseen(max(first, start) - start, min(stop, end) - start, cause) for first, stop, cause in inside]
+
+    def unseen_in_turn(self, conversation: "Conversation", turn: "Turn") -> list[Unseen]:
+        """List the ranges of a turn's text that are stored, and that no drawer's vector reflects."""
+        from inspector.core.runs.turn_fate import unseen_in_turn  # slow to import, and only a chat needs it
+
+        embedded = None if self.error else self._embedded
+        return unseen_in_turn(self._covered().runs_over, conversation, turn, embedded) if embedded else []
 
     # Conversations
 
@@ -532,7 +613,9 @@ class Trace(Displayable):
 
     def export(self) -> Survey:
         """Do all the slow work. The result can cross to another process, for `adopt`."""
-        return self._covered.survey(Need.FINDINGS | Need.COUNTS).for_another_process()
+        survey = self._covered.survey(Need.FINDINGS | Need.COUNTS)
+        self._surveyed_embedding()
+        return survey.for_another_process()
 
     def adopt(self, survey: Survey) -> None:
         """Take over what a worker found. It may have had to trace the source whole."""

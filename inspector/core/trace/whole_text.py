@@ -83,6 +83,13 @@ class WholeText(Coverage):
     def runs_over(self, start: int, end: int) -> Iterator[tuple[Run, Range]]:
         yield self.run, Range(start, end)
 
+    def run_with_output(self, offset: int) -> Run:
+        return self.run
+
+    def output_between(self, start: int, end: int) -> str:
+        assert self.run.placed
+        return (self.run.placed.text or "")[start:end]  # for an item of a bundle, more than the run's own text
+
     def window(self, number: int) -> Window:
         return self._window(number, self.run)
 
