@@ -25,6 +25,13 @@ def sync_arguments(palace: Path, root: Path, wing: str) -> list[str]:
     return [*_mempalace(palace), "sync", str(root), *option("--wing", wing), "--apply"]
 
 
+def search_arguments(palace: Path, query: str, wing: str | None, room: str | None, results: int | None) -> list[str]:
+    count = str(results) if results else None
+    options = [*option("--wing", wing), *option("--room", room), *option("--results", count)]
+    words = [*options, "--", query] if query.startswith("-") else [query, *options]
+    return [*_mempalace(palace), "search", *words]
+
+
 def rescue_arguments(paths: Sequence[Path], target: Path, wing: str | None, *options: str) -> list[str]:
     return ["inspector", "rescue", *map(str, paths), *options, *option("--wing", wing), "-o", str(target)]
 
