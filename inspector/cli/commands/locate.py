@@ -2,13 +2,13 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, islice
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from inspector.cli.commands.trace import report_trouble
 from inspector.cli.inputs import (
@@ -29,11 +29,14 @@ from inspector.cli.output import (
     remark_on_mempalace,
     until_the_pipe_closes,
 )
-from inspector.core.findings.why import Match
+from inspector.core.findings.why import Match, Remedy, stored_first
 from inspector.core.mining.routing import Routing
 from inspector.core.palace.location import find_palace
+from inspector.core.plan.remedies import remedy_in_folder, remedy_in_palace, remedy_in_source
+from inspector.core.review.near_search import near_in_folder, near_in_trace
 from inspector.core.review.scan import FileDrawers, predict, predicted
 from inspector.core.review.search import Query, SearchResults, each_match, search
+from inspector.core.runs.request import Request
 from inspector.core.sources.opening import choose, open_as_mined
 from inspector.core.sources.saving import check_named_target, save
 from inspector.core.sources.source import Container
@@ -41,7 +44,7 @@ from inspector.core.system.errors import InspectorError
 from inspector.core.system.pool import pool_or
 from inspector.core.trace import Drawer, Trace
 from inspector.view.text.glyphs import counted, printable_lines
-from inspector.view.text.matches import match_line
+from inspector.view.text.matches import match_line, remedy_lines
 from inspector.view.text.wording import (
     BY_AN_ADAPTER,
     StyledText,
@@ -57,6 +60,8 @@ from inspector.view.text.wording import (
 
 if TYPE_CHECKING:
     from inspector.core.palace.audit import Audit
+
+T = TypeVar("T")
 
 
 def _named_palace(arguments: Namespace) -> Path | None:
@@ -74,27 +79,62 @@ def _audit_of(arguments: Namespace, palace: Path) -> "Audit":
 
 def _lines_by_file(printer: Printer, matches: Iterable[Match], routings: Mapping[str | None, Routing]) -> Iterator[str]:
     """Write the matches under the names of their files, each with the wing and the room that it is filed in."""
+    told = set()
     for (path, item), in_file in groupby(matches, attrgetter("path", "item")):
         yield printer.as_line(StyledText(f"{path} › {item}" if item else path, "strong"))
         for (wing, room), filed_together in groupby(in_file, attrgetter("wing", "room")):
             yield from (printer.as_line("  ", *match_line(match)) for match in filed_together)
-            if room is not None:
+            if room is not None and (path, item, wing, room) not in told:
+                told.add((path, item, wing, room))
                 filed = routing_lines(routings.get(path)) or [wing_and_room(wing, room)]
                 yield from (printer.as_line("    ", StyledText(line, "dim")) for line in filed)
 
 
-def _print_matches(
-    arguments: Namespace, matches: Iterable[Match], error: object, in_many: SearchResults | None = None
-) -> None:
-    """Print what became of each match. Those of a search `in_many` files are grouped by file."""
-    printer = Printer(arguments.color)
+def _planned(find_remedy: Callable[[], Remedy | None]) -> Iterator[Remedy]:
+    """Yield the remedy if there is one. It is sought only once it is asked for, so that no match waits for it."""
+    with progress_bar():
+        remedy = find_remedy()
+    yield from filter(None, [remedy])
 
+
+def _print_matches(
+    arguments: Namespace,
+    matches: Iterable[Match],
+    near: list[Match],
+    error: object,
+    find_remedy: Callable[[], Remedy | None],
+    routings: Mapping[str | None, Routing] | None = None,
+) -> None:
+    """Print what became of each match, and then how to store a lost one. With `routings`, group them by file."""
+    printer = Printer(arguments.color)
     if arguments.json:
-        print_json(matches=(match.as_json() for match in matches), error=str(error) if error else None)
-    elif in_many:
-        printer.stream_out(_lines_by_file(printer, matches, in_many.routings))
+        print_json(
+            matches=(match.as_json() for match in matches),
+            near=[match.as_json() for match in near],
+            error=str(error) if error else None,
+            plan=(command for remedy in _planned(find_remedy) for command in remedy.commands),
+        )
+        return
+    if routings is None:
+        printer.stream_out(printer.as_line(*match_line(match)) for match in chain(matches, near))
     else:
-        printer.stream_out(printer.as_line(*match_line(match)) for match in matches)
+        printer.stream_out(_lines_by_file(printer, chain(matches, near), routings))
+    for remedy in _planned(find_remedy):
+        heading, *commands = remedy_lines(remedy)
+        printer.stream_out([printer.as_line(heading), *(printer.as_line("  ", command) for command in commands)])
+
+
+def _look_near(arguments: Namespace, where: str, find: Callable[[], T]) -> T:
+    """Say at once that there is no exact match, and then look for near ones, which takes longer."""
+    if not arguments.json:
+        complain(f"no exact match: {arguments.text!r} is not in {where}")
+    with progress_bar():
+        return find()
+
+
+def _remark_on_near(arguments: Namespace, near: list[Match]) -> None:
+    if not near and not arguments.json:
+        remark(["nothing there is near it either: try fewer words"], arguments.color)
 
 
 def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], presets: Iterable[str | None]) -> None:
@@ -103,13 +143,65 @@ def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], preset
     remark_on_mempalace(modes, arguments.color)
 
 
-def _print_search_results(arguments: Namespace, found: SearchResults, where: str) -> int:
-    """Print the matches in a folder or a palace, and return the exit status. `where` names what was searched."""
-    _print_matches(arguments, found.matches, None, in_many=found)
-    remark(found.caveats, arguments.color)
-    if not found.matches and not arguments.json:
-        complain(f"{arguments.text!r} is not in {where}; try fewer words, or -i")
-    return int(not found.matches)
+def _print_search_results(
+    arguments: Namespace, found: SearchResults, find_remedy: Callable[[list[Match]], Remedy | None]
+) -> int:
+    """Print the matches in a folder or a palace, which are all exact or all near, and return the exit status."""
+    exact, near = ([match for match in found.matches if bool(match.near) == is_near] for is_near in (False, True))
+    _print_matches(arguments, exact, near, None, partial(find_remedy, found.matches), found.routings)
+    remark(dict.fromkeys(found.caveats), arguments.color)
+    if not exact:
+        _remark_on_near(arguments, near)
+    return int(not exact)
+
+
+def _why_in_palace(arguments: Namespace, query: Query, audit: "Audit") -> int:
+    from inspector.core.palace.search import near_in_palace, search_palace  # slow to import, and only a palace needs it
+
+    with progress_bar():
+        found = search_palace(audit, query)
+    if not found.matches:
+        everywhere = "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
+        where = f"the wing {arguments.wing}" if arguments.wing else everywhere
+        found.matches = _look_near(arguments, where, partial(near_in_palace, audit, query.text)).matches
+    return _print_search_results(arguments, found, lambda matches: remedy_in_palace(matches, query, audit))
+
+
+def _why_in_folder(arguments: Namespace, query: Query, request: Request) -> int:
+    root = Path(arguments.source)
+    with progress_bar():
+        found = search(root, request, query)
+    if not found.matches:
+        near = _look_near(arguments, "any of its files", partial(near_in_folder, root, request, query.text))
+        found = replace(near, caveats=found.caveats + near.caveats)
+    remark(filter(None, [modes_line(found.modes)]), arguments.color)
+    _remark_on_matches(arguments, found.modes, found.presets)
+    return _print_search_results(
+        arguments, found, lambda matches: remedy_in_folder(matches, query, request, found.eligibilities)
+    )
+
+
+def _why_in_source(arguments: Namespace, query: Query, request: Request, trace: Trace) -> int:
+    with progress_bar():
+        later = stored_first(each_match(trace, request, query))
+        matches = list(islice(later, 1))
+    near = []
+    if not matches:
+        where = "the source or in any stage's output"
+        near = _look_near(arguments, where, partial(near_in_trace, trace, request, query.text))
+    with until_the_pipe_closes():
+        # The first match is a stored one if any is, so it tells whether a remedy is needed.
+        find_remedy = partial(remedy_in_source, matches or near, query, request, trace)
+        _print_matches(arguments, chain(matches, later), near, trace.error, find_remedy)
+    if not arguments.json and trace.error:
+        report_trouble(trace, arguments.color)
+    elif trace.mode and (matches or near):
+        remark([mine_line(trace), *routing_lines(trace.routing)], arguments.color)
+    if matches or near:
+        _remark_on_matches(arguments, [trace.mode], [trace.preset])
+    else:
+        _remark_on_near(arguments, near)
+    return int(not matches or bool(trace.error))
 
 
 def why_command(arguments: Namespace) -> int:
@@ -119,36 +211,13 @@ def why_command(arguments: Namespace) -> int:
 
         return why_not_found(arguments)
     if palace := _named_palace(arguments):
-        from inspector.core.palace.search import search_palace  # slow to import, and only a palace needs it
-
-        with progress_bar():
-            found = search_palace(_audit_of(arguments, palace), query)
-        everywhere = "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
-        return _print_search_results(arguments, found, f"the wing {arguments.wing}" if arguments.wing else everywhere)
+        return _why_in_palace(arguments, query, _audit_of(arguments, palace))
     request = mining_request_of(arguments)
     opened = request.as_mined(partial(opened_of, arguments))
     if isinstance(opened, Container) and not opened.whole and arguments.item is None and arguments.source != "-":
-        with progress_bar():
-            found = search(Path(arguments.source), request, query)
-        remark(filter(None, [modes_line(found.modes)]), arguments.color)
-        _remark_on_matches(arguments, found.modes, found.presets)
-        return _print_search_results(arguments, found, "any of its files")
+        return _why_in_folder(arguments, query, request)
     source = choose(opened, arguments.item)
-    trace = Trace(source, request.pipeline_for(source))
-    with progress_bar():
-        later = each_match(trace, request, query)
-        matches = list(islice(later, 1))
-    with until_the_pipe_closes():
-        _print_matches(arguments, chain(matches, later), trace.error)
-    if not arguments.json and trace.error:
-        report_trouble(trace, arguments.color)
-    elif trace.mode and matches:
-        remark([mine_line(trace), *routing_lines(trace.routing)], arguments.color)
-    if not arguments.json and not matches:
-        complain(f"{arguments.text!r} is not in the source or in any stage's output; try fewer words, or -i")
-    if matches:
-        _remark_on_matches(arguments, [trace.mode], [trace.preset])
-    return int(not matches or bool(trace.error))
+    return _why_in_source(arguments, query, request, Trace(source, request.pipeline_for(source)))
 
 
 def _stored_drawers(arguments: Namespace, palace: Path) -> list[FileDrawers]:

@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from inspector.core.accounts.span import Nature, Range
+from inspector.core.mining.embedder import Cause
 from inspector.core.runs.drawers import Whereabouts, name_drawers, whereabouts
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Event, Origin, Place, Run
@@ -17,6 +18,7 @@ from inspector.core.sources.source import Source
 MatchFate = Literal["kept", "changed", "removed", "inserted"]
 LONGEST_ESCAPE = 12  # characters: a surrogate pair in JSON
 _CONTEXT = 25
+_NOT_IN_JSON = ("stage_number", "place", "last", "unseen_cause", "near")
 _OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:{\s*"|\[\s*[{\["])')
 
 
@@ -26,8 +28,9 @@ class Match:
 
     `fate` tells what the transforms did. `stage` is None if the text was kept, and `raw_offset` (in bytes) is None if a
     stage made it up. `drawers` lists those that hold it, and is None if no mine is followed. `wing` and `room`
-    are those of its file's drawers, and are None if there are none. `embedded` tells whether the embedder reads all of it
-    in some drawer, and is None if the embedder is not known.
+    are those of its file's drawers, and are None if there are none. `embedded` tells whether the embedder reads all of
+    it in some drawer, and is None if the embedder is not known. `near` is the passage that was found in place of a text
+    that is not there letter for letter.
     """
 
     fate: MatchFate
@@ -47,9 +50,39 @@ class Match:
     wing: str | None = None
     room: str | None = None
     embedded: bool | None = None
+    unseen_cause: Cause | None = field(default=None, repr=False)  # why it is stored but not embedded
+    near: str | None = field(default=None, repr=False)
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether a drawer holds it or, if no mine is followed, whether some form of it is in the output."""
+        return self.fate != "removed" if self.drawers is None else bool(self.drawers)
 
     def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("stage_number", "place", "last")}
+        return {key: value for key, value in vars(self).items() if key not in _NOT_IN_JSON}
+
+
+class Remedy(NamedTuple):
+    """The commands that would store the text that one file loses, in the order to run them."""
+
+    path: str
+    commands: list[list[str]]
+
+
+def stored_first(matches: Iterable[Match]) -> Iterator[Match]:
+    """Yield each stored match as it comes, and then the others."""
+    lost = []
+    for match in matches:
+        if match.is_stored:
+            yield match
+        else:
+            lost.append(match)
+    yield from lost
+
+
+def is_json_text(source: Source) -> bool:
+    """Tell whether a source may spell its text with JSON's escapes."""
+    return source.is_chat or bool(_OPENS_AS_JSON.match(source.data))
 
 
 def _escaped_pattern(text: str) -> str:
@@ -116,7 +149,7 @@ def _occurrences(run: Run, source: Source, text: str, flags: re.RegexFlag, limit
         sightings = [_Sighting(stage, *match.span()) for match in islice(own, limit)]
         return [(found.setdefault(run.origin(stage, seen.start), _Occurrence(seen)), seen) for seen in sightings]
 
-    is_json = source.is_chat or bool(_OPENS_AS_JSON.match(source.data))
+    is_json = is_json_text(source)
     last_seen = []
     for stage in (RAW, *run.transformed):
         searched = run.text(stage)

@@ -2,13 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
 
-from inspector.core.findings.why import Match
+from inspector.core.findings.near import Passages, Recollection, nearest
+from inspector.core.findings.why import Match, stored_first
+from inspector.core.mempalace.recorded import recorded_model
+from inspector.core.mining.embedder import Cause, Embedder, find_embedder
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.drift import drift_of
 from inspector.core.palace.filings import (
@@ -19,7 +24,9 @@ from inspector.core.palace.filings import (
     REGISTRY,
     StoredDrawer,
 )
+from inspector.core.palace.store import Palace
 from inspector.core.palace.stored_source import StoredSource
+from inspector.core.review.near_search import paths_with, queries_for, ranked, report_looking
 from inspector.core.review.rescue_folder import passages_on_record
 from inspector.core.review.search import Prefilter, Query, SearchResults, matches_in
 from inspector.core.runs.drawers import Drawer
@@ -31,6 +38,8 @@ from inspector.core.system.errors import InspectorError
 from inspector.core.system.progress import report_progress
 
 _CONTEXT = 25
+_LEAST_OVERLAP = 20  # characters; fewer could be the same at both ends by chance
+_APART = "\n" + "\0 drawer " * 20 + "\n"  # too many words for a near passage to bridge
 _EXTRACTORS = (EXTRACTOR, EXTRACTOR_REGISTRY)
 
 
@@ -152,21 +161,83 @@ def _matches_in_source(stored: StoredSource, query: Query, drawers: list[Drawer]
     return found
 
 
+def _across(
+    stored: StoredSource, pattern: re.Pattern[str], numbers: Sequence[int], texts: Sequence[str]
+) -> Iterator[Match]:
+    """Find text that runs from one of these drawers into the next. `texts` has what each adds to those before it."""
+    if not (found := pattern.search("".join(texts))):
+        return
+    starts = list(accumulate(map(len, texts), initial=0))
+    touched = [n for n in range(len(texts)) if starts[n] < found.end() and found.start() < starts[n + 1]]
+    drawers, base = stored.drawers(), starts[touched[0]]
+    parts = [drawers[numbers[n]]._replace(content=texts[n]) for n in touched]
+    yield _match_in_drawers(parts, stored, found.start() - base, found.end() - base)
+
+
 def _across_slices(stored: StoredSource, pattern: re.Pattern[str]) -> Iterator[Match]:
     """Find text that no row holds because it runs from one slice of a longer drawer into the next."""
     rows = stored.filing.drawers
     for parent_id, group in groupby(enumerate(rows), lambda pair: pair[1].parent_id):
         numbers = [number for number, _ in group]
         texts = stored.palace.texts(rows[number].key for number in numbers) if parent_id else []
-        if texts and not any(map(pattern.search, texts)) and (found := pattern.search("".join(texts))):
-            starts = list(accumulate(map(len, texts), initial=0))
-            touched = [n for n in range(len(texts)) if starts[n] < found.end() and found.start() < starts[n + 1]]
-            drawers, base = stored.drawers(), starts[touched[0]]
-            slices = [drawers[numbers[n]] for n in touched]
-            yield _match_in_drawers(slices, stored, found.start() - base, found.end() - base)
+        if not any(map(pattern.search, texts)):
+            yield from _across(stored, pattern, numbers, texts)
 
 
-def _search_source(stored: StoredSource, query: Query, pattern: re.Pattern[str], hits: Collection[int]) -> list[Match]:
+def _continuation(before: str, text: str) -> str:
+    """Return what a project's drawer adds to the one before it, which it usually overlaps."""
+    opening, at = text[:_LEAST_OVERLAP], -1
+    while len(opening) == _LEAST_OVERLAP and (at := before.find(opening, at + 1)) >= 0:
+        if text.startswith(before[at:]):
+            return text[len(before) - at :]
+    return f"\n{text}"
+
+
+def _as_one_text(stored: StoredSource, texts: Sequence[str]) -> list[str]:
+    """Give the pieces that join into what a source's drawers were cut from. Drawers that are no sequence stay apart."""
+    rows, pieces = stored.filing.drawers, list(texts[:1])
+    for (earlier, before), (row, text) in pairwise(zip(rows, texts, strict=True)):
+        is_next = stored.filing.writer.mode and row.chunk_index == earlier.chunk_index + 1
+        if row.whole_id == earlier.whole_id or (is_next and stored.mode == "convos"):
+            pieces.append(text)
+        else:
+            pieces.append(_continuation(before, text) if is_next else _APART + text)
+    return pieces
+
+
+def _across_cuts(stored: StoredSource, pattern: re.Pattern[str]) -> list[Match]:
+    texts = _as_one_text(stored, stored.texts())
+    return list(_across(stored, pattern, range(len(texts)), texts))
+
+
+def _cause_in(embedder: Embedder, drawer: Drawer, pattern: re.Pattern[str], turn: int, turns: int) -> Cause | None:
+    """Say why the embedder does not read a match in a drawer. It is number `turn` of the drawer's `turns`."""
+    reading = embedder.read(drawer.content)
+    causes = [reading.cause_at(*found.span()) for found in pattern.finditer(drawer.content)]
+    if len(causes) == turns:
+        return causes[turn]
+    return None if None in causes else causes[0]
+
+
+def _with_embedding(
+    matches: Sequence[Match], holding: Sequence[Drawer], pattern: re.Pattern[str], embedder: Embedder | None
+) -> Iterator[Match]:
+    """Tell of each match whether the palace's embedder reads all of it in one of the drawers that are `holding` it."""
+    by_id = {drawer.id: drawer for drawer in holding}
+    turns, done = Counter(name for match in matches for name in match.drawer_ids), Counter[str]()
+    for match in matches:
+        own = [name for name in match.drawer_ids if name in by_id]
+        causes = (
+            [_cause_in(embedder, by_id[name], pattern, done[name], turns[name]) for name in own] if embedder else []
+        )
+        done.update(own)
+        cause = causes[0] if causes and None not in causes else None
+        yield replace(match, embedded=None in causes if embedder else None, unseen_cause=cause)
+
+
+def _search_source(
+    stored: StoredSource, query: Query, pattern: re.Pattern[str], hits: Collection[int], embedder: Embedder | None
+) -> list[Match]:
     """Find the query in one source and in its drawers. `hits` are the keys of the drawers whose text matches."""
     has_hit = any(row.key in hits for row in stored.filing.drawers)
     prefilter = Prefilter(query.text, query.ignore_case)
@@ -180,7 +251,10 @@ def _search_source(stored: StoredSource, query: Query, pattern: re.Pattern[str],
     for drawer in holding:
         if drawer.id not in claimed and (found := pattern.search(drawer.content)):
             matches.append(_match_in_drawers([drawer], stored, *found.span()))
-    return [*matches, *_across_slices(stored, pattern)]
+    matches += _across_slices(stored, pattern)
+    if query.is_near and not matches:
+        matches = _across_cuts(stored, pattern)
+    return list(_with_embedding(list(map(query.labelled, matches)), holding, pattern, embedder))
 
 
 def _only_in_the_file(stored: StoredSource, query: Query) -> list[Match]:
@@ -232,10 +306,17 @@ def drawer_with_id(sources: Iterable[StoredSource], wanted: str) -> tuple[Drawer
     return None
 
 
+def _embedder_of(palace: Palace) -> Embedder | None:
+    embedder = find_embedder(recorded_model(palace.folder / palace.file.name).name)
+    return embedder if isinstance(embedder, Embedder) else None
+
+
 def _search(sources: Sequence[StoredSource], query: Query) -> SearchResults:
-    found = SearchResults()
+    found, embedder = SearchResults(), _embedder_of(sources[0].palace) if sources else None
     if named := drawer_with_id(sources, query.text.strip()):
-        found.matches.append(_match_in_drawers([named[0]], named[1]))
+        drawer, stored = named
+        everything = re.compile(r"\A.*", re.DOTALL)
+        found.matches += _with_embedding([_match_in_drawers([drawer], stored)], [drawer], everything, embedder)
         return found
     pattern = re.compile(re.escape(query.text), re.IGNORECASE if query.ignore_case else re.NOFLAG)
     hits = sources[0].palace.search(pattern) if sources else {}
@@ -243,11 +324,13 @@ def _search(sources: Sequence[StoredSource], query: Query) -> SearchResults:
         report_progress(done / len(sources), "searching")
         of_one_file = list(group)
         try:
-            matches = [match for stored in of_one_file for match in _search_source(stored, query, pattern, hits)]
-            found.matches += matches or _only_in_the_file(of_one_file[0], query)
+            matches = [
+                match for stored in of_one_file for match in _search_source(stored, query, pattern, hits, embedder)
+            ]
+            found.matches += matches or _with_embedding(_only_in_the_file(of_one_file[0], query), [], pattern, embedder)
         except InspectorError as error:
             found.caveats.append(f"{of_one_file[0].path} was not searched: {error}")
-    found.matches = _with_rescues(found.matches)
+    found.matches = list(stored_first(_with_rescues(found.matches)))
     if not found.matches and any(stored.filing.writer == DOCUMENT_MINER for stored in sources):
         found.caveats.append(
             "of documents, only the drawers were searched, since the inspector cannot read their files"
@@ -272,3 +355,30 @@ def search_palace(audit: Audit, query: Query) -> SearchResults:
         places = " and ".join(sorted(f"in the wing {wing}" if wing else "with no wing" for wing in elsewhere))
         found.caveats.append(f"it is stored {places}, which --wing {audit.wing} leaves out")
     return found
+
+
+def _passages_of(stored: StoredSource, texts: Mapping[int, str], recollection: Recollection) -> Passages:
+    """Find the nearest passages in a source's drawers, even across their cuts, and in its file."""
+    found = [recollection.in_text("".join(_as_one_text(stored, [texts.get(key, "") for key in stored.filing.keys])))]
+    if stored.filing.writer.reads_files and os.path.isfile(stored.path):
+        with suppress(InspectorError):  # the exact search has said which files cannot be read
+            found.insert(0, recollection.in_source(open_as_mined(stored.path)))
+    return nearest(found)
+
+
+def near_in_palace(audit: Audit, text: str) -> SearchResults:
+    """Tell what became of the passages nearest to a text, in a palace's drawers and in their sources."""
+    if not (recollection := Recollection(text)):
+        return SearchResults()
+    report_looking(0)
+    sources, texts = audit.sources(), audit.palace.all_texts()
+    by_path: dict[str, Passages] = {}
+    for done, stored in enumerate(sources, 1):
+        path = str(stored.path)
+        by_path[path] = nearest([by_path.get(path, {}), _passages_of(stored, texts, recollection)])
+        report_looking(done / len(sources))
+    passages = nearest(by_path.values())
+    paths = paths_with(passages, by_path)
+    chosen = [stored for stored in sources if str(stored.path) in paths]
+    matches = (match for query in queries_for(passages) for match in _search(chosen, query).matches if match.near)
+    return SearchResults(ranked((match for match in matches if audit.wing in (None, match.wing)), passages))

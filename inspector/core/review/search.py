@@ -3,15 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.core.findings.why import Match
+from inspector.core.findings.why import Match, Remedy, stored_first
 from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.routing import Routing
 from inspector.core.mining.settings import Mode
@@ -92,6 +93,10 @@ class Query(NamedTuple):
     text: str
     ignore_case: bool = False
     limit: int | None = None  # for each source
+    is_near: bool = False  # the text is a passage that stands in for the one that was asked for
+
+    def labelled(self, match: Match) -> Match:
+        return replace(match, near=self.text) if self.is_near else match
 
 
 @dataclass
@@ -104,6 +109,7 @@ class SearchResults:
     presets: set[str | None] = field(default_factory=set)  # of the same
     eligibilities: dict[str, Eligibility | None] = field(default_factory=dict)
     routings: dict[str | None, Routing] = field(default_factory=dict)  # by path, for a prediction
+    remedy: Remedy | None = None
 
 
 def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
@@ -112,16 +118,16 @@ def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
     If there is none in a file that is not UTF-8, look again in the file's own encoding, since people search for the
     text as they wrote it.
     """
-    (text, ignore_case, limit), source = query, trace.source
+    text, ignore_case, limit, source = query.text, query.ignore_case, query.limit, trace.source
     matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
     if first := next(matches, None):
-        yield from chain([first], matches)
+        yield from map(query.labelled, chain([first], matches))
     elif encoding := None if source.encoding or not trace.mode else encoding_with(text, source.data):
         meant = replace(source, encoding=encoding)
         garbled = f"the file is in {encoding}, which MemPalace reads as UTF-8 and garbles; save it as UTF-8"
         unmined = Trace(meant, replace(request.pipeline_for(meant), mine=None))
         for match in unmined.matches(text, ignore_case=ignore_case, limit=limit):
-            yield replace(match, drawers=[], not_stored=garbled)
+            yield replace(query.labelled(match), drawers=[], not_stored=garbled)
 
 
 def matches_in(source: Source, request: Request, query: Query) -> tuple[list[Match], Trace]:
@@ -138,15 +144,17 @@ class _FileResults(NamedTuple):
 
 
 def _search_file(
-    request: Request, query: Query, prefilter: Prefilter | None, by_item: bool, listed: ListedFile
+    request: Request, queries: Sequence[Query], by_item: bool, listed: ListedFile
 ) -> FileOutcome[_FileResults]:
     """Search each source in a file, and note how mining the file would affect the files after it."""
     found, effect = SearchResults(), EffectOnLaterFiles()
+    prefilters = {query: prefilter_for(request, query) for query in queries}
     for source in sources_in(open_listed(listed, request), whole=not by_item):
         if isinstance(source, BrokenItem):
             found.caveats.append(f"{listed.path} › {source.id} was not searched: {source.error}")
-        elif not prefilter or prefilter.passes(source.data):
-            matches, trace = matches_in(source, request, query)
+        elif possible := [query for query, test in prefilters.items() if not test or test.passes(source.data)]:
+            trace = Trace(source, request.pipeline_for(source))
+            matches = [match for query in possible for match in each_match(trace, request, query)]
             found.matches.extend(replace(match, path=listed.path) for match in matches)
             if matches:
                 found.modes.add(trace.mode)
@@ -173,7 +181,7 @@ def _passing_paths(prefilter: Prefilter, paths: list[str]) -> list[str]:
     return list(filter(prefilter.passes_file, paths))
 
 
-def _worth_tracing(files: list[ListedFile], request: Request, passed: set[str]) -> tuple[list[ListedFile], bool]:
+def _worth_tracing(files: list[ListedFile], request: Request, passed: Collection[str]) -> tuple[list[ListedFile], bool]:
     """Choose the files that may match, and the chats that are mined before them, unless those are too large.
 
     Return the files, and whether the earlier chats are among them. Such a chat can stop the mine.
@@ -182,33 +190,40 @@ def _worth_tracing(files: list[ListedFile], request: Request, passed: set[str]) 
     chats = [listed for listed in files[:last] if listed.eligibility and not listed.eligibility.convos]
     earlier = [listed for listed in chats if listed.path not in passed and request.mode != "projects"]
     is_exact = _total_size(earlier) <= _CHATS_WORTH_TRACING
-    wanted = passed | {listed.path for listed in earlier} if is_exact else passed
+    wanted = {*passed, *(listed.path for listed in earlier)} if is_exact else passed
     return [listed for listed in files if listed.path in wanted], is_exact
 
 
-def search(root: Path, request: Request, query: Query, *, by_item: bool = False) -> SearchResults:
-    """Find the query in every file under `root`, in the order of the mine.
+def files_to_search(root: Path, request: Request) -> list[ListedFile]:
+    return [listed for listed in list_files([root], request, everywhere=True) if not listed.skip]
 
-    With `by_item`, a bundle is searched conversation by conversation, so that each match names its item.
-    """
-    if not query.text:
-        raise InspectorError("there is nothing to look for: give some text")
-    prefilter, found = prefilter_for(request, query), SearchResults()
-    files = [listed for listed in list_files([root], request, everywhere=True) if not listed.skip]
-    paths = [listed.path for listed in files]
-    hits: dict[str, _FileResults] = {}
+
+@contextmanager
+def executor_for(files: Sequence[ListedFile]) -> Iterator[Executor]:
+    """Yield a pool of processes, or a thread if the files are too few or small to be worth a pool."""
     in_process = len(files) < 2 or _total_size(files) < _WORTH_A_POOL
     with ThreadPoolExecutor(1) as thread, pool_or(thread if in_process else None) as executor:
-        if prefilter:
-            shares = [paths[start::_PREFILTER_JOBS] for start in range(_PREFILTER_JOBS)]
-            paths = list(chain.from_iterable(executor.map(partial(_passing_paths, prefilter), shares)))
-        files, is_exact = _worth_tracing(files, request, set(paths))
-        for result in run_in_mine_order(files, partial(_search_file, request, query, prefilter, by_item), executor):
-            if isinstance(result, UnreadFile):
-                result = _FileResults(
-                    result.listed, SearchResults(caveats=[f"{result.listed.path} was not searched: {result.error}"])
-                )
-            hits[result.listed.path] = result
+        yield executor
+
+
+def search_files(
+    files: list[ListedFile],
+    passed: Collection[str],
+    request: Request,
+    queries: Sequence[Query],
+    executor: Executor,
+    *,
+    by_item: bool,
+) -> SearchResults:
+    """Find the queries in those of a mine's files whose paths have `passed` a quick test."""
+    found = SearchResults()
+    hits: dict[str, _FileResults] = {}
+    files, is_exact = _worth_tracing(files, request, passed)
+    for result in run_in_mine_order(files, partial(_search_file, request, queries, by_item), executor):
+        if isinstance(result, UnreadFile):
+            caveat = f"{result.listed.path} was not searched: {result.error}"
+            result = _FileResults(result.listed, SearchResults(caveats=[caveat]))
+        hits[result.listed.path] = result
     for hit in (hits[listed.path] for listed in files):
         found.matches += hit.found.matches
         found.caveats += hit.found.caveats
@@ -218,4 +233,21 @@ def search(root: Path, request: Request, query: Query, *, by_item: bool = False)
         found.eligibilities[hit.listed.path] = hit.listed.eligibility
     if not is_exact and "convos" in found.modes and any(match.drawers for match in found.matches):
         found.caveats.append("a broken chat can stop a mine before it reaches these: `inspector scan` checks for that")
+    found.matches = list(stored_first(found.matches))
     return found
+
+
+def search(root: Path, request: Request, query: Query, *, by_item: bool = False) -> SearchResults:
+    """Find the query in every file under `root`. Stored matches come first, and otherwise the order is the mine's.
+
+    With `by_item`, a bundle is searched conversation by conversation, so that each match names its item.
+    """
+    if not query.text:
+        raise InspectorError("there is nothing to look for: give some text")
+    files = files_to_search(root, request)
+    paths = [listed.path for listed in files]
+    with executor_for(files) as executor:
+        if prefilter := prefilter_for(request, query):
+            shares = [paths[start::_PREFILTER_JOBS] for start in range(_PREFILTER_JOBS)]
+            paths = list(chain.from_iterable(executor.map(partial(_passing_paths, prefilter), shares)))
+        return search_files(files, set(paths), request, [query], executor, by_item=by_item)

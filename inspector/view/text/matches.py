@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from inspector.view.text.glyphs import printable
+from inspector.core.mining.embedder import Cause
+from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import StyledText, short_label, whereabouts_line
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need them
-    from inspector.core.findings.why import Match
+    from inspector.core.findings.why import Match, Remedy
     from inspector.core.verify.claim import ClaimedDrawer
 
 _MOST_HOLDERS = 3
 _FATE_TONES = {"kept": "good", "changed": "warning", "removed": "error", "inserted": "note"}
+_UNSEEN = {
+    Cause.PAST_WINDOW: "but past the embedder's window, so a search may miss it",
+    Cause.UNKNOWN_TOKENS: "but the embedder reads it as [UNK], so a search may miss it",
+    None: "but the embedder does not read all of it, so a search may miss it",
+}
 
 
 def _place_of(match: "Match") -> str:
@@ -22,11 +28,28 @@ def _place_of(match: "Match") -> str:
     return f"line {match.line:,}, byte {match.raw_offset:,}"
 
 
+def _near_label(match: "Match") -> list[StyledText]:
+    return [StyledText("near: ", "note")] if match.near else []
+
+
+def match_count(matches: "Sequence[Match]") -> str:
+    return counted(len(matches), "near match" if matches and matches[0].near else "match")
+
+
+def remedy_lines(remedy: "Remedy") -> list[StyledText]:
+    """Give the commands that store a lost match, each ready to paste, under a line that says so."""
+    from inspector.view.text.reproduce import shell_line  # slow to import
+
+    heading = StyledText(f"To store it from {short_label(remedy.path)}, run:", "note")
+    return [heading, *(StyledText(printable(shell_line(command)), "strong") for command in remedy.commands)]
+
+
 def match_line(match: "Match") -> list[StyledText]:
     """Write what became of a match. Text that every transform keeps is good news only if it reaches a drawer."""
     is_stranded = match.fate == "kept" and match.not_stored
     fate = f"{match.fate} by {printable(match.stage)}" if match.stage else match.fate
     parts = [
+        *_near_label(match),
         StyledText("not stored", "error") if is_stranded else StyledText(fate, _FATE_TONES[match.fate]),
         StyledText(f": {printable(match.reason)}" if match.stage else ""),
         StyledText(f" ({_place_of(match)}) “{printable(match.context)}”", "dim"),
@@ -37,6 +60,8 @@ def match_line(match: "Match") -> list[StyledText]:
         parts.append(StyledText(f" {where}", "good" if match.drawers else "warning"))
     if match.drawer_ids:
         parts.insert(-1, StyledText(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
+    if match.drawers and match.embedded is False:
+        parts.append(StyledText(f", {_UNSEEN[match.unseen_cause]}", "warning"))
     return parts
 
 
@@ -51,9 +76,10 @@ def held_line(match: "Match", holders: "Sequence[ClaimedDrawer]", *, is_inferred
         return [*match_line(match), where]
     if match.fate == "kept":
         return [
+            *_near_label(match),
             StyledText(held, "good") if names else StyledText("no drawer has it letter for letter", "warning"),
             place,
         ]
     lost = "its words reach no drawer" if match.fate == "removed" else "some of its words reach no drawer"
     elsewhere = [StyledText(f" The same text is {held}.")] if names else []
-    return [StyledText(f"{lost} (inferred)", "error"), place, *elsewhere]
+    return [*_near_label(match), StyledText(f"{lost} (inferred)", "error"), place, *elsewhere]
