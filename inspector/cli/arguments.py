@@ -281,6 +281,7 @@ def _command_parsers() -> dict[str, Parser]:
     searching("--search", metavar="QUERY", help="say where the drawer with TEXT ranks, or why it is not returned")
     searching("--room", help="search only this room")
     searching("--results", type=_positive(int), metavar="N", help="how many results to ask for (default 5)")
+    searching("--with", dest="mempalace", metavar="X", help="a Python with MemPalace, or a checkout of it")
     add_subject(verify, required=True)
     verify.add_argument("--shrink", action="store_true", help="reduce a failing source to a minimal one")
     add_subject(report)

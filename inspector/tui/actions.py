@@ -242,6 +242,15 @@ def _mark(mark: str, screen: InspectorScreen) -> None:
     screen.reviewer.mark(mark)
 
 
+def _try_a_search(screen: InspectorScreen) -> None:
+    if not screen.reviewer:
+        raise InspectorError("a search needs a palace: open one with `inspector PALACE`")
+    screen.reviewer.try_a_search(screen.last_query)
+
+
+RANK = Action("rank", "ctrl+r", "In a palace, see if MemPalace's search returns the text that you found", _try_a_search)
+
+
 def _review_sample_folder(screen: InspectorScreen) -> None:
     def show(launch: Inspect | None) -> None:
         if launch and launch.source:
@@ -471,7 +480,7 @@ ACTIONS: Actions = {
     "Diff": (ENTER_DIFF, *_of_session(commands.DIFF)),
     "Chats": (*_of_session(commands.CONVERSATION), RESCUE),
     "Drawers": (*_of_session(commands.DRAWERS), *_MINING),
-    "Why": (SEARCH, *_EXPLORING, SAMPLE_FOLDER),
+    "Why": (SEARCH, RANK, *_EXPLORING, SAMPLE_FOLDER),
     "Compare": _of_session((*commands.COMPARE, *commands.ADAPTER)),
     "Sources and files": (*_OPENING, *BETWEEN_SOURCES, *_SAVING),
     "Anywhere": (BACK_OUT, *ON_EVERY_SCREEN),

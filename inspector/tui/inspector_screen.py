@@ -81,6 +81,13 @@ class Reviewer(Protocol):
     def mark(self, mark: str | None) -> None:
         """Mark what is being reviewed as "fine" or "suspect", or clear its mark."""
 
+    @property
+    def can_try_a_search(self) -> bool:
+        """True if the review is of a palace."""
+
+    def try_a_search(self, typed: str) -> None:
+        """Show where MemPalace's own search ranks the drawer with some text."""
+
 
 class _Arrangement(NamedTuple):
     """How the three panels share the screen. A side panel with no columns, or a dock with no rows, is hidden."""
@@ -239,6 +246,8 @@ class InspectorScreen(BaseScreen):
             labels["hide_side"] = "side panel"
         if session.can_repair and not self.reviewer:
             labels["repair"] = "try repair"
+        if self.reviewer and self.reviewer.can_try_a_search and session.dock_tab is DockTab.MATCHES:
+            labels["rank"] = "try a search"
         if self.lesson is not None:
             labels |= {"hint": "hint", "next_item": "next lesson"}
         elif self.shows_what_is_reviewed:

@@ -14,6 +14,8 @@ from textual.content import Content
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable, Static
 
+from inspector.core.mempalace.runner import Runner
+from inspector.core.mempalace.searching import SearchableCopy
 from inspector.core.plan.commands import MendingPlan
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
@@ -23,7 +25,7 @@ from inspector.core.system.pool import WorkerPool
 from inspector.core.system.progress import listening
 from inspector.core.trace import Drawer
 from inspector.html.summary import write_summary
-from inspector.tui.actions import ACTIONS
+from inspector.tui.actions import ACTIONS, RANK
 from inspector.tui.base_screen import ON_EVERY_SCREEN, Action, Actions, BaseScreen
 from inspector.tui.inspector_screen import InspectorScreen
 from inspector.tui.palette import Palette
@@ -160,6 +162,7 @@ _ACTIONS: Actions = {
         Action(
             "find", "slash", "Find text in the sources, or filter by path, status or mark", lambda screen: screen.find()
         ),
+        RANK._replace(run=lambda screen: screen.try_a_search("")),
         Action("show_all", "escape", "Show every row again", lambda screen: screen.back_out()),
         Action("plan", "m", "Show the plan: the commands that mend what was found", lambda screen: screen.show_plan()),
         Action("export", "e", "Export a summary as Markdown or HTML", lambda screen: screen.export()),
@@ -200,6 +203,7 @@ class ReviewScreen(BaseScreen):
         self._drawn: list[DrawnDrawer] = []  # at random; empty unless the reviewer is stepping through them
         self._drawn_index = 0
         self._shown_drawer: Drawer | None = None
+        self._copy: SearchableCopy | None = None  # of a palace, once a search has been tried
         self._lead = Static(id="review-lead")
         self._lead_lines: tuple[object, ...] = ()
         self._table = ReviewTable(self.worklist)
@@ -218,9 +222,12 @@ class ReviewScreen(BaseScreen):
     def on_unmount(self) -> None:
         self._background.cancel()
         self._pool.shutdown(cancel_futures=True)
+        if self._copy:
+            self._copy.close()
 
     def footer_labels(self) -> dict[str, str]:
-        return _LABELS
+        has_text = self.can_try_a_search and self.worklist.query
+        return {"open": "open", "rank": "try a search"} | _LABELS if has_text else _LABELS
 
     def draw(self) -> None:
         work = self.worklist
@@ -305,6 +312,22 @@ class ReviewScreen(BaseScreen):
         self._background.cancel()
         if typed:
             self._background.submit(Job.SEARCH, partial(self._launch.search, typed), show)
+
+    @property
+    def can_try_a_search(self) -> bool:
+        return isinstance(self._launch, ReviewPalace)
+
+    def try_a_search(self, typed: str) -> None:
+        """Show where MemPalace's own search ranks the drawer with some text, by default that of the last find."""
+        from inspector.tui.search_dialog import SearchDialog  # slow to import
+
+        launch, typed = self._launch, typed or self.worklist.query
+        if not isinstance(launch, ReviewPalace):
+            raise InspectorError("a search needs a palace: open one with `inspector PALACE`")
+        if not typed:
+            raise InspectorError("first find the text that the search should return, with /")
+        self._copy = self._copy or SearchableCopy(launch.audit.palace.folder, Runner.of(launch.mempalace))
+        self.app.push_screen(SearchDialog(self.palette, self._copy, launch.audit, typed))
 
     def _hand_back(self, launch: Inspect | None) -> None:
         if self._chosen and self.app.screen is self:

@@ -64,7 +64,7 @@ def _review_of(arguments: Namespace, request: Request) -> "ReviewLaunch":
 
     path, review = Path(arguments.source), arguments.review and Review(arguments.review)
     if find_palace(path):
-        return ReviewPalace(audit_of(arguments, path), review, arguments.jobs)
+        return ReviewPalace(audit_of(arguments, path), review, arguments.jobs, arguments.mempalace)
     return ReviewFolder(path, request, selection_of(arguments), review, arguments.jobs, arguments.sanitize)
 
 
@@ -88,7 +88,8 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
 
         loaded = load(tuple(arguments.load), None)  # a hang is cancelled with a key, not by a timer
     catalogue = Catalogue(loaded.transforms if loaded else (), arguments.adapter_name)
-    if arguments.adapter or arguments.output or arguments.uri or arguments.option or arguments.mempalace:
+    is_with_for_an_adapter = arguments.mempalace and not palace_marks(path)  # in a palace, it runs the searches
+    if arguments.adapter or arguments.output or arguments.uri or arguments.option or is_with_for_an_adapter:
         from inspector.cli.checking import subject_of  # slow to import
 
         subject = subject_of(arguments, catalogue, None)

@@ -81,7 +81,7 @@ class Sandbox:
     def start(self, *, stand_ins: bool = True) -> Worker:
         """Start a confined MemPalace that can call any probe. It ends with the sandbox, if it is not closed before.
 
-        Without `stand_ins` it uses the real model, whose files the caller must first link into `home`.
+        Without `stand_ins` it uses the real model, and the caller must tell it where that model's files are.
         """
         worker, self._warm = self.warm_up(), None
         report_progress(0, "starting MemPalace")

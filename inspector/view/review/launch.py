@@ -139,6 +139,7 @@ class ReviewPalace(NamedTuple):
     audit: Audit
     review: Review | None = None
     jobs: int | None = None
+    mempalace: str | None = None  # the one to search with, as --with names it
 
     @property
     def title(self) -> str:

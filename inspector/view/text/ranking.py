@@ -1,0 +1,217 @@
+"""In words: where a search ranks the drawer that holds some text, why it misses it, and what would find it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+from pathlib import PurePath
+
+from inspector.core.mempalace.probes.search import Hit
+from inspector.core.palace.holders import Holder
+from inspector.core.palace.ranking import FARTHEST, MOST_RESULTS, Ranking, Remedy, Standing
+from inspector.core.review.search import SearchResults
+from inspector.view.text.glyphs import clipped, counted, printable
+from inspector.view.text.matches import match_line
+from inspector.view.text.reproduce import shell_line
+from inspector.view.text.wording import StyledText
+
+Line = list[StyledText]
+_MOST_LISTED = 10
+_MOST_NAMED = 3
+_OPENING_WIDTH = 64
+_HEADLINES = {
+    "other_wing": "it is in another wing",
+    "no_wing": "it has no wing",
+    "other_room": "it is in another room",
+    "past_window": "the text lies past what the embedder reads",
+    "unknown_tokens": "the embedder does not know these characters",
+    "outranked": "other drawers rank higher",
+}
+
+
+def _name(path: str | None, chunk_index: int | None) -> str:
+    file = PurePath(path).name if path else "(no source)"
+    return file if chunk_index is None else f"drawer {chunk_index} of {file}"
+
+
+def _name_of_holder(holder: Holder) -> str:
+    return _name(holder.path, holder.chunk_index)
+
+
+def _gap(difference: float) -> str:
+    return f"{difference:.3f}" if difference >= 0.0005 else "less than 0.001"
+
+
+def _some(names: list[str]) -> str:
+    different = sorted(set(names))
+    more = f" and {len(different) - _MOST_NAMED:,} more" if len(different) > _MOST_NAMED else ""
+    return ", ".join(different[:_MOST_NAMED]) + more
+
+
+def _about_the_filter(standing: Standing, holders: list[Holder]) -> str:
+    search = standing.search
+    if standing.cause == "no_wing":
+        return "A search with --wing never returns a drawer that has none, such as one that was swept in."
+    if standing.cause == "other_wing":
+        wings = _some([holder.wing for holder in holders if holder.wing])
+        return f"The search was of the wing {search.wing}, and the text is in {wings}."
+    rooms = _some([holder.room or "no room" for holder in holders if search.wing in (None, holder.wing)])
+    return f"The search was of the room {search.room}, and the text is in {rooms}."
+
+
+def _about_the_embedder(standing: Standing) -> Iterator[str]:
+    unread = standing.unread
+    if unread.past_window:
+        where = "comes after them" if unread.past_window == 1 else "runs on past them"
+        yield (
+            f"The embedder reads the first {unread.edge:,} of this drawer's {len(standing.holder.content):,} "
+            f"characters, and the text {where}."
+        )
+        alone = f"On its own, the text would have a similarity of {standing.similarity_if_read:.3f} to the query"
+        yield f"{alone}, which is enough." if standing.cause == "past_window" else f"{alone}: still too little."
+    shares = {"the text": unread.unknown, "the query": standing.unknown_in_query}
+    if unknown := [f"{share:.0%} of {what}" for what, share in shares.items() if share]:
+        yield f"The embedder reads {' and '.join(unknown)} as [UNK], its one sign for all that it does not know."
+
+
+def _about_the_contest(standing: Standing) -> Iterator[str]:
+    """Say at which of the search's two steps the drawer fell out, and how narrowly."""
+    candidates, needed = standing.candidates, standing.similarity_needed
+    taken = f"Search ranks only the {counted(candidates.fetched, 'drawer')} nearest by vector"
+    if hit := standing.hit:
+        last = standing.last_result
+        yield (
+            f"It is one of the {candidates.fetched:,} nearest by vector, but ranks {standing.place:,} once shared words "
+            f"count too: its score of {hit.score:.3f} is {_gap(last.score - hit.score)} short of the last result's."
+        )
+        if not hit.bm25:
+            yield "It has none of the query's words."
+    elif standing.position is None or standing.similarity is None:
+        yield f"{taken}. The palace's index does not give this one even when asked for the nearest {FARTHEST:,}."
+    elif standing.similarity > needed:
+        yield (
+            f"{taken}. This one is near enough, with a similarity of {standing.similarity:.3f}, but the palace's "
+            "index is approximate and passed it over."
+        )
+    else:
+        yield (
+            f"{taken}, whatever words the others have. This one is number {standing.position:,}: its similarity of "
+            f"{standing.similarity:.3f} is {_gap(needed - standing.similarity)} short."
+        )
+    if (copies := candidates.fetched - len(candidates.hits)) and not hit:
+        yield f"Copies of other candidates took {copies:,} of those places."
+
+
+def _explanation(ranking: Ranking, standing: Standing) -> Iterator[str]:
+    holders = ranking.sought.holders
+    if standing.holder.is_part:
+        parts = _some([_name_of_holder(holder) for holder in holders])
+        yield f"No drawer has all of the text, since a cut splits it: {parts} each have a part."
+    if ranking.unfiltered:
+        yield _about_the_filter(standing, holders)
+        standing = ranking.unfiltered
+        if standing.cause:
+            yield f"Without that filter it is still not returned: {_HEADLINES[standing.cause]}."
+    if standing.cause:
+        yield from _about_the_embedder(standing)
+        yield from _about_the_contest(standing)
+    if (hit := standing.hit) and hit.id != standing.holder.id:
+        yield f"It is folded into {_name(hit.source_file, hit.chunk_index)}, which has the same text."
+
+
+def _headline(ranking: Ranking) -> Iterator[Line]:
+    standing = ranking.standing
+    if ranking.cause == "not_stored":
+        missed = StyledText("Not returned: no drawer holds the text", "error")
+        yield [missed, StyledText(" (not_stored)", "dim")]
+        yield from _why_not_stored(ranking.sought.found)
+    if not standing:
+        return
+    drawer = _name_of_holder(standing.holder)
+    if standing.rank:
+        outcome = f"returned at rank {standing.rank:,} of {len(ranking.results):,}"
+    else:
+        outcome = f"not returned: {_HEADLINES[standing.cause or '']}"
+    if ranking.sought.is_near:
+        yield [StyledText(f"The nearest stored passage is in {drawer}, which is {outcome}.", "strong")]
+    else:
+        facts = "; ".join(filter(None, [drawer, standing.cause]))
+        said = StyledText(outcome[0].upper() + outcome[1:], "good" if standing.rank else "error")
+        yield [said, StyledText(f" ({facts})", "dim")]
+
+
+def _why_not_stored(found: SearchResults) -> Iterator[Line]:
+    """Give what `why` says of the text, or of the passages near to it."""
+    matches = found.matches or found.near
+    if not found.matches:
+        nowhere = "It is in no drawer, nor in a file that was mined"
+        yield [
+            StyledText(f"{nowhere}. These come near:" if matches else f"{nowhere}: `why FOLDER` searches the others.")
+        ]
+    for path, in_file in groupby(matches[:_MOST_NAMED], attrgetter("path")):
+        yield [StyledText(path or "", "strong")]
+        yield from ([StyledText("  "), *match_line(match)] for match in in_file)
+    if len(matches) > _MOST_NAMED:
+        yield [StyledText(f"and {len(matches) - _MOST_NAMED:,} more, which `why` lists without --search", "dim")]
+
+
+def _hit_lines(ranking: Ranking, rank: int, hit: Hit) -> Iterator[Line]:
+    is_sought = ranking.is_sought(hit)
+    copies = f" · and {len(hit.copies):,} with the same text" if hit.copies else ""
+    scores = f"{'▸' if is_sought else ' '}{rank:>3}  {hit.score:.3f}  {hit.similarity:>10.3f}  {hit.bm25:>5.2f}  "
+    yield [
+        StyledText(scores + _name(hit.source_file, hit.chunk_index), "good" if is_sought else "plain"),
+        StyledText(copies, "dim"),
+    ]
+    yield [StyledText(f"      {clipped(printable(' '.join(hit.content.split())), _OPENING_WIDTH)}", "dim")]
+
+
+def _result_lines(ranking: Ranking) -> Iterator[Line]:
+    """List the first results and the last, and the drawer's own line if it was a candidate."""
+    if not ranking.results:
+        yield [StyledText("The search returns nothing: no drawer passes its filters.", "dim")]
+        return
+    standing = ranking.standing
+    hits = standing.candidates.hits if standing else ranking.results
+    count, own = len(ranking.results), standing.place if standing else None
+    yield [StyledText("rank  score  similarity  words", "dim")]
+    for rank in sorted({*range(1, min(count, _MOST_LISTED) + 1), count, own or count}):
+        if rank > count:
+            yield [StyledText("      not returned:", "dim")]
+        yield from _hit_lines(ranking, rank, hits[rank - 1])
+
+
+def _change(ranking: Ranking, remedy: Remedy) -> str:
+    """Say how a search that works differs from the one that was asked."""
+    changes = {
+        "filters": [],
+        "results": [f"with {remedy.search.results:,} results"],
+        "own_words": ["by the text's own words"],
+        "opening_words": ["by the drawer's first words"],
+    }[remedy.kind]
+    asked, tried = ranking.search, remedy.search
+    for name, before, after in (("wing", asked.wing, tried.wing), ("room", asked.room, tried.room)):
+        if before != after:
+            changes.append(f"in the {name} {after}" if after else f"without --{name}")
+    return ", ".join(changes)
+
+
+def _remedy_lines(ranking: Ranking) -> Iterator[Line]:
+    if not ranking.remedies:
+        tried = f"its own wing and room, up to {MOST_RESULTS} results, the text itself and the drawer's first words"
+        yield [StyledText(f"Nothing that was tried finds it: {tried}.", "warning")]
+        return
+    yield [StyledText("Tried on a copy of the palace, and found:", "strong")]
+    for remedy in ranking.remedies:
+        yield [StyledText(f"at rank {remedy.rank:,}, {_change(ranking, remedy)}:", "note")]
+        yield [StyledText(f"  {shell_line(remedy.command)}")]
+
+
+def ranking_lines(ranking: Ranking) -> list[Line]:
+    """Tell the outcome and its cause, list the results, and end with the searches that do find the drawer."""
+    standing, lines = ranking.standing, list(_headline(ranking))
+    if standing and (explanation := " ".join(_explanation(ranking, standing))):
+        lines.append([StyledText(explanation)])
+    lines += [[], *_result_lines(ranking)]
+    if standing and not standing.rank:
+        lines += [[], *_remedy_lines(ranking)]
+    return [[part._replace(text=printable(part.text)) for part in line] for line in lines]
