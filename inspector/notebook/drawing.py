@@ -17,6 +17,7 @@ from inspector.view.session.dock import DockTab
 from inspector.view.session.session import Session
 from inspector.view.text import glyphs
 from inspector.view.text.glyphs import counted, printable
+from inspector.view.text.matches import match_count
 from inspector.view.text.wording import StyledText, in_python, source_line
 from inspector.view.work.questions import MAX_MATCHES
 
@@ -55,7 +56,7 @@ def _match_count(extras: Extras) -> str:
         return "searching…" if extras.query else ""
     if len(extras.matches) >= MAX_MATCHES:
         return f"the first {MAX_MATCHES} matches; trace.why() gives all"
-    return counted(len(extras.matches), "match") if extras.matches else "no match in any stage"
+    return match_count(extras.matches) if extras.matches else "no match in any stage"
 
 
 def _dock_text(session: Session) -> str:

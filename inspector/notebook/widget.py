@@ -23,6 +23,7 @@ from inspector.view.pane import View
 from inspector.view.session import commands, dock_pages
 from inspector.view.session.dock import DockTab, SearchLinks
 from inspector.view.session.items import ItemList
+from inspector.view.session.match_list import offer_remedy
 from inspector.view.session.session import Session
 from inspector.view.text.matches import match_line
 from inspector.view.text.wording import PlaceLink, StyledText, in_python, mine_lines
@@ -162,7 +163,7 @@ class InspectorWidget(anywidget.AnyWidget):
             "item": self._open_item,
             "next_item": partial(commands.step_item, session, 1),
             "previous_item": partial(commands.step_item, session, -1),
-            "cancel": lambda: session.cancel() if session.waits_for_user_code else session.change(contrast=None),
+            "cancel": self._cancel,
             "run_again": session.retrace,
         }
         if name not in _UNASKED:
@@ -170,6 +171,15 @@ class InspectorWidget(anywidget.AnyWidget):
             self._extras.lit = self._extras.lit if name.startswith("scroll") else None
         own |= {command.name: partial(command.run, session) for command in _COMMANDS}
         own[name](*arguments)
+
+    def _cancel(self) -> None:
+        session = self._session
+        if session.waits_for_user_code:
+            session.cancel()
+        elif session.background.busy(Job.SEARCH) and self._extras.matches is None:
+            self._search("")
+        else:
+            session.change(contrast=None)
 
     def _on_steps(self, order: str, name: str, *indexes: int) -> None:
         """Run a command on a step, unless the list has changed since the click, which would then hit another."""
@@ -192,18 +202,26 @@ class InspectorWidget(anywidget.AnyWidget):
             if matches and jump:
                 self._session.open_dock_tab(DockTab.MATCHES)
                 self._follow_link(0)
+            offer_remedy(self._session, matches, query)
+
+        def found_or_near(matches: list[Match]) -> None:
+            if matches:
+                found(matches)
+            else:
+                self._session.search(query, found, near=True)
 
         self._session.background.cancel(Job.SEARCH)
         self._extras.query, self._extras.matches, self._extras.lit = query, None, None
         self._searched, self._session.dock.matches = self._session.trace, None
         if query:
-            self._session.ask(Job.SEARCH, partial(questions.search, query), found)
+            self._session.ask(Job.SEARCH, partial(questions.search, query), found_or_near)
 
     def _follow_link(self, index: int) -> None:
         """Show the place of a row of the dock. A match is lit up as well."""
         links, matches = dock_pages.open_links(self._session, self._session.size[0]), self._extras.matches
         if index < len(links) and links[index].places:
-            self._extras.lit = matches[index] if matches and self._session.dock_tab is DockTab.MATCHES else None
+            is_a_match = self._session.dock_tab is DockTab.MATCHES and index < len(matches or ())
+            self._extras.lit = matches[index] if matches and is_a_match else None
             commands.follow_link(self._session, links[index])
 
     def _mine_line(self) -> str:

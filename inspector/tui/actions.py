@@ -29,6 +29,7 @@ from inspector.view.session.commands import Command
 from inspector.view.session.dock import DockTab
 from inspector.view.session.items import ItemList
 from inspector.view.session.launch import Inspect
+from inspector.view.session.match_list import offer_remedy
 from inspector.view.text.glyphs import printable, unescape
 from inspector.view.text.reproduce import as_python, as_shell
 from inspector.view.text.wording import (
@@ -124,46 +125,71 @@ _EXPLORING = (
 )
 
 
-def _search_elsewhere(screen: InspectorScreen, container: Container, query: str, own: "list[Match]") -> None:
-    from inspector.view.review.launch import in_container  # slow to import
+_SEARCHES = (Job.SEARCH, Job.SEARCH_ELSEWHERE)
+
+
+def _say_looking(screen: InspectorScreen, query: str) -> None:
+    screen.tell(f"no exact match of “{query}”: looking for near ones (esc stops)")
+
+
+def _show_found(screen: InspectorScreen, query: str, matches: "list[Match]", *, with_items: bool = False) -> None:
+    if matches[0].near:
+        screen.tell(f"no exact match of “{query}”: these are the nearest passages")
+    screen.show_matches(f"of “{query}”", matches, typed="" if with_items else query, with_items=with_items)
+
+
+def _search_elsewhere(
+    screen: InspectorScreen, container: Container, query: str, own: "list[Match]", *, near: bool = False
+) -> None:
+    from inspector.core.findings.why import stored_first  # slow to import
+    from inspector.view.review.launch import in_container
 
     session, own_id = screen.session, screen.session.item_id
 
     def show(found: "list[Match] | InspectorError") -> None:
         if isinstance(found, InspectorError):
             raise found
-        if others := [match for match in found if match.item != own_id]:
+        if others := [match for match in found if near or match.item != own_id]:
             matches = [replace(match, item=own_id) for match in own] + others
-            screen.show_matches(f"of “{query}”", matches, with_items=True)
+            _show_found(screen, query, matches if near else list(stored_first(matches)), with_items=True)
+        elif near:
+            screen.tell(f"“{query}” is in no item of {container.name}, and nothing is near it", trouble=True)
         elif not own:
-            screen.tell(f"“{query}” is in no item of {container.name}", trouble=True)
+            _say_looking(screen, query)
+            _search_elsewhere(screen, container, query, own, near=True)
 
     assert container.path
-    work = partial(
-        in_container,
-        container.path,
-        container.whole.item if container.whole else None,
-        session.request_as_edited,
-        query,
-    )
+    inside = container.whole.item if container.whole else None
+    work = partial(in_container, container.path, inside, session.request_as_edited, query, near=near)
     session.background.submit(Job.SEARCH_ELSEWHERE, work, show)
 
 
 def _search(screen: InspectorScreen) -> None:
     session = screen.session
 
+    def show_near(query: str, matches: "list[Match]") -> None:
+        if matches:
+            _show_found(screen, query, matches)
+            offer_remedy(session, matches, query)
+        else:
+            screen.tell(
+                f"“{query}” is not in the source or in any stage's output, and nothing is near it", trouble=True
+            )
+
     def show(query: str, matches: "list[Match]") -> None:
         if matches:
-            screen.show_matches(f"of “{query}”", matches, typed=query)
+            _show_found(screen, query, matches)
+            offer_remedy(session, matches, query)
         container = session.container
         if container and container.path and session.item_list and len(session.item_list.items) > 1:
             _search_elsewhere(screen, container, query, matches)
         elif not matches:
-            screen.tell(f"“{query}” is not in the source or in any stage's output", trouble=True)
+            _say_looking(screen, query)
+            session.search(query, partial(show_near, query), near=True)
 
     def run(query: str) -> None:
         screen.last_query = query
-        session.background.cancel(Job.SEARCH_ELSEWHERE)
+        session.background.cancel(*_SEARCHES)
         if query:
             session.search(query, partial(show, query))
 
@@ -266,12 +292,16 @@ def _back_out(screen: InspectorScreen) -> None:
     session = screen.session
     if session.waits_for_user_code:
         session.cancel()
+    elif session.dock_tab is not DockTab.MATCHES and any(map(session.background.busy, _SEARCHES)):
+        session.background.cancel(*_SEARCHES)
+        screen.tell("stopped the search")
     elif screen.maximised is not None:
         screen.maximised = None
     elif session.dock_tab not in (session.usual_dock_tab, DockTab.WHY) or session.dock.activity not in (
         None,
         session.dock_tab,
     ):
+        session.background.cancel(*_SEARCHES)
         session.open_dock_tab(None)
         screen.focus_home()
     elif session.state.contrast:
@@ -283,7 +313,6 @@ def _back_out(screen: InspectorScreen) -> None:
         session.change(as_drawers=False)
         screen.focus_home()
     else:
-        session.background.cancel(Job.SEARCH, Job.SEARCH_ELSEWHERE)
         session.pane.drop_cursor()
         session.open_dock_tab(None)
         screen.focus_home()

@@ -39,7 +39,8 @@ from inspector.view.session.match_list import match_lines
 from inspector.view.session.session import Session
 from inspector.view.session.state import Contrast, StepKind
 from inspector.view.session.watch import Watcher
-from inspector.view.text.glyphs import clipped, counted, printable
+from inspector.view.text.glyphs import clipped, printable
+from inspector.view.text.matches import match_count
 from inspector.view.text.wording import PlaceLink, StyledText, source_facts, source_name
 from inspector.view.work.questions import MAX_MATCHES
 
@@ -319,7 +320,7 @@ class InspectorScreen(BaseScreen):
         self, title: str, matches: "Sequence[Match]", *, typed: str = "", with_items: bool = False
     ) -> None:
         """List the matches of a search for `typed` in the dock. `with_items` says that they come from several items."""
-        session, count = self.session, counted(len(matches), "match")
+        session, count = self.session, match_count(matches)
         item_list = session.item_list if with_items else None
         titles = {item.id: item.title for item in item_list.items} if item_list else {}
         links = []

@@ -132,8 +132,8 @@ def _look_near(arguments: Namespace, where: str, find: Callable[[], T]) -> T:
         return find()
 
 
-def _remark_on_near(arguments: Namespace, near: list[Match]) -> None:
-    if not near and not arguments.json:
+def _remark_on_nothing_near(arguments: Namespace) -> None:
+    if not arguments.json:
         remark(["nothing there is near it either: try fewer words"], arguments.color)
 
 
@@ -146,24 +146,23 @@ def _remark_on_matches(arguments: Namespace, modes: Iterable[str | None], preset
 def _print_search_results(
     arguments: Namespace, found: SearchResults, find_remedy: Callable[[list[Match]], Remedy | None]
 ) -> int:
-    """Print the matches in a folder or a palace, which are all exact or all near, and return the exit status."""
-    exact, near = ([match for match in found.matches if bool(match.near) == is_near] for is_near in (False, True))
-    _print_matches(arguments, exact, near, None, partial(find_remedy, found.matches), found.routings)
+    """Print the matches in a folder or a palace, and return the exit status."""
+    _print_matches(arguments, found.matches, found.near, None, partial(find_remedy, found.best), found.routings)
     remark(dict.fromkeys(found.caveats), arguments.color)
-    if not exact:
-        _remark_on_near(arguments, near)
-    return int(not exact)
+    if not found.best:
+        _remark_on_nothing_near(arguments)
+    return int(not found.matches)
 
 
 def _why_in_palace(arguments: Namespace, query: Query, audit: "Audit") -> int:
-    from inspector.core.palace.search import near_in_palace, search_palace  # slow to import, and only a palace needs it
+    from inspector.core.palace.search import exact_in_palace, near_in_palace  # slow to import
 
     with progress_bar():
-        found = search_palace(audit, query)
+        found = exact_in_palace(audit, query)
     if not found.matches:
         everywhere = "any drawer, nor in a file that was mined (`why FOLDER` searches the others)"
         where = f"the wing {arguments.wing}" if arguments.wing else everywhere
-        found.matches = _look_near(arguments, where, partial(near_in_palace, audit, query.text)).matches
+        found.near = _look_near(arguments, where, partial(near_in_palace, audit, query.text))
     return _print_search_results(arguments, found, lambda matches: remedy_in_palace(matches, query, audit))
 
 
@@ -200,7 +199,7 @@ def _why_in_source(arguments: Namespace, query: Query, request: Request, trace: 
     if matches or near:
         _remark_on_matches(arguments, [trace.mode], [trace.preset])
     else:
-        _remark_on_near(arguments, near)
+        _remark_on_nothing_near(arguments)
     return int(not matches or bool(trace.error))
 
 

@@ -28,8 +28,8 @@ class Match:
 
     `fate` tells what the transforms did. `stage` is None if the text was kept, and `raw_offset` (in bytes) is None if a
     stage made it up. `drawers` lists those that hold it, and is None if no mine is followed. `wing` and `room`
-    are those of its file's drawers, and are None if there are none. `embedded` tells whether the embedder reads all of
-    it in some drawer, and is None if the embedder is not known. `near` is the passage that was found in place of a text
+    are those of its file's drawers, and are None if there are none. `embedded` tells whether some drawer's window has
+    all of it, and is None if the embedder is not known. `near` is the passage that was found in place of a text
     that is not there letter for letter.
     """
 
@@ -50,7 +50,7 @@ class Match:
     wing: str | None = None
     room: str | None = None
     embedded: bool | None = None
-    unseen_cause: Cause | None = field(default=None, repr=False)  # why it is stored but not embedded
+    unseen_cause: Cause | None = field(default=None, repr=False)  # why the embedder does not see it as stored
     near: str | None = field(default=None, repr=False)
 
     @property

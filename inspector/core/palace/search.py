@@ -12,8 +12,7 @@ from pathlib import Path
 
 from inspector.core.findings.near import Passages, Recollection, nearest
 from inspector.core.findings.why import Match, stored_first
-from inspector.core.mempalace.recorded import recorded_model
-from inspector.core.mining.embedder import Cause, Embedder, find_embedder
+from inspector.core.mining.embedder import Cause, Embedder, UnknownEmbedder
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.drift import drift_of
 from inspector.core.palace.filings import (
@@ -24,7 +23,6 @@ from inspector.core.palace.filings import (
     REGISTRY,
     StoredDrawer,
 )
-from inspector.core.palace.store import Palace
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.review.near_search import paths_with, queries_for, ranked, report_looking
 from inspector.core.review.rescue_folder import passages_on_record
@@ -40,6 +38,7 @@ from inspector.core.system.progress import report_progress
 _CONTEXT = 25
 _LEAST_OVERLAP = 20  # characters; fewer could be the same at both ends by chance
 _APART = "\n" + "\0 drawer " * 20 + "\n"  # too many words for a near passage to bridge
+_BEST_READ_FIRST = (None, Cause.UNKNOWN_TOKENS, Cause.PAST_WINDOW)
 _EXTRACTORS = (EXTRACTOR, EXTRACTOR_REGISTRY)
 
 
@@ -214,29 +213,32 @@ def _cause_in(embedder: Embedder, drawer: Drawer, pattern: re.Pattern[str], turn
     """Say why the embedder does not read a match in a drawer. It is number `turn` of the drawer's `turns`."""
     reading = embedder.read(drawer.content)
     causes = [reading.cause_at(*found.span()) for found in pattern.finditer(drawer.content)]
-    if len(causes) == turns:
-        return causes[turn]
-    return None if None in causes else causes[0]
+    return causes[turn] if len(causes) == turns else min(causes, key=_BEST_READ_FIRST.index)
 
 
 def _with_embedding(
-    matches: Sequence[Match], holding: Sequence[Drawer], pattern: re.Pattern[str], embedder: Embedder | None
+    matches: Sequence[Match], holding: Sequence[Drawer], pattern: re.Pattern[str], embedder: Embedder | UnknownEmbedder
 ) -> Iterator[Match]:
-    """Tell of each match whether the palace's embedder reads all of it in one of the drawers that are `holding` it."""
+    """Tell of each match how the palace's embedder reads it, in the best of the drawers that are `holding` it."""
+    if not isinstance(embedder, Embedder):
+        yield from matches
+        return
     by_id = {drawer.id: drawer for drawer in holding}
     turns, done = Counter(name for match in matches for name in match.drawer_ids), Counter[str]()
     for match in matches:
         own = [name for name in match.drawer_ids if name in by_id]
-        causes = (
-            [_cause_in(embedder, by_id[name], pattern, done[name], turns[name]) for name in own] if embedder else []
-        )
+        causes = (_cause_in(embedder, by_id[name], pattern, done[name], turns[name]) for name in own)
+        cause = min(causes, key=_BEST_READ_FIRST.index, default=None)
         done.update(own)
-        cause = causes[0] if causes and None not in causes else None
-        yield replace(match, embedded=None in causes if embedder else None, unseen_cause=cause)
+        yield replace(match, embedded=bool(own) and cause is not Cause.PAST_WINDOW, unseen_cause=cause)
 
 
 def _search_source(
-    stored: StoredSource, query: Query, pattern: re.Pattern[str], hits: Collection[int], embedder: Embedder | None
+    stored: StoredSource,
+    query: Query,
+    pattern: re.Pattern[str],
+    hits: Collection[int],
+    embedder: Embedder | UnknownEmbedder,
 ) -> list[Match]:
     """Find the query in one source and in its drawers. `hits` are the keys of the drawers whose text matches."""
     has_hit = any(row.key in hits for row in stored.filing.drawers)
@@ -306,20 +308,17 @@ def drawer_with_id(sources: Iterable[StoredSource], wanted: str) -> tuple[Drawer
     return None
 
 
-def _embedder_of(palace: Palace) -> Embedder | None:
-    embedder = find_embedder(recorded_model(palace.folder / palace.file.name).name)
-    return embedder if isinstance(embedder, Embedder) else None
-
-
 def _search(sources: Sequence[StoredSource], query: Query) -> SearchResults:
-    found, embedder = SearchResults(), _embedder_of(sources[0].palace) if sources else None
+    if not sources:
+        return SearchResults()
+    found, embedder = SearchResults(), sources[0].embedder
     if named := drawer_with_id(sources, query.text.strip()):
         drawer, stored = named
         everything = re.compile(r"\A.*", re.DOTALL)
         found.matches += _with_embedding([_match_in_drawers([drawer], stored)], [drawer], everything, embedder)
         return found
     pattern = re.compile(re.escape(query.text), re.IGNORECASE if query.ignore_case else re.NOFLAG)
-    hits = sources[0].palace.search(pattern) if sources else {}
+    hits = sources[0].palace.search(pattern)
     for done, (_, group) in enumerate(groupby(sources, attrgetter("path"))):
         report_progress(done / len(sources), "searching")
         of_one_file = list(group)
@@ -338,7 +337,7 @@ def _search(sources: Sequence[StoredSource], query: Query) -> SearchResults:
     return found
 
 
-def search_palace(audit: Audit, query: Query) -> SearchResults:
+def exact_in_palace(audit: Audit, query: Query) -> SearchResults:
     """Find the query in a palace's drawers and in their sources. A query that is a drawer's id finds that drawer.
 
     With a wing, the matches are those in it, and a caveat names any other wing that has the text.
@@ -366,10 +365,10 @@ def _passages_of(stored: StoredSource, texts: Mapping[int, str], recollection: R
     return nearest(found)
 
 
-def near_in_palace(audit: Audit, text: str) -> SearchResults:
+def near_in_palace(audit: Audit, text: str) -> list[Match]:
     """Tell what became of the passages nearest to a text, in a palace's drawers and in their sources."""
     if not (recollection := Recollection(text)):
-        return SearchResults()
+        return []
     report_looking(0)
     sources, texts = audit.sources(), audit.palace.all_texts()
     by_path: dict[str, Passages] = {}
@@ -381,4 +380,10 @@ def near_in_palace(audit: Audit, text: str) -> SearchResults:
     paths = paths_with(passages, by_path)
     chosen = [stored for stored in sources if str(stored.path) in paths]
     matches = (match for query in queries_for(passages) for match in _search(chosen, query).matches if match.near)
-    return SearchResults(ranked((match for match in matches if audit.wing in (None, match.wing)), passages))
+    return ranked((match for match in matches if audit.wing in (None, match.wing)), passages)
+
+
+def search_palace(audit: Audit, query: Query) -> SearchResults:
+    """Find the query in a palace, or else the passages that are nearest to it."""
+    found = exact_in_palace(audit, query)
+    return found if found.matches else replace(found, near=near_in_palace(audit, query.text))

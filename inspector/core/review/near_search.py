@@ -5,6 +5,7 @@ The passages are found first, and each is then sought letter for letter, so that
 
 from collections import deque
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -87,5 +88,4 @@ def near_in_folder(root: Path, request: Request, text: str, *, by_item: bool = F
         passages = nearest(by_path.values())
         paths = paths_with(passages, by_path)
         found = search_files(files, paths, request, queries_for(passages), executor, by_item=by_item)
-    found.matches = ranked(found.matches, passages)
-    return found
+    return replace(found, matches=[], near=ranked(found.matches, passages))

@@ -1,24 +1,27 @@
 """Finding text in a folder, a database or a ZIP, and telling what became of it."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.findings.why import Match, Remedy, stored_first
 from inspector.core.mining.eligibility import Eligibility
+from inspector.core.mining.embedder import Cause, Unseen
 from inspector.core.mining.routing import Routing
 from inspector.core.mining.settings import Mode
 from inspector.core.review.batch import EffectOnLaterFiles, FileOutcome, UnreadFile, run_in_mine_order
 from inspector.core.review.listing import BrokenItem, ListedFile, list_files, open_listed, sources_in
 from inspector.core.runs.request import Request
+from inspector.core.runs.run import Place
 from inspector.core.sources.opening import is_packed
 from inspector.core.sources.source import Source
 from inspector.core.system.encodings import encoding_with, in_code_pages, wide_encoding
@@ -104,12 +107,45 @@ class SearchResults:
     """The matches in one or more sources, with what the reader should know about the search."""
 
     matches: list[Match] = field(default_factory=list)
+    near: list[Match] = field(default_factory=list)  # of the nearest passages, if there are no matches
     caveats: list[str] = field(default_factory=list)  # what could not be searched or checked
     modes: set[Mode | None] = field(default_factory=set)  # of the sources with matches
     presets: set[str | None] = field(default_factory=set)  # of the same
     eligibilities: dict[str, Eligibility | None] = field(default_factory=dict)
     routings: dict[str | None, Routing] = field(default_factory=dict)  # by path, for a prediction
     remedy: Remedy | None = None
+
+    @property
+    def best(self) -> list[Match]:
+        """The exact matches, or else the near ones."""
+        return self.matches or self.near
+
+
+def with_unseen_causes(trace: Trace, matches: Iterable[Match]) -> Iterator[Match]:
+    """Tell of each stored match why the embedder does not see it, if it does not."""
+    stage = trace.last_transform.number
+
+    @lru_cache(maxsize=1)
+    def unknown_in(number: int) -> list[Unseen]:
+        return [one for one in trace.unseen(trace.window(number), stage) if one.cause is Cause.UNKNOWN_TOKENS]
+
+    def has_unknown_tokens(first: Place, last: Place) -> bool:
+        numbers = range(trace.window_at(first.raw_offset), trace.window_at(last.raw_offset) + 1)
+        for number in filter(unknown_in, numbers):
+            window = trace.window(number)
+            start = window.offset_of(first, stage) if number == numbers[0] else 0
+            end = window.offset_of(last, stage) if number == numbers[-1] else math.inf
+            if any(one.start <= end and start < one.end for one in unknown_in(number)):
+                return True
+        return False
+
+    for match in matches:
+        if match.drawers and match.embedded is False:
+            yield replace(match, unseen_cause=Cause.PAST_WINDOW)
+        elif match.embedded and has_unknown_tokens(match.place, match.last or match.place):
+            yield replace(match, unseen_cause=Cause.UNKNOWN_TOKENS)
+        else:
+            yield match
 
 
 def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
@@ -119,7 +155,7 @@ def each_match(trace: Trace, request: Request, query: Query) -> Iterator[Match]:
     text as they wrote it.
     """
     text, ignore_case, limit, source = query.text, query.ignore_case, query.limit, trace.source
-    matches = trace.matches(text, ignore_case=ignore_case, limit=limit)
+    matches = with_unseen_causes(trace, trace.matches(text, ignore_case=ignore_case, limit=limit))
     if first := next(matches, None):
         yield from map(query.labelled, chain([first], matches))
     elif encoding := None if source.encoding or not trace.mode else encoding_with(text, source.data):

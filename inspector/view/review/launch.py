@@ -13,12 +13,14 @@ from inspector.core.findings.why import Match
 from inspector.core.mining.settings import MineOptions
 from inspector.core.palace.audit import Audit, AuditEntry
 from inspector.core.palace.preview import Preview
-from inspector.core.palace.search import search_palace
+from inspector.core.palace.search import exact_in_palace, near_in_palace
 from inspector.core.palace.stored_source import DECLARATIONS
+from inspector.core.plan.remedies import remedy_in_folder, remedy_in_palace
 from inspector.core.review.compare import ComparedFile, VersionComparison
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import PathFilter
 from inspector.core.review.marks import Review
+from inspector.core.review.near_search import near_in_folder
 from inspector.core.review.scan import scan_entries
 from inspector.core.review.search import Query, SearchResults, search
 from inspector.core.runs.request import Request
@@ -48,18 +50,33 @@ def _search_each_reading(typed: str, find: Callable[[Query], SearchResults]) -> 
     return first
 
 
-def in_folder(root: Path, request: Request, typed: str) -> SearchResults:
+def _exact_in_folder(root: Path, request: Request, typed: str) -> SearchResults:
     return _search_each_reading(typed, partial(search, root, request, by_item=True))
 
 
+def in_folder(root: Path, request: Request, typed: str) -> SearchResults:
+    """Find the typed text in a folder, or else the nearest passages, with the commands that store a lost one."""
+    found = _exact_in_folder(root, request, typed)
+    if not found.matches:
+        near = near_in_folder(root, request, typed, by_item=True)
+        found = replace(near, caveats=found.caveats + near.caveats)
+    found.remedy = remedy_in_folder(found.best, Query(*queries(typed)[0]), request, found.eligibilities)
+    return found
+
+
 def in_palace(audit: Audit, typed: str) -> SearchResults:
-    return _search_each_reading(typed, partial(search_palace, audit))
+    """Find the typed text in a palace, or else the nearest passages, with the commands that store a lost one."""
+    found = _search_each_reading(typed, partial(exact_in_palace, audit))
+    found.near = [] if found.matches else near_in_palace(audit, typed)
+    found.remedy = remedy_in_palace(found.best, Query(*queries(typed)[0]), audit)
+    return found
 
 
-def in_container(path: Path, inside: str | None, request: Request, typed: str) -> list[Match]:
+def in_container(path: Path, inside: str | None, request: Request, typed: str, *, near: bool = False) -> list[Match]:
     """Search a container, and give each match the id of its item. `inside` is the id of a nested container."""
     found = []
-    for match in in_folder(path, request, typed).matches:
+    results = near_in_folder(path, request, typed, by_item=True) if near else _exact_in_folder(path, request, typed)
+    for match in results.best:
         file = os.path.relpath(match.path or path, path) if path.is_dir() else None
         item = "#".join(filter(None, [file, match.item]))
         if not inside or item.startswith(f"{inside}#"):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from os.path import commonpath, dirname
 from pathlib import Path
 
-from inspector.core.findings.why import Match
+from inspector.core.findings.why import Match, Remedy
 from inspector.core.plan.commands import MendingPlan
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
@@ -26,7 +26,7 @@ from inspector.view.review.triage import (
     with_safe_advice,
 )
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.matches import match_line
+from inspector.view.text.matches import match_count, match_line, remedy_lines
 from inspector.view.text.review import count_line, some_names
 from inspector.view.text.wording import NOT_COVERED, StyledText, apart_from_notes, finding_line, joined
 
@@ -50,6 +50,7 @@ class Worklist:
         self._shared_folder: str | None = None  # of a palace's sources, to leave out of their names
         self._matches: dict[tuple[str, str | None], list[Match]] = {}
         self._found_only: list[Entry] = []  # files with matches, in folders that the review does not enter
+        self._remedy: Remedy | None = None
         self._chosen: Row | None = None
         self._open_groups: set[SourceGroup] = set()
         self._marks_line: tuple[object, str] = None, ""  # with what it was counted from
@@ -67,7 +68,9 @@ class Worklist:
     def progress(self) -> str:
         """A line with the work that is going on, and the numbers of sources and drawers."""
         doing = [f"working, {self.working}" if self.working else "", "searching" if self.searching else ""]
-        shown = f"{len(self.rows):,} match “{self.query}”" if self.query else count_line(self.entries)
+        is_near = any(matches[0].near for matches in self._matches.values())
+        relation = "near, none with exactly" if is_near else "match"
+        shown = f"{len(self.rows):,} {relation} “{self.query}”" if self.query else count_line(self.entries)
         total = sum(row.drawers or 0 for row in (self.rows if self.query else self.entries))
         return " · ".join(filter(None, [*doing, shown, counted(total, "drawer") if total else ""]))
 
@@ -115,10 +118,8 @@ class Worklist:
             return StyledText(printable("; ".join(causes or why_lines(row)[:1])), "dim")
         stored = sum(bool(match.drawers) for match in matches)
         if matches[0].drawers is None:
-            return StyledText(counted(len(matches), "match"))
-        return StyledText(
-            f"{counted(len(matches), 'match')}, {stored or 'none'} in a drawer", "good" if stored else "warning"
-        )
+            return StyledText(match_count(matches))
+        return StyledText(f"{match_count(matches)}, {stored or 'none'} in a drawer", "good" if stored else "warning")
 
     def mark_of(self, row: Row) -> StyledText:
         """Word a source's own mark. For a group, or where drawers are marked, count the marks: suspect ones if any."""
@@ -143,6 +144,8 @@ class Worklist:
             StyledText(joined(match_line(match)), "good" if match.drawers else "plain")
             for match in self.matches_in(row)
         ]
+        if lines and self._remedy and self._remedy.path == row.path:
+            lines += remedy_lines(self._remedy)
         lines += mark_lines(row, self.review)
         of_findings = {finding.message for finding in row.findings}
         lines += (StyledText(printable(text)) for text in why_lines(row) if text not in of_findings)
@@ -201,9 +204,10 @@ class Worklist:
         self._list_rows()
 
     def show_found(self, found: SearchResults) -> None:
-        """Add the sources in which a search found the query."""
-        self._matches = defaultdict(list)
-        for match in found.matches:
+        """Add the sources in which a search found the query. Near ones count only if no row matches by name."""
+        self._matches, self._remedy = defaultdict(list), found.remedy
+        is_a_filter = any(map(self._matches_query, self.entries))
+        for match in found.matches if is_a_filter else found.best:
             self._matches[match.path or "", match.item].append(match)
         known = {(entry.path, entry.item) for entry in self.entries}
         unknown = (key for key in self._matches if key not in known)

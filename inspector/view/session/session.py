@@ -334,9 +334,13 @@ class Session:
         """Put a question to the current trace. `done` gets the answer, now or later; an error becomes a notice."""
         self.tracer.ask(job, question, self._unless_error(done))
 
-    def search(self, typed: str, done: "Callable[[list[Match]], None]") -> None:
-        """Find some text in every stage, or in a whole file as it is set against the drawers."""
-        question, compared = partial(questions.search, typed), self.contrasts.drawers
+    def search(self, typed: str, done: "Callable[[list[Match]], None]", *, near: bool = False) -> None:
+        """Find some text in every stage, or in a whole file as it is set against the drawers.
+
+        With `near`, find the passages that are nearest to it.
+        """
+        exact, compared = partial(questions.search, typed), self.contrasts.drawers
+        question = partial(questions.search_near, typed, self.request) if near else exact
         if not self.shows_whole_file:
             self.ask(Job.SEARCH, question, done)
         elif isinstance(compared, Comparison):

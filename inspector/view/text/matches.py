@@ -15,8 +15,7 @@ _MOST_HOLDERS = 3
 _FATE_TONES = {"kept": "good", "changed": "warning", "removed": "error", "inserted": "note"}
 _UNSEEN = {
     Cause.PAST_WINDOW: "but past the embedder's window, so a search may miss it",
-    Cause.UNKNOWN_TOKENS: "but the embedder reads it as [UNK], so a search may miss it",
-    None: "but the embedder does not read all of it, so a search may miss it",
+    Cause.UNKNOWN_TOKENS: "but the embedder reads some or all of it as [UNK], so a search may miss it",
 }
 
 
@@ -60,7 +59,7 @@ def match_line(match: "Match") -> list[StyledText]:
         parts.append(StyledText(f" {where}", "good" if match.drawers else "warning"))
     if match.drawer_ids:
         parts.insert(-1, StyledText(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
-    if match.drawers and match.embedded is False:
+    if match.unseen_cause:
         parts.append(StyledText(f", {_UNSEEN[match.unseen_cause]}", "warning"))
     return parts
 

@@ -1,10 +1,11 @@
 """The questions that a session sends to the background. They live here so that a worker need not import a view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from inspector.core.runs.pipeline import Pipeline
+from inspector.core.runs.request import Request
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import StageError
 from inspector.core.trace import RAW, Drawer, Place, Survey, Trace
@@ -12,7 +13,7 @@ from inspector.view.text.glyphs import unescape
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.findings.ledger import Ledger
-    from inspector.core.findings.why import Match
+    from inspector.core.findings.why import Match, Remedy
     from inspector.core.verify.chunks import Rules
     from inspector.core.verify.claim import Claim
     from inspector.core.verify.verification import Verification
@@ -68,10 +69,26 @@ def queries(typed: str) -> list[tuple[str, bool]]:
 
 
 def search(typed: str, trace: Trace) -> "list[Match]":
-    """Find what the user typed, and return the first matches in the order of the source."""
+    """Find what the user typed, and return the first matches of the source, those that are stored before the rest."""
+    from inspector.core.findings.why import stored_first  # slow to import
+    from inspector.core.review.search import with_unseen_causes
+
     matches = (trace.why(text, ignore_case=ignore_case, limit=MAX_MATCHES) for text, ignore_case in queries(typed))
     found = {match.place: match for match in chain.from_iterable(matches)}
-    return [found[place] for place in sorted(found)[:MAX_MATCHES]]
+    return list(stored_first(with_unseen_causes(trace, (found[place] for place in sorted(found)[:MAX_MATCHES]))))
+
+
+def search_near(typed: str, request: Request, trace: Trace) -> "list[Match]":
+    from inspector.core.review.near_search import near_in_trace  # slow to import
+
+    return near_in_trace(trace, request, typed)
+
+
+def remedy(typed: str, matches: "Sequence[Match]", request: Request, trace: Trace) -> "Remedy | None":
+    from inspector.core.plan.remedies import remedy_in_source  # slow to import
+    from inspector.core.review.search import Query
+
+    return remedy_in_source(matches, Query(*queries(typed)[0]), request, trace)
 
 
 def drawers(trace: Trace) -> list[Drawer]:
