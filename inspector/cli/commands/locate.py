@@ -205,7 +205,7 @@ def _why_in_source(arguments: Namespace, query: Query, request: Request, trace: 
 
 def why_command(arguments: Namespace) -> int:
     query = Query(arguments.text, arguments.ignore_case)
-    if arguments.search is not None or arguments.room or arguments.results:
+    if arguments.search is not None or arguments.room or arguments.results or arguments.mempalace:
         from inspector.cli.commands.ranking import why_not_found  # slow to import
 
         return why_not_found(arguments)
