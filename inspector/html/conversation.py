@@ -38,7 +38,8 @@ class StaticConversation:
 
     def __init__(self, trace: Trace, conversation: Conversation | None = None, *, fold: bool = True) -> None:
         conversation = conversation or Conversation(trace.source, trace.turn_index)
-        self.rows = ConversationRows(conversation, trace, trace.last.number, ConversationOptions(_LONGEST_ROW, fold))
+        options = ConversationOptions(_LONGEST_ROW, fold)
+        self.rows = ConversationRows(conversation, trace, trace.last.number, options, marks_unseen=True)
         self.shown: set[TurnPosition] = set()
         self._trace = trace
 

@@ -27,7 +27,7 @@ def diff_row(
         return gap_html(f"⋯ {item.label} ⋯")
     halves = []
     for half in painter.halves(item):
-        gutter = geometry.gutter(half.side, half.numbers) + half.sign
+        gutter = geometry.gutter(half.side, half.numbers, half.unseen_sign) + half.sign
         halves.append(
             half_html(gutter, "".join(segment_html(one, _reason(one, item, half, diff)) for one in half.segments))
         )
@@ -65,7 +65,8 @@ class StaticDiff:
     def start(self, most_rows: int, anchors: Mapping[DiffPosition, Sequence[str]] | None = None) -> tuple[str, bool]:
         """Write the first rows, with `anchors` as link targets. Return the HTML and whether it has every row."""
         diff = self._diff
-        diff.fold = diff.has_changes()
+        embedding = diff.trace.embedding if diff.stages == diff.trace.end_to_end else None
+        diff.fold = diff.has_changes() and not (embedding and embedding.is_large_share)  # a fold would hide the marks
         items = list(islice(diff.items(diff.first()), most_rows + 1))
         rows = self._rows(items[:most_rows], anchors or {})
         self.shown = {item.position for item in items[:most_rows] if isinstance(item, ShownRow)}

@@ -12,6 +12,7 @@ from inspector.html.conversation import StaticConversation
 from inspector.html.diff import StaticDiff
 from inspector.view.conversation import story
 from inspector.view.text import glyphs
+from inspector.view.text.embedder import with_unseen_legend
 from inspector.view.text.wording import StyledText, in_python, mine_lines, source_line, stage_title, tone_of
 
 _MOST_ROWS = 60
@@ -23,7 +24,8 @@ def _diff(
 ) -> str:
     """Write the start of a diff with its legend. If rows are left out, add `cure`, which says how to see them."""
     block, is_whole = StaticDiff(trace, stages, cuts).start(most_rows)
-    return block + markup.note(glyphs.LEGEND if is_whole else f"{cure} {glyphs.LEGEND}")
+    legend = with_unseen_legend(glyphs.LEGEND, trace)
+    return block + markup.note(legend if is_whole else f"{cure} {legend}")
 
 
 def _conversation(trace: Trace) -> str:
@@ -32,7 +34,8 @@ def _conversation(trace: Trace) -> str:
     if not conversation.rows.turns:
         return ""
     block, is_whole = conversation.start(_MOST_ROWS)
-    return block + markup.note(f"{story.summary_of(conversation.rows)}. {'' if is_whole else _CURE} {story.LEGEND}")
+    legend = with_unseen_legend(story.LEGEND, trace)
+    return block + markup.note(f"{story.summary_of(conversation.rows)}. {'' if is_whole else _CURE} {legend}")
 
 
 def verification_block(result: Verification, most_rows: int = _MOST_ROWS) -> str:

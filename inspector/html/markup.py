@@ -11,6 +11,7 @@ from inspector.core.findings.ledger import Ledger
 from inspector.core.trace import Trace
 from inspector.view.diff.paint import Segment
 from inspector.view.pane import TonedText
+from inspector.view.text.embedder import HOVER_TEXTS
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import (
     LEDGER_COLUMNS,
@@ -166,7 +167,9 @@ _TAGS = {"removed": "del", "added": "ins"}
 
 def segment_html(segment: Segment, reason: str = "") -> str:
     """Write one segment of a row in its colours, with `reason` to show on hover."""
-    classes = " ".join(f"ti-{name}" for name in (segment.role, segment.ink, segment.light) if name not in ("", "same"))
+    tones = segment.role, segment.ink, segment.unseen, segment.light
+    classes = " ".join(f"ti-{name}" for name in tones if name not in ("", "same"))
+    reason = "; ".join(filter(None, [reason, HOVER_TEXTS.get(segment.unseen)]))
     if not classes:
         return text(segment.text)
     tag, hover = _TAGS.get(segment.role), f' title="{escape(printable(reason))}"' if reason else ""

@@ -22,6 +22,7 @@ from inspector.html.display import verification_block
 from inspector.html.markup import block_html, gap_html
 from inspector.view.conversation import story
 from inspector.view.text import glyphs
+from inspector.view.text.embedder import embedder_lines, with_unseen_legend
 from inspector.view.text.glyphs import counted
 from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
 from inspector.view.text.wording import (
@@ -146,6 +147,8 @@ def findings_html(trace: Trace, findings: Sequence[Finding], known: KnownSecrets
     body = f'<p class="ti-outcome">{markup.said(_outcome(trace, warnings, known, losing))}</p>'
     body += "".join(_finding(finding, trace, known) for finding in warnings)
     body += markup.paragraphs(StyledText(as_sentence(known.hide(line))) for line in routing_lines(trace.routing))
+    if trace.embedder and trace.drawer_count:
+        body += markup.paragraphs(embedder_lines(trace.embedder, trace.embedding))
     body += markup.note(NOT_COVERED)
     listed = "".join(_finding(finding, trace, known) for finding in notes)
     return body + (listed and markup.folded(f"{counted(len(notes), 'note')}, for information only", listed))
@@ -179,13 +182,14 @@ def _main_section(trace: Trace, conversation: StaticConversation, findings: list
     diff = StaticDiff(trace, trace.end_to_end)
     places = (place for finding in findings for place in finding.places)
     hover = "Hover over a change for its reason; the small number is its stage."
+    legend = with_unseen_legend(glyphs.LEGEND, trace)
     if conversation.rows.turns:
         view = main_view(trace, [conversation, conversation.unfolded(), diff], places, _MOST_ROWS)
         summary = story.summary_of(conversation.rows)
-        body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {story.LEGEND}. {glyphs.LEGEND}") + view.start
+        body = "<h2>The conversation</h2>" + markup.note(f"{summary}. {story.LEGEND}. {legend}") + view.start
     else:
         view = main_view(trace, [diff], places, _MOST_ROWS)
-        body = "<h2>What changes</h2>" + markup.note(f"- is before, and + after. {hover} {glyphs.LEGEND}") + view.start
+        body = "<h2>What changes</h2>" + markup.note(f"- is before, and + after. {hover} {legend}") + view.start
     if not view.is_whole:
         body += _command(trace, "To see it all", "read" if conversation.rows.turns else "diff")
     return body + (view.further and f"<h2>The other places that are named above</h2>{view.further}")

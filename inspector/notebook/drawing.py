@@ -16,6 +16,7 @@ from inspector.view.session import dock_pages, panel
 from inspector.view.session.dock import DockTab
 from inspector.view.session.session import Session
 from inspector.view.text import glyphs
+from inspector.view.text.embedder import with_unseen_legend
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.matches import match_count
 from inspector.view.text.wording import StyledText, in_python, source_line
@@ -89,6 +90,7 @@ def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
     sanitizer_title, flags = panel.sanitizer_lines(session)
     in_diff, in_conversation = session.view is View.DIFF, session.view is View.CONVERSATION
     legends = {View.CONVERSATION: story.LEGEND, View.DIFF: glyphs.LEGEND}
+    legend = legends.get(session.view, "Click a drawer to open it")
     return items | {
         "parts": {
             "header": markup.said(StyledText(source_line(session.trace) + "  ", "strong"), panel.status_line(session)),
@@ -101,7 +103,7 @@ def view_of(session: Session, extras: Extras, mine_line: str) -> dict[str, Any]:
             "rows": rows,
             "detail": _dock_text(session),
             "trouble": markup.paragraphs(in_python([*extras.said, *dock_pages.trouble(session)])),
-            "legend": markup.note(legends.get(session.view, "Click a drawer to open it.")),
+            "legend": markup.note(with_unseen_legend(legend, session.trace) if session.ready else legend),
         },
         "steps": [line._asdict() | {"status": markup.said(line.status)} for line in steps],
         "views": [(view.name, view.value, view is session.view) for view in session.views],

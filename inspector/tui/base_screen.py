@@ -19,6 +19,7 @@ from inspector.core.sources.saving import check_target
 from inspector.core.system.errors import InspectorError
 from inspector.tui.palette import TONE_CLASSES, Palette
 from inspector.tui.widgets.base import ChangeWanted, Choice, Foot, QuitWanted
+from inspector.view.text.embedder import LEGEND as UNSEEN_LEGEND
 from inspector.view.text.glyphs import LEGEND, printable
 from inspector.view.text.wording import StyledText
 
@@ -51,7 +52,7 @@ _MOST_NOTICE_ROWS = 4
 _SIGNS = (
     "In the diff, a small number after a change names its stage. ⇅ marks a stage whose swap with the next would "
     "change the output, and * your own code. In a conversation, − marks a line with lost text, [-…-] that text, "
-    "▸ a folded turn and ┊ an abandoned branch."
+    f"▸ a folded turn and ┊ an abandoned branch. {UNSEEN_LEGEND}."
 )
 _MOUSE = (
     "Click a tab to open it, a step's ● to toggle it, or a character to learn its story. Drag a step to move it. "

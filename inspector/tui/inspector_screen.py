@@ -123,6 +123,9 @@ class InspectorScreen(BaseScreen):
         session = Session(source, launch.request, self.post_change, launch.container, size, self._is_drawn)
         session.item_id = launch.item or source.item
         session.stored_drawers, session.judgement = launch.stored_drawers, launch.judgement
+        session.stored_embedder = launch.stored_embedder
+        if reviewer:  # it opens at its first finding, which may be the embedder's
+            session.tracer.use_embedder()
         session.advise = launch.advise
         if launch.opens_on_drawers or (reviewer and not reviewer.as_conversation):
             as_conversation = reviewer is None or reviewer.as_conversation

@@ -12,7 +12,7 @@ from inspector.view.text.wording import StyledText
 TONES = (
     *("dim", "strong", "key", "good", "note", "warning", "error"),
     *("removed", "added", "respelled", "moved", "label", "glyph", "cursor", "twin", "selected"),
-    *("cut", "overlap", "tab"),
+    *("cut", "overlap", "unseen", "unknown", "tab"),
     *("comment", "keyword", "name", "string", "number"),
 )
 TONE_CLASSES = {f"tone--{tone}" for tone in TONES}

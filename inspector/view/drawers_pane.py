@@ -1,21 +1,27 @@
 """The list of a source's drawers. Each takes one row, and the one under the cursor is open, with all of its text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, chop_cells
 
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder, Unseen
 from inspector.core.trace import Drawer, Place
 from inspector.view.pane import ScrollExtent, Story, TonedText
+from inspector.view.text.embedder import UNSEEN_TONES, unseen_line, unseen_sign
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.wording import StyledText, as_sentence, drawer_facts, record_lines, routing_lines, short_label
+from inspector.view.unseen import unseen_in_drawer
 
 if TYPE_CHECKING:  # slow to import, and most sessions verify nothing
     from inspector.core.verify.claim import ClaimedDrawer
 
 _MARGIN = "  │ "
 _INDENT = "  "
+_MOST_SEARCHED = 300  # drawers, for one key
 
 
 def _wrapped(line: str, width: int) -> list[str]:
@@ -28,6 +34,27 @@ def _wrapped(line: str, width: int) -> list[str]:
 def drawer_lines(drawer: Drawer, width: int) -> list[str]:
     """Wrap a drawer's text to `width` cells, with stand-ins for its invisible characters."""
     return [row for line in drawer.content.split("\n") for row in _wrapped(printable(line), width)]
+
+
+def _marked_rows(content: str, width: int, unseen: Sequence[Unseen]) -> Iterator[list[TonedText]]:
+    """Yield the rows of a drawer's text, each with its margin, and with what the embedder does not see marked."""
+    marks: list[Unseen | None] = [None] * len(content)
+    for one in unseen:
+        marks[one.start : one.end] = [one] * (one.end - one.start)
+    start = 0
+    for line in content.split("\n"):
+        shown, at = printable(line), 0
+        stand_ins = line if shown == line else [printable(character) for character in line]
+        shown_marks = [marks[offset] for offset, drawn in enumerate(stand_ins, start) for _ in drawn]
+        for row in _wrapped(shown, width):
+            at = shown.index(row, at)
+            in_row = shown_marks[at : at + len(row)]
+            margin = TonedText((unseen_sign(filter(None, in_row)) or " ").rjust(2) + _MARGIN[2:], ("dim",))
+            tones = ((UNSEEN_TONES[mark.cause],) if mark else () for mark in in_row)
+            runs = groupby(zip(row, tones, strict=True), itemgetter(1))
+            yield [margin, *(TonedText("".join(map(itemgetter(0), run)), tone) for tone, run in runs)]
+            at += len(row)
+        start += len(line) + 1
 
 
 class DrawersPane:
@@ -44,7 +71,8 @@ class DrawersPane:
         self._note = ""
         self._claimed: Sequence[ClaimedDrawer] = ()
         self._has_many_labels = False
-        self._open_lines: list[StyledText] = []
+        self._embedder: Embedder | None = None
+        self._open_lines: list[list[TonedText]] = []
         self._fact_rows = 0  # the open drawer's rows that come before its text
         self._wanted = 0  # the drawer to open once there is a list again
 
@@ -55,13 +83,16 @@ class DrawersPane:
         note: str,
         size: tuple[int, int],
         claimed: "Sequence[ClaimedDrawer]" = (),
+        embedder: Embedder | UnknownEmbedder | None = None,
     ) -> None:
         """List these drawers, each of which is a `kind`, as in "stored drawer". With none, show the `note`.
 
-        `claimed` has the same drawers as an adapter gave them, if one did.
+        `claimed` has the same drawers as an adapter gave them, if one did. What the `embedder` does not see is marked.
         """
-        if drawers is self.drawers and size == (self._width, self.height) and note == self._note:
+        known = embedder if isinstance(embedder, Embedder) else None
+        if drawers is self.drawers and (size, note, known) == ((self._width, self.height), self._note, self._embedder):
             return
+        self._embedder = known
         self.drawers, self._note, self._title = drawers, note, counted(len(drawers), kind) if drawers else ""
         self._claimed, self._has_many_labels = claimed, len({drawer.source_file for drawer in drawers}) > 1
         self._width, self.height = size
@@ -72,6 +103,9 @@ class DrawersPane:
         """The drawer that is open."""
         return None if self.cursor is None else self.drawers[self.cursor]
 
+    def _unseen(self, index: int) -> list[Unseen]:
+        return unseen_in_drawer(self._embedder, self.drawers, index) if self._embedder else []
+
     def _open(self, index: int) -> None:
         if not self.drawers:
             self.cursor, self._open_lines, self._top = None, [], 0
@@ -80,8 +114,9 @@ class DrawersPane:
         self.cursor = self._wanted = max(min(index, len(self.drawers) - 1), 0)
         drawer, width = self.drawers[self.cursor], max(self._width - len(_MARGIN), 2)
         facts = record_lines(drawer, self._claimed[self.cursor] if self._claimed else None)
-        rows = [fact._replace(text=row) for fact in facts for row in _wrapped(fact.text, width)]
-        self._open_lines, self._fact_rows = [*rows, *map(StyledText, drawer_lines(drawer, width))], len(rows)
+        rows = [[TonedText(_INDENT + row, (fact.tone,))] for fact in facts for row in _wrapped(fact.text, width)]
+        self._fact_rows = len(rows)
+        self._open_lines = [*rows, *_marked_rows(drawer.content, width, self._unseen(self.cursor))]
         with_next = self.cursor + len(self._open_lines) + 2
         self.scroll_to_row(min(max(self._top, with_next - self.height), self.cursor))
 
@@ -96,7 +131,7 @@ class DrawersPane:
     def _heading(self, index: int) -> list[TonedText]:
         drawer, is_open = self.drawers[index], index == self.cursor
         of = f" of {clipped(short_label(drawer.source_file), self._width // 2)}" if self._has_many_labels else ""
-        label = f"{'▾' if is_open else '▸'} drawer {drawer.chunk_index}{of}  "
+        label = f"{'▾' if is_open else '▸'}{unseen_sign(self._unseen(index)) or ' '}drawer {drawer.chunk_index}{of}  "
         if is_open:
             size = counted(len(drawer.content), "character")
             return [TonedText(label, ("key",)), TonedText(clipped(size, self._width - cell_len(label)), ("dim",))]
@@ -104,10 +139,10 @@ class DrawersPane:
         return [TonedText(label, ("strong",)), TonedText(clipped(start, self._width - cell_len(label)), ("dim",))]
 
     def _open_line(self, number: int) -> list[TonedText]:
-        text, tone = self._open_lines[number]
-        if number < self._fact_rows:
-            return [TonedText(_INDENT + text, (tone,))]
-        return [TonedText(_MARGIN, ("dim",)), TonedText(text, ("selected",) if self.selected_text else ())]
+        if number < self._fact_rows or not self.selected_text:
+            return self._open_lines[number]
+        margin, *parts = self._open_lines[number]
+        return [margin, *(TonedText(text, (*tones, "selected")) for text, tones in parts)]
 
     def painted(self) -> list[list[TonedText]]:
         if not self.drawers:
@@ -120,11 +155,14 @@ class DrawersPane:
 
     @property
     def story(self) -> Story | None:
-        if not (drawer := self.drawer):
+        if self.cursor is None:
             return None
+        drawer, unseen = self.drawers[self.cursor], unseen_line(self._unseen(self.cursor), is_part=True)
+        if self._embedder:  # the list may have been made before the embedder was loaded
+            drawer = drawer._replace(embedded_characters=self._embedder.read(drawer.content).embedded_characters)
         is_placed, reasons = drawer.raw_start is not None, routing_lines(drawer)
         filed = StyledText(" ".join(map(as_sentence, reasons))) if reasons else None
-        return Story(drawer_facts(drawer), "Enter shows it in the source." if is_placed else "", None, filed)
+        return Story(drawer_facts(drawer), "Enter shows it in the source." if is_placed else "", None, filed, unseen)
 
     def scrolled(self) -> ScrollExtent:
         return ScrollExtent(self._top, len(self.drawers) + len(self._open_lines))
@@ -157,6 +195,16 @@ class DrawersPane:
         earlier = self.cursor
         self._open((earlier or 0) + direction)
         return self.cursor != earlier
+
+    def next_unseen(self, direction: int) -> bool:
+        if self.cursor is None:
+            return False
+        others = range(self.cursor + direction, len(self.drawers) if direction > 0 else -1, direction)
+        for passed, index in enumerate(others):
+            if self._unseen(index) or passed == _MOST_SEARCHED:
+                self._open(index)
+                return True
+        return False
 
     def point(self, row: int, side: int, column: int) -> None:
         if (index := self._at(self._top + row)[0]) != self.cursor and index < len(self.drawers):

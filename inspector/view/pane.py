@@ -36,6 +36,7 @@ class Story(NamedTuple):
     fate: str
     stage: int | None  # the stage that changed it, if any did
     whereabouts: StyledText | None = None  # its drawers, if a mine is followed
+    unseen: StyledText | None = None  # why the embedder does not see it, if it does not
 
 
 class Pane(Protocol):
@@ -82,6 +83,12 @@ class Pane(Protocol):
 
     def next_change(self, direction: int) -> bool:
         """Put the cursor on the next change (1) or the previous one (-1), and say whether there was one."""
+
+    def next_unseen(self, direction: int) -> bool:
+        """Put the cursor on the next text that the embedder does not see, or on the previous, and say if it moved.
+
+        In a large source it may stop short of any, and the next call goes on from there.
+        """
 
     def point(self, row: int, side: int, column: int) -> None:
         """Obey a click on a column of one side's text. A click on a fold opens it."""

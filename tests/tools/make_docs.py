@@ -8,6 +8,7 @@ from inspector.tui.actions import ACTIONS
 from inspector.tui.review_screen import _ACTIONS as REVIEW_ACTIONS
 from inspector.view.conversation.story import LEGEND as TURN_LEGEND
 from inspector.view.learn.explanations import explain, explained_names
+from inspector.view.text.embedder import LEGEND as UNSEEN_LEGEND
 from inspector.view.text.glyphs import LEGEND
 from inspector.view.text.wording import StyledText
 
@@ -63,6 +64,7 @@ def keys():
         "⇅ swapping this stage with the next would change the output",
         "* your own code, whose changes are worked out by comparing its input and output",
         f"In a conversation: {TURN_LEGEND}",
+        UNSEEN_LEGEND,
     ]
     return "\n".join(
         [*lines, "✂3→ drawer 3 starts; ←2✂ drawer 2 ends, and the underlined text before it is in both", "```", ""]

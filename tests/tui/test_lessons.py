@@ -28,6 +28,7 @@ SOLUTIONS = [
     [*["up"] * 3, "space"],
     [*["up"] * 3, "space"],
     ["up", "space"],
+    ["less_than_sign"],
 ]
 
 
@@ -54,7 +55,9 @@ async def test_every_lesson_fits_the_dock_and_can_be_solved():
                     await user.press(key)
             await user.until("✓ Solved")
             assert_shown_whole(lesson_page(number, user.session.trace, with_hint=True), user)
-            assert re.search(f"(You got|You found|A drawer holds): {re.escape(printable(lesson.goal))}", user.screen)
+            assert re.search(
+                f"(You got|You found|A (drawer|window) holds): {re.escape(printable(lesson.goal))}", user.screen
+            )
             await user.press("right_square_bracket")
         await user.answer("L", "Line ends")
         assert "Lesson  Why" in user.screen and f"2 of {len(LESSONS)}: Line ends" in user.screen

@@ -452,6 +452,15 @@ class Trace(Displayable):
         """
         return find_embedder(self._plan.mine.model) if self._plan.mine else None
 
+    def postpone_embedder(self) -> None:
+        """Answer as if there were no embedder until `resume_embedder`, so that a screen need not wait for it."""
+        vars(self)["embedder"] = None
+
+    def resume_embedder(self) -> None:
+        """Use the embedder again, and forget what was worked out without it."""
+        for name in ("embedder", "drawers", "findings"):
+            vars(self).pop(name, None)
+
     @property
     def _embedded(self) -> "EmbeddedText | None":
         """The text with its drawers and their embedder, or None unless all three are known."""

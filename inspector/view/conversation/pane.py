@@ -1,7 +1,7 @@
 """The part of a conversation that is in view, and the cursor in it."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from inspector.core.sources.conversation import Spot
@@ -131,7 +131,7 @@ class ConversationPane:
 
     def painted(self) -> list[list[TonedText]]:
         rows = (segments(row, self.cursor, self.selection) for row in self.screen())
-        painted = [[TonedText(one.text, (one.ink, one.role, one.light)) for one in row] for row in rows]
+        painted = [[TonedText(one.text, (one.ink, one.unseen, one.role, one.light)) for one in row] for row in rows]
         return painted or [[TonedText(empty_note(self.rows), ("dim",))]]
 
     # The cursor
@@ -207,6 +207,12 @@ class ConversationPane:
             self.go_to(self._spot_in(row, column if rows else 0 if characters > 0 else self.rows.options.width))
 
     def next_change(self, direction: int) -> bool:
+        return self._go_to_stop(self.rows.stops, direction)
+
+    def next_unseen(self, direction: int) -> bool:
+        return self._go_to_stop(self.rows.unseen_stops, direction)
+
+    def _go_to_stop(self, stops_in: Callable[[int], list[Spot]], direction: int) -> bool:
         in_view = self._positions()
         if not in_view:
             return False
@@ -216,7 +222,7 @@ class ConversationPane:
             if passed == _MOST_SEARCHED and self.rows.conversation.is_indexed:
                 self.go_to(Spot(index, HEADING))  # and the next press goes on from there
                 return True
-            for stop in self.rows.stops(index)[::direction]:
+            for stop in stops_in(index)[::direction]:
                 if stop > here if direction > 0 else stop < here:
                     self.go_to(stop)
                     return True

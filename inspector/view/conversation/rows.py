@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
+from inspector.core.mining.embedder import Unseen
 from inspector.core.sources.conversation import Conversation, Spot
 from inspector.core.trace import Loss, Trace, TurnFate
 from inspector.view.conversation.turn_labels import label_of, preview_of, status_of
 from inspector.view.diff.lines import Cell, Line
 from inspector.view.diff.paint import Light, Segment
+from inspector.view.text.embedder import unseen_sign
 from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE, UNSEEN, clipped, printable, stand_in, superscript
 from inspector.view.text.wording import StyledText
+from inspector.view.unseen import split_at_unseen, unseen_stops, unseen_within, visible_unseen
 
 _WORD = re.compile(r"[^ \n]+ *| +|\n")
 
@@ -127,6 +130,7 @@ class TurnRow(NamedTuple):
     sign: StyledText  # in the gutter
     line: Line
     is_heading: bool = False
+    unseen: Sequence[Unseen] = ()  # the parts of its line that the embedder does not see
 
 
 class TurnPosition(NamedTuple):
@@ -145,11 +149,17 @@ def _line_of(*parts: StyledText) -> Line:
 class ConversationRows:
     """The rows of a conversation, laid out one turn at a time.
 
-    Text is marked as lost if a stage up to `until` removes it. Without a trace, nothing is marked.
+    Text is marked as lost if a stage up to `until` removes it. Without a trace, nothing is marked. With
+    `marks_unseen`, so is stored text that the embedder does not see, from the last transform on.
     """
 
     def __init__(
-        self, conversation: Conversation, trace: Trace | None, until: int, options: ConversationOptions
+        self,
+        conversation: Conversation,
+        trace: Trace | None,
+        until: int,
+        options: ConversationOptions,
+        marks_unseen: bool = False,
     ) -> None:
         self.conversation = conversation
         self.turns = conversation.turns
@@ -157,6 +167,7 @@ class ConversationRows:
         self.until = until
         self.options = options._replace(width=max(options.width, _LEAST_WIDTH))
         self.toggled: set[int] = set()  # turns that are not folded, or not hidden, as the options say
+        self._marks_unseen = marks_unseen
         self._fates: dict[int, TurnFate] = {}
         self._rows: dict[int, list[TurnRow]] = {}
 
@@ -175,6 +186,16 @@ class ConversationRows:
         if self.until == self.trace.sanitizer_stage.number:  # it is off the way to the palace
             return self.trace.fate_of(self.conversation, self.turns[index], self.until).losses
         return [loss for loss in fate.losses if loss.stage <= self.until]
+
+    def unseen(self, index: int) -> list[Unseen]:
+        """Return the ranges of a turn that are stored, but that the embedder does not see."""
+        if not self._marks_unseen or not self.trace:
+            return []
+        plan, fate = self.trace.pipeline.plan, self.fate(index)
+        if self.until not in (plan.last_transform, *plan.mining) or not (fate and fate.drawers):
+            return []
+        turn = self.turns[index]
+        return visible_unseen(self.trace.unseen_in_turn(self.conversation, turn), turn.text)
 
     @cached_property
     def may_lose_speech(self) -> Sequence[int]:
@@ -227,6 +248,8 @@ class ConversationRows:
             status = status_of(turn, fate, is_mined=False, brief=brief) if fate.visible_lost else StyledText("…", "dim")
         elif fate:
             status = status_of(turn, fate, is_mined=is_mined, brief=brief)
+        if not self.is_open(index) and (hidden := unseen_sign(self.unseen(index))):
+            status = status._replace(text=f"{hidden} {status.text}")
         sign = "? " if turn.kind == "unknown" else ""
         if self.can_fold(index):
             sign = "▾ " if self.is_open(index) else "▸ "
@@ -248,8 +271,12 @@ class ConversationRows:
         cuts = {at: drawer for at, drawer in fate.cuts.items() if at and not text[:at].isspace()} if fate else {}
         is_all_marked = bool(fate and fate.is_all_lost and marks == fate.losses)
         margin = StyledText("┊ " if turn.abandoned else "  ", "dim")
+        unseen = self.unseen(index)
         for line in wrap(text, self.options.width - GUTTER, marks, cuts, bracketed=not is_all_marked):
-            yield TurnRow(index, StyledText("− ", "error") if line.changed else margin, line)
+            sign = StyledText("− ", "error") if line.changed else margin
+            if in_line := unseen_within(unseen, line.start, line.end):
+                sign = sign._replace(text=sign.text[0] + unseen_sign(in_line))
+            yield TurnRow(index, sign, line, unseen=in_line)
 
     def _separator_rows(self, index: int) -> list[TurnRow]:
         """Return the blank row and the conversation's title that go above a turn, if it needs them."""
@@ -314,6 +341,10 @@ class ConversationRows:
             return [Spot(index, HEADING)] if starts else []
         return [Spot(index, start) for start in (starts[:1] if fate and fate.is_all_lost else starts)]
 
+    def unseen_stops(self, index: int) -> list[Spot]:
+        """Return where unseen text starts in a turn, whether or not that is folded."""
+        return [Spot(index, start) for start in unseen_stops(self.unseen(index), self.turns[index].text)]
+
     @cached_property
     def estimated_starts(self) -> Sequence[int]:
         """An estimate of each turn's first row, and then of the total. Exact numbers would need every turn laid out."""
@@ -354,7 +385,12 @@ def _parts(cell: Cell, light: Light | None) -> Iterator[Segment]:
 def segments(row: TurnRow, cursor: Spot | None = None, selection: tuple[Spot, Spot] | None = None) -> list[Segment]:
     """Paint a row as styled segments, with the cursor or the selection highlighted."""
     light = _light(row, cursor, selection)
-    found = [segment for cell in row.line.cells for segment in _parts(cell, light)]
+    found = [
+        segment._replace(unseen=tone) if tone else segment
+        for cell in row.line.cells
+        for part, tone in split_at_unseen(cell, row.unseen)
+        for segment in _parts(part, light)
+    ]
     if row.is_heading and cursor == (row.turn, HEADING):
         found[0] = found[0]._replace(light="cursor")
     return [Segment(row.sign.text, row.sign.tone), *found] if row.sign.text else found

@@ -12,6 +12,7 @@ from inspector.view.diff.diff import Diff, Pending
 from inspector.view.diff.layout import Layout
 from inspector.view.diff.story import story
 from inspector.view.pane import Story
+from inspector.view.text.embedder import unseen_line
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import StyledText, stage_title
 
@@ -84,11 +85,12 @@ def _of_turn(rows: ConversationRows, index: int) -> Story:
     is_mined = bool(trace.mode) and not trace.is_provisional
     status = status_of(turn._replace(kind="call"), fate._replace(cuts={}), is_mined=is_mined, brief=False).text
     whereabouts = StyledText(f"in {name_drawers(fate.drawers)}", "good") if fate.drawers else None
+    unseen = unseen_line(rows.unseen(index), is_part=True)
     if not fate.visible_lost:
-        return Story(identity, status, None, whereabouts)
+        return Story(identity, status, None, whereabouts, unseen)
     worst = max(fate.losses, key=lambda loss: loss.end - loss.start)
     cause = f"{status}; removed by {stage_title(trace, worst.stage)}: {worst.reason}"
-    return Story(identity, printable(cause), worst.stage, whereabouts)
+    return Story(identity, printable(cause), worst.stage, whereabouts, unseen)
 
 
 def story_at(rows: ConversationRows, spot: Spot) -> Story:

@@ -40,11 +40,12 @@ class ShownRow(NamedTuple):
 
     @property
     def shows_drawers(self) -> bool:
-        """True if the row's right side marks a drawer's edge, or text that two drawers share."""
+        """True if the row's right side marks a drawer's edge, text that two drawers share, or unseen text."""
         right = self.row[RIGHT]
         if not right:
             return False
-        return right.has_cut or any(start < right.end and right.start < end for start, end in self.sheet.overlaps)
+        is_shared = any(start < right.end and right.start < end for start, end in self.sheet.overlaps)
+        return right.has_cut or is_shared or bool(self.sheet.unseen_in(self.row))
 
     def side_drawn(self, wanted: int) -> int:
         """Return the side that a click on side `wanted` falls on, which is the other one if that is not drawn."""

@@ -50,10 +50,11 @@ class Geometry(NamedTuple):
         reads_a_chat = source.is_chat and any(stage.transform.reads_json for stage in trace.stages)
         return cls(Layout(max(text, _LEAST_TEXT_WIDTH), inline, hex, folds_removals=reads_a_chat), (left, right))
 
-    def gutter(self, side: int, numbers: Sequence[str]) -> str:
-        """Lay out the line numbers that stand before one half's sign."""
+    def gutter(self, side: int, numbers: Sequence[str], unseen_sign: str = "") -> str:
+        """Lay out what stands before one half's sign: its line numbers, and a space or the sign of unseen text."""
         widths = self.digits if self.layout.inline else (self.digits[side],)
-        return "".join(f"{number[-width:]:>{width}} " for number, width in zip(numbers, widths, strict=True))
+        padded = (f"{number[-width:]:>{width}}" for number, width in zip(numbers, widths, strict=True))
+        return " ".join(padded) + (unseen_sign or " ")
 
     def text_start(self, side: int) -> int:
         """Give the screen column at which a side's text starts."""

@@ -14,7 +14,9 @@ from inspector.view.diff.sheet import Sheet
 from inspector.view.diff.story import counterpart
 from inspector.view.diff.syntax import Colour, colours, language, within
 from inspector.view.pane import TonedText
+from inspector.view.text.embedder import unseen_sign
 from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE
+from inspector.view.unseen import split_at_unseen
 
 _EVERYDAY = f"{LINE_FEED}{SPACE}⇥␍"
 _LEXED_CHARACTERS = 8192
@@ -30,6 +32,7 @@ class Segment(NamedTuple):
     ink: str = ""  # `glyph`, `warning` for a rarer stand-in, or a kind of syntax
     light: str = ""  # `cursor`, `twin` or `selected`
     start: int = 0
+    unseen: str = ""  # the tone of text that the embedder does not see
 
 
 class Half(NamedTuple):
@@ -39,6 +42,7 @@ class Half(NamedTuple):
     numbers: tuple[str, ...]
     sign: str
     segments: list[Segment]
+    unseen_sign: str = ""  # it takes the place of the space after the numbers
 
 
 class Light(NamedTuple):
@@ -65,8 +69,8 @@ def toned(half: Half) -> Iterator[TonedText]:
     A changed character's own colour beats its syntax colour.
     """
     yield TonedText(half.sign, (_SIGN_TONES.get(half.sign, ""),))
-    for text, role, ink, light, _ in half.segments:
-        yield TonedText(text, (role, ink, light) if role == "label" else (ink, role, light))
+    for text, role, ink, light, _, unseen in half.segments:
+        yield TonedText(text, (role, ink, light) if role == "label" else (ink, unseen, role, light))
 
 
 class Painter:
@@ -94,7 +98,7 @@ class Painter:
         numbers = line_number(sheet, LEFT, row[LEFT]), line_number(sheet, RIGHT, row[RIGHT])
         if not sheet.layout.inline:
             return [
-                Half(side, (numbers[side],), _SIGNS[side] if line and line.changed else " ", self._line(item, side))
+                self._half(item, side, (numbers[side],), _SIGNS[side] if line and line.changed else " ")
                 for side, line in enumerate(row)
             ]
         side = LEFT if row[LEFT] else RIGHT
@@ -103,13 +107,18 @@ class Painter:
         # An unchanged row stands for both sides.
         if item.shows_drawers or (row[RIGHT] and right_light and right_light.name != "twin"):
             side = RIGHT
-        return [Half(side, numbers, sign, self._line(item, side))]
+        return [self._half(item, side, numbers, sign)]
 
-    def _line(self, item: ShownRow, side: int) -> list[Segment]:
+    def _half(self, item: ShownRow, side: int, numbers: tuple[str, ...], sign: str) -> Half:
         line, light = item.row[side], self._lights.get((item.position.sheet, side))
-        if not line:
-            return []
-        return [segment for cell in line.cells for segment in self._segments(item.sheet, side, cell, light)]
+        unseen = item.sheet.unseen_in(item.row) if side == RIGHT else []
+        segments = [
+            segment._replace(unseen=tone) if tone else segment
+            for cell in (line.cells if line else ())
+            for part, tone in split_at_unseen(cell, unseen)
+            for segment in self._segments(item.sheet, side, part, light)
+        ]
+        return Half(side, numbers, sign, segments, unseen_sign(unseen))
 
     def _syntax(self, language: str, sheet: Sheet, side: int) -> list[Colour]:
         """Return the syntax colours of one side. Only the left is lexed: kept text takes its colour to the right."""

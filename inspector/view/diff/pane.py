@@ -19,9 +19,11 @@ from inspector.view.diff.story import story
 from inspector.view.pane import ScrollExtent, Story, TonedText
 from inspector.view.text.glyphs import clipped
 from inspector.view.text.wording import stage_title
+from inspector.view.unseen import unseen_stops
 
 _COUNTED_SHEETS = 4  # the rows of a longer diff are estimated, since counting them means laying them all out
 _USUAL_ROWS_PER_SHEET = 40
+_MOST_SEARCHED = 40  # sheets, for one key
 
 
 class DiffPane:
@@ -115,7 +117,7 @@ class DiffPane:
         row, rule = [], ""
         for half in halves:
             # The rule and the numbers are one piece, since each piece costs a little to draw.
-            row.append(TonedText(rule + self.geometry.gutter(half.side, half.numbers), ("dim",)))
+            row.append(TonedText(rule + self.geometry.gutter(half.side, half.numbers, half.unseen_sign), ("dim",)))
             row += toned(half)
             used = cell_len("".join([segment.text for segment in half.segments]))
             rule = " " * (self.diff.layout.width - used) + "│"
@@ -309,4 +311,31 @@ class DiffPane:
                     if number != start.sheet or (stop > here if direction > 0 else stop < here):
                         self._put_cursor(Cursor(number, stop.side, stop.offset))
                         return True
+        return False
+
+    def _start_of_search(self) -> Cursor | None:
+        """Give the place on the right of the cursor, or else the one just before the first row in view."""
+        if self.cursor and self._cursor_in_view():
+            number, side, offset = self.cursor
+            stages = self.diff.stages
+            return Cursor(number, RIGHT, self.diff.sheet(number).window.across(offset, stages[side], stages[RIGHT]))
+        if not self.top:
+            return None
+        above = self.diff.sheet(self.top.sheet).rows[: self.top.row]
+        return Cursor(self.top.sheet, RIGHT, max((right.end for _, right in above if right), default=0) - 1)
+
+    def next_unseen(self, direction: int) -> bool:
+        with suppress(Pending):
+            if not (here := self._start_of_search()):
+                return False
+            numbers = range(here.sheet, self.diff.sheet_count if direction > 0 else -1, direction)
+            for passed, number in enumerate(numbers):
+                sheet = self.diff.sheet(number)
+                for offset in unseen_stops(sheet.unseen, sheet.texts[RIGHT])[::direction]:
+                    if number != here.sheet or (offset - here.offset) * direction > 0:
+                        self._put_cursor(Cursor(number, RIGHT, offset))
+                        return True
+                if passed >= _MOST_SEARCHED and sheet.texts[RIGHT]:
+                    self._put_cursor(Cursor(number, RIGHT, 0))
+                    return True
         return False

@@ -8,10 +8,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, Span
+from inspector.core.mining.embedder import Unseen
 from inspector.core.trace import RAW, Place, StageKind, StagePair, Trace
 from inspector.view.diff.layout import LEFT, RIGHT, Layout
 from inspector.view.diff.rows import CutMark, DiffRow, RowWriter, has_cut, marks_of, row_changed
 from inspector.view.text.glyphs import CUT
+from inspector.view.unseen import unseen_within, visible_unseen
 
 CONTEXT_ROWS = 2
 _LONG_REMOVAL_ROWS = 10
@@ -47,12 +49,12 @@ def _line_edge(rows: list[DiffRow], row: int, direction: int) -> int:
     return row
 
 
-def rows_in_view(rows: list[DiffRow], layout: Layout, *, with_cuts: bool) -> list[bool]:
-    """Tell for each row whether it is near enough to a change, or with `with_cuts` to a drawer's edge, to be shown."""
+def rows_in_view(rows: list[DiffRow], layout: Layout, is_marked: Callable[[DiffRow], bool] | None) -> list[bool]:
+    """Tell for each row whether it is near enough to a change, or to a row that `is_marked`, to be shown."""
     in_view = [False] * len(rows)
     shown_to = 0
     is_changed = row_changed if layout.inline and not layout.hex else _has_changed_line
-    for first, stop in _runs_of(rows, (lambda row: is_changed(row) or has_cut(row)) if with_cuts else is_changed):
+    for first, stop in _runs_of(rows, (lambda row: is_changed(row) or is_marked(row)) if is_marked else is_changed):
         start = _line_edge(rows, first - CONTEXT_ROWS, -1)
         if shown_to and start - shown_to <= 2:  # so small a fold saves nothing
             start = min(start, shown_to)
@@ -152,6 +154,21 @@ class Sheet:
         """The stretches of the right-hand text that two drawers share."""
         return self._marks_and_overlaps[1]
 
+    @cached_property
+    def unseen(self) -> list[Unseen]:
+        """The stretches of the right-hand text that the embedder does not see. They show wherever the drawers do."""
+        until, plan = self.stages.until, self._trace.pipeline.plan
+        if until not in (plan.last_transform, *plan.mining):
+            return []
+        return visible_unseen(self._trace.unseen(self.window, until), self.texts[RIGHT])
+
+    def unseen_in(self, row: DiffRow) -> list[Unseen]:
+        _, right = row
+        return unseen_within(self.unseen, right.start, right.end) if right and self.unseen else []
+
+    def _is_marked(self, row: DiffRow) -> bool:
+        return has_cut(row) or bool(self.unseen_in(row))
+
     @property
     def _is_about_cuts(self) -> bool:
         """True if drawer marks count as changes, so that they stay in view and `n` stops at them.
@@ -163,7 +180,7 @@ class Sheet:
     @cached_property
     def touched(self) -> bool:
         """True if the sheet has a change, or a drawer mark that counts as one."""
-        return self.window.touched(self.stages) or (self._is_about_cuts and bool(self.cuts))
+        return self.window.touched(self.stages) or (self._is_about_cuts and bool(self.cuts or self.unseen))
 
     @cached_property
     def rows(self) -> list[DiffRow]:
@@ -175,7 +192,7 @@ class Sheet:
     def near_changes(self) -> list[bool]:
         """A flag for each row, which is true if the row stays in view when the diff is folded."""
         is_first = not self.window.has_text_before(self.stages.since)
-        in_view = rows_in_view(self.rows, self.layout, with_cuts=self._is_about_cuts)
+        in_view = rows_in_view(self.rows, self.layout, self._is_marked if self._is_about_cuts else None)
         if self._speech is not None:
             fold_bookkeeping(self.rows, in_view, self._speech)
         elif self.layout.folds_removals:

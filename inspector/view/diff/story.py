@@ -6,8 +6,10 @@ from inspector.core.trace import RAW, StageKind
 from inspector.view.diff.diff import Cursor, Diff
 from inspector.view.diff.layout import LEFT
 from inspector.view.pane import Story
+from inspector.view.text.embedder import unseen_line
 from inspector.view.text.glyphs import character_name, printable, stand_in
 from inspector.view.text.wording import StyledText, whereabouts_line
+from inspector.view.unseen import unseen_within
 
 
 def _identity(character: str, is_raw: bool, raw_offset: int | None, source: Source) -> str:
@@ -32,6 +34,12 @@ def _whereabouts(diff: Diff, cursor: Cursor, has_died: bool) -> StyledText | Non
     if not found:
         return StyledText("its drawer is not known yet", "dim")
     return StyledText(whereabouts_line(*found), "good" if found.drawers else "warning")
+
+
+def _unseen(diff: Diff, cursor: Cursor) -> StyledText | None:
+    """Say why the embedder does not see the character at the cursor, or return None if it does or it is not stored."""
+    found = diff.trace.unseen(diff.sheet(cursor.sheet).window, diff.stages[cursor.side])
+    return unseen_line(unseen_within(found, cursor.offset, cursor.offset + 1))
 
 
 def story(diff: Diff, cursor: Cursor, unescaped: str | None = None) -> Story | None:
@@ -59,16 +67,17 @@ def story(diff: Diff, cursor: Cursor, unescaped: str | None = None) -> Story | N
     if death := life.death:
         told.append(f"{'replaced' if death.is_replacement else 'removed'} {by(death.stage, death.reason)}")
     whereabouts = _whereabouts(diff, cursor, has_died=death is not None)
+    stored = whereabouts, _unseen(diff, cursor) if whereabouts and not death else None
     if blamed := (death or birth) if cursor.side == LEFT else (birth or death):
-        return Story(identity, printable("; then ".join(told)), blamed.stage, whereabouts)
+        return Story(identity, printable("; then ".join(told)), blamed.stage, *stored)
     span = sheet.span_at(cursor.side, cursor.offset)
     if span.reason and span.reason.carries:
         carried = printable(f"kept; {span.reason.nature.value} {by(span.stage, span.reason)}")
-        return Story(identity, carried, span.stage, whereabouts)
+        return Story(identity, carried, span.stage, *stored)
     if trace.error:
         return Story(identity, "unchanged up to the stage that failed", None, whereabouts)
     kept = "kept by every transform" if trace.mode else "kept by every stage"
-    return Story(identity, kept if of_bytes else "kept", None, whereabouts)
+    return Story(identity, kept if of_bytes else "kept", None, *stored)
 
 
 def counterpart(diff: Diff, cursor: Cursor) -> tuple[int, Range] | None:

@@ -22,10 +22,12 @@ from inspector.view.diff.layout import Layout
 from inspector.view.diff.paint import Half, Painter, toned
 from inspector.view.learn.chat_example import ChatExample, retold
 from inspector.view.pane import TonedText
+from inspector.view.text.embedder import EMBEDDER
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import StyledText
 
 _MINING_STAGES = {stage.name: stage for stage in (CHUNKER, storage("chroma"))}
+_OTHER_STEPS = {step.name: step for step in (WING_AND_ROOM, EMBEDDER)}  # they change no text, so have no example
 # Joining blocks only moves the labels of records, which a retold chat does not show.
 _SHOWN_AS_CHAT = {*reading.STAGES, BUILT_IN[SPELLCHECK]} - {turns.conversations_join_blocks}
 _LONGEST_PRINTED = 4096  # bytes of an example
@@ -125,8 +127,8 @@ def explain(name: str, catalogue: Catalogue) -> Explanation:
         return Explanation(name, Description(CODES[name].means), None, CODES[name].advice)
     if name in FLAGS:
         return Explanation(name, FLAGS[name], _example(SANITIZER, FLAGS[name].example or _TOO_LONG))
-    if name == WING_AND_ROOM.name and not catalogue.find(name):
-        return explain_transform(WING_AND_ROOM)
+    if name in _OTHER_STEPS and not catalogue.find(name):
+        return explain_transform(_OTHER_STEPS[name])
     if name in _MINING_STAGES and not catalogue.find(name):
         return explain_transform(_MINING_STAGES[name])
     try:
@@ -135,7 +137,7 @@ def explain(name: str, catalogue: Catalogue) -> Explanation:
         raise unknown_name(
             "transform, flag or finding",
             name,
-            [*explained_names(catalogue), WING_AND_ROOM.name, *CODES],
+            [*explained_names(catalogue), *_OTHER_STEPS, *CODES],
             "see `inspector list`",
         ) from None
 

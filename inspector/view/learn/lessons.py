@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder
 from inspector.core.mining.settings import Mine, Sizes
 from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
@@ -10,6 +11,8 @@ from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.transforms.conversations.records import example_chat, example_tool_use
 from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import StyledText
+
+_SURELY_READ = 254  # characters of ASCII, which cannot make more word pieces than that
 
 
 class Lesson(NamedTuple):
@@ -30,6 +33,7 @@ class Lesson(NamedTuple):
     as_conversation: bool = False
     in_folder: bool = False  # the goal is the name of a file, which the learner must find in the sample folder
     is_excerpt: bool = False  # the goal is only the start of the output
+    in_window: bool = False  # the embedder must read the goal too
 
     def source(self) -> Source:
         return Source(f"lesson: {self.title}", self.data, self.format)
@@ -46,9 +50,17 @@ class Lesson(NamedTuple):
             return trace.source.name == self.goal
         if trace.source.data != self.data:
             return False
+        if self.in_window:
+            return any(self.goal in _part_read(text, trace) for text in trace.drawer_contents or ())
         if self.mine:
             return any(self.goal in text for text in trace.drawer_contents or ())
         return (trace.output or "").startswith(self.goal) if self.is_excerpt else trace.output == self.goal
+
+
+def _part_read(content: str, trace: Trace) -> str:
+    """Give the part of a drawer that the embedder reads or, without the model, the part that it is sure to read."""
+    embedder = trace.embedder
+    return content[: embedder.read(content).embedded_characters if isinstance(embedder, Embedder) else _SURELY_READ]
 
 
 def _chat_steps(*names: str) -> str:
@@ -63,6 +75,10 @@ _TOOL_STEPS = _chat_steps(
     "tool_result_omitted", "tool_result_truncate", "synthesized_marker", "join_blocks", "merge_turns"
 )
 _BUILD_LOG = "\n".join("FATAL: disk full" if number == 22 else f"step {number} ok" for number in range(1, 44))
+_READINGS = "".join(
+    f"2025-03-{day:02},7:{day * 4 + 5:02},{day * 7 % 23}.{day % 9},{40 + day}.5,0.{day % 7},1,0,{day % 4}\n"
+    for day in range(1, 12)
+)
 
 # At 80 by 24 the dock has room for three rows of teaching, and one each for the task, the goal and the hint.
 LESSONS = (
@@ -288,6 +304,18 @@ LESSONS = (
         "> please chekc my numpy code\nI will chekc it.\n",
         "claude-code",
     ),
+    Lesson(
+        "Stored, yet not found",
+        "A search picks drawers by what a model, the embedder, has read of them. It reads only the first 254 word "
+        "pieces of each, its window, and numbers use those up fast. ░ marks the rest: stored, yet easily missed.",
+        "The last line is stored, but past the window. Get it into one.",
+        "Press < for smaller drawers. The step `embedder` counts those it cuts.",
+        f"{_READINGS}The pump leaks at night.\n".encode(),
+        "utf8_replace_invalid whitespace_trim",
+        "The pump leaks at night.",
+        mine=Mine("projects", Sizes(500, 50, 30), model="minilm"),
+        in_window=True,
+    ),
 )
 
 
@@ -296,6 +324,12 @@ def _goal_line(lesson: Lesson, is_solved: bool) -> list[StyledText]:
     if lesson.in_folder:
         return [StyledText(f"You found: {lesson.goal}", "good")] if is_solved else []
     goal = printable(lesson.goal) + ("…" if lesson.is_excerpt else "")
+    if lesson.in_window:
+        return [
+            StyledText(f"A window holds: {goal}", "good")
+            if is_solved
+            else StyledText(f"Goal, in a window: {goal}", "note")
+        ]
     if is_solved:
         return [StyledText(f"{'A drawer holds' if lesson.mine else 'You got'}: {goal}", "good")]
     return [StyledText(f"{'Goal, in a drawer' if lesson.mine else 'Goal'}: {goal}", "note")]
@@ -310,6 +344,8 @@ def lesson_page(number: int, trace: Trace | None, *, with_hint: bool) -> list[St
         status = StyledText(f"✓ Solved. {onwards}", "good")
     elif with_hint:
         status = StyledText(f"Hint: {lesson.hint}", "warning")
+    elif lesson.in_window and trace and isinstance(trace.embedder, UnknownEmbedder):
+        status = StyledText("Not yet; h for a hint. No ░ shows, since the model cannot be loaded here.", "dim")
     else:
         status = StyledText("Not yet. Press h for a hint.", "dim")
     task = StyledText(f"Task: {lesson.task}", "strong")

@@ -182,7 +182,12 @@ class ReviewPalace(NamedTuple):
         stored = entry.stored if isinstance(entry, AuditEntry) else None
         if not stored or not (stored.filing.writer.mode or matches):
             raise InspectorError(f"cannot open {entry.path}: {entry.skipped}")
-        shown = partial(Inspect, stored_drawers=stored.drawers, advise=partial(advised_as_audited, entry))
+        shown = partial(
+            Inspect,
+            stored_drawers=stored.drawers,
+            stored_embedder=stored.embedder,
+            advise=partial(advised_as_audited, entry),
+        )
         if matches:
             return shown(stored.trace().source, stored.request, matches=matches)
         shown = partial(shown, judgement=_judgement(entry))
@@ -196,7 +201,13 @@ class ReviewPalace(NamedTuple):
         assert isinstance(entry, AuditEntry) and entry.stored
         stored = entry.stored
         sampled = SampledDrawer(title, _drawer_at(stored.drawers(), drawn))
-        shown = partial(Inspect, stored_drawers=stored.drawers, judgement=_judgement(entry), sampled=sampled)
+        shown = partial(
+            Inspect,
+            stored_drawers=stored.drawers,
+            stored_embedder=stored.embedder,
+            judgement=_judgement(entry),
+            sampled=sampled,
+        )
         if entry.skipped or not stored.path.is_file():
             return shown(Source(f"{stored.path.name} (no file to compare with)", b""), opens_on_drawers=True)
         return shown(stored.trace().source, stored.request, advise=partial(advised_as_audited, entry))

@@ -185,7 +185,20 @@ def press(session: Session, row: int, x: int) -> None:
     _tell_its_story(session)
 
 
+def _go_to_unseen(session: Session, direction: int) -> None:
+    if not session.pane.next_unseen(direction):
+        session.tell(f"no {'later' if direction > 0 else 'earlier'} text that the embedder does not see")
+        return
+    _tell_its_story(session)
+    if not ((story := session.pane.story) and story.unseen):
+        session.tell("the embedder sees all the text up to here: press the key again to look further")
+
+
 def _go_to_change(session: Session, direction: int) -> None:
+    is_marked = session.ready and session.tracer.knows_embedder and not session.comparison
+    if is_marked and session.state.step.kind is StepKind.EMBEDDER:
+        _go_to_unseen(session, direction)
+        return
     if session.pane.next_change(direction):
         _tell_its_story(session)
         return
@@ -207,9 +220,12 @@ def _open_at_cursor(session: Session) -> None:
         _show_drawer_in_source(session)
     elif not (session.conversation_pane and session.conversation_pane.toggle_fold()):
         story = None if session.comparison else session.pane.story
-        if not story or not story.stage:
+        if story and story.stage:
+            session.set(session.state.select_stage(story.stage))
+        elif story and story.unseen:
+            session.set(session.state.select_kind(StepKind.EMBEDDER))
+        else:
             raise InspectorError("put the cursor on a changed character first: press n, or click one")
-        session.set(session.state.select_stage(story.stage))
 
 
 def follow_link(session: Session, link: PlaceLink, number: int = 0) -> None:
@@ -311,7 +327,12 @@ DIFF = (
         "Select the stage that changed this character, open a folded turn, or show a drawer in the source",
         _open_at_cursor,
     ),
-    Command("next_change", "n", "Go to the next change, and say why", partial(_go_to_change, direction=1)),
+    Command(
+        "next_change",
+        "n",
+        "Go to the next change, and say why; on the embedder's step, to the next unseen text",
+        partial(_go_to_change, direction=1),
+    ),
     Command("previous_change", "N", "Go to the previous change", partial(_go_to_change, direction=-1)),
     Command("screen_down", "pagedown", "Scroll down", partial(scroll_screen, direction=1)),
     Command("screen_up", "pageup", "Scroll up", partial(scroll_screen, direction=-1)),

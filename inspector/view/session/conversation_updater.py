@@ -79,7 +79,8 @@ class ConversationUpdater:
         until = (
             min(state.shown_stage, trace.last_transform.number) if trace and trace.is_provisional else state.shown_stage
         )
-        wanted = (self.conversation, trace, until, ConversationOptions(width, state.fold, state.only_losses))
+        options = ConversationOptions(width, state.fold, state.only_losses)
+        wanted = (self.conversation, trace, until, options, tracer.knows_embedder)
         if wanted != self._shown:
             self._shown = wanted
             if pane := self.pane:

@@ -54,7 +54,7 @@ class DiffUpdater:
         is_counted = tracer.ready or comparison is not None
         lines = [trace.all_stages[n].line_count if is_counted else estimated_lines(trace.source) for n in stages]
         geometry = Geometry.fit(width, trace, lines, inline=state.inline, hex=state.hex)
-        wanted = (trace, stages, geometry.layout, state.fold, tracer.ready, conversation)
+        wanted = (trace, stages, geometry.layout, state.fold, tracer.ready, tracer.knows_embedder, conversation)
         if wanted != self._shown:
             self._shown = wanted
             cuts = comparison.cuts if comparison else ()

@@ -13,6 +13,7 @@ from inspector.view.pane import View
 from inspector.view.session.dock import DockTab
 from inspector.view.session.session import Session
 from inspector.view.session.state import StepKind
+from inspector.view.text.embedder import embedder_lines
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import (
     BY_AN_ADAPTER,
@@ -37,6 +38,8 @@ _INFERRED = "Red words reach no drawer. That is inferred from the whole file: th
 _NAME_ONLY = "This is only a reserved name: it does nothing until an adapter supplies its code."
 _NOBODY_SPEAKS = "Nobody speaks in this chat, as far as it can be read, so there is no conversation to show."
 _AS_STORED = "The Drawers tab (3) shows the wing and the room that each drawer has in the palace."
+_AS_MINED_AGAIN = "That is for the file, cut at these sizes. The Drawers tab (3) marks those that the palace holds."
+_ABOUT_UNSEEN = "That text is stored, but a search may miss it. n goes to it, < and > resize the drawers, e explains."
 _ORDER_MATTERS = "⇅ Swapping it with the next stage would change the output (S shows how)."
 
 
@@ -246,6 +249,20 @@ def _about_the_routing(session: Session) -> list[StyledText]:
     return lines
 
 
+def _about_the_embedder(session: Session) -> list[StyledText]:
+    """Say how much of the source the embedder reads, or why that is not known."""
+    trace = session.trace
+    if not trace.embedder:
+        return []
+    embedding = trace.embedding if session.ready else None
+    lines = embedder_lines(trace.embedder, embedding)
+    if embedding and session.stored_drawers:
+        lines.append(StyledText(_AS_MINED_AGAIN, "dim"))
+    if embedding and (embedding.cut_off or embedding.unknown_tokens):
+        return [*lines, StyledText(_ABOUT_UNSEEN, "dim")]
+    return [*lines, StyledText("A search picks its candidates by what the embedder has read. e explains.", "dim")]
+
+
 def _about_the_step(session: Session) -> list[StyledText]:
     step, lines = session.state.step, []
     if step.transform.identity:
@@ -256,8 +273,8 @@ def _about_the_step(session: Session) -> list[StyledText]:
         lines.append(StyledText(printable(f"No drawer: {exclusion.reason}"), "warning"))
     if step.kind is StepKind.CHUNKER and (mine := session.state.pipeline.mine):
         lines.append(StyledText(f"Drawers of {sizes_line(mine)}.", "strong"))
-    routed = _about_the_routing(session) if step.kind is StepKind.WING_AND_ROOM else []
-    lines += routed or [StyledText(printable(step.transform.description.does))]
+    about = {StepKind.WING_AND_ROOM: _about_the_routing, StepKind.EMBEDDER: _about_the_embedder}.get(step.kind)
+    lines += (about and about(session)) or [StyledText(printable(step.transform.description.does))]
     if step.transform.origin:
         loaded = f"Loaded from {step.transform.origin}. Its changes are worked out from its input and output."
         lines.append(StyledText(printable(loaded), "warning"))
@@ -273,7 +290,7 @@ def why_page(session: Session, *, with_trouble: bool = True) -> list[StyledText]
     lines, wrong = _effect_of_edit(session), trouble(session) if with_trouble else []
     if story := session.pane.story:
         is_preview = not session.comparison and session.tracer.visible is not session.trace
-        fate = [StyledText(story.fate, "strong"), *filter(None, [story.whereabouts])]
+        fate = [StyledText(story.fate, "strong"), *filter(None, [story.unseen, story.whereabouts])]
         if is_preview and not story.stage and session.view is not View.DRAWERS:
             fate = [StyledText("what becomes of it is not known yet", "dim")]
         return [*lines, StyledText(story.identity, "dim"), *fate, *wrong[:1]]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.findings.finding import Finding
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder
 from inspector.core.runs.request import Request
 from inspector.core.sources.source import Container, Source
 from inspector.core.trace import Drawer
@@ -32,6 +33,7 @@ class Inspect(NamedTuple):
     loaded: "LoadedCode | None" = None
     subject: "Checkable | None" = None
     stored_drawers: Callable[[], list[Drawer]] | None = None  # those that a palace has of it
+    stored_embedder: Embedder | UnknownEmbedder | None = None  # the model of that palace
     matches: "Sequence[Match]" = ()  # to open at
     is_first_visit: bool = False  # nothing was named, so it opens on a sample
     judgement: Sequence[StyledText] = ()  # an audit's verdict on it, and then the advice

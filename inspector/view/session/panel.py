@@ -10,6 +10,7 @@ from inspector.core.transforms.transform import Family
 from inspector.view.session.dock_pages import doubts, problems
 from inspector.view.session.session import Session
 from inspector.view.session.state import PanelStep, StepKind
+from inspector.view.text.embedder import embedder_status
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.wording import StyledText, stage_title, tone_of, verdict_badge
 from inspector.view.work.background import Job
@@ -86,6 +87,17 @@ def _routing_line(session: Session) -> StepLine:
     return StepLine(wing, StyledText(f"room {clipped(printable(routing.room), _LONGEST_ROOM)}"), fixed=True)
 
 
+def _embedder_line(session: Session) -> StepLine:
+    trace = session.trace
+    if not session.ready or trace.embedder is None:
+        status = _waiting(session)
+    elif not trace.drawer_count:
+        status = StyledText("none", "dim")
+    else:
+        status = embedder_status(trace.embedding) if trace.embedding else StyledText("not known", "note")
+    return StepLine("embedder", status, fixed=True)
+
+
 def _step_line(session: Session, step: PanelStep) -> StepLine:
     stage = session.trace.all_stages[step.stage]
     if step.kind is StepKind.ADAPTER:
@@ -95,6 +107,8 @@ def _step_line(session: Session, step: PanelStep) -> StepLine:
         return _chunker_line(session, stage)
     if step.kind is StepKind.WING_AND_ROOM:
         return _routing_line(session)
+    if step.kind is StepKind.EMBEDDER:
+        return _embedder_line(session)
     if step.kind is StepKind.DECLARED_CHUNKER:
         made = counted(len(session.case.chunks) if session.case else 0, "drawer")
         return StepLine(printable(step.transform.name), StyledText(f"✂ {made}"), fixed=True)

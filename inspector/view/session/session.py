@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.core.findings.finding import Finding
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder
 from inspector.core.mining.settings import MineOptions
 from inspector.core.runs.pipeline import Pipeline
 from inspector.core.runs.request import Request
@@ -86,6 +87,7 @@ class Session:
         self.contrasts = Contrasts(self.background, self.tracer)
         self.adapter_check: AdapterCheck | None = None
         self.stored_drawers: Callable[[], list[Drawer]] | None = None  # reads those that a palace has of the source
+        self.stored_embedder: Embedder | UnknownEmbedder | None = None  # the model of that palace
         self.judgement: Sequence[StyledText] = ()  # an audit's verdict on those drawers, and its advice
         self.advise: Callable[[Finding], Finding] | None = None  # gives a finding the advice that is safe in a palace
         self.dock = Dock()
@@ -483,4 +485,5 @@ class Session:
         found = self._drawers
         if found is not None:
             note = str(found) if isinstance(found, InspectorError) else "There are no drawers."
-        self.drawers_pane.show(found if isinstance(found, list) else (), kind, note, self.size, records)
+        embedder = self.stored_embedder if self.stored_drawers else self.trace.embedder
+        self.drawers_pane.show(found if isinstance(found, list) else (), kind, note, self.size, records, embedder)

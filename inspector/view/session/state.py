@@ -13,6 +13,7 @@ from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.trace import RAW, StageKind, StagePair
 from inspector.core.transforms.transform import Description, Transform
+from inspector.view.text.embedder import EMBEDDER
 
 _UNDO_STEPS = 200
 _DECLARED_CHUNKER = Description("The adapter declares that this cuts its text into drawers. ✂ marks each cut.")
@@ -37,6 +38,7 @@ class StepKind(Enum):
     ON_EACH_DRAWER = auto()  # a transform that is declared after such a chunker
     WING_AND_ROOM = auto()  # not a stage, since it changes no text: it shows the chunker's
     STORAGE = auto()
+    EMBEDDER = auto()  # not a stage either: it shows storage's text
     SANITIZER = auto()
     ADAPTER = auto()  # an adapter's output, or a palace's drawers, set against the pipeline's output
 
@@ -104,6 +106,8 @@ class State:
             steps.append(PanelStep(StepKind[stage.kind.name], stage.transform, stage.number))
             if stage.kind is StageKind.CHUNKER:
                 steps.append(PanelStep(StepKind.WING_AND_ROOM, WING_AND_ROOM, stage.number))
+        if plan.mining:
+            steps.append(PanelStep(StepKind.EMBEDDER, EMBEDDER, plan.last))
         for index, name in enumerate(self.declared_cuts):
             kind, about = (
                 (StepKind.ON_EACH_DRAWER, _ON_EACH_DRAWER) if index else (StepKind.DECLARED_CHUNKER, _DECLARED_CHUNKER)
@@ -141,7 +145,7 @@ class State:
         step = self.step
         if not step.enabled or not (self.against_previous or step.kind in (StepKind.SANITIZER, StepKind.ADAPTER)):
             return StagePair(RAW, self.shown_stage)
-        if step.kind is StepKind.STORAGE:  # the chunker may leave no text at all to set it against
+        if step.kind in (StepKind.STORAGE, StepKind.EMBEDDER):  # the chunker may leave no text to set it against
             return StagePair(self.pipeline.plan.last_transform, step.stage)
         return StagePair(self.pipeline.plan[step.stage].reads, step.stage)
 
@@ -221,7 +225,8 @@ class State:
         mine = self.pipeline.mine
         assert mine
         resized = self.use(replace(self.pipeline, mine=mine.resized(size, overlap, least)))
-        return replace(resized, asked_sizes=Sizes(size, overlap, least)).select_kind(StepKind.CHUNKER)
+        selected = StepKind.EMBEDDER if self.step.kind is StepKind.EMBEDDER else StepKind.CHUNKER
+        return replace(resized, asked_sizes=Sizes(size, overlap, least)).select_kind(selected)
 
     @property
     def sizes(self) -> Sizes:

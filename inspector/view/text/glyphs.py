@@ -21,6 +21,8 @@ _NOT_PLAIN = re.compile(r"[^ -~\n]")
 SPACE = "·"
 NO_FINAL_LINE_FEED = " ∅ no final LF"
 CUT = "✂"
+PAST_WINDOW = "░"
+UNKNOWN_TOKEN = "¿"
 LINE_FEED = "↵"
 LEGEND = (
     "↵ line feed, ␍ carriage return, ⇥ tab, · changed or trailing space, ␀ null, ␛ escape, "

@@ -81,6 +81,8 @@ def whereabouts_line(drawers: Sequence[int], not_stored: str | None) -> str:
 
 def drawer_facts(drawer: Drawer) -> str:
     facts = [f"drawer {drawer.chunk_index}", counted(len(drawer.content), "character")]
+    if drawer.embedded_characters is not None and drawer.embedded_characters < len(drawer.content):
+        facts[-1] += f", {drawer.embedded_characters:,} in the embedder's window"
     facts.append(f"from line {drawer.line:,}" if drawer.line else "not found in a source")
     if drawer.id:
         facts.append(printable(drawer.id))

@@ -26,6 +26,7 @@ class Job(Enum):
     FOLLOW = auto()
     READ_TURNS = auto()
     SHOW_MARKS = auto()
+    LOAD_EMBEDDER = auto()
     CHECK_ORDER = auto()
     SEARCH = auto()
     SEARCH_ELSEWHERE = auto()
@@ -45,6 +46,7 @@ _LABELS = {
     Job.READ_TURNS: "reading the conversation",
     Job.FOLLOW: "reading what was added",
     Job.SHOW_MARKS: "tracing",
+    Job.LOAD_EMBEDDER: "tracing",
     Job.CHECK_ORDER: "checking if order matters",
     Job.SEARCH: "searching",
     Job.SEARCH_ELSEWHERE: "searching the other items",
@@ -125,6 +127,11 @@ class Background:
         self._may_start = may_start  # jobs wait for this, so that they do not hold up the first screen
         self._post = post
         self._running: dict[Job, RunningJob] = {}
+
+    @property
+    def is_held(self) -> bool:
+        """Whether jobs are still waiting for the first screen."""
+        return self._may_start is not None and not self._may_start.is_set()
 
     def busy(self, job: Job | None = None) -> bool:
         """Tell whether a job of this kind, or of any kind if none is given, is running."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
+from inspector.core.mining.embedder import Embedder
 from inspector.core.runs.pipeline import Pipeline, Step
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError, StageError
@@ -101,6 +102,7 @@ class Tracer:
         self._background = background
         self._trace_worker: TraceWorker | None = None
         self._preview: Trace | None = None
+        self._has_loaded_embedder = not background.is_held  # only a first screen is worth the delay
         self.retrace(source, pipeline)
 
     @property
@@ -117,11 +119,36 @@ class Tracer:
         self.release()
         self.trace, self._preview = Trace(source, pipeline), None
         self.ready, self.stopped, self.order_hints = self.trace.is_quick, None, {}
+        self._load_embedder()
         if self.ready:
             self.trace.prepare()
             self._find_hints()
         else:
             self._ask_worker(Job.TRACE, self.trace, questions.results, self._adopt)
+
+    @property
+    def knows_embedder(self) -> bool:
+        """Whether the trace can tell what the embedder does not see."""
+        return isinstance(self.trace.embedder, Embedder)
+
+    def _load_embedder(self) -> None:
+        """Have the trace do without its embedder until a thread has loaded the tokenizer, if none has yet."""
+        if self._has_loaded_embedder or not self.trace.mode:
+            return
+        twin = Trace(self.trace.source, self.trace.pipeline)
+        is_read_ahead = twin.is_quick and not self.in_process  # the readings are cached, for the trace to find
+        self.trace.postpone_embedder()
+        self._background.start(
+            Job.LOAD_EMBEDDER,
+            lambda _: twin.embedding if is_read_ahead else twin.embedder,
+            lambda _: self.use_embedder(),
+        )
+
+    def use_embedder(self) -> None:
+        """Give the trace its embedder now, even if that means waiting for the tokenizer."""
+        if not self._has_loaded_embedder:
+            self._has_loaded_embedder = True
+            self.trace.resume_embedder()
 
     def follow(self, source: Source, show: Callable[[], None]) -> None:
         """Trace a source that has grown. The old trace stays until the new one is ready, and then `show` is called."""
@@ -215,6 +242,7 @@ class Tracer:
         hung = next((t for t in pipeline.transforms if t.slow and t.name == background.doing(Job.TRACE)), None)
         stops = background.busy(Job.RUN_ADAPTER) or (background.busy(Job.TRACE) and not hung)
         background.cancel()
+        self.use_embedder()
         if hung:
             steps = tuple(Step(_cancelled(t) if t is hung else t, enabled) for t, enabled in pipeline.steps)
             self.retrace(self.trace.source, replace(pipeline, steps=steps))
