@@ -10,7 +10,7 @@ import pytest
 
 import inspector
 from support.forks import WarmPython, run_in_new_python
-from support.model import home_variables, model_home, with_model  # noqa: F401 (fixtures)
+from support.model import model_home, move_home, with_model  # noqa: F401 (fixtures)
 
 # Importing MemPalace drops PYTHONPATH, so a copy of the tree could silently test an installed package.
 assert Path(inspector.__file__).parents[1].samefile(Path(__file__).parents[1]), f"testing {inspector.__file__}"
@@ -21,10 +21,8 @@ for variable in [name for name in os.environ if name.startswith("MEMPALACE_")]:
     del os.environ[variable]
 os.environ["MEMPALACE_CONFIG_DIR"] = os.devnull  # so that this machine's settings change no prediction
 
-# An empty home, so that no test depends on whether this machine has the embedder. Downloads keep their usual cache.
-os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface")))
 EMPTY_HOME = tempfile.TemporaryDirectory(prefix="home-", ignore_cleanup_errors=True)
-os.environ.update(home_variables(EMPTY_HOME.name))
+move_home(EMPTY_HOME.name)
 
 STARTUP = Path(__file__).parent / "support/startup"
 runpy.run_path(str(STARTUP / "sitecustomize.py"))

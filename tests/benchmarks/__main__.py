@@ -15,7 +15,7 @@ from statistics import median
 import textual
 
 import inspector
-from benchmarks import chats, previews
+from benchmarks import chats, embedder, previews
 from benchmarks.baselines import text_floor
 from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of
 from benchmarks.measuring import (
@@ -40,6 +40,7 @@ from benchmarks.measuring import (
     workers_paused,
 )
 from inspector.samples import sample_path
+from support.model import move_home
 from support.palaces import in_mempalace, mining
 from support.terminal import Terminal
 
@@ -218,6 +219,7 @@ GROUPS = {
         memory,
         scan,
         mine,
+        embedder.embedder,
         why,
         audit,
         previews.preview,
@@ -231,5 +233,6 @@ if __name__ == "__main__":
         sys.exit(f"no group {', '.join(unknown)}: choose from {', '.join(GROUPS)}")
     compileall.compile_dir(Path(inspector.__file__).parent, quiet=1)  # as an install does, and as the baselines have
     with tempfile.TemporaryDirectory() as scratch:
+        move_home(scratch)
         for chosen in sys.argv[1:] or GROUPS:
             GROUPS[chosen](Path(scratch))

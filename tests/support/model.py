@@ -32,6 +32,13 @@ def home_variables(home):
     return {"HOME": str(home), "USERPROFILE": str(home)}
 
 
+def move_home(folder):
+    """Make an empty folder the home, so that nothing depends on whether this machine has the model's files."""
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    os.environ.setdefault("HF_HOME", str(Path(cache, "huggingface")))  # downloads keep their usual cache
+    os.environ.update(home_variables(folder))
+
+
 @pytest.fixture(scope="session")
 def model_home(tmp_path_factory):
     """A home folder that holds the real model. With REQUIRE_MODEL=1, a model that cannot be had is a failure."""

@@ -21,6 +21,7 @@ from inspector.cli.output import (
     until_the_pipe_closes,
 )
 from inspector.core.mempalace.config import palace_marks
+from inspector.core.mining.embedder import Embedder, UnknownEmbedder, find_embedder
 from inspector.core.plan.commands import MendingPlan
 from inspector.core.plan.for_audit import audit_plan, files_to_store
 from inspector.core.plan.for_scan import scan_plan
@@ -48,6 +49,7 @@ from inspector.view.text.wording import StyledText, format_words
 
 _INDENT = "    "
 _MOST_COMMANDS = 20
+_UsedEmbedder = Embedder | UnknownEmbedder | None  # None if no source has drawers
 
 
 def _gather(arguments: Namespace, produce: Callable[[Executor], Iterator[Entry]]) -> tuple[list[Entry], bool]:
@@ -101,7 +103,7 @@ def _rows_to_print(found: Summary, everything: bool) -> list[Row]:
     return rows
 
 
-def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
+def _print_review(found: Summary, embedder: _UsedEmbedder, everything: bool, printer: Printer) -> None:
     """Print the conclusion, what to do, the rows, the totals and the plan."""
     printer.line(found.conclusion)
     for caveat in found.caveats:
@@ -124,6 +126,8 @@ def _print_review(found: Summary, everything: bool, printer: Printer) -> None:
     printer.line()
     for line in found.totals:
         printer.line(StyledText(line, "dim"))
+    if isinstance(embedder, UnknownEmbedder):
+        printer.line(StyledText(f"How much of each drawer the embedder reads is not known: {embedder.reason}.", "dim"))
     for reason, paths in by_reason(found.unmined.items()).items():
         for names in paths if everything or len(paths) == 1 else [f"{len(paths):,} files ({some_names(paths)})"]:
             printer.line(StyledText("no drawer for ", "warning"), names, StyledText(f": {reason}", "dim"))
@@ -150,6 +154,12 @@ def _print_plan(plan: MendingPlan, everything: bool, printer: Printer) -> None:
 def _plan_json(plan: MendingPlan) -> dict[str, Any]:
     left_out = [{"why": hazard.name.lower(), "paths": paths} for hazard, paths in plan.left_out_paths().items()]
     return {"left_out_of_plan": left_out, "plan": plan.commands}
+
+
+def _embedder_json(embedder: _UsedEmbedder) -> dict[str, Any] | None:
+    if isinstance(embedder, Embedder):
+        return {"name": embedder.name, "window": embedder.window, "unknown": None}
+    return {"name": embedder.name, "window": None, "unknown": embedder.reason} if embedder else None
 
 
 def _print_json(key: str, entries: list[Entry], not_mined: dict[str, str], **extra: Any) -> None:
@@ -205,13 +215,15 @@ def scan_command(arguments: Namespace) -> int:
     title = "Scan of " + ", ".join(map(str, arguments.paths))
     plan = MendingPlan() if interrupted else scan_plan(arguments.paths, entries, request, selection, arguments.ignore)
     found = Summary(title, Triage(entries), review, caveats_of(selection, request), plan=plan)
+    embedder = find_embedder() if any(entry.drawers for entry in entries) else None
     with until_the_pipe_closes():
         if arguments.json:
             not_mined = {entry.path: entry.exclusion.reason for entry in entries if entry.exclusion}
-            more = {"mixed_folders": [folder.as_json() for folder in plan.mixed]} | _plan_json(plan)
+            more = {"mixed_folders": [folder.as_json() for folder in plan.mixed], "embedder": _embedder_json(embedder)}
+            more |= _plan_json(plan)
             _print_json("files", entries, not_mined, interrupted=interrupted, caveats=found.caveats, **more)
         else:
-            _print_review(found, arguments.all, Printer(arguments.color))
+            _print_review(found, embedder, arguments.all, Printer(arguments.color))
     return _finish(arguments, found, interrupted)
 
 
@@ -229,14 +241,15 @@ def audit_command(arguments: Namespace) -> int:
     reasons = unmined | {path: reason for path, reason in lacking.items() if path not in named}
     title = f"Audit of {arguments.palace or audit.palace.folder}"
     found = Summary(title, Triage(entries), review, caveats, reasons, plan, len(new_files))
+    embedder = audit.embedder if any(entry.drawers for entry in entries) else None
     with until_the_pipe_closes():
         if arguments.json:
             paths = list(unmined) if arguments.folder else None
             new = [{"path": path, "reason": reason} for path, reason in lacking.items()]
-            more = {"without_drawers": paths, "new_files": new} | _plan_json(plan)
+            more = {"without_drawers": paths, "new_files": new, "embedder": _embedder_json(embedder)} | _plan_json(plan)
             _print_json("sources", entries, unmined, interrupted=interrupted, caveats=caveats, **more)
         else:
-            _print_review(found, arguments.all, Printer(arguments.color))
+            _print_review(found, embedder, arguments.all, Printer(arguments.color))
     status = _finish(arguments, found, interrupted)
     if status == 0 and all(entry.skipped for entry in entries):
         complain(

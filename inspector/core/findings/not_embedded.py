@@ -1,13 +1,10 @@
 """The finding for a source of which the embedder misses a large share, with the two things that would help."""
 
-from collections.abc import Sequence
-
 from inspector.core.finding_kinds import FindingKind
 from inspector.core.findings.finding import Finding
 from inspector.core.mining.embedder import EMBEDDER_STEP, Embedder
 from inspector.core.mining.embedding import Embedding
 from inspector.core.runs.run import Place
-from inspector.core.sources.source import Source
 
 _WORTH_NAMING = 0.005  # a smaller share would be shown as 0%
 _OTHER_MODEL = (
@@ -17,19 +14,16 @@ _OTHER_MODEL = (
 
 
 def _message(embedder: Embedder, embedding: Embedding) -> str:
-    causes = {
-        f"past the first {embedder.window:,} word pieces of a drawer": embedding.share_past,
-        "unknown to its vocabulary": embedding.share_unknown,
-    }
-    named = {cause: share for cause, share in causes.items() if share >= _WORTH_NAMING}
-    why = ", and ".join(
-        f"{share:.0%} are {cause}" if len(named) > 1 else f"they are {cause}" for cause, share in named.items()
-    )
-    sample = f" (in a sample of {embedding.drawers_read:,} of {embedding.drawers:,} drawers)" * embedding.is_sample
-    return (
-        f"A search may miss {embedding.share:.0%} of its words{sample}, which are stored, but which the embedder "
-        f"does not read: {why}"
-    )
+    past = f"past the first {embedder.window:,} word pieces of a drawer"
+    if embedding.share_unknown < _WORTH_NAMING:
+        why = f"those {past}"
+    elif embedding.share_past < _WORTH_NAMING:
+        why = "those that its vocabulary lacks"
+    else:
+        why = f"{embedding.share_past:.0%} are {past}, and its vocabulary lacks {embedding.share_unknown:.0%}"
+    sample = f", in a sample of {embedding.drawers_read:,} of {embedding.drawers:,} drawers" * embedding.is_sample
+    unread = f"{embedding.share:.0%} of the stored words{sample}"
+    return f"The embedder does not read {unread}, so a search may miss them: {why}"
 
 
 def _advice(embedder: Embedder, embedding: Embedding) -> str:
@@ -45,16 +39,16 @@ def _advice(embedder: Embedder, embedding: Embedding) -> str:
     return f"{resize} Or {_OTHER_MODEL}" if embedder.name == "minilm" else resize
 
 
-def not_embedded(embedder: Embedder, embedding: Embedding, source: Source | None, places: Sequence[Place]) -> Finding:
-    """Make the warning. `places` are where unseen words start in the source, as far as that is known."""
-    first = places[0].raw_offset if places else 0
+def not_embedded(embedder: Embedder, embedding: Embedding, place: Place, line: int) -> Finding:
+    """Make the warning, placed where the first unseen words are."""
+    message, advice = _message(embedder, embedding), _advice(embedder, embedding)
     return Finding(
         FindingKind.NOT_EMBEDDED,
         "warning",
-        _message(embedder, embedding),
+        message,
         EMBEDDER_STEP,
-        first,
-        source.line_at(first) if source else 1,
-        places=tuple(places) or (Place(0),),
-        own_advice=_advice(embedder, embedding),
+        place.raw_offset,
+        line,
+        places=(place,),
+        own_advice=advice,
     )

@@ -107,13 +107,13 @@ def _read(embedder: Embedder, content: str) -> Reading:
     text, lead = embedder.prefix + content, len(embedder.prefix)
     if embedder.knows_all_words and len(text.encode(errors="replace")) < embedder.window:  # a piece is a byte or more
         return Reading(len(content))
-    words, edges = word_pieces(embedder.folder).split(text)
-    pieces_before = list(accumulate(map(_PIECES, words), initial=0))
-    is_cut_off = pieces_before[-1] > embedder.window
-    if not is_cut_off and not any(map(_UNKNOWN, words)):
+    tokenizer = word_pieces(embedder.folder)
+    if tokenizer.plainly_fits(text, embedder.window):
         return Reading(len(content))
+    words, edges = tokenizer.split(text)
+    pieces_before = list(accumulate(map(_PIECES, words), initial=0))
     starts, edge = list(edges)[::2], len(content)
-    if is_cut_off:
+    if pieces_before[-1] > embedder.window:
         last = bisect_left(pieces_before, embedder.window) - 1
         edge = starts[last] + words[last].ends[embedder.window - pieces_before[last] - 1] - lead
         del words[last + 1 :]
@@ -128,7 +128,7 @@ def _read(embedder: Embedder, content: str) -> Reading:
 
 
 def _no_files(name: str) -> UnknownEmbedder:
-    return UnknownEmbedder(name, "the model's files are not on this machine yet: MemPalace's first mine fetches them")
+    return UnknownEmbedder(name, "the model's files are not on this machine until MemPalace's first mine fetches them")
 
 
 def _minilm() -> Embedder | UnknownEmbedder:

@@ -38,7 +38,7 @@ class Embedding(NamedTuple):
     share_unknown: float = 0
     is_large_share: bool = False  # enough of its words are unseen for a warning
     fitting_size: int | None = None  # for a large share: the largest chunk size at which no drawer is cut off
-    first_unseen: tuple[tuple[int, int], ...] = ()  # for each drawer that has unseen words: its number, and the offset
+    first_unseen: tuple[int, int] | None = None  # for a large share: a drawer's number, and an offset in it
 
     @property
     def is_sample(self) -> bool:
@@ -119,5 +119,5 @@ def embedding_of(embedder: Embedder, stretches: Sequence[Sequence[DrawerText]], 
     return found._replace(
         is_large_share=True,
         fitting_size=min(filter(None, sizes), default=None) if past else None,
-        first_unseen=tuple((number, offset) for number, offset in firsts if offset is not None),
+        first_unseen=next(((number, offset) for number, offset in firsts if offset is not None), None),
     )

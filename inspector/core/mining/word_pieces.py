@@ -1,6 +1,8 @@
 """A model's own tokenizer, asked for one word at a time, so that a word that comes again costs nothing."""
 
+import math
 import re
+import string
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import accumulate
@@ -13,10 +15,14 @@ from inspector.core.system.errors import InspectorError
 TOKENIZER_FILE = "tokenizer.json"
 IDEOGRAPHS = "\u4e00-\u9fff"
 _WORDS_KEPT = 1 << 16
+_MOSTLY_ASCII = 1.1  # bytes to a character
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # WordPiece never joins across these spaces, ASCII punctuation or an ideograph. It may split a word further.
 _WORD = re.compile(rf"([^ \t\n\r!-/:-@\[-`{{-~{IDEOGRAPHS}]+|\[(?:PAD|UNK|CLS|SEP|MASK)\]|[^ \t\n\r])")
+_PUNCTUATION = string.punctuation.encode()
+_AS_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_NO_SPACES = b"\v\f"  # the tokenizer drops these, where Python would split at them
 _ALL_OF_IT = re.compile("(.+)", re.DOTALL)
 
 
@@ -51,6 +57,7 @@ class WordPieces:
         is_by_word = isinstance(model, tokenizers.models.WordPiece)
         self.words = _WORD if is_by_word else _ALL_OF_IT
         self.spelling = lru_cache(_WORDS_KEPT if is_by_word else 1)(self._spell)
+        self._cost = lru_cache(_WORDS_KEPT)(self._pieces_if_known)
 
     def _spell(self, word: str) -> WordSpelling:
         stored = word if word.isascii() else _SURROGATE.sub("\ufffd", word)
@@ -58,6 +65,18 @@ class WordPieces:
         ids, places = encoding.ids, encoding.offsets
         unknown = [Range(*place) for piece, place in zip(ids, places, strict=True) if piece == self._unknown]
         return WordSpelling(len(ids), tuple([end for _, end in places]), tuple(unknown))
+
+    def _pieces_if_known(self, word: bytes) -> float:
+        spelling = self.spelling(word.decode(errors="replace"))
+        return math.inf if spelling.unknown else spelling.pieces
+
+    def plainly_fits(self, text: str, window: int) -> bool:
+        """Tell at a glance whether mostly ASCII text is within a window, and all known. False may mean "not sure"."""
+        data = text.encode(errors="surrogatepass")
+        if self.words is not _WORD or len(data) > _MOSTLY_ASCII * len(text) or "[UNK]" in text:
+            return False
+        marks = len(data) - len(data.translate(None, _PUNCTUATION))
+        return marks + sum(map(self._cost, data.translate(_AS_SPACES, _NO_SPACES).split())) <= window
 
     def split(self, text: str) -> tuple[list[WordSpelling], Iterator[int]]:
         """Give the spelling of each word of a text, and the offsets at which the words start and end, in turn."""

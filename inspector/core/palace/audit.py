@@ -266,7 +266,7 @@ def _note_unseen_words(entry: AuditEntry, stored: StoredSource, texts: Sequence[
     entry.findings = [finding for finding in entry.findings if finding.kind is not FindingKind.NOT_EMBEDDED]
     embedding = embedding_of(embedder, stored_stretches(texts, may_overlap=stored.mode == "projects"), len(texts))
     if embedding.is_large_share:
-        entry.findings = with_not_embedded(entry.findings, not_embedded(embedder, embedding, None, ()))
+        entry.findings = with_not_embedded(entry.findings, not_embedded(embedder, embedding, Place(0), 1))
 
 
 def audit_source(stored: StoredSource, sanitize: bool = False) -> AuditEntry:
