@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from inspector.core.mining.embedder import Cause
+from inspector.core.system.host import shell_line
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import StyledText, short_label, whereabouts_line
 
@@ -37,8 +38,6 @@ def match_count(matches: "Sequence[Match]") -> str:
 
 def remedy_lines(remedy: "Remedy") -> list[StyledText]:
     """Give the commands that store a lost match, each ready to paste, under a line that says so."""
-    from inspector.view.text.reproduce import shell_line  # slow to import
-
     heading = StyledText(f"To store it from {short_label(remedy.path)}, run:", "note")
     return [heading, *(StyledText(printable(shell_line(command)), "strong") for command in remedy.commands)]
 
