@@ -12,7 +12,7 @@ from inspector.core.mining.embedder import Embedder, UnknownEmbedder, Unseen
 from inspector.core.trace import Drawer, Place
 from inspector.view.pane import ScrollExtent, Story, TonedText
 from inspector.view.text.embedder import UNSEEN_TONES, unseen_line, unseen_sign
-from inspector.view.text.glyphs import clipped, counted, printable
+from inspector.view.text.glyphs import clipped, counted, printable, stand_in
 from inspector.view.text.wording import StyledText, as_sentence, drawer_facts, record_lines, routing_lines, short_label
 from inspector.view.unseen import unseen_in_drawer
 
@@ -44,7 +44,7 @@ def _marked_rows(content: str, width: int, unseen: Sequence[Unseen]) -> Iterator
     start = 0
     for line in content.split("\n"):
         shown, at = printable(line), 0
-        stand_ins = line if shown == line else [printable(character) for character in line]
+        stand_ins = line if shown == line else [stand_in(character, True) or character for character in line]
         shown_marks = [marks[offset] for offset, drawn in enumerate(stand_ins, start) for _ in drawn]
         for row in _wrapped(shown, width):
             at = shown.index(row, at)

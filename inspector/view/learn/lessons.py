@@ -308,9 +308,9 @@ LESSONS = (
         "Stored, yet not found",
         "A search picks drawers by what a model, the embedder, has read of them. It reads only the first 254 word "
         "pieces of each, its window, and numbers use those up fast. ░ marks the rest: stored, yet easily missed.",
-        "The last line is stored, but past the window. Get it into one.",
+        "The last line is stored, but unseen. Get it into some drawer's window.",
         "Press < for smaller drawers. The step `embedder` counts those it cuts.",
-        f"{_READINGS}The pump leaks at night.\n".encode(),
+        f"{_READINGS}The pump leaks at night.".encode(),
         "utf8_replace_invalid whitespace_trim",
         "The pump leaks at night.",
         mine=Mine("projects", Sizes(500, 50, 30), model="minilm"),

@@ -39,7 +39,7 @@ _NAME_ONLY = "This is only a reserved name: it does nothing until an adapter sup
 _NOBODY_SPEAKS = "Nobody speaks in this chat, as far as it can be read, so there is no conversation to show."
 _AS_STORED = "The Drawers tab (3) shows the wing and the room that each drawer has in the palace."
 _AS_MINED_AGAIN = "That is for the file, cut at these sizes. The Drawers tab (3) marks those that the palace holds."
-_ABOUT_UNSEEN = "That text is stored, but a search may miss it. n goes to it, < and > resize the drawers, e explains."
+_ABOUT_UNSEEN = "A search may miss that text. n goes to it, < shrinks the drawers, e explains."
 _ORDER_MATTERS = "⇅ Swapping it with the next stage would change the output (S shows how)."
 
 
@@ -258,7 +258,7 @@ def _about_the_embedder(session: Session) -> list[StyledText]:
     lines = embedder_lines(trace.embedder, embedding)
     if embedding and session.stored_drawers:
         lines.append(StyledText(_AS_MINED_AGAIN, "dim"))
-    if embedding and (embedding.cut_off or embedding.unknown_tokens):
+    if embedding and (embedding.share_past or embedding.unknown_tokens):
         return [*lines, StyledText(_ABOUT_UNSEEN, "dim")]
     return [*lines, StyledText("A search picks its candidates by what the embedder has read. e explains.", "dim")]
 

@@ -91,13 +91,12 @@ def embedder_lines(embedder: Embedder | UnknownEmbedder, embedding: "Embedding |
     about, facts = "about " if embedding.is_sample else "", []
     if embedding.cut_off:
         cut = f"{about}{embedding.cut_off:,} of {counted(embedding.drawers, 'drawer')}"
-        facts.append(
-            f"{PAST_WINDOW} It cuts {cut} short, and {_percent(embedding.share_past)} of the words are in no window."
-        )
+        past = f"{_percent(embedding.share_past)} of the words are in no window"
+        facts.append(f"{PAST_WINDOW} It cuts {cut} short: {past if embedding.share_past else 'no word is missed'}.")
     if embedding.unknown_tokens:
         places, share = counted(embedding.unknown_tokens, "place"), _percent(embedding.share_unknown)
         facts.append(f"{UNKNOWN_TOKEN} It reads [UNK] in {about}{places}: {share} of the words.")
-    lines = [StyledText(f"{window}." if facts else f"{window}, which is all of each one.")]
+    lines = [StyledText(f"{window}." if facts else f"{window}, which is all of each one here.")]
     lines += (StyledText(fact, "warning" if embedding.is_large_share else "strong") for fact in facts)
     if embedding.is_sample:
         lines.append(StyledText(f"That is from a sample of {embedding.drawers_read:,} drawers.", "dim"))
