@@ -12,7 +12,7 @@ from inspector.core.mempalace.searching import USUAL_RESULTS, Search, Searchable
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.location import find_palace
 from inspector.core.palace.ranking import local_embedder, rank, sought_in
-from inspector.core.palace.search import search_palace
+from inspector.core.plan.remedies import remedy_in_palace
 from inspector.core.review.search import Query
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.signals import unwinding_on_signals
@@ -44,18 +44,21 @@ def why_not_found(arguments: Namespace) -> int:
     local_embedder(audit.palace)  # refuses before the slow work
     copy = SearchableCopy(audit.palace.folder, Runner.of(arguments.mempalace))
     with progress_bar(), unwinding_on_signals(), closing(copy):
-        found = search_palace(audit, query)
-        ranking = rank(copy, audit.palace, sought_in(audit, query, found), search)
+        sought = sought_in(audit, query)
+        if not sought.holders:
+            sought = sought._replace(remedy=remedy_in_palace(sought.found.matches or sought.found.near, query, audit))
+        ranking = rank(copy, audit.palace, sought, search)
     with until_the_pipe_closes():
         if arguments.json:
             print_json(
-                matches=(match.as_json() for match in found.matches),
-                near=(match.as_json() for match in found.near),
+                matches=(match.as_json() for match in sought.found.matches),
+                near=(match.as_json() for match in sought.found.near),
                 error=None,
+                plan=sought.remedy.commands if sought.remedy else [],
                 search=ranking.as_json(),
             )
         else:
             printer = Printer(arguments.color)
             printer.stream_out(printer.as_line(*line) for line in ranking_lines(ranking))
-        remark(found.caveats, arguments.color)
+        remark(sought.found.caveats, arguments.color)
     return int(ranking.rank is None)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from inspector.core.findings.why import Match
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.filings import StoredDrawer
 from inspector.core.palace.stored_source import StoredSource
-from inspector.core.review.search import Query
+from inspector.core.review.search import Query, search
+
+_NOT_YET_MINED = "a mine would store it now, so the file is new or was left out"
 
 
 class Holder(NamedTuple):
@@ -77,3 +80,18 @@ def holders_of(audit: Audit, query: Query, matches: Sequence[Match]) -> list[Hol
             by_path[match.path].append(match)
     with_matches = (stored for stored in sources if str(stored.path) in by_path)
     return [part for stored in with_matches for part in _holders_of_parts(stored, query, by_path[str(stored.path)])]
+
+
+def in_unmined_files(audit: Audit, query: Query) -> list[Match]:
+    """Find the query in those files of the mined folders that have no drawers, such as ones that a mine passes over."""
+    sources = audit.sources()
+    mined = {str(stored.path) for stored in sources}
+    folders = {(stored.root, stored.mode): stored for stored in sources if stored.root and stored.root.is_dir()}
+    found: dict[tuple[str | None, int], Match] = {}
+    for (root, _), stored in folders.items():
+        for match in search(root, stored.request, query).matches:
+            if match.path not in mined:
+                why = _NOT_YET_MINED if match.drawers else match.not_stored
+                unstored = replace(match, drawers=[], not_stored=why, embedded=None)
+                found.setdefault((match.path, match.place.raw_offset), unstored)
+    return list(found.values())

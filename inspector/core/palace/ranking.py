@@ -7,19 +7,21 @@ from typing import Any, Literal, NamedTuple
 
 from inspector.core.accounts.span import Range, visible_length
 from inspector.core.advised_commands import search_arguments
+from inspector.core.findings.why import Match, Remedy
 from inspector.core.mempalace.probes.search import Candidates, Hit
 from inspector.core.mempalace.recorded import drawers_collection, recorded_model
 from inspector.core.mempalace.searching import USUAL_RESULTS, Search, SearchableCopy
 from inspector.core.mining.embedder import Embedder, UnknownEmbedder, find_embedder
 from inspector.core.palace.audit import Audit
-from inspector.core.palace.holders import Holder, holders_of
+from inspector.core.palace.holders import Holder, holders_of, in_unmined_files
+from inspector.core.palace.search import search_palace
 from inspector.core.palace.store import Palace
 from inspector.core.review.search import Query, SearchResults
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.progress import report_progress
 
 SearchCause = Literal["not_stored", "other_wing", "no_wing", "other_room", "past_window", "unknown_tokens", "outranked"]
-RemedyKind = Literal["filters", "results", "own_words", "opening_words"]
+Change = Literal["filters", "results", "own_words", "opening_words"]
 FARTHEST = 2000  # how many drawers we look through, by vector, for one that was no candidate
 MOST_RESULTS = 100  # nobody reads more
 _MUCH_UNKNOWN = 0.25  # of a text's characters; an emoji in a sentence is not why it was missed
@@ -34,6 +36,8 @@ class Sought(NamedTuple):
     found: SearchResults
     holders: list[Holder]
     is_near: bool = False
+    unmined: Sequence[Match] = ()  # in files of the mined folders that have no drawers
+    remedy: Remedy | None = None  # the commands that would store it, which only the planner knows
 
 
 class Unread(NamedTuple):
@@ -84,10 +88,10 @@ class Standing(NamedTuple):
         return hit.similarity + (self.last_result.score - hit.score) / weight if weight else math.inf
 
 
-class Remedy(NamedTuple):
+class WorkingSearch(NamedTuple):
     """Another search, which was run on the copy and returned the drawer at this rank."""
 
-    kind: RemedyKind
+    kind: Change
     search: Search
     rank: int
     command: list[str]
@@ -101,7 +105,7 @@ class Ranking(NamedTuple):
     sought: Sought
     standing: Standing | None = None  # None if no drawer holds the text, nor a passage near to it
     unfiltered: Standing | None = None  # without the filters that left the drawer out
-    remedies: Sequence[Remedy] = ()
+    found_by: Sequence[WorkingSearch] = ()
 
     @property
     def rank(self) -> int | None:
@@ -133,19 +137,21 @@ class Ranking(NamedTuple):
                 "vector_rank": standing.position,
                 "similarity": standing.similarity,
             },
-            "found_by": [{"command": remedy.command, "rank": remedy.rank} for remedy in self.remedies],
+            "unmined": [match.as_json() for match in self.sought.unmined],
+            "found_by": [{"command": working.command, "rank": working.rank} for working in self.found_by],
         }
 
 
-def sought_in(audit: Audit, query: Query, found: SearchResults) -> Sought:
-    """Find the drawers that hold the matches, or else those that hold the nearest passage that is stored."""
+def sought_in(audit: Audit, query: Query) -> Sought:
+    """Find the drawers that hold some text, or else those that hold the nearest passage that is stored."""
+    found = search_palace(audit, query)
     if found.matches:
         return Sought(found, holders_of(audit, query, found.matches))
     for passage in dict.fromkeys(match.near for match in found.near):
         matches = [match for match in found.near if match.near == passage]
         if passage and (holders := holders_of(audit, Query(passage), matches)):
             return Sought(found, holders, is_near=True)
-    return Sought(found, [])
+    return Sought(found, [], unmined=in_unmined_files(audit, query))
 
 
 def local_embedder(palace: Palace) -> Embedder | None:
@@ -263,14 +269,14 @@ class _Trials:
         is_unknown = standing.unread.unknown or standing.unknown_in_query
         return standing._replace(cause="unknown_tokens" if is_unknown else "outranked")
 
-    def _first_that_works(self, kind: RemedyKind, searches: Iterable[Search]) -> Remedy | None:
+    def _first_that_works(self, kind: Change, searches: Iterable[Search]) -> WorkingSearch | None:
         for search in dict.fromkeys(searches):
             report_progress(0.9, "trying other searches")
             best = self._best_candidate(self._copy.search(search)) if search.query else None
             if best and best[0] <= search.results:
                 results = None if search.results == USUAL_RESULTS else search.results
                 command = search_arguments(self._palace, search.query, search.wing, search.room, results)
-                return Remedy(kind, search, best[0], command)
+                return WorkingSearch(kind, search, best[0], command)
         return None
 
     def _with_more_results(self, standing: Standing) -> Iterator[Search]:
@@ -292,7 +298,7 @@ class _Trials:
                     asked = search._replace(query=_opening(holder.content, length))
                     yield asked._replace(wing=holder.wing, room=holder.room) if is_narrowed else asked
 
-    def remedies(self, asked: Search, standing: Standing) -> list[Remedy]:
+    def searches_that_work(self, asked: Search, standing: Standing) -> list[WorkingSearch]:
         """Try other searches, and keep the first of each kind that works. `standing` has no filter in the way."""
         search, holder = standing.search, standing.holder
         in_wing = search._replace(wing=holder.wing)
@@ -300,7 +306,7 @@ class _Trials:
         if standing.rank:
             found = [self._first_that_works("filters", [search])]
             found.append(self._first_that_works("filters", [in_wing] if asked.wing and in_wing != search else []))
-            return [remedy for remedy in found if remedy]
+            return [working for working in found if working]
         own_words = [_opening(holder.content[start:end], _LENGTHS_OF_QUERIES[-1]) for start, end in holder.spans[:1]]
         others = [one for one in self._holders.values() if one is not holder and _passes(search, one)]
         found = [
@@ -311,7 +317,7 @@ class _Trials:
                 "opening_words", self._with_opening_words(search, [holder, *others][:_HOLDERS_TRIED])
             ),
         ]
-        return [remedy for remedy in found if remedy]
+        return [working for working in found if working]
 
 
 def _filtered_out(search: Search, candidates: Candidates, holders: list[Holder]) -> Standing:
@@ -346,4 +352,4 @@ def rank(copy: SearchableCopy, palace: Palace, sought: Sought, search: Search) -
                 search._replace(wing=wing, room=search.room if search.room == holder.room else None)
             )
             ranking = ranking._replace(unfiltered=standing)
-        return ranking._replace(remedies=trials.remedies(search, standing))
+        return ranking._replace(found_by=trials.searches_that_work(search, standing))

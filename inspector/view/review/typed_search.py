@@ -5,7 +5,7 @@ import re
 from inspector.core.mempalace.searching import USUAL_RESULTS, Search
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.ranking import Sought, sought_in
-from inspector.core.palace.search import search_palace
+from inspector.core.plan.remedies import remedy_in_palace
 from inspector.core.review.search import Query
 from inspector.core.system.errors import InspectorError
 from inspector.view.work.questions import queries
@@ -16,9 +16,12 @@ _OPTION = re.compile(r"(?:^|\s)--(wing|room|results)(?:=|\s+|$)")
 def sought_as_typed(audit: Audit, typed: str) -> Sought:
     """Find the drawers, in any wing, that hold what was typed. Of its readings, one that is stored is preferred."""
     everywhere = audit._replace(wing=None)
-    readings = (Query(text, ignore_case) for text, ignore_case in queries(typed))
-    found = [sought_in(everywhere, query, search_palace(everywhere, query)) for query in readings]
-    return min(found, key=lambda sought: (not sought.holders, sought.is_near))
+    readings = [Query(text, ignore_case) for text, ignore_case in queries(typed)]
+    found = ((sought_in(everywhere, query), query) for query in readings)
+    sought, query = min(found, key=lambda pair: (not pair[0].holders, pair[0].is_near, not pair[0].found.matches))
+    if sought.holders:
+        return sought
+    return sought._replace(remedy=remedy_in_palace(sought.found.matches or sought.found.near, query, everywhere))
 
 
 def search_as_typed(typed: str) -> Search:

@@ -7,10 +7,9 @@ from pathlib import PurePath
 
 from inspector.core.mempalace.probes.search import Hit
 from inspector.core.palace.holders import Holder
-from inspector.core.palace.ranking import FARTHEST, MOST_RESULTS, Ranking, Remedy, Standing
-from inspector.core.review.search import SearchResults
+from inspector.core.palace.ranking import FARTHEST, MOST_RESULTS, Ranking, Sought, Standing, WorkingSearch
 from inspector.view.text.glyphs import clipped, counted, printable
-from inspector.view.text.matches import match_line
+from inspector.view.text.matches import match_line, remedy_lines
 from inspector.view.text.reproduce import shell_line
 from inspector.view.text.wording import StyledText
 
@@ -80,22 +79,28 @@ def _about_the_contest(standing: Standing) -> Iterator[str]:
     if hit := standing.hit:
         last = standing.last_result
         yield (
-            f"It is one of the {candidates.fetched:,} nearest by vector, but ranks {standing.place:,} once shared words "
-            f"count too: its score of {hit.score:.3f} is {_gap(last.score - hit.score)} short of the last result's."
+            f"It is one of the {candidates.fetched:,} nearest by vector, but ranks {standing.place:,} once "
+            "shared words count too: "
+            f"its score of {hit.score:.3f} is {_gap(last.score - hit.score)} short of the last result's."
         )
         if not hit.bm25:
             yield "It has none of the query's words."
     elif standing.position is None or standing.similarity is None:
         yield f"{taken}. The palace's index does not give this one even when asked for the nearest {FARTHEST:,}."
-    elif standing.similarity > needed:
+    elif standing.similarity > needed or not candidates.hits:
         yield (
             f"{taken}. This one is near enough, with a similarity of {standing.similarity:.3f}, but the palace's "
             "index is approximate and passed it over."
         )
     else:
+        last = min(candidates.hits, key=attrgetter("similarity"))
+        gap = f"of {standing.similarity:.3f} is {_gap(needed - standing.similarity)} short of"
+        if not standing.similarity:  # MemPalace counts none below zero
+            gap = f"is zero, against {needed:.3f} for"
         yield (
-            f"{taken}, whatever words the others have. This one is number {standing.position:,}: its similarity of "
-            f"{standing.similarity:.3f} is {_gap(needed - standing.similarity)} short."
+            f"{taken}, whatever words the others have. This one is number {standing.position:,}: its similarity "
+            f"{gap} the last of them, "
+            f"{_name(last.source_file, last.chunk_index)}."
         )
     if (copies := candidates.fetched - len(candidates.hits)) and not hit:
         yield f"Copies of other candidates took {copies:,} of those places."
@@ -121,9 +126,11 @@ def _explanation(ranking: Ranking, standing: Standing) -> Iterator[str]:
 def _headline(ranking: Ranking) -> Iterator[Line]:
     standing = ranking.standing
     if ranking.cause == "not_stored":
-        missed = StyledText("Not returned: no drawer holds the text", "error")
-        yield [missed, StyledText(" (not_stored)", "dim")]
-        yield from _why_not_stored(ranking.sought.found)
+        said = StyledText("No drawer holds the text as it was given", "warning")
+        if not ranking.sought.is_near:
+            said = StyledText("Not returned: no drawer holds the text", "error")
+        yield [said, StyledText(" (not_stored)", "dim")]
+        yield from _why_not_stored(ranking.sought)
     if not standing:
         return
     drawer = _name_of_holder(standing.holder)
@@ -139,19 +146,20 @@ def _headline(ranking: Ranking) -> Iterator[Line]:
         yield [said, StyledText(f" ({facts})", "dim")]
 
 
-def _why_not_stored(found: SearchResults) -> Iterator[Line]:
+def _why_not_stored(sought: Sought) -> Iterator[Line]:
     """Give what `why` says of the text, or of the passages near to it."""
-    matches = found.matches or found.near
-    if not found.matches:
-        nowhere = "It is in no drawer, nor in a file that was mined"
-        yield [
-            StyledText(f"{nowhere}. These come near:" if matches else f"{nowhere}: `why FOLDER` searches the others.")
-        ]
+    matches = sought.found.matches or sought.unmined or sought.found.near
+    if not matches:
+        yield [StyledText("It is in no file of the mined folders either, and nothing near it is stored.")]
+    elif sought.unmined:
+        yield [StyledText("It is in a file of which the palace has nothing:")]
+    elif not sought.found.matches:
+        yield [StyledText("These passages come near to it:")]
     for path, in_file in groupby(matches[:_MOST_NAMED], attrgetter("path")):
         yield [StyledText(path or "", "strong")]
         yield from ([StyledText("  "), *match_line(match)] for match in in_file)
     if len(matches) > _MOST_NAMED:
-        yield [StyledText(f"and {len(matches) - _MOST_NAMED:,} more, which `why` lists without --search", "dim")]
+        yield [StyledText(f"and {len(matches) - _MOST_NAMED:,} more", "dim")]
 
 
 def _hit_lines(ranking: Ranking, rank: int, hit: Hit) -> Iterator[Line]:
@@ -180,30 +188,30 @@ def _result_lines(ranking: Ranking) -> Iterator[Line]:
         yield from _hit_lines(ranking, rank, hits[rank - 1])
 
 
-def _change(ranking: Ranking, remedy: Remedy) -> str:
+def _change(ranking: Ranking, working: WorkingSearch) -> str:
     """Say how a search that works differs from the one that was asked."""
     changes = {
         "filters": [],
-        "results": [f"with {remedy.search.results:,} results"],
+        "results": [f"with {working.search.results:,} results"],
         "own_words": ["by the text's own words"],
         "opening_words": ["by the drawer's first words"],
-    }[remedy.kind]
-    asked, tried = ranking.search, remedy.search
+    }[working.kind]
+    asked, tried = ranking.search, working.search
     for name, before, after in (("wing", asked.wing, tried.wing), ("room", asked.room, tried.room)):
         if before != after:
             changes.append(f"in the {name} {after}" if after else f"without --{name}")
     return ", ".join(changes)
 
 
-def _remedy_lines(ranking: Ranking) -> Iterator[Line]:
-    if not ranking.remedies:
+def _lines_of_what_works(ranking: Ranking) -> Iterator[Line]:
+    if not ranking.found_by:
         tried = f"its own wing and room, up to {MOST_RESULTS} results, the text itself and the drawer's first words"
         yield [StyledText(f"Nothing that was tried finds it: {tried}.", "warning")]
         return
     yield [StyledText("Tried on a copy of the palace, and found:", "strong")]
-    for remedy in ranking.remedies:
-        yield [StyledText(f"at rank {remedy.rank:,}, {_change(ranking, remedy)}:", "note")]
-        yield [StyledText(f"  {shell_line(remedy.command)}")]
+    for working in ranking.found_by:
+        yield [StyledText(f"at rank {working.rank:,}, {_change(ranking, working)}:", "note")]
+        yield [StyledText(f"  {shell_line(working.command)}")]
 
 
 def ranking_lines(ranking: Ranking) -> list[Line]:
@@ -213,5 +221,8 @@ def ranking_lines(ranking: Ranking) -> list[Line]:
         lines.append([StyledText(explanation)])
     lines += [[], *_result_lines(ranking)]
     if standing and not standing.rank:
-        lines += [[], *_remedy_lines(ranking)]
+        lines += [[], *_lines_of_what_works(ranking)]
+    if remedy := ranking.sought.remedy:
+        heading, *commands = remedy_lines(remedy)
+        lines += [[], [heading], *([StyledText("  "), command] for command in commands)]
     return [[part._replace(text=printable(part.text)) for part in line] for line in lines]
