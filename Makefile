@@ -69,16 +69,14 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m compileall -q inspector
 	touch $@ $(VENV)/.run
 
-# Wine 8 crashes in Python's _wmi, which is optional, and lacks the one function that Rust takes from bcryptprimitives.
+# Wine 8 lacks two functions that Python calls from 3.12 on, and the one that Rust takes from bcryptprimitives.dll.
 $(WINDOWS)/.ready: pyproject.toml | $(VENV)/.dev
 	rm -rf $(WINDOWS) && mkdir $(WINDOWS)
-	micromamba create --quiet --yes --prefix $(WINDOWS)/python --platform win-64 --channel conda-forge python=3.12
+	micromamba create --quiet --yes --prefix $(WINDOWS)/python --platform win-64 --channel conda-forge python=3.11
 	$(WINE) winecfg -v win10
-	rm $(WINDOWS)/python/DLLs/_wmi.pyd
 	printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > $(WINDOWS)/random.def
 	x86_64-w64-mingw32-ld --shared --entry 0 -o $(WINDOWS)/python/bcryptprimitives.dll $(WINDOWS)/random.def
 	$(BIN)/uv pip install --quiet --target $(WINDOWS)/python/Lib/site-packages --python-platform windows \
-		--python-version 3.12 --requirements pyproject.toml --extra test --extra spellcheck
+		--python-version 3.11 --compile-bytecode --requirements pyproject.toml --extra test --extra spellcheck
 	echo 'Z:$(CURDIR)' > $(WINDOWS)/python/Lib/site-packages/inspector.pth
-	true | $(WINE) $(WINDOWS)/python/python.exe -m compileall -q -j 2 inspector 2>&1 | cat
 	touch $@

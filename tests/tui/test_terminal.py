@@ -9,7 +9,7 @@ from inspector.samples import DEFAULT, sample_path
 from support.checks import is_gone
 from support.terminal import Terminal
 
-termios = pytest.importorskip("termios", reason="it needs a pseudo-terminal")
+termios = pytest.importorskip("termios", reason="no pseudo-terminals")
 INSPECTOR = [sys.executable, "-m", "inspector"]
 
 

@@ -82,8 +82,8 @@ def copy_palace(database: Path, target: Path) -> None:
             copy = target / path.relative_to(folder)
             copy.parent.mkdir(parents=True, exist_ok=True)
             if path.suffix != ".sqlite3":
-                shutil.copy2(path, copy)  # MemPalace judges an index by its date
-                copy.chmod(0o600)
+                shutil.copyfile(path, copy)
+                os.utime(copy, ns=(before[path].modified,) * 2)  # MemPalace judges an index by its date
             elif not _copy_database(path, copy):
                 return False
         return others() == before
