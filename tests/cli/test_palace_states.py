@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,8 @@ from inspector.core.palace.audit import Audit
 from inspector.core.palace.store import open_palace
 from inspector.samples import sample_path
 from support.palaces import in_mempalace, mining, stored_drawers
+from support.plans import HELPERS
+from support.terminal import Terminal
 
 OPERATIONS = """
 import pathlib
@@ -351,6 +354,12 @@ def test_speech_that_a_mined_rescue_holds_counts_as_stored(cli, tmp_path):
     shutil.copy(sample_path("claude-code.jsonl"), chats)
     in_mempalace(palace := tmp_path / "palace", mining(chats=chats))
     assert "speech_dropped" in codes()
+    with Terminal([sys.executable, "-m", "inspector", palace], size=(300, 40)) as terminal:
+        terminal.wait_for("1 source checked")
+        terminal.send("\r")
+        terminal.wait_for("Findings")
+        terminal.send("f")
+        terminal.wait_for("PALACE", 30)  # where a file's own advice would say FILE
     rescue = json.loads(cli("rescue", palace, "-o", tmp_path / "rescued", "--json").out)
     commands = (f"sys.argv = {[*command, '--direct']!r}; main()\n" for command in rescue["plan"])
     in_mempalace(palace, "from mempalace.cli import main\n" + "".join(commands))
@@ -358,3 +367,18 @@ def test_speech_that_a_mined_rescue_holds_counts_as_stored(cli, tmp_path):
     words = rescue["written"][0]["restored"][0]
     matches = json.loads(cli("why", palace, words, "--json").out)["matches"]
     assert any("stored from the rescued" in (match["not_stored"] or "") for match in matches)
+
+
+def test_an_autocorrected_chat_can_be_corrected_or_behind_and_a_silent_one_needs_no_rescue(cli, tmp_path):
+    write(tmp_path, {f"chats/{name}.jsonl": chat(name, exchanges(f"quince {name}")) for name in ("Fixed", "Live")})
+    write(tmp_path, {"chats/silent.jsonl": '{"type": "summary", "summary": "Gateway port", "leafUuid": "n1"}\n'})
+    correct = f"tool('update_drawer', first_drawer({str(tmp_path / 'chats/Fixed.jsonl')!r}), 'Put right.')"
+    in_mempalace(palace := tmp_path / "palace", HELPERS + mining(chats=tmp_path / "chats") + correct, autocorrects=True)
+    assert any("about since" in text for *_, text in stored_drawers(palace))
+    write(tmp_path, {"chats/Live.jsonl": chat("Live", exchanges("more", [5]))}, "a")
+    sources = {Path(one["path"]).stem: one for one in json.loads(cli("audit", palace, "--json").out)["sources"]}
+    assert (sources["Fixed"]["states"], sources["Live"]["states"]) == (["corrected"], ["behind"])
+    assert sources["Fixed"]["verdict"] == "stale"
+    (scanned,) = json.loads(cli("scan", "chats/silent.jsonl", "--json").out)["files"]
+    for source in (sources["silent"], scanned):
+        assert "nothing to rescue" in source["findings"][0]["advice"]

@@ -1,6 +1,6 @@
 """A seeded walk of real operations on a real palace, with an audit and a preview at each step.
 
-WALK_SEED chooses another walk, and WALK_STEPS a longer one. Ten of those steps make one command here.
+WALK_SEED chooses another walk, and WALK_STEPS a longer one. A command takes ten of those steps.
 """
 
 import json
@@ -17,8 +17,8 @@ from support.previews import applied, drawers_in
 
 WORDS = "tide harbour lantern api rapid café plan bug orchard ledger quietly 北 decided because".split()  # noqa: SIM905
 NEEDS_A_DEED = {
-    "corrected": {"correct", "delete_a_file"},
-    "moved": {"move"},
+    "corrected": {"correct", "move_home"},  # a drawer that is moved to where it was filed looks only updated
+    "moved": {"move", "move_home"},
     "incomplete": {"delete_a_drawer"},
     "edited": {"edit"},
     "behind": {"edit"},
@@ -92,8 +92,9 @@ class Walk:
         return f"tool('update_drawer', {name!r}, {text!r})"
 
     def move(self):
-        place = self.rng.choice([{"wing": "attic"}, {"room": "old_things"}, {"wing": "shop", "room": "api"}])
-        return f"tool('update_drawer', {self._drawer('move')[0]!r}, **{place!r})"
+        home = {"wing": "shop", "room": "api"}
+        place = self.rng.choice([{"wing": "attic"}, {"room": "old_things"}, home])
+        return f"tool('update_drawer', {self._drawer('move_home' if place == home else 'move')[0]!r}, **{place!r})"
 
     def live(self):
         """Do each kind of thing that people do between two commands, or leave it undone."""
@@ -125,6 +126,9 @@ class Walk:
         mined = (row for row in rows if "chunk_total" in row and row.get("extract_mode") != "general")
         return {(row["source_file"], row["filed_at"]) for row in mined}
 
+    def mined_files(self):
+        return {source for source, _ in self._miners_dates()}
+
     def run(self, command):
         before = self._miners_dates()
         in_mempalace(self.palace, f"cli(*{command!r})")
@@ -135,7 +139,9 @@ class Walk:
 def check_audit(cli, walk):
     """Check that an audit gives no violation and no cause that did not happen, and return the states that it saw."""
     done = cli("audit", walk.palace, "--json")
-    sources = json.loads(done.out)["sources"]
+    result = json.loads(done.out)
+    sources = result["sources"]
+    assert {source["source_file"] for source in sources} == walk.mined_files(), result["skipped"]
     for source in sources:
         deeds = walk.deeds[source["source_file"]]
         assert source["verdict"] in (("conforms", "stale", "missing") if deeds else ("conforms",)), (source, deeds)
@@ -146,16 +152,35 @@ def check_audit(cli, walk):
     return {state for source in sources for state in source["states"]}
 
 
+def check_preview(cli, walk, command):
+    """Preview a command and then run it. Check that it did just what the preview lists, and return that."""
+    print(command)
+    preview = json.loads(cli("preview", walk.palace, "--json", "--", *command).out)
+    expected = applied(drawers_in(walk.palace), preview)
+    walk.run(command)
+    assert preview["exit_status"] == 0 and drawers_in(walk.palace) == expected
+    return preview
+
+
+def check_plan(cli, walk):
+    """Run an audit's plan, which must destroy and move nothing, and leave nothing more to run."""
+    for command in json.loads(cli("audit", walk.palace, "--json").out)["plan"]:
+        if command[0] == "inspector":
+            assert cli(*command[1:]).returncode == 0
+        else:
+            preview = check_preview(cli, walk, command[1:])
+            assert not preview["moved"] and not any(one["only_copy"] or one["corrected"] for one in preview["removed"])
+    assert json.loads(cli("audit", walk.palace, "--json").out)["plan"] == []
+
+
 def test_a_walk_gets_no_false_violation_and_each_preview_is_what_then_happens(cli, tmp_path):
     walk = Walk(tmp_path.resolve(), random.Random("palace" + os.environ.get("WALK_SEED", "")))
     states, commands = set(), walk.commands()
-    for _ in range(int(os.environ.get("WALK_STEPS", "80")) // 10):
+    for number in range(int(os.environ.get("WALK_STEPS", "80")) // 10):
         walk.live()
         states |= check_audit(cli, walk)
-        print(command := next(commands))
-        preview = json.loads(cli("preview", walk.palace, "--json", "--", *command).out)
-        expected = applied(drawers_in(walk.palace), preview)
-        walk.run(command)
-        assert preview["exit_status"] == 0 and drawers_in(walk.palace) == expected
+        if number % 4 == 3:
+            check_plan(cli, walk)
+        check_preview(cli, walk, next(commands))
         states |= check_audit(cli, walk)
     assert states >= {"corrected", "moved", "incomplete", "stored_twice"}

@@ -193,6 +193,12 @@ def test_an_exact_palace_is_previewed_under_its_own_model(cli, write, tmp_path):
     assert "embedder is openai-compat" in done.err and files_in(palace) == before
 
 
+def test_a_config_folder_stands_for_its_palace(cli, lived_in, write):
+    write("settings/config.json", json.dumps({"palace_path": str(lived_in.palace)}))
+    done = cli("preview", "settings", "--json", "--", "sync", lived_in.notes, "--apply")
+    assert "gone.md" in names(json.loads(done.out)["removed"])
+
+
 def test_a_failing_command_shows_what_mempalace_said(cli):
     done = cli("preview", "palace", "--", "sweep", "nowhere")
     assert done.returncode == 1 and "nowhere" in done.out.partition("MemPalace said")[2] and "status 1" in done.out

@@ -25,7 +25,7 @@ class Embeddings(BaseHTTPRequestHandler):
         pass
 
 
-def in_mempalace(palace, code, **variables):
+def in_mempalace(palace, code, *, autocorrects=False, **variables):
     """Run Python in which `cli(...)` is the mempalace command, and `PALACE` the palace. Return what it prints."""
     prelude = f"""
 PALACE = {str(palace)!r}
@@ -51,7 +51,8 @@ def cli(*arguments):
                 "MEMPALACE_EMBEDDING_API_URL": f"http://127.0.0.1:{server.server_port}/v1",
             }
         )
-        done = PYTHON_WITH_CHROMA.run(WITHOUT_AUTOCORRECT + prelude + code, env=env, timeout=300)
+        start = "import sys" if autocorrects else WITHOUT_AUTOCORRECT
+        done = PYTHON_WITH_CHROMA.run(start + prelude + code, env=env, timeout=300)
         server.shutdown()
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout.decode(errors="replace")
