@@ -15,6 +15,7 @@ import inspector
 from inspector.html.report import report_html
 from inspector.samples import SAMPLES, sample_path
 from support.browsing import CHROMIUM, chromium, notebook
+from support.model import home_variables, put_model_in
 from support.scenes import Scene, settle, staged
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -24,8 +25,21 @@ SCENES = {
     "why": (Scene("notes/claude-code.jsonl", "slash F A T A L enter ?removed_by"), (150, 38)),
     "verify": (Scene(f"notes/notes.md --adapter {ROOT}/docs/examples/notes_adapter.py", "?adding"), (124, 38)),
     "lesson": (Scene("learn", "T" + " right_square_bracket" * 5), (80, 24)),
+    "embedder": (Scene("notes.ru.md", "?1_cut down down down down n n"), (124, 30)),
     "review": (Scene("notes", "?sources_checked"), (124, 22)),
 }
+RUSSIAN_NOTES = """# Переезд сервера
+
+Мы решили перенести сервер в новую стойку, потому что старый блок питания перегревается ☹
+
+- Проверку назначили на пятницу вечером.
+- Резервные копии хранятся три месяца.
+- Перед отключением нужно предупредить бухгалтерию.
+- Кабели подпишем заранее, а схему повесим на дверь.
+- Запасной ключ от серверной лежит у дежурного.
+- Если сеть не поднимется, возвращаем всё обратно.
+- Старый блок питания сдадим по гарантии.
+"""
 JOURNEY = [("", 2), ("up", 0.7), ("up", 1), ("space", 2.5), ("space", 2), ("shift+up", 3.5), ("u", 1.5)]
 """The keys of the README's journey, one frame for each, and how many seconds that frame is shown."""
 
@@ -84,4 +98,7 @@ if __name__ == "__main__":
         os.mkdir("notes")
         for sample in SAMPLES:
             shutil.copy(sample_path(sample), "notes")
+        Path("notes.ru.md").write_text(RUSSIAN_NOTES, encoding="utf-8")
+        put_model_in(f"{folder}/home")
+        os.environ.update(home_variables(f"{folder}/home"))
         main(ROOT / "screenshots")

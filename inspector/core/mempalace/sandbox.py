@@ -84,7 +84,7 @@ class Sandbox:
         Without `stand_ins` it uses the real model, and the caller must tell it where that model's files are.
         """
         worker, self._warm = self.warm_up(), None
-        report_progress(0, "starting MemPalace")
+        report_progress(0, "starting MemPalace", urgent=True)
         worker.call(command.end_imports)
         if stand_ins:
             worker.call(command.stand_in_for_the_model, *self.model, self.model.environment())

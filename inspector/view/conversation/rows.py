@@ -275,7 +275,7 @@ class ConversationRows:
         for line in wrap(text, self.options.width - GUTTER, marks, cuts, bracketed=not is_all_marked):
             sign = StyledText("− ", "error") if line.changed else margin
             if in_line := unseen_within(unseen, line.start, line.end):
-                sign = sign._replace(text=sign.text[0] + unseen_sign(in_line))
+                sign = sign._replace(text=(sign.text.rstrip() + unseen_sign(in_line)).ljust(GUTTER))
             yield TurnRow(index, sign, line, unseen=in_line)
 
     def _separator_rows(self, index: int) -> list[TurnRow]:

@@ -140,6 +140,10 @@ class LineWriter:
     def _write_non_ascii(self, text: str, role: str, start: int) -> None:
         """Write characters that may be wide, or that need a visible stand-in."""
         if len(text) > 1 and text.isprintable() and not UNSEEN.search(text):
+            is_word = len(text) <= _WORD_WRAP_REACH and self.text[start - 1 : start] == " "
+            if is_word and (width := cell_len(text)) <= min(_WORD_WRAP_REACH, self._width):
+                self._put(text, width, role, start, len(text))  # whole, on the next row if need be
+                return
             first = used = 0
             room = self._room if self.line and self._room > 1 else self._width
             for index, width in enumerate(map(get_character_cell_size, text)):

@@ -78,7 +78,7 @@ def embedder_status(embedding: "Embedding") -> StyledText:
 
 
 def _percent(share: float) -> str:
-    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+    return "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
 def embedder_lines(embedder: Embedder | UnknownEmbedder, embedding: "Embedding | None") -> list[StyledText]:
@@ -94,8 +94,9 @@ def embedder_lines(embedder: Embedder | UnknownEmbedder, embedding: "Embedding |
         past = f"{_percent(embedding.share_past)} of the words are in no window"
         facts.append(f"{PAST_WINDOW} It cuts {cut} short: {past if embedding.share_past else 'no word is missed'}.")
     if embedding.unknown_tokens:
-        places, share = counted(embedding.unknown_tokens, "place"), _percent(embedding.share_unknown)
-        facts.append(f"{UNKNOWN_TOKEN} It reads [UNK] in {about}{places}: {share} of the words.")
+        places = counted(embedding.unknown_tokens, "place")
+        share = f": {_percent(embedding.share_unknown)} of the words" if embedding.share_unknown else ""
+        facts.append(f"{UNKNOWN_TOKEN} It reads [UNK] in {about}{places}{share}.")
     lines = [StyledText(f"{window}." if facts else f"{window}, which is all of each one here.")]
     lines += (StyledText(fact, "warning" if embedding.is_large_share else "strong") for fact in facts)
     if embedding.is_sample:

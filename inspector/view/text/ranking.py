@@ -17,6 +17,7 @@ Line = list[StyledText]
 _MOST_LISTED = 10
 _MOST_NAMED = 3
 _OPENING_WIDTH = 64
+_NAME_WIDTH = 26
 _HEADLINES = {
     "other_wing": "it is in another wing",
     "no_wing": "it has no wing",
@@ -29,6 +30,8 @@ _HEADLINES = {
 
 def _name(path: str | None, chunk_index: int | None) -> str:
     file = PurePath(path).name if path else "(no source)"
+    if len(file) > _NAME_WIDTH:  # a chat's is often a long id
+        file = f"{file[: _NAME_WIDTH - 11]}…{file[-10:]}"
     return file if chunk_index is None else f"drawer {chunk_index} of {file}"
 
 

@@ -12,7 +12,7 @@ from inspector.core.mempalace.probes.release import module, release
 from inspector.core.system.errors import InspectorError
 
 _FETCH, _RANK, _FOLD = "_query_drawers_with_filter_fallback", "_hybrid_rank", "_fold_copies_across_sources"
-_WATCHED = (_FETCH, _RANK, "_cli_ranked_hits", "_vector_distance")
+_NEEDED = (_FETCH, _RANK, "_resolve_hybrid_rank_weights", "_vector_distance")
 
 
 class Hit(NamedTuple):
@@ -42,7 +42,7 @@ class _Watch:
     """Stand-ins for three steps of MemPalace's search, which call the real ones and note what they did."""
 
     def __init__(self, searcher: Any) -> None:
-        self._real = {name: getattr(searcher, name) for name in (_FETCH, _RANK, _FOLD)}
+        self._real = {name: getattr(searcher, name) for name in (_FETCH, _RANK, _FOLD) if hasattr(searcher, name)}
         self._searcher = searcher
         self.collection: Any = None
         self.request: dict[str, Any] = {}
@@ -50,6 +50,11 @@ class _Watch:
         self.weight = 1.0
         self.ids: list[str] = []
         self.shown: list[dict[str, Any]] = []
+
+    def stand_ins(self) -> dict[str, Any]:
+        """Map the name of each step that this release has to its stand-in."""
+        own = {_FETCH: self.fetch, _RANK: self.rank, _FOLD: self.fold}
+        return {name: own[name] for name in self._real}
 
     def fetch(self, collection: Any, request: dict[str, Any], *others: Any) -> Any:
         found = self._real[_FETCH](collection, request, *others)
@@ -67,6 +72,7 @@ class _Watch:
         best = max((hit["bm25_score"] for hit in ranked), default=0) or 1
         for hit in ranked:
             hit["score"] = self.weight * hit["similarity"] + options["bm25_weight"] * hit["bm25_score"] / best
+        self.shown = ranked
         return ranked
 
     def fold(self, hits: list[dict[str, Any]], source_of: Any, reference_to: Any) -> Any:
@@ -79,9 +85,9 @@ _last: list[_Watch] = []  # the last search, which further questions are about
 
 def prepare(minilm_folder: str | None) -> None:
     """Check that this release's search can be watched, and have Chroma read the model from the user's own folder."""
-    if not all(hasattr(module("searcher"), name) for name in (*_WATCHED, _FOLD)):
+    if not all(hasattr(module("searcher"), name) for name in _NEEDED):
         raise InspectorError(
-            f"we cannot follow the search of MemPalace {release().version}: give --with a Python that has 3.11"
+            f"we cannot follow the search of MemPalace {release().version}: give --with a Python that has 3.10 or 3.11"
         )
     if minilm_folder:  # a link in the scratch home would do as well, but Windows seldom allows one
         importlib.import_module("chromadb.utils.embedding_functions").ONNXMiniLM_L6_V2.DOWNLOAD_PATH = minilm_folder
@@ -98,7 +104,7 @@ def search(palace: str, original: str, query: str, wing: str | None, room: str |
     """Search the copy `palace`. Raise InspectorError, with MemPalace's words about the `original`, if that fails."""
     searcher, printed = module("searcher"), io.StringIO()
     watch = _Watch(searcher)
-    with patch.multiple(searcher, **{_FETCH: watch.fetch, _RANK: watch.rank, _FOLD: watch.fold}):
+    with patch.multiple(searcher, **watch.stand_ins()):
         try:
             with redirect_stdout(printed), redirect_stderr(printed):
                 searcher.search(query=query, palace_path=palace, wing=wing, room=room, n_results=results)
