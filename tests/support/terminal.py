@@ -11,9 +11,7 @@ import pytest
 
 class Terminal:
     def __init__(self, command, size=(120, 40), stdin=None, env=None):
-        termios, fcntl = (
-            pytest.importorskip(name, reason="no pseudo-terminals") for name in ("termios", "fcntl")
-        )
+        termios, fcntl = (pytest.importorskip(name, reason="no pseudo-terminals") for name in ("termios", "fcntl"))
         self.ours, self.theirs = os.openpty()
         fcntl.ioctl(self.theirs, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         self.settings = termios.tcgetattr(self.theirs)
