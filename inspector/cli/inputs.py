@@ -13,6 +13,7 @@ from inspector.core.system.encodings import encoding_name
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import read_stream
 from inspector.core.system.host import file_behind_stdin
+from inspector.core.system.importing import split_class
 from inspector.core.trace import Trace
 from inspector.core.transforms.catalogue import Catalogue
 
@@ -79,6 +80,6 @@ def trace_of(arguments: Namespace, request: Request) -> Trace:
 def inputs_of(arguments: Namespace) -> list[Path | None]:
     """List every file and folder that the command line names for reading."""
     given = vars(arguments)
-    names = [*given.get("paths", ()), *given.get("load", ()), (given.get("adapter") or "").rpartition(":")[0]]
+    names = [*given.get("paths", ()), *given.get("load", ()), split_class(given.get("adapter") or "")[0]]
     names += (given.get(key) for key in ("source", "recipe", "output", "review", "palace", "folder"))
     return [file_behind_stdin() if name == "-" else Path(name) for name in names if name]

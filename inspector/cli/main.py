@@ -10,7 +10,7 @@ from inspector.cli.arguments import parse
 from inspector.cli.output import complain
 from inspector.core.system.errors import OUT_OF_MEMORY, InspectorError, StageError
 from inspector.core.system.forking import forks_allowed
-from inspector.core.system.host import allow_escape_codes
+from inspector.core.system.host import allow_escape_codes, is_closed_pipe
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
-        if isinstance(error, BrokenPipeError):
+        if is_closed_pipe(error):
             return status
         complain(f"{(error.strerror or str(error)).lower()}: check {error.filename or 'where the output goes'}")
         return 2

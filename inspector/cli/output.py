@@ -5,11 +5,12 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 from inspector.core.mining.settings import caveats
 from inspector.core.system.files import to_utf8
+from inspector.core.system.host import is_closed_pipe
 from inspector.core.system.progress import listening
 from inspector.view.text.glyphs import printable, printable_lines
 from inspector.view.text.wording import StyledText
@@ -106,9 +107,14 @@ def remark_on_mempalace(modes: Iterable[str | None], color: str = "auto") -> Non
         remark(caveats(of_chats="convos" in followed), color)
 
 
-def until_the_pipe_closes() -> suppress:
+@contextmanager
+def until_the_pipe_closes() -> Iterator[None]:
     """Stop printing quietly if the reader goes away, so that the command still returns its own exit status."""
-    return suppress(BrokenPipeError)
+    try:
+        yield
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.core.system.host import HAS_ICONV
+
 
 def option(name: str, value: str | None) -> list[str]:
     """Spell an option so that its value cannot be taken for another option. With no value, it is left out."""
@@ -34,6 +36,12 @@ def search_arguments(palace: Path, query: str, wing: str | None, room: str | Non
 
 def rescue_arguments(paths: Sequence[Path], target: Path, wing: str | None, *options: str) -> list[str]:
     return ["inspector", "rescue", *map(str, paths), *options, *option("--wing", wing), "-o", str(target)]
+
+
+def conversion_advice(encoding: str) -> str:
+    if not HAS_ICONV:
+        return f"Open it in an editor as {encoding}, and save it as UTF-8."
+    return f"Save it as UTF-8, as `iconv -f {encoding} -t utf-8` does."
 
 
 def conversion_arguments(file: Path, encoding: str, copy: Path | None = None) -> list[str]:

@@ -11,6 +11,7 @@ from inspector.core.findings.finding import Finding
 from inspector.core.findings.quoting import secrets_of, without_secrets
 from inspector.core.secrets import KnownSecrets, masked
 from inspector.core.sources.source import Source
+from inspector.core.system.host import shell_line
 from inspector.core.trace import Need, Place, StagePair, Trace
 from inspector.core.verify.claim import Claim
 from inspector.core.verify.verification import Verification
@@ -24,7 +25,7 @@ from inspector.view.conversation import story
 from inspector.view.text import glyphs
 from inspector.view.text.embedder import embedder_lines, with_unseen_legend
 from inspector.view.text.glyphs import counted
-from inspector.view.text.reproduce import as_shell, can_be_named, shell_line
+from inspector.view.text.reproduce import as_shell, can_be_named
 from inspector.view.text.wording import (
     NOT_COVERED,
     StyledText,

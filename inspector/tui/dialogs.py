@@ -1,5 +1,6 @@
 """Small modal screens: choose from a list, type a line, read some text."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -111,13 +112,15 @@ class _PathSuggester(Suggester):
     """This completes a typed path with the first name in its folder that fits."""
 
     async def get_suggestion(self, value: str) -> str | None:
-        folder, slash, start = value.rpartition("/")
+        start = os.path.basename(value)
+        folder = value.removesuffix(start)
+        slash = "/" if folder.endswith("/") else os.sep
         try:
-            paths = Path(folder + slash).expanduser().iterdir()
-            names = sorted(f"{path.name}/" if path.is_dir() else path.name for path in paths)
+            paths = Path(folder).expanduser().iterdir()
+            names = sorted(path.name + slash if path.is_dir() else path.name for path in paths)
         except (OSError, ValueError, RuntimeError):
             return None
-        return next((folder + slash + name for name in names if name.startswith(start) and name.isprintable()), None)
+        return next((folder + name for name in names if name.startswith(start) and name.isprintable()), None)
 
 
 class Prompt(Dialog[str]):

@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.forks import WarmPython
+from support.model import home_variables
 
 PYTHON_WITH_CHROMA = WarmPython("chromadb")  # not MemPalace, which reads HOME as it is imported
 WITHOUT_AUTOCORRECT = "import sys; sys.modules['autocorrect'] = None\n"
@@ -40,8 +41,8 @@ def cli(*arguments):
         env = (
             os.environ
             | variables
+            | home_variables(home)
             | {
-                "HOME": str(home),
                 "MEMPALACE_CONFIG_DIR": str(home),
                 "MEMPALACE_PALACE_PATH": str(palace),
                 "ANONYMIZED_TELEMETRY": "False",

@@ -11,6 +11,7 @@ import pytest
 
 import inspector
 from benchmarks.inputs import MIB, content
+from inspector.core.system.host import STOP_SIGNALS
 from inspector.samples import sample_path
 from support.driving import opened, synchronous
 from support.terminal import Terminal
@@ -70,7 +71,7 @@ def test_quitting_waits_for_what_is_being_saved(write, tmp_path):
     assert target.read_text(encoding="utf-8") == inspector.trace(source).output
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("ending", STOP_SIGNALS)
 def test_a_signal_ends_an_app_that_can_no_longer_leave(ending):
     code = "from inspector.tui.app import InspectorApp as A; A.exit = lambda *_: None; import inspector.__main__"
     with Terminal(

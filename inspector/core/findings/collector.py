@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.core.accounts.effect import Quote, Remark
 from inspector.core.accounts.span import visible_length
+from inspector.core.advised_commands import conversion_advice
 from inspector.core.chats.chat_format import injected_tags
 from inspector.core.finding_kinds import RESCUE_COMMAND, SEVERITIES, FindingKind, Harm, Severity
 from inspector.core.findings.finding import MAX_PLACES, Finding, not_checked, not_mined
@@ -169,7 +170,7 @@ def _without_needless_rescue(finding: Finding, source: Source) -> Finding:
 def _garbled(data: bytes, encoding: str, message: str, stage: str | None, at: int, line: int) -> Finding:
     """Make the warning that a mine garbles a file in this encoding, with the conversion as its advice."""
     name = re.sub(r"-([bl]e)$", r"\1", encoding).replace("euc_", "euc-")  # as iconv spells it
-    advice = f"Save it as UTF-8, as `iconv -f {name} -t utf-8` does."
+    advice = conversion_advice(name)
     finding = Finding(FindingKind.WRONG_ENCODING, "warning", message, stage, at, line, places=(Place(at),))
     spoiled = len(data) if wide_encoding(data) else len(data) // 10
     return replace(finding, spoiled=spoiled, own_advice=advice, convert_from=name)

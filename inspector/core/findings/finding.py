@@ -9,6 +9,7 @@ from inspector.core.finding_kinds import RESCUE_COMMAND, RESCUE_LOST_COMMAND, Fi
 from inspector.core.mining.eligibility import Exclusion
 from inspector.core.runs.run import Place
 from inspector.core.sources.source import Source
+from inspector.core.system.host import HAS_ICONV
 
 MAX_PLACES = 20
 
@@ -60,7 +61,7 @@ class Finding:
     def command_for(self, source: Source) -> tuple[str, list[str]] | None:
         """Give the command that the advice quotes, if any, and the same as arguments that run on this source."""
         file = source.path.absolute() if source.path else Path("FILE")
-        if self.convert_from:
+        if self.convert_from and HAS_ICONV:
             arguments = conversion_arguments(file, self.convert_from)
             return f"`{' '.join(arguments[:-1])}`", arguments
         item = [f"--item={source.item}"] if source.item else []

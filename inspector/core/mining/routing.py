@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from inspector.core.mining.project_file import ProjectFile, Room, read_project_file
 from inspector.core.mining.settings import Mine, Mode
 from inspector.core.secrets import starred
+from inspector.core.system.host import relative_path
 
 DEFAULT_ROOM = "general"
 TOOLS_WING = "wing_api"
@@ -174,5 +175,5 @@ def route(mine: Mine, mined: Path | None, file: Path | None, opening: str | None
     elif mine.mode == "convos":
         room = _room_by_text(opening, CHAT_ROOMS, "convos")
     else:
-        room = _project_room(PurePath(os.path.relpath(file, mined) if file and mined else ""), opening, project)
+        room = _project_room(PurePath(relative_path(file, mined) if file and mined else ""), opening, project)
     return Routing(*wing, *room, CHAT_ROOMS if mine.mode == "convos" else project.rooms if project else ())

@@ -1,6 +1,5 @@
 """Comparing what two versions of MemPalace would store of the same files."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +22,7 @@ from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
+from inspector.core.system.host import relative_path
 from inspector.core.system.progress import listening, report_progress
 from inspector.core.verify.chunks import Rules, fit_somehow, stitch
 
@@ -169,8 +169,8 @@ class VersionComparison(NamedTuple):
         for root in filter(Path.is_dir, self.paths):
             targets = [MineTarget(root.resolve(), mode) for mode in MODES if self.mode in (None, mode)]
             for chosen in (one for target in targets for side in self._sides for one in side.choose(target)):
-                within = Path(os.path.relpath(chosen, targets[0].path))
-                if not self.selection.rejects(within.as_posix(), path := str(root / within)):
+                within = relative_path(chosen, targets[0].path)
+                if not self.selection.rejects(within, path := str(root / within)):
                     files.setdefault(path, ListedFile(path, str(root)))
         return list(files.values())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import signal
@@ -17,6 +18,7 @@ IS_WINDOWS = sys.platform == "win32"
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 SQLITE_WITHOUT_LOCKS = "win32-none" if IS_WINDOWS else "unix-none"
 TERMINAL = "CONIN$" if IS_WINDOWS else "/dev/tty"
+HAS_ICONV = not IS_WINDOWS
 BETWEEN_COMMANDS = "\n" if IS_WINDOWS else " && "  # cmd and Windows PowerShell have no separator in common
 
 if sys.platform == "win32":
@@ -217,6 +219,11 @@ else:
 def shell_line(words: Iterable[str]) -> str:
     """Write a command so that it can be pasted into this system's shell."""
     return " ".join(map(shell_word, words))
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Tell whether a write failed because its reader has gone. Windows calls that an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (IS_WINDOWS and error.errno == errno.EINVAL and not error.filename)
 
 
 def relative_path(path: str | Path, start: str | Path) -> str:

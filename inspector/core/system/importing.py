@@ -22,6 +22,12 @@ def is_file(spec: str) -> bool:
     return spec.endswith(".py") or "/" in spec or os.sep in spec
 
 
+def split_class(spec: str) -> tuple[str, str | None]:
+    """Split `file.py:Class` or `module:Class` at its colon, which a drive's is not. The class may be left out."""
+    where, _, name = spec.rpartition(":")
+    return (where, name) if where and not is_file(name) else (spec, None)
+
+
 def _is_imported_from(folder: Path, names: list[list[str]]) -> bool:
     """Tell whether any of these dotted names, each split at its dots, leads into a folder."""
     inside = [parts[1] if parts[1:] else "__init__" for parts in names if parts[0] == folder.name]

@@ -14,7 +14,7 @@ from inspector.core.mempalace.probes.ingestion import try_the_palace
 from inspector.core.mempalace.runner import START_TIMEOUT, Runner, scratch_home
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.files import Stamp, stamp
-from inspector.core.system.importing import is_file, package_of
+from inspector.core.system.importing import is_file, package_of, split_class
 from inspector.core.transforms.user_code import UserModule
 
 _MOST_FILES = 1000
@@ -22,10 +22,10 @@ _MOST_FILES = 1000
 
 def file_of(spec: str) -> Path | None:
     """Return the file that a spec names: by its path, or as a module under the current folder."""
-    where = spec.rpartition(":")[0] or spec
+    where, name = split_class(spec)
     if is_file(where):
         return Path(os.path.abspath(where))
-    modules = (Path(os.path.abspath(folder), *where.split(".")) for folder in (".", "src") if ":" in spec)
+    modules = (Path(os.path.abspath(folder), *where.split(".")) for folder in (".", "src") if name is not None)
     files = (file for one in modules for file in (Path(f"{one}.py"), one / "__init__.py"))
     return next(filter(os.path.isfile, files), None)
 

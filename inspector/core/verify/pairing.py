@@ -16,11 +16,12 @@ from inspector.core.sources.opening import choose, open_as_mined, open_bytes, op
 from inspector.core.sources.source import Container, Source, is_binary, settle
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.files import as_saved, to_utf8, walk
+from inspector.core.system.host import relative_path
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.verify.claim import HOOK, Case, ClaimedDrawer, Problem, some_of
 from inspector.core.verify.whole_file import StoredWords, WholeFile, against_whole_file, words_not_stored
 
-_SCHEME = re.compile(r"\A[A-Za-z][\w+.-]*://")
+_SCHEME = re.compile(r"\A[A-Za-z][\w+.-]*://(?:/(?=[A-Za-z]:))?")  # a slash before a drive is no part of the path
 
 
 def _spellings(label: str) -> list[tuple[str, str]]:
@@ -196,7 +197,7 @@ def _without_drawers(
         return []
     if path and path.is_dir():
         files = filter(None, map(origins.file_of, {*labels, *announced}))
-        covered = {os.path.relpath(os.path.realpath(file), os.path.realpath(path)) for file, _ in files}
+        covered = {relative_path(os.path.realpath(file), os.path.realpath(path)) for file, _ in files}
         return [item.id for item in opened.items if covered and item.id not in covered]
     items = {source.item for source in found}
     items.update(name for label in announced for name in (label, label.rpartition("#")[2], label.rpartition("=")[2]))

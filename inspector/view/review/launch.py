@@ -1,7 +1,5 @@
 """What the TUI can be asked to review or search: a folder, a palace, a comparison or a preview."""
 
-import os
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -27,6 +25,7 @@ from inspector.core.runs.request import Request
 from inspector.core.sources.opening import choose, open_as_mined, open_path
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import InspectorError
+from inspector.core.system.host import relative_path, shell_line
 from inspector.core.trace import Drawer, Trace
 from inspector.core.verify.comparison import as_one_stage
 from inspector.view.review.spot_check import DrawnDrawer
@@ -77,7 +76,7 @@ def in_container(path: Path, inside: str | None, request: Request, typed: str, *
     found = []
     results = near_in_folder(path, request, typed, by_item=True) if near else _exact_in_folder(path, request, typed)
     for match in results.best:
-        file = os.path.relpath(match.path or path, path) if path.is_dir() else None
+        file = relative_path(match.path or path, path) if path.is_dir() else None
         item = "#".join(filter(None, [file, match.item]))
         if not inside or item.startswith(f"{inside}#"):
             found.append(replace(match, item=item.removeprefix(f"{inside}#") if inside else item))
@@ -258,7 +257,7 @@ class ReviewPreview(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"Preview of mempalace {shlex.join(self.preview.command.arguments)}"
+        return f"Preview of mempalace {shell_line(self.preview.command.arguments)}"
 
     @property
     def caveats(self) -> list[str]:

@@ -1,8 +1,8 @@
 """A plan in words: its commands for a shell, and why others were left out. Every front end shows these lines."""
 
 from inspector.core.plan.commands import Hazard, MendingPlan
+from inspector.core.system.host import shell_line
 from inspector.view.text.glyphs import counted, printable
-from inspector.view.text.reproduce import shell_line
 from inspector.view.text.review import some_names
 from inspector.view.text.wording import StyledText
 

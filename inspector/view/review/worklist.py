@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from os.path import commonpath, dirname
+from os.path import commonpath, dirname, sep
 from pathlib import Path
 
 from inspector.core.findings.why import Match, Remedy
@@ -97,7 +97,7 @@ class Worklist:
     def short_label(self, entry: Entry) -> str:
         """Return a source's path without the folder that all the sources share."""
         folder = self._root or self._shared_folder
-        return entry.label.removeprefix(f"{folder}/") if folder else entry.label
+        return entry.label.removeprefix(f"{folder}{sep}") if folder else entry.label
 
     def name_of(self, row: Row) -> str:
         if isinstance(row, SourceGroup):

@@ -1,7 +1,6 @@
 """A preview in words: what a command would do to each source, and what could not be undone."""
 
 import os
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from inspector.core.palace.filings import NO_SOURCE
 from inspector.core.palace.preview import Preview, PreviewedSource
 from inspector.core.review.entry import Entry
 from inspector.core.secrets import masked, starred
+from inspector.core.system.host import shell_line
 from inspector.view.text.glyphs import counted
 from inspector.view.text.wording import StyledText
 
@@ -122,7 +122,7 @@ def _what_mempalace_said(preview: Preview) -> Iterator[StyledText]:
 
 def preview_lines(preview: Preview) -> Iterator[StyledText]:
     """Word a whole preview. The sources with warnings come last, beside the conclusion, and none is left out."""
-    command = masked(shlex.join(preview.command.arguments))[0]
+    command = masked(shell_line(preview.command.arguments))[0]
     yield StyledText(f"MemPalace {preview.version} ran `{command}` on a copy of {preview.palace}", "dim")
     warned = [(source, _warnings(source)) for source in preview.sources]
     harmless = sorted((one for one in warned if not one[1]), key=lambda one: not one[0].change.before)

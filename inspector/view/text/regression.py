@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.core.system.importing import is_file
+from inspector.core.system.host import shell_line
+from inspector.core.system.importing import is_file, split_class
 from inspector.core.verify.shrink import Shrinking, ShrunkSource
 from inspector.core.verify.subject import Subject
 from inspector.view.text.glyphs import counted
-from inspector.view.text.reproduce import shell_line, with_input
+from inspector.view.text.reproduce import with_input
 
 
 def _absolute_spec(spec: str) -> str:
@@ -17,8 +18,8 @@ def _absolute_spec(spec: str) -> str:
 
 def _absolute_adapter(spec: str) -> str:
     """Make the file in an adapter's `file.py:Class` absolute."""
-    where, colon, name = spec.rpartition(":")
-    return f"{_absolute_spec(where)}:{name}" if colon else _absolute_spec(name)
+    where, name = split_class(spec)
+    return _absolute_spec(where) if name is None else f"{_absolute_spec(where)}:{name}"
 
 
 def _absolute_mempalace(name: str | None) -> str | None:

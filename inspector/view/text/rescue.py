@@ -1,11 +1,11 @@
 """The words that tell what a rescue did. Every string here is safe to show as it is."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from inspector.core.review.rescue import RescueResult, SkippedChat, WrittenChat
+from inspector.core.system.host import BETWEEN_COMMANDS, shell_line
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.wording import StyledText
 
@@ -27,13 +27,13 @@ _LEFT_OUT = {
 def mine_command(rescued: RescueResult, target: Path) -> str:
     """Write the shell command with which MemPalace mines what a rescue wrote."""
     if rescued.only_lost or any(written.wing for written in rescued.written):
-        return " && ".join(map(shlex.join, rescued.plan))
+        return BETWEEN_COMMANDS.join(map(shell_line, rescued.plan))
     folder = target.absolute() if str(target).startswith("-") else target
-    return shlex.join(["mempalace", "mine", str(folder), "--mode", "convos"])
+    return shell_line(["mempalace", "mine", str(folder), "--mode", "convos"])
 
 
 def _commands(heading: str, commands: Sequence[list[str]]) -> list[list[StyledText]]:
-    lines = [[StyledText(f"  {printable(shlex.join(command))}", "strong")] for command in commands]
+    lines = [[StyledText(f"  {printable(shell_line(command))}", "strong")] for command in commands]
     return [[StyledText(heading)], *lines] if lines else []
 
 
@@ -94,5 +94,8 @@ def rescue_lines(rescued: RescueResult, target: Path) -> list[list[StyledText]]:
         lines += _commands(_DOUBTFUL, rescued.doubtful)
         lines += _commands("To store it, as well as the chats themselves:", rescued.plan)
     elif rescued.written:
-        lines.append([StyledText("To store them: "), StyledText(printable(mine_command(rescued, target)), "strong")])
+        heading = "To store them: "
+        for command in mine_command(rescued, target).split("\n"):
+            lines.append([StyledText(heading), StyledText(printable(command), "strong")])
+            heading = " " * len(heading)
     return lines

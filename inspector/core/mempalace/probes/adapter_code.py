@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from inspector.core.mempalace.probes.release import module, release
 from inspector.core.system.calling import their_fault
 from inspector.core.system.errors import InspectorError, StageError
-from inspector.core.system.importing import import_code, is_file
+from inspector.core.system.importing import import_code, is_file, split_class
 
 T = TypeVar("T")
 GROUP = "mempalace.sources"
@@ -66,17 +66,17 @@ def _import(where: str) -> ModuleType:
 def _find_class(spec: str) -> Any:
     release()
     base = module("sources").BaseSourceAdapter
-    where, colon, name = spec.rpartition(":")
-    if not colon and not is_file(spec):
+    where, name = split_class(spec)
+    if name is None and not is_file(spec):
         return _registered(spec)
     found = {
         key: value
-        for key, value in vars(_import(where or spec)).items()
+        for key, value in vars(_import(where)).items()
         if isinstance(value, type) and issubclass(value, base) and value is not base
     }
-    if not colon and len(found) == 1:
+    if name is None and len(found) == 1:
         return found.popitem()[1]
-    if name not in found:
+    if name is None or name not in found:
         raise InspectorError(
             f"{spec} names no BaseSourceAdapter: add a class after a colon (found: {', '.join(found) or 'none'})"
         )
