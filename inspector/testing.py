@@ -70,7 +70,7 @@ def verify(
         raise InspectorError("a class or an instance runs only in this process: with `mempalace`, give file.py:Class")
     given = (from_function(function, name.replace(".", "_")) for name, function in (references or {}).items())
     catalogue = Catalogue([*load_catalogue(load).loaded, *given])
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         subject = _subject(source, folder)
         if transforms is not None:
             names = split_names(transforms) if isinstance(transforms, str) else transforms

@@ -49,7 +49,7 @@ def mined(tmp_path_factory):
     (project / "guide.rst").write_text("A guide that is long enough, but has a suffix that is not read.")
     shutil.copy(sample_path("claude-code.jsonl"), chats)
     shutil.copy(sample_path("chatgpt.json"), chats)
-    export = json.loads(sample_path("chatgpt.json").read_text())
+    export = json.loads(sample_path("chatgpt.json").read_text("utf-8"))
     newer = json.loads(json.dumps(export[1]).replace("dough", "pastry").replace("bread", "pie"))
     (chats / "later.json").write_text(json.dumps([export[0], newer]))
     turns = [("user", "a line that ends in spaces  \nand more"), ("assistant", "Yes.\n\n   indented")] * 3
@@ -270,5 +270,5 @@ async def test_a_palaces_drawer_can_be_drawn_with_or_without_a_file(cli, mined, 
         await user.until("Drawer 2 of 2")
         screens.append(user.screen)
     assert ["no file to compare with" in screen for screen in screens] == [False, True]
-    marks = json.loads((tmp_path / "review.json").read_text())["drawer_marks"]
+    marks = json.loads((tmp_path / "review.json").read_text("utf-8"))["drawer_marks"]
     assert len(marks) == 2 and all(mark["id"] for mark in marks)

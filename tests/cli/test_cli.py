@@ -21,6 +21,7 @@ from inspector.samples import SAMPLES, sample_path
 from inspector.view.text.reproduce import as_python, as_shell
 from support.checks import whole
 from support.generators import messy_bytes
+from support.host import needs_ulimit, not_on_windows, pasted
 
 NOTES = sample_path("notes.md")
 
@@ -108,7 +109,7 @@ def test_list_explain_and_version(cli):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["run", "no\x1b[31m\nsuch"], "no such file"),
+        (["run", "no\x1b[31m\nsuch"], "cannot read no"),
         (["missing.txt"], "no such file"),
         ([NOTES], "needs a terminal"),
         (["run", NOTES, "-t", "line_trimm"], "did you mean line_trim"),
@@ -125,7 +126,7 @@ def test_list_explain_and_version(cli):
         (["verify", NOTES, "--output", NOTES], "needs the declaration"),
         (["report", NOTES, "-o", NOTES], "never replaces"),
         (["report", NOTES, "-o", "no/folder.html"], "cannot write"),
-        (["scan", "absent"], "no such file"),
+        (["scan", "absent"], "cannot read absent"),
         (["audit", "."], "not a palace"),
         (["explain", "trim"], "did you mean"),
     ],
@@ -195,7 +196,7 @@ def test_a_closed_pipe_does_not_hide_a_failed_check(arguments, unbuffered):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_gets_one_line():
     with open("/dev/full", "w") as full:
         done = subprocess.run(
@@ -204,6 +205,7 @@ def test_a_full_disk_gets_one_line():
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "no space" in done.stderr
 
 
+@needs_ulimit
 def test_a_write_that_fails_midway_leaves_the_old_file(write, tmp_path):
     target = write("report.html", "old")
     command = [
@@ -222,7 +224,7 @@ def test_a_write_that_fails_midway_leaves_the_old_file(write, tmp_path):
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 2 and "cannot write" in done.stderr
-    assert (target.read_text(), list(tmp_path.iterdir())) == ("old", [target])
+    assert (target.read_text("utf-8"), list(tmp_path.iterdir())) == ("old", [target])
 
 
 def test_bundles_archives_and_folders(cli, write, normalize, tmp_path):
@@ -266,15 +268,15 @@ def test_spellcheck_says_when_its_extra_is_missing(cold_cli, write, cases, tmp_p
     assert done.returncode == 1 and "[spellcheck]" in done.err
 
 
+@not_on_windows("allows no such name, and has no printf")
 def test_copied_commands_run_whatever_the_name(write, tmp_path):
     source = open_path(write('it\'s $(a) "b"\n\x1b.txt', b" a \r\n%b\\"))
     piped = inspector.trace(source.data).source
     pipeline = Request.of("line_trim").pipeline
-    env = os.environ | {"PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]}
     for chosen in (source, piped):
-        assert subprocess.check_output(["bash", "-c", as_shell(chosen, pipeline)], env=env) == b"a\n%b\\"
+        assert pasted(as_shell(chosen, pipeline)).stdout == b"a\n%b\\"
         assert subprocess.check_output([sys.executable, "-c", as_python(chosen, pipeline)]) == b"a\n%b\\\n"
-    assert subprocess.check_output(["bash", "-c", as_shell(source, Pipeline())], env=env) == source.data
+    assert pasted(as_shell(source, Pipeline())).stdout == source.data
 
 
 def test_the_samples_exercise_every_concrete_transform_and_two_flags():

@@ -36,7 +36,7 @@ def edited(tmp_path):
     shutil.copytree(Path(find_spec("mempalace").origin).parent, package, ignore=shutil.ignore_patterns("*.pyc"))
 
     def copy_with(file, old, new):
-        code = (package / file).read_text()
+        code = (package / file).read_text("utf-8")
         assert old in code
         (package / file).write_text(code.replace(old, new, 1))
         return package.parent

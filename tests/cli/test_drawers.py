@@ -176,7 +176,7 @@ from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord, Fi
 class Rows(BaseSourceAdapter):
     name = "rows"
     def ingest(self, *, source, palace):
-        for number, row in enumerate(Path(source.local_path).read_text().splitlines()):
+        for number, row in enumerate(Path(source.local_path).read_text("utf-8").splitlines()):
             metadata = {"wing": "talks", "row": int(row.split()[-1])}
             yield DrawerRecord(row, f"{source.local_path}#{number}", 0, metadata, RouteHint(wing="talks", room="hall"))
         yield DrawerRecord("a summary", source.local_path, 0, {"ingest_mode": "metadata_only"})
@@ -193,7 +193,7 @@ def test_an_adapters_drawers_are_listed_as_records(cli, write, tmp_path):
         ("second row 2", 2, "talks", None, 2),
         ("a summary", None, None, None, None),
     ]
-    assert list(map(json.loads, (tmp_path / "saved.jsonl").read_text().splitlines())) == drawers
+    assert list(map(json.loads, (tmp_path / "saved.jsonl").read_text("utf-8").splitlines())) == drawers
     one = cli(*command, "--id", "rows.txt#1")
     assert "wing “talks” · no room" in one.out and "hint has room “hall”" in one.out and "row=2" in one.out
     assert "second row" in one.out and "first row" not in one.out and "not checked" in one.err

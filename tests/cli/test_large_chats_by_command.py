@@ -9,6 +9,7 @@ import pytest
 import inspector
 from benchmarks.inputs import MIB, content
 from support.checks import whole
+from support.host import needs_ulimit
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,7 @@ def test_a_late_record_can_change_the_whole(late, said, chat, cli, write):
     assert said in cli("run", write("late.jsonl", chat.read_bytes() + late.encode())).err
 
 
+@needs_ulimit
 @pytest.mark.parametrize("command", ["run", "ledger", "diff", "read", "drawers", "scan", "why the", "report -o r.html"])
 def test_running_out_of_memory_is_said_plainly(command, write, tmp_path):
     """An array of empty arrays takes twenty times its size to parse."""

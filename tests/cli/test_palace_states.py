@@ -16,6 +16,7 @@ from inspector.core.mining.settings import MineOptions
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.store import open_palace
 from inspector.samples import sample_path
+from support.model import home_variables
 from support.palaces import in_mempalace, mining, stored_drawers
 from support.plans import HELPERS
 from support.terminal import Terminal
@@ -233,7 +234,8 @@ def test_new_files_are_those_of_mined_folders(root):
 
 
 def test_a_home_folder_is_never_walked(root, monkeypatch):
-    monkeypatch.setenv("HOME", str(root / "shop"))
+    for name, value in home_variables(root / "shop").items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("USERPROFILE", str(root / "shop"))
     assert [file.path.name for file in audit_of(root / "palace").new_files()] == ["new.jsonl"]
 
@@ -296,7 +298,7 @@ def test_why_names_the_wing_that_a_filter_leaves_out(cli, root, why):
 
 
 def test_the_id_of_a_longer_drawer_gives_its_slices_joined(cli, root, why):
-    name = (root / "long-id").read_text()
+    name = (root / "long-id").read_text("utf-8")
     (drawer,) = json.loads(cli("drawers", root / "palace", "--id", name, "--json").out)["drawers"]
     assert (drawer["id"], drawer["content"], drawer["wing"], drawer["room"]) == (name, LONG, "notes", "general")
     assert drawer["metadata"]["parent_drawer_id"] == name and why(name)[0]["drawer_ids"] == [name]

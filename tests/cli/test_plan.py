@@ -1,13 +1,13 @@
 """Each kind of advice, tried: the fault is made in a real palace, and the printed commands are run."""
 
 import json
-import shlex
 import shutil
 import sys
 
 import pytest
 
 from inspector.core.plan.commands import Hazard, MendingPlan
+from inspector.core.system.host import shell_line
 from inspector.view.review.plan import plan_notes
 from support.plans import PlannedPalace
 
@@ -255,7 +255,7 @@ def test_there_is_no_plan_without_a_fault_or_for_a_palace_that_cannot_be_read(pa
 def test_a_summary_ends_with_the_same_plan(name, palace, write, tmp_path):
     write("d/guide.rst", notes("guides"))
     (command,) = palace.review("scan", "d", "--summary", name)["plan"]
-    assert shlex.join(command) in (tmp_path / name).read_text(encoding="utf-8").rpartition("The plan")[2]
+    assert shell_line(command) in (tmp_path / name).read_text(encoding="utf-8").rpartition("The plan")[2]
 
 
 def test_every_hazard_has_its_own_words():

@@ -20,6 +20,8 @@ from inspector.core.mempalace.command_line import read_command
 from inspector.core.mempalace.runner import Runner
 from inspector.core.mempalace.sandbox import sandbox
 from inspector.core.system.errors import InspectorError
+from support.host import needs_links, needs_signals
+from support.model import home_variables
 from support.palaces import in_mempalace, mining
 from support.previews import applied, drawers_in
 from support.terminal import Terminal
@@ -104,7 +106,7 @@ def at_home(lived_in, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     before = files_in(lived_in.root)
     home = str(lived_in.root)
-    yield {"HOME": home, "MEMPALACE_CONFIG_DIR": "", "XDG_CONFIG_HOME": home, "TMPDIR": str(scratch)}
+    yield home_variables(home) | {"MEMPALACE_CONFIG_DIR": "", "XDG_CONFIG_HOME": home, "TMPDIR": str(scratch)}
     assert files_in(lived_in.root) == before
     assert list(scratch.iterdir()) == []
 
@@ -254,7 +256,7 @@ def test_mempalace_cannot_write_outside_the_copy(cli, write):
     note = write("note.md", "mine")
     stand_in_mempalace(write, "open('note.md', 'w')")
     done = cli("preview", "palace", "--with", "checkout", "--", "sync")
-    assert "does not let it write" in done.out and note.read_text() == "mine"
+    assert "does not let it write" in done.out and note.read_text("utf-8") == "mine"
 
 
 def test_mempalace_cannot_reach_a_server(cli, write):
@@ -263,6 +265,7 @@ def test_mempalace_cannot_reach_a_server(cli, write):
         assert "does not let it use the network" in cli("preview", "palace", "--with", "checkout", "--", "sync").out
 
 
+@needs_signals
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_preview_removes_its_copy(lived_in, at_home, write, tmp_path, number):
     stand_in_mempalace(write, "open(os.path.expanduser('~/started'), 'w'); time.sleep(600)")
@@ -290,6 +293,7 @@ def test_a_copy_undoes_an_unfinished_write_and_leaves_the_journal(lived_in, tmp_
     assert files_in(palace) == before
 
 
+@needs_links
 def test_a_link_in_the_palace_does_not_lead_out_of_the_copy(lived_in, tmp_path):
     for path in lived_in.palace.iterdir():
         (tmp_path / path.name).symlink_to(path)

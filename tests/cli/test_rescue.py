@@ -2,13 +2,13 @@ import itertools
 import json
 import random
 import re
-import shlex
 import subprocess
 import sys
 import time
 
 import pytest
 
+from support.host import words_of
 from support.palaces import mine, stored_drawers
 from support.scripts import WRITERS, script
 
@@ -33,7 +33,7 @@ def test_a_real_mine_of_rescued_chats_has_every_spoken_word_and_no_other(cli, wr
     write("chats/notes.md", "no chat")
     done = json.loads(cli("rescue", "chats", "-o", "out", "--json").out)
     assert len(done["written"]) == len(WRITERS) + 2 and done["skipped"] == []
-    assert shlex.split(done["command"]) == ["mempalace", "mine", "out", "--mode", "convos"]
+    assert words_of(done["command"]) == ["mempalace", "mine", "out", "--mode", "convos"]
     mine(tmp_path / "palace", None, tmp_path / "out")
     drawers = [text for *_, text in stored_drawers(tmp_path / "palace")]
     words = {word for text in drawers for word in text.split()}
@@ -53,9 +53,9 @@ def test_secrets_are_masked_unless_asked_for(cli, write, tmp_path):
     path = write("a.jsonl", chat(f"use\nCURRENT TIME: {key}\nand postgres://me:{password}@db/x", "ok"))
     done = cli("rescue", path, "-o", "out")
     assert "2 secrets masked" in done.out
-    assert not re.search(f"{key}|{password}", done.out + (tmp_path / "out/a.md").read_text())
+    assert not re.search(f"{key}|{password}", done.out + (tmp_path / "out/a.md").read_text("utf-8"))
     cli("rescue", path, "-o", "out", "--keep-secrets")
-    assert key in (tmp_path / "out/a.md").read_text()
+    assert key in (tmp_path / "out/a.md").read_text("utf-8")
 
 
 def test_it_replaces_only_its_own_unedited_files(cli, write, tmp_path):
@@ -65,8 +65,8 @@ def test_it_replaces_only_its_own_unedited_files(cli, write, tmp_path):
     assert sorted(file.name for file in tmp_path.glob("out/*.md")) == ["a-2.md", "a.md"]
     edited = write("out/a-2.md", "edited")
     cli("rescue", path, "-o", "out")
-    assert (mine_own.read_text(), edited.read_text()) == ("my own", "edited")
-    assert "two" in (tmp_path / "out/a-3.md").read_text()
+    assert (mine_own.read_text("utf-8"), edited.read_text("utf-8")) == ("my own", "edited")
+    assert "two" in (tmp_path / "out/a-3.md").read_text("utf-8")
 
 
 def test_refusals(cli, write, tmp_path):
@@ -106,7 +106,7 @@ def start_rescue(folder, tmp_path):
 
 
 def transcripts(tmp_path):
-    return sorted(file.read_text() for file in tmp_path.glob("out/*.md"))
+    return sorted(file.read_text("utf-8") for file in tmp_path.glob("out/*.md"))
 
 
 def test_rescues_at_the_same_time_write_each_chat_once(write, tmp_path):
@@ -115,7 +115,7 @@ def test_rescues_at_the_same_time_write_each_chat_once(write, tmp_path):
     running = [start_rescue(folder, tmp_path) for folder in ("one", "two", "one")]
     assert [process.wait() for process in running] == [0, 0, 0]
     assert len(transcripts(tmp_path)) == len(set(transcripts(tmp_path))) == 120
-    assert len(json.loads((tmp_path / "out/.rescued").read_text())["files"]) == 120
+    assert len(json.loads((tmp_path / "out/.rescued").read_text("utf-8"))["files"]) == 120
 
 
 def test_a_rescue_that_is_killed_knows_its_files_next_time(cli, write, tmp_path):
@@ -135,7 +135,7 @@ def test_equal_titles_cost_no_more_looks_than_different_ones(cli, write, tmp_pat
     counting = (
         "import os; from inspector.cli.main import main; looks, lstat = [], os.lstat\n"
         "os.lstat = lambda path, **more: looks.append(str(path)) or lstat(path, **more)\n"
-        "main(['rescue', 'chats', '-o', 'out']); print(sum(look.endswith('/chat.md') for look in looks))"
+        "main(['rescue', 'chats', '-o', 'out']); print(sum(os.path.basename(look) == 'chat.md' for look in looks))"
     )
     done = subprocess.run([sys.executable, "-c", counting], cwd=tmp_path, capture_output=True, text=True)
     assert 0 < int(done.stdout.splitlines()[-1]) < 20
@@ -192,7 +192,7 @@ def test_what_somebody_may_have_said_is_kept_and_is_no_prompt(cli, write, tmp_pa
     (written,) = json.loads(cli("rescue", path, "-o", "out", "--json").out)["written"]
     assert (written["turns"], written["unsure"], written["left_out"], written["is_a_guess"]) == (3, 2, {}, False)
     assert "kept, though unsure: 2 passages" in cli("rescue", path, "-o", "out").out
-    text = (tmp_path / "out/a.md").read_text()
+    text = (tmp_path / "out/a.md").read_text("utf-8")
     assert "[Speaker not known] Please never touch the invoices table" in text and "raining in the valley" in text
     assert re.findall(r"(?m)^>.*", text) == ["> Which port?"]
 
@@ -215,4 +215,6 @@ def test_a_code_page_is_named_and_nothing_garbled_is_written(cli, cases, tmp_pat
 def test_a_teammates_message_is_not_rescued_as_a_prompt(cli, cases, tmp_path):
     done = json.loads(cli("rescue", cases / "claude-code-teammate.jsonl", "-o", "out", "--json").out)
     assert done["written"][0]["left_out"] == {"injected": 1}
-    assert re.findall(r"(?m)^>.*", (tmp_path / "out/claude-code-teammate.md").read_text()) == ["> Split the work"]
+    assert re.findall(r"(?m)^>.*", (tmp_path / "out/claude-code-teammate.md").read_text("utf-8")) == [
+        "> Split the work"
+    ]

@@ -99,7 +99,7 @@ def test_a_palace_gets_only_what_was_dropped_and_keeps_what_was_done_to_it(cli, 
     # One rescued drawer is deleted and another corrected, and then the chat goes on.
     (cat,) = (key for *_, key, text in added if "Mind the cat" in text)
     run_in(palace, code=f"drawers.delete(ids=[{tins!r}])\ndrawers.update(ids=[{cat!r}], documents=['Mind the dog'])\n")
-    shed.write_text(shed.read_text() + exchange("Paint it", "Green, not blue", "Painting the walls.", day=9))
+    shed.write_text(shed.read_text("utf-8") + exchange("Paint it", "Green, not blue", "Painting the walls.", day=9))
     assert "speech_dropped" in cli("audit", "palace", "--json").out
     second = rescue(cli, "palace")
     assert [Path(chat["path"]).name for chat in second["written"]] == ["shed-2.md"]
@@ -144,7 +144,7 @@ def test_only_lost_goes_by_the_prediction_and_masks_secrets(cli, cases, write, t
     shutil.copy(cases / "claude-code-prose-like-noise.jsonl", tmp_path / "My Chats/noise.jsonl")
     done = rescue(cli, "My Chats", "--only-lost")
     assert done["plan"] == mines_for(tmp_path / "rescued", ["my_chats"], None)
-    texts = {path.name: path.read_text() for path in tmp_path.glob("rescued/my_chats/*.md")}
+    texts = {path.name: path.read_text("utf-8") for path in tmp_path.glob("rescued/my_chats/*.md")}
     assert texts.keys() == {"a.md", "noise.md"} and "outage:\nCURRENT TIME" in texts["noise.md"]
     assert "a1a1" not in texts["a.md"] + json.dumps(done) and texts["a.md"].count("[masked GitHub token]") == 2
     assert rescue(cli, "My Chats", "--only-lost", "--keep-secrets")["written"] == []
@@ -173,7 +173,7 @@ def test_only_lost_goes_by_the_prediction_and_masks_secrets(cli, cases, write, t
 )
 def test_the_date_is_the_chats_own(name, text, cli, write, tmp_path):
     (written,) = rescue(cli, write(name, text))["written"]
-    assert "[Chat of 2024-03-01]" in (tmp_path / written["path"]).read_text()
+    assert "[Chat of 2024-03-01]" in (tmp_path / written["path"]).read_text("utf-8")
 
 
 def test_each_wing_has_a_folder_of_its_own_that_a_mine_enters():

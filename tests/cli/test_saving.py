@@ -14,6 +14,7 @@ import inspector
 from inspector.core.sources.opening import open_path
 from inspector.samples import sample_path
 from inspector.view.text.reproduce import as_shell
+from support.host import not_on_windows, pasted
 
 CHAT = sample_path("claude-code.jsonl").read_bytes()
 NOTE = "A note that is long enough to get a drawer of its own, and so be mined.\n"
@@ -87,7 +88,7 @@ def test_a_redirected_input_is_an_input(home):
     with (home / "d/note.md").open() as file:
         command = [sys.executable, "-m", "inspector", "report", "-", "-o", home / "d/note.md"]
         done = subprocess.run(command, stdin=file, capture_output=True, text=True)
-    assert "an input" in done.stderr and (home / "d/note.md").read_text() == NOTE
+    assert "an input" in done.stderr and (home / "d/note.md").read_text("utf-8") == NOTE
 
 
 @pytest.mark.parametrize("line", ["scan d --summary d/sum.md", "scan d --summary d/sum.html"])
@@ -123,23 +124,19 @@ def test_a_string_is_one_name_and_a_number_is_an_item(home):
         inspector.trace(sample_path("chatgpt.json"), item=2.5)
 
 
-def in_a_shell(line):
-    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    return subprocess.run(["bash", "-c", line], capture_output=True, cwd="/", env=os.environ | {"PATH": path})
-
-
 @pytest.mark.parametrize("encoding", [None, "utf-16"])
 def test_a_copied_command_keeps_its_decoder(encoding, write):
     source = open_path(write("a.txt", b" caf\xe9 "), encoding)
     pipeline = inspector.trace(b"", "decode_cp1252,whitespace_trim").pipeline
-    assert in_a_shell(as_shell(source, pipeline)).stdout.decode() == "café"
+    assert pasted(as_shell(source, pipeline)).stdout.decode() == "café"
 
 
+@not_on_windows("can spell that only in PowerShell")
 def test_an_id_with_a_lone_surrogate_can_be_copied_and_reported(write, cli):
     chats = json.loads(sample_path("chatgpt.json").read_text(encoding="utf-8"))
     path = write("export.json", json.dumps([chats[0], chats[1] | {"id": "half\ud83d"}]))
     trace = inspector.trace(path, item=2)
-    assert in_a_shell(as_shell(trace.source, trace.pipeline)).stdout.decode() == trace.output
+    assert pasted(as_shell(trace.source, trace.pipeline)).stdout.decode() == trace.output
     assert cli("report", path, "--item", "2", "-o", "r.html").returncode == 0
 
 
@@ -149,7 +146,11 @@ def test_a_closed_pipe_does_not_hide_a_failed_stage(command, write):
         "a.jsonl", CHAT.replace(b"\n", b"\r\n") * 40 + b'{"type": "user", "message": {"content": {"text": 1}}}'
     )
     name, _, text = command.partition(" ")
-    assert in_a_shell(f"set -o pipefail; inspector {name} {path} {text} | true").returncode == 1
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        done = subprocess.run([sys.executable, "-m", "inspector", name, path, *text.split()], stdout=closed)
+    assert done.returncode == 1
 
 
 def test_nothing_is_kept_by_a_pipeline_that_fails(cases, cli):

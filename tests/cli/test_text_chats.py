@@ -205,12 +205,12 @@ def test_prompts_that_the_chunker_sees_get_no_finding(write):
 
 
 def test_a_rescued_quotation_is_no_prompt_and_is_not_rescued_again(cli, cases, write, tmp_path):
-    write("chats/story.md", (cases / "specstory-history.md").read_text())
+    write("chats/story.md", (cases / "specstory-history.md").read_text("utf-8"))
     write("chats/plain.txt", PLAIN)
     record = json.dumps({"type": "user", "message": {"content": "hi"}})
     write("chats/pasted.txt", f"User:\n\n\nWhat is this?\n{record}\n\nAssistant: A record.\n")
     write("chats/README.md", f"# Bot\n\nIt answers questions, like this:\n\n{PLAIN}")
     for _ in range(2):
         assert len(json.loads(cli("rescue", "chats", "-o", "chats/out", "--json").out)["written"]) == 3
-    lines = (tmp_path / "chats/out/story.md").read_text().splitlines()
+    lines = (tmp_path / "chats/out/story.md").read_text("utf-8").splitlines()
     assert [line[:12] for line in lines if line.startswith(">")] == ["> Which port"]

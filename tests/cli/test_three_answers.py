@@ -10,6 +10,7 @@ import pytest
 import inspector
 from inspector.core.mining.project_file import read_project_file
 from support.driving import opened, synchronous
+from support.host import words_of
 from support.palaces import in_mempalace, stored_drawers
 
 SENTENCE = "The heron guards the spare key"
@@ -52,7 +53,7 @@ def test_only_a_source_that_is_understood_gets_an_all_clear(command, cli, write,
         done = cli(*command.split())
         assert done.returncode == 0, done.err
         written = next(tmp_path.glob("out.*"), None)
-        return written.read_text() if written else done.out + done.err
+        return written.read_text("utf-8") if written else done.out + done.err
 
     assert "not checked" not in said(session())
     text = said(session(OMEN))
@@ -104,7 +105,7 @@ def test_an_encoding_that_no_mine_has_is_converted_as_advised(encoding, cli, wri
     assert [one["code"] for one in entry["findings"]] == ["wrong_encoding", "not_checked"]
     assert json.loads(cli("run", path, "--encoding", encoding, "--json").out)["findings"] == []
     if shutil.which("iconv"):
-        command = shlex.split(entry["findings"][0]["advice"].split("`")[1])
+        command = words_of(entry["findings"][0]["advice"].split("`")[1])
         assert subprocess.check_output([*command, path]).decode() == text
 
 

@@ -10,6 +10,7 @@ import yaml
 import inspector
 from inspector.core.mining.routing import CHAT_ROOMS, default_wing
 from inspector.core.system.errors import InspectorError
+from inspector.core.system.host import IS_WINDOWS
 from inspector.core.trace import Trace
 from inspector.core.trace.chat_blocks import ChatBlocks
 from support.palaces import in_mempalace
@@ -81,9 +82,11 @@ def mined(tmp_path_factory):
     bundles = put(root / "Exports/first.json", export(bug)).parent
     put(bundles / "later/second.json", export(bug, plan))
     put(bundles / "mempalace.yaml", "wing: unread\n")
-    (root / "link").symlink_to(project(rng, root / "-My Shop-2_", None))
+    shop = project(rng, root / "-My Shop-2_", None)
+    if not IS_WINDOWS:
+        (root / "link").symlink_to(shop)
     mines = [
-        [root / "link", "--mode", "projects"],
+        [root / ("-MY SHOP-2_" if IS_WINDOWS else "link"), "--mode", "projects"],
         [project(rng, root / "api/one", {"wing": "My Shop"}), "--mode", "projects"],
         [project(rng, root / "two", {"wing": "two"}, "mempal.yml"), "--mode", "projects", "--wing", "As-Typed"],
         [project(rng, root / "three", {}), "--mode", "projects", "--wing", "given"],

@@ -13,6 +13,8 @@ from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.verify.subject import Subject
 from inspector.testing import assert_conforms, verify
 from support.driving import opened, synchronous
+from support.host import native
+from support.model import home_variables
 
 OLDER = Path(sys.prefix, "older")
 ADAPTER = """
@@ -61,19 +63,19 @@ def checkout(tmp_path, write):
 
 
 def edit(file, old, new):
-    assert old in file.read_text()
-    file.write_text(file.read_text().replace(old, new))
+    assert old in file.read_text("utf-8")
+    file.write_text(file.read_text("utf-8").replace(old, new))
 
 
 def test_an_adapter_runs_in_its_checkout_and_leaves_no_trace(cli, checkout, note, tmp_path):
     (home := tmp_path / "home").mkdir()
     (checkout / "tidying.py").write_text(f"import pathlib; (pathlib.Path.home() / 'cache').touch()\n{KEEPS}")
     spec = f"{checkout}/sources/tiny.py:Tiny"
-    done = cli("verify", note, "--adapter", spec, env={"HOME": str(home), "TMPDIR": str(home)})
-    assert done.returncode == 0 and "fork/src" in done.out, done.err
+    done = cli("verify", note, "--adapter", spec, env=home_variables(home) | {"TMPDIR": str(home)})
+    assert done.returncode == 0 and native("fork/src") in done.out, done.err
     assert not list(home.iterdir()) and not list(checkout.rglob("*.pyc"))
     assert cli("report", note, "--adapter", spec, "-o", "page.html").returncode == 0
-    assert "conforms" in (tmp_path / "page.html").read_text()
+    assert "conforms" in (tmp_path / "page.html").read_text("utf-8")
     assert_conforms(spec, note)
     (checkout / "tidying.py").write_text(SHOUTS)
     assert not verify(spec, note).conforms
@@ -86,7 +88,7 @@ def test_an_adapter_runs_in_its_checkout_and_leaves_no_trace(cli, checkout, note
 def test_with_names_a_checkout_or_a_python(spec, where, cli, checkout, note):
     (checkout / "sources/steps.py").write_text("from ..tidying import tidy\n")
     done = cli("verify", note, "--adapter", spec, "--with", where)
-    assert done.returncode == 0 and ("fork/src" in done.out) == (where == "fork"), done.err
+    assert done.returncode == 0 and (native("fork/src") in done.out) == (where == "fork"), done.err
 
 
 @synchronous
@@ -108,7 +110,7 @@ def test_an_adapter_in_another_package(imports, is_namespace, write, note):
     if not is_namespace:
         write("src/acme/__init__.py", "from .steps import tidy\n")
     claim = Subject(note, adapter=f"{file}:Tiny").claim(Catalogue())
-    assert claim.cases[0].chunks == (note.read_text(),) and claim.files[0] == file and steps in claim.files
+    assert claim.cases[0].chunks == (note.read_text("utf-8"),) and claim.files[0] == file and steps in claim.files
 
 
 @pytest.mark.skipif(not OLDER.is_dir(), reason="`make test` installs MemPalace 3.3.5 for this")

@@ -121,7 +121,7 @@ class Fork(BaseSourceAdapter):
     declared_transformations = frozenset({"extract_text_parts", "same_role_merge", "format_exchange"})
 
     def ingest(self, *, source, palace):
-        text = opencode_extract_text_parts(Path(source.local_path).read_text())
+        text = opencode_extract_text_parts(Path(source.local_path).read_text("utf-8"))
         yield DrawerRecord(opencode_format_exchange(opencode_same_role_merge(text)), source.local_path)
 
     def describe_schema(self):
@@ -231,7 +231,7 @@ def run_printed_test(done, tmp_path):
 def test_a_folder_shrinks_to_a_test_that_runs_as_printed(cli, write, tmp_path):
     write("notes/a.md", "A dull file.\n")
     write("notes/deep/b #1.md", "> Why?\nAnswer 1.\n")
-    write("my-adapter.py", FILE.read_text())
+    write("my-adapter.py", FILE.read_text("utf-8"))
     write("mine.py", "def shout(text):\n    return text.replace('Answer', 'ANSWER')\n")
     done = cli("verify", "notes", "--adapter", "my-adapter.py:Folder", "--load", "mine.py", "-t", "shout", "--shrink")
     assert (
@@ -254,7 +254,7 @@ def test_line_ends_are_not_blamed_on_a_declared_chunker(write):
         declared_transformations = frozenset({"chunk_text"})
 
         def ingest(self, *, source, palace):
-            text = Path(source.local_path).read_text().strip()
+            text = Path(source.local_path).read_text("utf-8").strip()
             yield DrawerRecord(text, source.local_path)
 
         def describe_schema(self):

@@ -199,7 +199,7 @@ def test_a_doubtful_secret_is_masked_with_no_warning(cli, write, tmp_path):
     path = write("a.jsonl", chat("Use these:\n" + "\n".join(DOUBTFUL_SECRETS), "ok"))
     assert inspector.trace(path).problems == []
     cli("rescue", path, "-o", "out")
-    shared = re.sub(r"<[^>]*>|\s", "", report_html(inspector.trace(path))) + (tmp_path / "out/a.md").read_text()
+    shared = re.sub(r"<[^>]*>|\s", "", report_html(inspector.trace(path))) + (tmp_path / "out/a.md").read_text("utf-8")
     assert [secret for secret in DOUBTFUL_SECRETS if telltale(secret) in shared] == []
 
 
@@ -235,7 +235,7 @@ def test_an_audit_finds_a_secret_that_only_the_palace_still_has(cli, write, tmp_
     path.unlink()
     done = cli("audit", "palace", "--json", "--summary", "s.md")
     assert [one["code"] for one in json.loads(done.out)["sources"][0]["findings"]] == ["secret"]
-    assert telltale(SECRETS["GitHub token"]) not in done.out + (tmp_path / "s.md").read_text()
+    assert telltale(SECRETS["GitHub token"]) not in done.out + (tmp_path / "s.md").read_text("utf-8")
 
 
 def test_a_scan_ranks_by_harm_notes_duplicates_and_mutes(cli, write, cases):

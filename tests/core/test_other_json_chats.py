@@ -53,7 +53,7 @@ def test_a_format_is_named_only_if_it_is_known(value, name, read_as):
 
 def test_a_cline_task_has_one_prompt_and_loses_the_end_of_its_answer(cases):
     path = cases / "cline-task.json"
-    prompts = [words for speaker, words in speech(path.read_text()) if speaker == "user"]
+    prompts = [words for speaker, words in speech(path.read_text("utf-8")) if speaker == "user"]
     assert prompts == ["Why is the basket total a cent off?"]
     assert {"wrong_speaker", "speech_dropped"} <= {finding.code for finding in inspector.trace(path).findings}
 
@@ -160,7 +160,7 @@ def test_a_log_of_replies_alone_is_a_chat():
 
 @pytest.mark.parametrize("name", ["kimi-wire.jsonl", "steps-without-roles.jsonl"])
 def test_a_newly_recognised_log_stays_text_by_default_and_keeps_what_it_cannot_place(cases, name):
-    source = (cases / name).read_text() + lines({"type": "aside", "note": "Keep the old port open"})
+    source = (cases / name).read_text("utf-8") + lines({"type": "aside", "note": "Keep the old port open"})
     assert [words for _, words in speech(source)] == [
         "Which port does the gateway use?",
         "It listens on 8443, and on 80 for redirects.",

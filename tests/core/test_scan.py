@@ -18,9 +18,10 @@ import inspector
 from inspector.core.review.entry import Entry
 from inspector.core.review.marks import Review
 from inspector.core.runs.drawers import Drawer
+from inspector.core.system.host import IS_WINDOWS
 from inspector.samples import sample_path
 from inspector.view.review.spot_check import draw_drawers
-from support.checks import is_gone
+from support.host import is_gone, native, needs_signals
 
 
 @pytest.fixture
@@ -29,12 +30,13 @@ def folder(tmp_path, cases):
 
 
 def test_scan_ranks_and_gives_every_skip_a_reason(cli, folder):
-    os.mkfifo(folder / "pipe")
-    (folder / "loop").symlink_to(folder)
-    (folder / "self").symlink_to(folder / "self")
+    if not IS_WINDOWS:
+        os.mkfifo(folder / "pipe")
+        (folder / "loop").symlink_to(folder)
+        (folder / "self").symlink_to(folder / "self")
+        (folder / os.fsdecode(b"caf\xe9.txt")).write_text("odd name")
     (folder / "picture.png").write_bytes(bytes(range(256)) * 9)
     (folder / "broken.zip").write_bytes(b"PK\x03\x04 and no more")
-    (folder / os.fsdecode(b"caf\xe9.txt")).write_text("odd name")
     result = json.loads(
         cli("scan", folder, "--exclude", "cp*", "--exclude", "*surrogate*", "--exclude", "slack-null*", "--json").out
     )
@@ -43,9 +45,7 @@ def test_scan_ranks_and_gives_every_skip_a_reason(cli, folder):
     lost = [file["lost"] for file in result["files"] if {one["code"] for one in file["findings"]} == {"speech_dropped"}]
     assert len(lost) >= 3 and lost == sorted(lost, reverse=True)
     assert {Path(skip["path"]).name for skip in result["skipped"] if skip["reason"]} == {
-        "pipe",
-        "loop",
-        "self",
+        *(() if IS_WINDOWS else ("pipe", "loop", "self")),
         "picture.png",
         "broken.zip",
         "cp1252.txt",
@@ -112,7 +112,7 @@ def test_a_file_that_kills_its_worker_costs_only_itself(cli, write):
         write(f"files/{number}.txt", str(number))
     code = "import os\ndef f(text):\n    if text == '77': os.kill(os.getppid(), 9)\n    return text\n"
     result = json.loads(cli("scan", "files", "--load", write("kill.py", code), "-t", "f", "--json").out)
-    assert (len(result["files"]), [skip["path"] for skip in result["skipped"]]) == (249, ["files/77.txt"])
+    assert (len(result["files"]), [skip["path"] for skip in result["skipped"]]) == (249, [native("files/77.txt")])
 
 
 def test_every_item_of_a_large_archive_is_scanned(tmp_path):
@@ -122,6 +122,7 @@ def test_every_item_of_a_large_archive_is_scanned(tmp_path):
     assert len({entry.item for entry in inspector.scan(tmp_path) if entry.findings}) == 70
 
 
+@needs_signals
 def test_ctrl_c_gives_the_results_so_far(write, tmp_path):
     for name in "abcz":
         write(f"files/{name}.txt", name)
@@ -169,12 +170,12 @@ def test_a_review_file_has_version_2_only_while_it_has_drawer_marks(cli, write, 
     path, entry = write("review.json", json.dumps(old)), Entry(str(write("a.md", "text")), digest="1")
     drawer = Drawer("a.md", 3, "some text")
     Review(path).set(entry, "suspect", "cut badly", drawer)
-    saved, review = json.loads(path.read_text()), Review(path)
+    saved, review = json.loads(path.read_text("utf-8")), Review(path)
     assert (saved["version"], saved["marks"], review.mark_of(entry, drawer).note) == (2, old["marks"], "cut badly")
     assert review.mark_of(entry, drawer._replace(content="other text")) is None
     assert cli("scan", "a.md", "--summary", path).returncode == 2  # it is still known for a review file
     review.set(entry, None, drawer=drawer)
-    assert json.loads(path.read_text()) == old
+    assert json.loads(path.read_text("utf-8")) == old
     saved["drawer_marks"][0]["drawer"] = "three"
     with pytest.raises(inspector.InspectorError, match="damaged"):
         Review(write("damaged.json", json.dumps(saved)))
@@ -208,7 +209,7 @@ def test_a_scan_and_its_summaries_lead_with_what_to_decide(cli, write, cases, tm
     )
     assert re.search(r"! garbled .*garbled.txt", printed) and re.search(r"✓ good .*\[suspect \(outdated\)\]", printed)
     rows, _, plan = printed.partition("The plan")
-    assert "26 sources: " in rows and "guide25" not in rows and "d/guide25" in cli("scan", "d", "--all").out
+    assert "26 sources: " in rows and "guide25" not in rows and native("d/guide25") in cli("scan", "d", "--all").out
     assert plan.count("mempalace --palace") == 1  # a copy of a file that is mostly readable would store it twice
 
 
@@ -242,7 +243,7 @@ def test_only_text_is_advised_into_a_mine(mode, cli, write, tmp_path):
         advised = [
             one["path"] for one in printed["not_mined"] + printed.get("files", []) if re.search(harmful, str(one))
         ]
-        assert set(advised) == {"d/guide.rst"} and len(printed["not_mined"]) == 5
+        assert set(advised) == {native("d/guide.rst")} and len(printed["not_mined"]) == 5
     assert not re.search(harmful, cli("run", "d/letter.docx", "--mode", mode).err)
 
 
@@ -279,7 +280,7 @@ def test_a_stray_byte_in_a_bundle_is_only_its_own_conversations(is_read, cli, ca
 
 
 def test_a_cut_off_export_is_stored_raw_by_a_mine(cli, cases, write):
-    text = (cases / "opencode-export-status-line.json").read_text()[:-20]
+    text = (cases / "opencode-export-status-line.json").read_text("utf-8")[:-20]
     path = write("export.json", text)
     done = cli("run", path, "--mode", "convos")
     assert (done.returncode, done.out) == (0, text) and "raw_fallthrough" in done.err

@@ -78,7 +78,7 @@ def test_a_colour_code_in_or_before_a_token_of_a_chat():
 def test_what_an_adapter_makes_of_a_secret_is_not_shown(change, size):
     class Changing(adapters.Honest):
         def chunks(self, path):
-            text = change(path.read_text())
+            text = change(path.read_text("utf-8"))
             return [text[at : at + size] for at in range(0, len(text), size)]
 
     result = verify(Changing, NOTES.encode(), budget=0.2)
@@ -115,5 +115,5 @@ def test_an_audits_summary(cli, write, tmp_path):
         for secret in (TOKEN, PASSWORD, KEY_LINES[30]):
             database.execute("UPDATE embedding_metadata SET string_value = replace(string_value, ?, '…')", [secret])
     cli("audit", "palace", "--summary", "s.md")
-    summary = (tmp_path / "s.md").read_text()
+    summary = (tmp_path / "s.md").read_text("utf-8")
     assert "violation" in summary and not leaks(summary.replace("\\", ""))

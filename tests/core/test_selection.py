@@ -12,6 +12,7 @@ from mempalace.miner import READABLE_EXTENSIONS, SKIP_DIRS, scan_project
 from inspector.core.mining.project_file import read_project_file
 from inspector.core.mining.selection import Selector, eligibility_alone
 from inspector.core.mining.settings import FileOptions, Mine
+from inspector.core.system.host import IS_WINDOWS
 
 FOLDERS = ["a", "b", "ab", "docs", "build", "Build", "x.egg-info", "subagents", "SubAgents", "tool-results", "#c", "!d"]
 FILES = ["a", "a.md", "b.MD", "ab.py", "c.rst", "d.json", "e.meta.json", "f.jsonl", "yarn.lock", "entities.json", ".md"]
@@ -26,7 +27,7 @@ def random_rule(rng):
 def random_tree(rng, folder, depth=0):
     folder.mkdir()
     for name in rng.sample(FILES, 4):
-        if rng.random() < 0.1:
+        if rng.random() < 0.1 and not IS_WINDOWS:
             (folder / name).symlink_to(rng.choice(["nowhere", "a.md", ".."]))
         else:
             (folder / name).touch()

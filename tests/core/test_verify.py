@@ -13,8 +13,8 @@ from inspector.core.transforms.catalogue import CONCRETE_NAMES, Catalogue
 from inspector.core.verify import subject
 from inspector.testing import assert_conforms, verify
 from support import adapters
-from support.checks import is_gone
 from support.generators import messy_bytes
+from support.host import is_gone, needs_signals
 
 ADAPTERS = Path(adapters.__file__)
 DECODE = "utf8_replace_invalid"
@@ -221,6 +221,7 @@ def test_an_export_that_is_passed_through_conforms(cli, cases):
     assert cli("verify", export, "--output", export, "-t", "").returncode == 0
 
 
+@needs_signals
 def test_an_interrupted_call_does_not_answer_the_next(write):
     code = "import os, time\ndef f(text):\n    if text == 'slow':\n"
     code += f"        os.kill(os.getppid(), {int(signal.SIGUSR1)})\n"
@@ -345,7 +346,7 @@ def test_no_budget_is_spent_on_a_known_cause(check, cases):
 def test_one_lost_word_among_similar_lines_is_all_that_is_blamed(line, size, overlap):
     class Forgetting(adapters.Honest):
         def chunks(self, path):
-            before, _, after = path.read_text().rpartition(" the")
+            before, _, after = path.read_text("utf-8").rpartition(" the")
             text = before + after
             return [text[at : at + size] for at in range(0, len(text) - overlap, size - overlap)]
 

@@ -75,7 +75,7 @@ def test_codexs_list_of_attachments_is_not_the_prompt(write):
 
 @pytest.mark.parametrize("has_display_content", [True, False])
 def test_gemini_clis_context_is_not_the_users(has_display_content, cases, write):
-    text = (cases / "gemini-context.jsonl").read_text()
+    text = (cases / "gemini-context.jsonl").read_text("utf-8")
     path = write("a.jsonl", text if has_display_content else re.sub(r', "displayContent": \[.*\]', "", text))
     assert spoken(path) == [("user", "Summarise @payroll.txt"), ("assistant", "It lists one salary.")]
     assert unknown(path) == []
@@ -91,7 +91,7 @@ def test_a_gemini_command_is_what_was_typed_and_an_answer_is_the_users(write):
 
 @pytest.mark.parametrize("padding", ["", PADDING], ids=["small", "paged"])
 def test_compression_repeats_no_turn_and_a_rewind_still_finds_it(padding, cases, write):
-    text = (cases / "gemini-compress.jsonl").read_text().replace("Call it Wren.", "Call it Wren." + padding)
+    text = (cases / "gemini-compress.jsonl").read_text("utf-8").replace("Call it Wren.", "Call it Wren." + padding)
     said = ["Name the boat.", "Call it Heron.", "And the dinghy?", "Call it Wren.", "Thanks.", "Welcome."]
     assert [words for _, words in spoken(write("a.jsonl", text))] == said
     assert [words for _, words in spoken(write("b.jsonl", text + lines({"$rewindTo": "new-u2"})))] == said[:2]
@@ -144,7 +144,7 @@ SHAPES = ["export 1", "export 2", "database 1", "database 2"]
 @pytest.mark.parametrize("shape", SHAPES)
 def test_opencodes_undone_turns_are_abandoned(shape, padding, cases, write):
     export = json.loads(
-        (cases / "opencode-undo.json").read_text().replace("Call it Heron.", "Call it Heron." + padding)
+        (cases / "opencode-undo.json").read_text("utf-8").replace("Call it Heron.", "Call it Heron." + padding)
     )
     path, options = opencode_session(shape, export, write)
     assert spoken(path, **options) == [
@@ -160,7 +160,7 @@ def test_opencodes_undone_turns_are_abandoned(shape, padding, cases, write):
 
 @pytest.mark.parametrize("shape", ["export 1", "database 1"])
 def test_an_undo_can_start_at_a_part(shape, cases, write):
-    export = json.loads((cases / "opencode-undo.json").read_text())
+    export = json.loads((cases / "opencode-undo.json").read_text("utf-8"))
     export["messages"][1]["parts"][1]["id"] = "prt_2"
     export["info"]["revert"] = {"messageID": "msg_2", "partID": "prt_2"}
     path, options = opencode_session(shape, export, write)
@@ -171,7 +171,7 @@ def test_an_undo_can_start_at_a_part(shape, cases, write):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_prose_beside_an_opencode_messages_parts_is_unknown(shape, padding, cases, write):
     export = json.loads(
-        (cases / "opencode-undo.json").read_text().replace("Call it Heron.", "Call it Heron." + padding)
+        (cases / "opencode-undo.json").read_text("utf-8").replace("Call it Heron.", "Call it Heron." + padding)
     )
     export["messages"][1]["info"] |= {"omen": HIDDEN, "error": {"message": "The model is too busy"}}
     path, options = opencode_session(shape, export, write)

@@ -1,7 +1,5 @@
 """What must hold of every trace."""
 
-import subprocess
-import time
 from collections import Counter
 
 from inspector.core.accounts.span import Nature
@@ -81,13 +79,3 @@ def is_in_blocks(trace):
 
 def codes(trace, severities=("error", "warning")):
     return [finding.code for finding in trace.findings if finding.severity in severities]
-
-
-def is_gone(pid):
-    """Whether a process ends within a few seconds. One that only waits to be reaped has ended."""
-    for _ in range(100):
-        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-        if not state or state.startswith("Z"):
-            return True
-        time.sleep(0.05)
-    return False

@@ -1,11 +1,12 @@
 """A real palace in which a test makes a fault, and then runs the plan as it was printed."""
 
 import json
-import shlex
+import os
 import subprocess
 from collections import Counter
 from itertools import groupby
 
+from support.host import words_of
 from support.palaces import in_mempalace
 
 _WRITE_ROWS = """
@@ -55,7 +56,7 @@ class PlannedPalace:
     def carry_out(self, *review):
         """Run the commands that a scan or an audit prints last, check what holds for every plan, and return them."""
         plan, before = self.review(*review)["plan"], self.drawers
-        assert plan and [shlex.split(line) for line in self.inspector(*review).splitlines()[-len(plan) :]] == plan
+        assert plan and [words_of(line) for line in self.inspector(*review).splitlines()[-len(plan) :]] == plan
         for program, commands in groupby(plan, lambda command: command[0]):
             if program == "mempalace":
                 self.do("".join(f"run(*{command[1:]!r})\n" for command in commands))
@@ -74,4 +75,4 @@ class PlannedPalace:
 
     def holding(self, words):
         """List the name of the source and the wing of each drawer that has these words."""
-        return [(source.rpartition("/")[2], wing) for source, wing, _, text in self.drawers if words in text]
+        return [(os.path.basename(source), wing) for source, wing, _, text in self.drawers if words in text]

@@ -32,7 +32,7 @@ class Whole(BaseSourceAdapter):
 
 class Trimming(Whole):
     def texts(self, path):
-        return [path.read_text().strip()]
+        return [path.read_text("utf-8").strip()]
 
 class Unknown(Whole):
     declared_transformations = frozenset({"polish"})
@@ -57,7 +57,7 @@ class Chunking(Whole):
     DECLARED_TRANSFORMATION_ORDER = ("utf8_replace_invalid", "chunk_text")
     declared_transformations = frozenset(DECLARED_TRANSFORMATION_ORDER)
     def texts(self, path):
-        return [path.read_text().strip()]
+        return [path.read_text("utf-8").strip()]
 
 class Summary(Whole):
     supported_modes = frozenset({"metadata_only"})
@@ -67,8 +67,8 @@ class Rows(Whole):
         if path.suffix == ".db":
             return [said for said, in sqlite3.connect(path).execute("SELECT said FROM talk")]
         if path.suffix == ".json":
-            return [one["said"] for one in json.loads(path.read_text())]
-        return path.read_text().splitlines()
+            return [one["said"] for one in json.loads(path.read_text("utf-8"))]
+        return path.read_text("utf-8").splitlines()
     def ingest(self, *, source, palace):
         for number, row in enumerate(self.rows(Path(source.local_path))[:-1]):
             label, hint = f"{source.local_path}#{number}", RouteHint(wing="attic")
@@ -199,7 +199,7 @@ async def test_drawers_are_shown_as_records(adapter):
         assert "line 2" in user.session.pane.story.identity
         await user.answer("R", "page.html")
         await user.until("wrote page.html")
-        assert "zeppelin" in Path("page.html").read_text() and "speaker" in Path("page.html").read_text()
+        assert "zeppelin" in Path("page.html").read_text("utf-8") and "speaker" in Path("page.html").read_text("utf-8")
 
 
 @synchronous

@@ -113,7 +113,7 @@ async def test_a_key_rescues_the_chat(tmp_path):
     async with opened(SESSION) as user:
         await user.answer("W", tmp_path / "out")
         await user.until("mempalace mine")
-    assert "Do not delete the cache" in (tmp_path / "out/claude-code.md").read_text()
+    assert "Do not delete the cache" in (tmp_path / "out/claude-code.md").read_text("utf-8")
 
 
 @synchronous

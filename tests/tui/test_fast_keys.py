@@ -59,7 +59,7 @@ def test_a_slow_machine_neither_loses_keys_nor_swaps_them(patience, write, tmp_p
         terminal.wait_for("Zebrafirst")
         terminal.send(f"s{target}\rq")
         assert terminal.wait_for_exit() == 0
-    assert target.read_text() == "Zebrafirst"
+    assert target.read_text("utf-8") == "Zebrafirst"
 
 
 def test_quitting_waits_for_what_is_being_saved(write, tmp_path):
@@ -87,7 +87,7 @@ def test_a_signal_ends_an_app_that_can_no_longer_leave(ending):
 
 
 def marks_in(path):
-    return [(mark["path"], mark["mark"], mark["note"]) for mark in json.loads(path.read_text())["marks"]]
+    return [(mark["path"], mark["mark"], mark["note"]) for mark in json.loads(path.read_text("utf-8"))["marks"]]
 
 
 @pytest.mark.parametrize("closing", ["escape", "enter"])

@@ -23,7 +23,7 @@ async def test_reviewing_a_folder(write, tmp_path, cases):
         await user.until("a prompt typed while")
         await user.answer("minus", tmp_path / "review.json")
         await user.press(*"lost|it", "enter")
-        saved = json.loads((tmp_path / "review.json").read_text())
+        saved = json.loads((tmp_path / "review.json").read_text("utf-8"))
         assert saved["marks"][0]["note"] == "lost|it" and saved.keys() == {"version", "marks"} and saved["version"] == 1
         await user.press("right_square_bracket", "plus", "escape")
         await user.until(lambda: re.search(r"✓ good +fine +1 +\[b\]clean.txt", user.screen))
@@ -76,14 +76,14 @@ async def test_drawers_drawn_at_random_are_shown_and_marked(write, tmp_path):
         await user.press("escape")
         await user.until("Marked: 1 drawer suspect; 3 drawers fine.")
         assert re.search(r"drawer \d marked fine", user.screen)
-        saved = json.loads(review.read_text())
+        saved = json.loads(review.read_text("utf-8"))
         marked = sorted((mark["path"], mark["drawer"]) for mark in saved["drawer_marks"])
         assert marked == [(path, drawer) for path in ("d/a.md", "d/chat.jsonl") for drawer in (0, 1)]
         assert (saved["version"], saved["marks"]) == (2, [])
         await user.answer("e", tmp_path / "s.md")
         assert re.search(r", drawer \d \|.*\| suspect \| cut badly \|", (tmp_path / "s.md").read_text(encoding="utf-8"))
         await user.press("plus")  # back in the list, a mark is the source's
-        assert len(json.loads(review.read_text())["marks"]) == 1
+        assert len(json.loads(review.read_text("utf-8"))["marks"]) == 1
         await user.press("delete", "delete", "down", "enter")
-        saved = json.loads(review.read_text())
+        saved = json.loads(review.read_text("utf-8"))
         assert not saved["marks"] and len({mark["path"] for mark in saved["drawer_marks"]}) == 1

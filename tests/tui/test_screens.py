@@ -8,6 +8,7 @@ import pytest
 from rich.cells import cell_len
 
 import inspector
+from inspector.core.system.host import IS_WINDOWS
 from inspector.samples import sample_path
 from inspector.view.diff.diff import ShownRow
 from inspector.view.diff.layout import RIGHT
@@ -187,7 +188,8 @@ async def test_saving_copying_and_recipes(write, tmp_path):
         await user.press("c", "escape")
         assert user.app.clipboard.startswith("inspector run")
         await user.press("C", "escape")
-        assert "inspector.trace(" in user.app.clipboard and "The ledger" in (tmp_path / "report.html").read_text()
+        assert "inspector.trace(" in user.app.clipboard
+        assert "The ledger" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @synchronous
@@ -270,7 +272,7 @@ async def test_odd_files_open(content, write):
 
 @synchronous
 async def test_an_adapter_is_one_more_row_and_reruns_when_saved(write):
-    code = (Path(__file__).parents[2] / "docs/examples/notes_adapter.py").read_text()
+    code = (Path(__file__).parents[2] / "docs/examples/notes_adapter.py").read_text("utf-8")
     adapter = write("adapter.py", code)
     async with opened(NOTES, "--adapter", adapter) as user:
         await user.until("✗ violation")
@@ -350,7 +352,7 @@ async def test_a_killed_worker_is_reported_and_can_be_rerun(write, tmp_path):
     trap = f"if os.path.exists({str(write('trap', ''))!r}): os.kill(os.getppid(), 9)"
     once = f"import os\ndef f(text):\n    {trap}\n    return 'alive'\n"
     async with opened(NOTES, "--load", write("mine.py", once), "-t", "utf8_replace_invalid,f") as user:
-        await user.until("killed by signal 9")
+        await user.until("exited with status 9" if IS_WINDOWS else "killed by signal 9")
         (tmp_path / "trap").unlink()
         await user.press("r")
         await user.until(lambda: user.session.ready)

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from inspector.samples import DEFAULT, sample_path
-from support.checks import is_gone
+from support.host import is_gone
 from support.terminal import Terminal
 
 termios = pytest.importorskip("termios", reason="no pseudo-terminals")

@@ -1,7 +1,6 @@
 """The commands that open the TUI. Input is checked first, so that an error is one line and not a screen."""
 
 import os
-import sys
 import threading
 from argparse import Namespace
 from contextlib import suppress
@@ -17,7 +16,7 @@ from inspector.core.sources.opening import choose, open_path
 from inspector.core.sources.source import Container, Source
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import stamp
-from inspector.core.system.host import TERMINAL
+from inspector.core.system.host import TERMINAL, is_terminal
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.samples import DEFAULT, sample_path
 from inspector.view.learn.lessons import LESSONS
@@ -35,11 +34,11 @@ _SLOW_TO_READ = 1 << 22
 def _attach_terminal() -> None:
     """Connect stdin and stderr to the terminal, since after a pipe has been read the keys must come from there."""
     try:
-        if not sys.stdout.isatty():
+        if not is_terminal(1):
             raise OSError
-        if not os.isatty(2):
+        if not is_terminal(2):
             os.dup2(1, 2)  # Textual draws on stderr
-        if not os.isatty(0):
+        if not is_terminal(0):
             os.dup2(os.open(TERMINAL, os.O_RDWR), 0)
     except OSError:
         raise InspectorError(

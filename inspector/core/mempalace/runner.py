@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inspector.core.mempalace.probes.release import enter
 from inspector.core.system.errors import InspectorError, StageError
+from inspector.core.system.host import PYTHON_IN_VENV
 from inspector.core.system.worker import Worker
 
 INSTALL = "pip install 'transform-inspector[mempalace]'"
@@ -57,8 +58,8 @@ class Runner(NamedTuple):
         path = Path(os.path.abspath(os.path.expanduser(given)))
         if checkout := checkout_at(path) or (checkout_at(path.parent) if path.name == "mempalace" else None):
             return cls(given, checkout=str(checkout))
-        in_venv = os.pathsep.join(str(path / folder) for folder in ("bin", "Scripts"))
-        if python := shutil.which("python", path=in_venv) if path.is_dir() else shutil.which(os.path.expanduser(given)):
+        places = [str(path / place) for place in PYTHON_IN_VENV] if path.is_dir() else [os.path.expanduser(given)]
+        if python := next(filter(None, map(shutil.which, places)), None):
             return cls(given, os.path.abspath(python), fallback=str(around) if around else None)
         raise InspectorError(f"--with {given} is neither a Python nor a checkout of MemPalace: give one of those")
 

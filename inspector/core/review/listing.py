@@ -36,9 +36,10 @@ class PathFilter(NamedTuple):
         """
 
         def matches(glob: str) -> bool:
+            glob = glob.replace(os.sep, "/")
             bare = glob.removeprefix("**/").rstrip("/")
             forms = (bare, f"{bare}/*", f"*/{bare}", f"*/{bare}/*")
-            spelled_out = not glob.startswith("*") and fnmatchcase(whole_path, glob)
+            spelled_out = not glob.startswith("*") and fnmatchcase(whole_path.replace(os.sep, "/"), glob)
             return spelled_out or any(fnmatchcase(path, form) for form in forms)
 
         if any(map(matches, self.exclude)):

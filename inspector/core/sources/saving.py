@@ -16,6 +16,7 @@ from inspector.core.mempalace.config import palace_marks
 from inspector.core.sources.opening import is_packed
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import as_saved, is_same_file, unwritable, write_whole
+from inspector.core.system.host import as_file_name
 
 Inputs = Iterable[Path | None]
 
@@ -107,6 +108,8 @@ def check_target(path: Path, inputs: Inputs = (), *, updates: Protected | None =
 
     `inputs` are the files and folders that are being read.
     """
+    if path.name != ".." and as_file_name(path.name) != path.name:
+        raise InspectorError(f"cannot write {path}: on this system no file can have that name; choose another")
     target = Path(os.path.realpath(path))
     try:
         refuse_palace(path)

@@ -44,7 +44,7 @@ class Undecodable(_PlacedError):
     """Strict decoding met a byte, at `offset`, that is not UTF-8."""
 
 
-OUT_OF_MEMORY = "out of memory: close other programs, or inspect a part of the source (head -c)"
+OUT_OF_MEMORY = "out of memory: close other programs, or inspect a part of the source"
 
 
 def unexpected(error: BaseException) -> StageError:

@@ -17,7 +17,7 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 def too_large(name: object) -> InspectorError:
-    return InspectorError(f"{name} is larger than the limit of 512 MiB: split it, or inspect a part (head -c)")
+    return InspectorError(f"{name} is larger than the limit of 512 MiB: split it, or inspect a part of it")
 
 
 def unreadable(path: object, error: OSError) -> InspectorError:

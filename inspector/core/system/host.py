@@ -18,6 +18,7 @@ IS_WINDOWS = sys.platform == "win32"
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 SQLITE_WITHOUT_LOCKS = "win32-none" if IS_WINDOWS else "unix-none"
 TERMINAL = "CONIN$" if IS_WINDOWS else "/dev/tty"
+PYTHON_IN_VENV = ("Scripts/python.exe", "python.exe") if IS_WINDOWS else ("bin/python",)  # the second is conda's
 HAS_ICONV = not IS_WINDOWS
 BETWEEN_COMMANDS = "\n" if IS_WINDOWS else " && "  # cmd and Windows PowerShell have no separator in common
 
@@ -44,6 +45,18 @@ if sys.platform == "win32":
             ("memory", ctypes.c_size_t * 4),
         )
 
+    def _handle_of(descriptor: int) -> wintypes.HANDLE:
+        return wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
+
+    def _console_mode(descriptor: int) -> int | None:
+        """Return the settings of the console behind a descriptor, or None. `isatty` alone is true of NUL too."""
+        mode = wintypes.DWORD()
+        is_console = os.isatty(descriptor) and _kernel.GetConsoleMode(_handle_of(descriptor), ctypes.byref(mode))
+        return mode.value if is_console else None
+
+    def is_terminal(descriptor: int) -> bool:
+        return _console_mode(descriptor) is not None
+
     class ProcessGroup:
         """A child and all that it starts. They end with us, however we end, and no Ctrl+C reaches them."""
 
@@ -52,8 +65,10 @@ if sys.platform == "win32":
             self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
             limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE)
             _kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
-            # It must start nothing before it is in the job. With a console of its own, it cannot disturb ours.
-            flags = _CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW
+            # It gets a hidden console, unless it is to print on ours: a process can write only to its own.
+            prints_here = options.get("stderr") is None and is_terminal(2)
+            flags = subprocess.CREATE_NEW_PROCESS_GROUP if prints_here else subprocess.CREATE_NO_WINDOW
+            flags |= _CREATE_SUSPENDED  # it must start nothing before it is in the job
             try:
                 self.leader: subprocess.Popen[bytes] = subprocess.Popen([*command, ""], creationflags=flags, **options)
             except OSError:
@@ -104,19 +119,17 @@ if sys.platform == "win32":
     def file_behind_stdin() -> Path | None:
         """Return a path that leads to the file from which stdin is read, if there is one."""
         name = ctypes.create_unicode_buffer(1 << 15)
-        length = _kernel.GetFinalPathNameByHandleW(wintypes.HANDLE(msvcrt.get_osfhandle(0)), name, len(name), 0)
+        length = _kernel.GetFinalPathNameByHandleW(_handle_of(0), name, len(name), 0)
         return Path(name.value) if length else None
 
     def allow_escape_codes() -> None:
         """Make the terminal show colours and not their codes, which an older console does only when asked."""
-        mode = wintypes.DWORD()
-        for descriptor in filter(os.isatty, (1, 2)):
-            console = wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
-            if _kernel.GetConsoleMode(console, ctypes.byref(mode)):
-                _kernel.SetConsoleMode(console, mode.value | _ESCAPE_CODES)
+        for descriptor in (1, 2):
+            if (mode := _console_mode(descriptor)) is not None:
+                _kernel.SetConsoleMode(_handle_of(descriptor), mode | _ESCAPE_CODES)
 
     def shell_word(word: str) -> str:
-        """Quote a word for PowerShell. It means the same to cmd, unless it has a `$`, a backtick or a `%NAME%`."""
+        """Quote a word for PowerShell. It means the same to cmd, unless it has `$`, a backtick, `%NAME%` or `\\"`."""
         if re.fullmatch(r"(?:--|[\w\\/.])[\w\\/:.=+-]*|-\w?", word):
             return word
         word = re.sub(r"[`$“”„]", r"`\g<0>", word).replace('"', '""')
@@ -135,6 +148,9 @@ if sys.platform == "win32":
 else:
     import fcntl
     import shlex
+
+    def is_terminal(descriptor: int) -> bool:
+        return os.isatty(descriptor)
 
     class ProcessGroup:
         """A child and all that it starts. They end with us, however we end, and no Ctrl+C reaches them."""

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from inspector.core.system.errors import InspectorError, StageError, unexpected
-from inspector.core.system.host import ProcessGroup, die_with_parent
+from inspector.core.system.host import IS_WINDOWS, ProcessGroup, die_with_parent
 from inspector.core.system.progress import Listener, listening, report_progress
 
 T = TypeVar("T")
@@ -149,6 +149,9 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if IS_WINDOWS:  # or printing to a pipe would fail outside the code page, which it does not in MemPalace
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(200_000, 100)  # a trace makes millions of tuples and few cycles
 
     def send(reply: _Progress | _Answer) -> None:

@@ -110,7 +110,8 @@ def _claim(
 
 
 def _in_scratch(call: Callable[..., T], source: SourceParts, *arguments: object) -> T:
-    with tempfile.TemporaryDirectory() as folder:
+    # Windows does not remove a file that the adapter has left open.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         return call(source, folder, *arguments)
 
 

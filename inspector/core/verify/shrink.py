@@ -217,7 +217,7 @@ def _merged(sources: list[ShrunkSource]) -> list[ShrunkSource]:
 
 def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> Shrinking:
     """Reduce the subject's source for each fault, in `budget` seconds. `found` is the verdict on the original."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         trials = _Trials(subject, catalogue, found, budget, Path(scratch, "trial"))
         original = trials.symptoms(trials.original)
         faults = faults_of(original)

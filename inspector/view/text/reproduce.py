@@ -49,7 +49,8 @@ def as_shell(source: Source, pipeline: Pipeline, command: str = "run", *more: st
     if pipeline.preset and (encoding or pipeline.names[0] == DECODE):  # a preset stands for any decoder
         words += ["--preset", pipeline.preset]
     else:
-        words += ["-t", ",".join(pipeline.names)]
+        # Windows PowerShell would drop an empty word.
+        words += ["-t", ",".join(pipeline.names)] if pipeline.names else ["--transforms="]
     for name, value in _mine_options(pipeline).items():
         words += [f"--{name.replace('_', '-')}", str(value)]
     if pipeline.mine:
