@@ -216,6 +216,11 @@ main()"""
     assert any(one["embedded_characters"] < len(one["content"]) for one in before)
     assert warnings("audit", "old", MEMPALACE_EMBEDDING_MODEL="openai-compat")[0]["message"] == predicted["message"]
     size = int(re.search(r"chunk_size to (\d+)", predicted["advice"])[1])
+    write("notes/more/kitchen.md", prose("Chinese", 900))
+    scanned, audited = cli("scan", "notes").out, cli("audit", "old").out
+    assert "have a problem: 2 unseen." in scanned and scanned.count("(not_embedded).") == 1
+    assert "Set chunk_size to" in audited and "no true copy" not in audited
+    (notes.parent / "more/kitchen.md").unlink()
     assert [one["content"] for one in mine("old", chunk_size=size)] == [one["content"] for one in before]
     after = mine("new", chunk_size=size)
     assert len(after) > len(before) and not any(real.tokenizer.encode(one["content"]).overflowing for one in after)

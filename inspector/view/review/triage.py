@@ -61,6 +61,7 @@ _FINDING_WORDS = {
     FindingKind.UNSAFE_CHARACTER: ("odd bytes", "control characters are stored"),
     FindingKind.INVALID_UTF8: ("garbled", "bytes that are not UTF-8 are stored as �"),
     FindingKind.WRONG_ENCODING: ("garbled", "the file is not UTF-8, so its text is stored garbled"),
+    FindingKind.NOT_EMBEDDED: ("unseen", "the embedder does not read much of the stored text, so a search may miss it"),
 }
 _BY_CAUSE_OR_VERDICT = {
     **{name: Condition(*words) for name, words in CONDITIONS.items()},
@@ -86,6 +87,8 @@ def with_safe_advice(entry: Entry, finding: Finding) -> Finding:
     """Replace a finding's advice if the source is in a palace, where editing or mining it again can destroy text."""
     if not isinstance(entry, AuditEntry) or finding.kind is FindingKind.SECRET or not finding.needs_telling:
         return finding
+    if finding.kind is FindingKind.NOT_EMBEDDED:
+        return finding  # nothing is lost, and its advice allows for a palace that exists
     if finding.kind is FindingKind.RAW_FALLTHROUGH and entry.mode == "projects":
         return finding  # the other mode mends it
     is_for_a_rescue = entry.is_chat and finding.kind in (FindingKind.SPEECH_DROPPED, FindingKind.RAW_FALLTHROUGH)
