@@ -39,7 +39,7 @@ from inspector.view.text.wording import (
     verdict_lines,
 )
 from inspector.view.work import questions
-from inspector.view.work.background import Job, RunningJob
+from inspector.view.work.background import SEARCHES, Job, RunningJob
 
 if TYPE_CHECKING:  # slow to import, and the first screen does not need it
     from inspector.core.findings.why import Match
@@ -125,9 +125,6 @@ _EXPLORING = (
 )
 
 
-_SEARCHES = (Job.SEARCH, Job.SEARCH_ELSEWHERE)
-
-
 def _say_looking(screen: InspectorScreen, query: str) -> None:
     screen.tell(f"no exact match of “{query}”: looking for near ones (esc stops)")
 
@@ -189,7 +186,7 @@ def _search(screen: InspectorScreen) -> None:
 
     def run(query: str) -> None:
         screen.last_query = query
-        session.background.cancel(*_SEARCHES)
+        session.background.cancel(*SEARCHES)
         if query:
             session.search(query, partial(show, query))
 
@@ -292,8 +289,8 @@ def _back_out(screen: InspectorScreen) -> None:
     session = screen.session
     if session.waits_for_user_code:
         session.cancel()
-    elif session.dock_tab is not DockTab.MATCHES and any(map(session.background.busy, _SEARCHES)):
-        session.background.cancel(*_SEARCHES)
+    elif session.dock_tab is not DockTab.MATCHES and any(map(session.background.busy, SEARCHES)):
+        session.background.cancel(*SEARCHES)
         screen.tell("stopped the search")
     elif screen.maximised is not None:
         screen.maximised = None
@@ -301,7 +298,7 @@ def _back_out(screen: InspectorScreen) -> None:
         None,
         session.dock_tab,
     ):
-        session.background.cancel(*_SEARCHES)
+        session.background.cancel(*SEARCHES)
         session.open_dock_tab(None)
         screen.focus_home()
     elif session.state.contrast:

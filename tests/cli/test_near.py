@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import threading
+import time
 import zipfile
 
 import pytest
@@ -9,12 +11,15 @@ import pytest
 import inspector
 from inspector.core.findings.near import Recollection
 from inspector.core.sources.source import Source
+from inspector.view.work.background import Background, Job
 from support.driving import opened, synchronous
+from support.palaces import in_mempalace, mining
 from support.plans import PlannedPalace
 
 WRAPPED = "Notes from the meeting, for the record.\n\nWe agreed to plant the quince tree beside the\nnorth wall soon.\n"
 LOST = "Never touch the invoices table, whatever else you do"
 PASSAGES = f"""{WRAPPED}
+It is not ripe.
 The **cache key** is in [the vault](https://example.com/a/b) on the `second_shelf`. Don't e-mail my résumé.
 Мы решили посадить айву у северной стены, пока ещё тепло.
 我们决定在北墙旁边种一棵榅桲树，赶在霜冻之前。
@@ -54,6 +59,9 @@ def test_each_kind_of_slip_is_forgiven_and_nothing_far_fetched_is_offered(spelle
         "quinse": "quince",
         "cache key is in the vault on the second shelf": PASSAGES[PASSAGES.index("cache") : PASSAGES.index("`. Don")],
         "dont email my resume": "Don't e-mail my résumé",
+        "do not email my resume": "Don't e-mail my résumé",
+        "isn't ripe": "is not ripe",
+        "isnt ripe": "is not ripe",
         "посадили айву северная стена": "посадить айву у северной стены",
         "Пока еще тепло": "пока ещё тепло",
         "决定在北墙种一颗榅桲树": "决定在北墙旁边种一棵榅桲树",
@@ -133,12 +141,34 @@ def test_the_commands_after_a_lost_match_store_it(palace, cli, write, tmp_path):
     get_back(palace, cli, palace.folder, "keep audit logs", "Keep the audit log")
 
 
+def test_the_commands_for_one_chat_name_the_wing_of_its_folder_or_its_neighbours(palace, cli, write):
+    def wings(source):
+        plan = why(cli, source, "invoices table", env={"MEMPALACE_PALACE_PATH": str(palace.folder)})["plan"]
+        return {command[command.index("--wing") + 1] for command in plan}
+
+    old = write("talks/old.jsonl", chat(("Where do the herons nest?", "In the alders, by the mill pond. " * 2)))
+    assert wings(write("talks/a.jsonl", chat(lost=LOST))) == {"talks"}
+    old.with_name("a.jsonl").unlink()
+    palace.do(f"run('--palace', PALACE, 'mine', {str(old.parent)!r}, '--mode', 'convos', '--wing', 'work')")
+    assert wings(write("talks/a.jsonl", chat(lost=LOST))) == wings("talks") == {"work"}
+
+
+def test_a_palace_blames_autocorrect_only_if_its_mine_ran_it(cli, write, tmp_path):
+    talk = write("chats/a.jsonl", chat(*[("Why is my numpy code so slow today?", "It loops in Python. " * 3)] * 2))
+    for name, autocorrects in (("corrected", True), ("plain", False)):
+        in_mempalace(tmp_path / name, mining(chats=talk.parent), autocorrects=autocorrects)
+    changed, kept = (why(cli, name, "my numpy code")["matches"][0] for name in ("corrected", "plain"))
+    assert (changed["stage"], changed["drawers"]) == ("conversations_spellcheck_user", [])
+    assert "a changed form of it is in drawer 0" in changed["not_stored"]
+    assert (kept["stage"], kept["drawers"]) == (None, [0])
+
+
 def test_no_command_is_given_for_what_none_stores(cli, cases):
     found = why(cli, cases / "claude-code-long-tool-output.jsonl", "FATAL")
     assert found["matches"] and not any(match["drawers"] for match in found["matches"]) and found["plan"] == []
 
 
-def test_a_palace_forgives_too_even_across_a_cut_and_says_what_its_embedder_misses(palace, cli, write, model_home):
+def test_a_palace_forgives_too_even_across_a_cut_and_a_match_says_if_it_is_unseen(palace, cli, write, model_home):
     russian = "".join(f"Запись номер {n}: ничего нового сегодня не произошло. " for n in range(13))
     write("shop/note.md", WRAPPED)
     write("shop/ru.md", f"Чайник 🫖 стоит здесь. {russian}Конец дневника.")
@@ -154,11 +184,11 @@ def test_a_palace_forgives_too_even_across_a_cut_and_says_what_its_embedder_miss
     talk.unlink()
     assert why(cli, palace.folder, "seven silver spoons lie in the old dresser")["near"][0]["drawers"] == [0, 1]
     env = {"HOME": str(model_home), "USERPROFILE": str(model_home)}
-    for source in (palace.folder, "shop"):
-        for text, is_embedded, said in (("стоит", True, ""), ("🫖", True, "[UNK]"), ("Конец", False, "window")):
-            assert [match["embedded"] for match in why(cli, source, text, env=env)["matches"]] == [is_embedded]
-            line = cli("why", source, text, env=env).out
-            assert said in line and ("embedder" in line) == bool(said)
+    for text, is_embedded, said in (("стоит", True, ""), ("🫖", True, "[UNK]"), ("Конец", False, "window")):
+        assert [match["embedded"] for match in why(cli, "shop", text, env=env)["matches"]] == [is_embedded]
+        line = cli("why", "shop", text, env=env).out
+        assert said in line and ("embedder" in line) == bool(said)
+    assert why(cli, palace.folder, "Конец", env=env)["matches"][0]["embedded"] is None  # a server made its vectors
 
 
 @synchronous
@@ -181,3 +211,14 @@ def test_the_widget_lists_near_passages():
     widget, typed = inspector.widget(WRAPPED.encode()), {"do": "search", "arguments": ["beside the north wall"]}
     widget.comm.handle_msg({"content": {"data": {"method": "custom", "content": typed}}, "buffers": []})
     assert "1 near match" in str(widget.get_state())
+
+
+def test_the_progress_of_a_search_is_shown_before_that_of_other_work():
+    background, release = Background(lambda change: None), threading.Event()
+    for job, doing in ((Job.CHECK_ORDER, "checking"), (Job.SEARCH, "looking")):
+        background.start(job, lambda running, doing=doing: (running.listen(0.5, doing), release.wait(60)), print)
+        while not background.doing(job):
+            time.sleep(0.01)
+    shown = background.progress
+    release.set()
+    assert shown == "looking… 50%"

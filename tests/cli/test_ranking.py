@@ -51,17 +51,20 @@ def files_of(folder):
 def palace(tmp_path_factory, model_home):
     root, numbers = tmp_path_factory.mktemp("ranking"), random.Random(1)
     notes = {f"{thing}.md": f"The spare key of the {thing} hangs on a hook behind the door." for thing in THINGS}
-    notes |= {f"thai{n}.md": "ต้มยำกุ้งต้องใส่ตะไคร้ข่าและใบมะกรูดก่อนแล้วจึงใส่กุ้งตอนน้ำเดือด" + "ก" * n for n in range(4)}
+    # These have one vector, so they come in any order, and therefore share a name.
+    notes |= {f"{n}/thai.md": "ต้มยำกุ้งต้องใส่ตะไคร้ข่าและใบมะกรูดก่อนแล้วจึงใส่กุ้งตอนน้ำเดือด" + "ก" * n for n in range(4)}
     notes |= {
         "readings.csv": ",".join(str(numbers.randrange(10)) for _ in range(200)) + f"\n{TAIL}.",
         "car.md": f"Notes about the car, its tyres and its next service at the workshop. {THAI}",
         "jam.md": TWICE,
         "jam-copy.md": TWICE,
         "tiny.md": "wifi: kolibri",
+        "short.md": "Quince in the Autumn",
+        "keys.py": "SPARE_KEY_HOOKS = 3  # SPARE_KEY_HOOKS_BEHIND_DOORS = SPARE_KEY_HOOKS",
         "wrapped.md": "We planted the quince in the autumn, beside the\nnorth wall, where the frost comes late.",
     }
     for name, text in notes.items():
-        (root / "notes").mkdir(exist_ok=True)
+        (root / "notes" / name).parent.mkdir(exist_ok=True, parents=True)
         (root / "notes" / name).write_text(text, encoding="utf-8", newline="\n")
     (root / "chats").mkdir()
     answer = (
@@ -122,17 +125,28 @@ SEARCHES = [
     ("bitter oranges", ["orange jam"], None, "and 1 with the same text"),
     ("lively starter and a long cool rise. Bake it under a heavy iron lid", ["iron lid"], None, "a cut splits it"),
     ("wifi: kolibri", ["wifi"], "not_stored", "tiny.md"),
-    ("beside the north wall", ["quince"], "not_stored", "drawer 0 of wrapped.md, which is returned at rank 1"),
-    ("never written anywhere", ["key"], "not_stored", "in no file of the mined folders"),
-    ("key of the attic", ["attic key", "--wing", "talk"], "other_wing", "the text is in home"),
+    ("beside the north wall", ["quince"], "not_stored", "The nearest passage is returned at rank 1 of 5"),
+    ("Wifi kolibry", ["wifi"], "not_stored", "A near passage is in a file of which the palace has nothing"),
+    ("Quince in the Autumn", ["quince"], "not_stored", "The text itself is in a file of which the palace has nothing"),
+    ("never written anywhere", ["key"], "not_stored", "Neither it nor anything near it"),
+    ("key of the attic", ["attic key", "--wing", "talk"], "other_wing", "the text is in the wing home"),
     ("key of the attic", ["attic key", "--wing", "unheard-of"], "other_wing", "returns nothing"),
     (SWEPT, ["telescope", "--wing", "home"], "no_wing", "without --wing"),
-    ("key of the attic", ["attic key", "--wing", "home", "--room", "x"], "other_room", "the text is in general"),
+    (
+        "key of the attic",
+        ["attic key", "--wing", "home", "--room", "x"],
+        "other_room",
+        "the text is in the room general",
+    ),
     (TAIL, [TAIL, "--results", "3"], "past_window", "the first 254 of this drawer's 458 characters"),
+    (TAIL, [TAIL, "--results", "2"], "past_window", "Cut at a chunk_size of 240"),
     (TAIL, [TAIL, "--results", "3", "--wing", "talk"], "other_wing", "still not returned: the text lies past"),
     (TAIL, ["orange jam recipe", "--results", "1"], "outranked", "still too little"),
     (THAI, [THAI, "--results", "1"], "unknown_tokens", "100% of the text and 100% of the query"),
     ("key of the attic", ["spare key of the shed", "--results", "4"], "outranked", "short of the last result's"),
+    ("HOOKS = 3", ["spare hooks", "--results", "6"], "outranked", "“hooks”, “spare” only inside longer ones"),
+    ("of the attic", ["spare key of the shed", "--results", "1"], "outranked", "by the text's own words"),
+    ("hard for", ["spare key", "--results", "1"], "outranked", "by the words around the text"),
     ("key of the attic", ["-sourdough bread", "--results", "1"], "outranked", "only the 3 drawers nearest"),
 ]
 
@@ -160,6 +174,40 @@ def test_ranks_causes_and_advice_are_those_of_real_searches(palace, why, with_mo
         assert text in printed.split("-" * 56)[remedy["rank"] - 1], remedy
 
 
+def test_a_match_in_a_palace_says_what_its_embedder_misses(palace, cli, with_model):
+    for text, is_embedded, said in (("key of the attic", True, ""), (THAI, True, "[UNK]"), (TAIL, False, "window")):
+        [match], line = json.loads(cli("why", palace, text, "--json").out)["matches"], cli("why", palace, text).out
+        assert match["embedded"] is is_embedded and said in line and ("embedder" in line) == bool(said)
+
+
+def test_a_drawer_far_from_the_query_still_has_its_similarity(palace, why, with_model, scratch, monkeypatch):
+    asked = palace, "bitter oranges", "--search", "spare key", "--results", "1"
+    within = why(*asked)[2]["drawer"]
+    monkeypatch.setattr("inspector.core.palace.ranking.FARTHEST", 4)
+    _, printed, beyond = why(*asked)
+    assert within["vector_rank"] > 4 and beyond["drawer"]["vector_rank"] is None
+    assert beyond["drawer"]["similarity"] == pytest.approx(within["similarity"], abs=1e-4)
+    assert "not among the nearest" in printed
+
+
+def test_a_new_file_comes_with_its_mine_and_an_edited_one_with_its_old_drawer(
+    why, with_model, write, scratch, tmp_path
+):
+    note = write("notes/tea.md", "The green tea steeps for three minutes, in water that has cooled a little.")
+    mempalace(with_model, ["mempalace", "--palace", palace := tmp_path / "palace", "mine", note.parent])
+    write("notes/new.md", "The ladder is with the neighbours, who borrowed it for their gutters in May.")
+    asked = palace, "borrowed it", "--search", "ladder"
+    _, printed, found = why(*asked)
+    assert found["cause"] == "not_stored" and "the file is new" in printed
+    mempalace(with_model, *(shlex.split(line) for line in printed.splitlines() if line.startswith("  mempalace ")))
+    assert why(*asked)[2]["rank"] == 1
+
+    note.write_text(note.read_text().replace("tea steeps", "tea steeped"))
+    _, printed, found = why(palace, "green tea steeped for three minutes", "--search", "tea")
+    assert (found["cause"], found["drawer"]["holds"], found["drawer"]["rank"]) == ("not_stored", "near", 1)
+    assert "The drawer has “green tea steeps for three minutes”" in printed and "has changed since" in printed
+
+
 def test_an_exact_palace_is_searched_with_another_python_and_no_copy_is_left(palace, cli, with_model, scratch):
     exact = scratch.with_name("exact")
     notes = palace.with_name("notes")
@@ -182,7 +230,7 @@ def test_what_cannot_be_searched_is_refused_with_its_cure(palace, cli, with_mode
         ((palace.with_name("notes") / "jam.md", *asked), {}, "needs a palace"),
         ((palace, *asked, "--collection", "mempalace_closets"), {}, "collection_name"),
         ((remote, *asked), {}, "needs a local embedder"),
-        ((palace, *asked), no_model, "not on this machine yet"),
+        ((palace, *asked), no_model, "not on this machine until"),
         ((palace, *asked), {"MEMPALACE_EMBEDDING_MODEL": "embeddinggemma"}, "search fails on a copy"),
     ]:
         done = cli("why", *arguments, env=variables)

@@ -131,6 +131,9 @@ def test_searching_scrolling_picking_and_narrow_screens(browser, write, cases, t
         rows, picker = widget.locator(".ti-rows"), widget.get_by_label("Item", exact=True)
         search(widget, "absent")
         expect(widget.locator(".ti-match-count")).to_contain_text("no match")
+        search(widget, "Line 399 with needles")
+        expect(widget.locator(".ti-match-count")).to_contain_text("near match")
+        expect(widget.locator(".ti-list")).to_contain_text("near: kept (line 400")
         search(widget, "needle")
         expect(widget.locator(".ti-match-count")).to_contain_text("the first 200")
         assert "".join(rows.locator(".ti-selected, .ti-cursor").all_inner_texts()) == "needle"

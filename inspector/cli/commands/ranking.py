@@ -45,8 +45,8 @@ def why_not_found(arguments: Namespace) -> int:
     copy = SearchableCopy(audit.palace.folder, Runner.of(arguments.mempalace))
     with progress_bar(), unwinding_on_signals(), closing(copy):
         sought = sought_in(audit, query)
-        if not sought.holders:
-            sought = sought._replace(remedy=remedy_in_palace(sought.found.matches or sought.found.near, query, audit))
+        if sought.is_lost:
+            sought = sought._replace(remedy=remedy_in_palace(sought.passages, query, audit))
         ranking = rank(copy, audit.palace, sought, search)
     with until_the_pipe_closes():
         if arguments.json:

@@ -6,6 +6,7 @@ slip has a cost, and a passage is near if its slips cost no more than about one 
 
 import json
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
@@ -19,11 +20,13 @@ Passages = dict[str, float]
 """The exact text of each near passage, with the cost of its slips."""
 
 _UNSPACED = "\u0e01-\u0eff\u3041-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff"  # scripts in which each character is a word
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+is_unspaced = re.compile(f"[{_UNSPACED}]").match
 # A link's address, a tag of emphasis and a line end that is still escaped stand between words, like any other mark.
 _WORD = re.compile(
     rf"\]\([^()\s]*\)|</?(?:b|i|em|strong|code|br)>|\\+[nrt]|([{_UNSPACED}]|(?:[^\W_{_UNSPACED}][\u0300-\u036f]*)+)"
 )
+_PLAIN_LETTERS = string.ascii_lowercase + string.digits
+_PLAIN_WORD = re.compile(r"[\s!-/:-@\[\]-`{-~]([a-z0-9]+)[\s!-/:-@\[-`{-~]")  # not after a backslash
 _ACCENTED = re.compile("[À-žЁё]")
 _LOOSE_ACCENT = re.compile("[\u0300-\u036f]")
 _ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
@@ -36,6 +39,7 @@ _GRAVE_TYPO = 2.0
 _UNSPACED_LETTERS = 2.25  # what one Chinese character counts for
 _SHORT = 3  # letters
 
+_LONGEST_WORD = 30
 _MOST_WORDS = 100
 _MOST_PASSAGES = 5
 _MARGIN = 1.0  # a passage that costs more than this beyond the best one is left out
@@ -99,8 +103,8 @@ def _cost_of_slip(typed: str, written: str) -> float | None:
     """Price the typing of one word for another, or return None if they are not alike."""
     if typed == written:
         return 0
-    if _IS_UNSPACED(typed):
-        return _GRAVE_TYPO if _IS_UNSPACED(written) else None
+    if is_unspaced(typed):
+        return _GRAVE_TYPO if is_unspaced(written) else None
     costs = [_cost_of_ending(typed, written)]
     longest = max(len(typed), len(written))
     if _is_within(1, typed, written):
@@ -110,26 +114,56 @@ def _cost_of_slip(typed: str, written: str) -> float | None:
     return min((cost for cost in costs if cost), default=None)
 
 
+def _contracted(joined: str) -> str:
+    return f"{joined[:-3]}nt" if joined.endswith("not") else joined
+
+
+def _negations(words: list[str]) -> list[tuple[int, str]]:
+    """List the ways in which one or two words may read as "dont" and its like, each with the number that it takes."""
+    joined = ((count, _contracted("".join(words[:count]))) for count in range(1, len(words) + 1))
+    return [(count, text) for count, text in joined if text.endswith("nt") and len(text) > _SHORT]
+
+
 def _cost_of_forgetting(written: str) -> float:
-    return 0.75 if _IS_UNSPACED(written) else 1 if len(written) <= _SHORT else 2
+    return 0.75 if is_unspaced(written) else 1 if len(written) <= _SHORT else 2
 
 
 def _cost_of_inventing(typed: str) -> float:
-    return 2 if _IS_UNSPACED(typed) else min(max(len(typed), 2), 7) + 1
+    return 2 if is_unspaced(typed) else min(max(len(typed), 2), 7) + 1
+
+
+@lru_cache(maxsize=1 << 16)
+def _may_stand_for(typed: str, spotted: str) -> bool:
+    """Tell whether a word, spotted with a character on either side, may be the typed one, a part of it or more."""
+    if not (plain := _PLAIN_WORD.fullmatch(spotted)):
+        return True
+    written = plain[1]
+    is_part = typed.startswith(written) or typed.endswith(written)
+    return is_part or typed in written or _cost_of_slip(typed, written) is not None
 
 
 class _Clue(NamedTuple):
     """The pieces of a word of which any close spelling has one, and the least that it costs if a passage has none."""
 
+    word: str
     pieces: tuple[str, ...]
     cost: float
 
     @classmethod
     def of(cls, word: str) -> "_Clue":
         if len(word) <= _SHORT:
-            return cls((word,), _GRAVE_TYPO if _IS_UNSPACED(word) else _TYPO)
+            return cls(word, (word,), _GRAVE_TYPO if is_unspaced(word) else _TYPO)
         middle = len(word) // 2  # left out of both, so that two swapped letters spoil only one
-        return cls((word[:middle], word[middle + 1 :]), _cost_of_inventing(word))
+        return cls(word, (word[:middle], word[middle + 1 :]), _cost_of_inventing(word))
+
+    def places(self, folded: str) -> Iterator[int]:
+        """Yield the offsets of its pieces in a text, except inside a plain word that is nothing like its own."""
+        for piece in self.pieces:
+            for found in re.finditer(f"{re.escape(piece)}(?=([a-z0-9]{{,{_LONGEST_WORD}}}.?))", folded, re.DOTALL):
+                before = folded[max(found.start() - _LONGEST_WORD, 0) : found.start()]
+                head = len(before.rstrip(_PLAIN_LETTERS))
+                if _may_stand_for(self.word, before[max(head - 1, 0) :] + piece + found[1]):
+                    yield found.start()
 
 
 def _unescaped(text: str) -> str:
@@ -160,9 +194,10 @@ class Recollection:
     def __init__(self, text: str) -> None:
         folded = _folded(unicodedata.normalize("NFC", text))
         self._words = [word.spelling for word in _words(folded, 0, len(folded))][:_MOST_WORDS]
-        letters = sum(_UNSPACED_LETTERS if _IS_UNSPACED(word) else len(word) for word in self._words)
+        letters = sum(_UNSPACED_LETTERS if is_unspaced(word) else len(word) for word in self._words)
         self._budget = max(letters - 2, 0) / 4
         self._clues = [_Clue.of(word) for word in self._words]
+        self._negations = [_negations(self._words[done : done + 2]) for done in range(len(self._words))]
         self._reach = 2 * sum(map(len, self._words)) + 4 * len(self._words) + 80  # the longest passage, in characters
 
     def __bool__(self) -> bool:
@@ -171,13 +206,13 @@ class Recollection:
 
     def _anchors(self, folded: str) -> list[int]:
         """List where the rarest words may be. They are so many that a near passage cannot do without them all."""
-        pieces: set[str] = set()
+        places: set[int] = set()
         cost = 0.0
         for clue in sorted(self._clues, key=lambda clue: sum(map(folded.count, clue.pieces)) / clue.cost):
-            pieces.update(clue.pieces)
+            places.update(clue.places(folded))
             if (cost := cost + clue.cost) > self._budget:
                 break
-        return sorted(found.start() for piece in pieces for found in re.finditer(re.escape(piece), folded))
+        return sorted(places)
 
     def _may_be_in(self, folded: str) -> bool:
         lacking = (clue.cost for clue in self._clues if not any(piece in folded for piece in clue.pieces))
@@ -230,6 +265,10 @@ class Recollection:
                     reach(at + 2, done + 1, cost, -minus_start)
                 if "".join(typed[done : done + 2]) == word.spelling:
                     reach(at + 1, min(done + 2, len(typed)), cost, -minus_start)
+                for count, negation in self._negations[done]:
+                    for taken, spelling in ((1, word.spelling), (2, with_next or "")):
+                        if _contracted(spelling) == negation:
+                            reach(at + taken, done + count, cost + _TYPO, -minus_start)
                 if done:
                     reach(at + 1, done, cost + _cost_of_forgetting(word.spelling), -minus_start)
             if whole := ahead.get(at + 1, {}).get(len(typed)):

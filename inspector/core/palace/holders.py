@@ -2,17 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, visible_length
+from inspector.core.findings.near import Recollection, nearest
 from inspector.core.findings.why import Match
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.filings import StoredDrawer
 from inspector.core.palace.stored_source import StoredSource
-from inspector.core.review.search import Query, search
+from inspector.core.review.near_search import near_in_folder
+from inspector.core.review.search import Query, SearchResults, search
+from inspector.core.runs.request import Request
 
 _NOT_YET_MINED = "a mine would store it now, so the file is new or was left out"
 
@@ -82,16 +87,39 @@ def holders_of(audit: Audit, query: Query, matches: Sequence[Match]) -> list[Hol
     return [part for stored in with_matches for part in _holders_of_parts(stored, query, by_path[str(stored.path)])]
 
 
-def in_unmined_files(audit: Audit, query: Query) -> list[Match]:
-    """Find the query in those files of the mined folders that have no drawers, such as ones that a mine passes over."""
+def holders_of_changed(audit: Audit, query: Query, matches: Sequence[Match]) -> list[Holder]:
+    """List the drawers of these matches' files that hold nearly the text, as after autocorrect or an edit."""
+    paths, recollection = {match.path for match in matches if match.fate != "removed"}, Recollection(query.text)
+    drawers = [
+        (stored, row, text, recollection.in_text(text))
+        for stored in audit._replace(wing=None).sources()
+        if str(stored.path) in paths
+        for row, text in zip(stored.filing.drawers, stored.texts(), strict=True)
+    ]
+    best = next(iter(nearest(passages for *_, passages in drawers)), None)
+    return [_holder(Query(best), stored, row, text) for stored, row, text, own in drawers if best and best in own]
+
+
+def _in_unmined_files(audit: Audit, find: Callable[[Path, Request], SearchResults]) -> list[Match]:
     sources = audit.sources()
     mined = {str(stored.path) for stored in sources}
     folders = {(stored.root, stored.mode): stored for stored in sources if stored.root and stored.root.is_dir()}
     found: dict[tuple[str | None, int], Match] = {}
     for (root, _), stored in folders.items():
-        for match in search(root, stored.request, query).matches:
+        for match in find(root, stored.request).best:
             if match.path not in mined:
                 why = _NOT_YET_MINED if match.drawers else match.not_stored
-                unstored = replace(match, drawers=[], not_stored=why, embedded=None)
+                unstored = replace(match, drawers=[], not_stored=why, embedded=None, unseen_cause=None)
                 found.setdefault((match.path, match.place.raw_offset), unstored)
     return list(found.values())
+
+
+def in_unmined_files(audit: Audit, query: Query) -> list[Match]:
+    """Find the query in those files of the mined folders that have no drawers, such as ones that a mine passes over."""
+    return _in_unmined_files(audit, partial(search, query=query))
+
+
+def near_in_unmined_files(audit: Audit, text: str) -> list[Match]:
+    """Find the passages nearest to a text in those same files."""
+    mined = {str(stored.path) for stored in audit.sources()}
+    return _in_unmined_files(audit, partial(near_in_folder, text=text, apart_from=mined))

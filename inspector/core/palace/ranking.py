@@ -1,6 +1,7 @@
 """Where MemPalace's own search ranks the drawer that holds some text, why it misses it, and what would find it."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,7 +14,13 @@ from inspector.core.mempalace.recorded import drawers_collection, recorded_model
 from inspector.core.mempalace.searching import USUAL_RESULTS, Search, SearchableCopy
 from inspector.core.mining.embedder import Embedder, UnknownEmbedder, find_embedder
 from inspector.core.palace.audit import Audit
-from inspector.core.palace.holders import Holder, holders_of, in_unmined_files
+from inspector.core.palace.holders import (
+    Holder,
+    holders_of,
+    holders_of_changed,
+    in_unmined_files,
+    near_in_unmined_files,
+)
 from inspector.core.palace.search import search_palace
 from inspector.core.palace.store import Palace
 from inspector.core.review.search import Query, SearchResults
@@ -21,13 +28,15 @@ from inspector.core.system.errors import InspectorError
 from inspector.core.system.progress import report_progress
 
 SearchCause = Literal["not_stored", "other_wing", "no_wing", "other_room", "past_window", "unknown_tokens", "outranked"]
-Change = Literal["filters", "results", "own_words", "opening_words"]
+Change = Literal["filters", "results", "own_words", "words_around", "opening_words"]
 FARTHEST = 2000  # how many drawers we look through, by vector, for one that was no candidate
 MOST_RESULTS = 100  # nobody reads more
 _MUCH_UNKNOWN = 0.25  # of a text's characters; an emoji in a sentence is not why it was missed
 _LENGTHS_OF_QUERIES = (40, 100, 200, 400)  # characters
 _AROUND = 60  # characters on each side of the text, which give a few words their sense
 _HOLDERS_TRIED = 3
+_SENTENCE_END = re.compile(r"[.!?]\s|[。！？]|\n\s*\n")
+_LEADING_MARKS = re.compile(r"\A\W+")
 
 
 class Sought(NamedTuple):
@@ -38,6 +47,16 @@ class Sought(NamedTuple):
     is_near: bool = False
     unmined: Sequence[Match] = ()  # in files of the mined folders that have no drawers
     remedy: Remedy | None = None  # the commands that would store it, which only the planner knows
+
+    @property
+    def passages(self) -> Sequence[Match]:
+        """The matches of the text itself, wherever they are, or else those that are near to it."""
+        return self.found.matches or self.unmined or self.found.near
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it is missing from the palace, and not just misremembered."""
+        return not self.holders or (self.is_near and bool(self.found.matches or self.unmined))
 
 
 class Unread(NamedTuple):
@@ -65,6 +84,7 @@ class Standing(NamedTuple):
     unread: Unread = Unread()
     unknown_in_query: float = 0
     similarity_if_read: float | None = None  # of the text as a drawer of its own, if it is past the window
+    fitting_size: int | None = None  # the chunk size at which the window would hold it, if the window is the cause
 
     @property
     def rank(self) -> int | None:
@@ -146,12 +166,18 @@ def sought_in(audit: Audit, query: Query) -> Sought:
     """Find the drawers that hold some text, or else those that hold the nearest passage that is stored."""
     found = search_palace(audit, query)
     if found.matches:
-        return Sought(found, holders_of(audit, query, found.matches))
+        if holders := holders_of(audit, query, found.matches):
+            return Sought(found, holders)
+        changed = holders_of_changed(audit, query, found.matches)
+        return Sought(found, changed, is_near=bool(changed))
+    unmined = in_unmined_files(audit, query)
     for passage in dict.fromkeys(match.near for match in found.near):
         matches = [match for match in found.near if match.near == passage]
         if passage and (holders := holders_of(audit, Query(passage), matches)):
-            return Sought(found, holders, is_near=True)
-    return Sought(found, [], unmined=in_unmined_files(audit, query))
+            return Sought(found, holders, is_near=True, unmined=unmined)
+    if not (unmined or found.near):  # the slowest step, since ignored folders can be huge
+        unmined = near_in_unmined_files(audit, query.text)
+    return Sought(found, [], unmined=unmined)
 
 
 def local_embedder(palace: Palace) -> Embedder | None:
@@ -216,6 +242,17 @@ def _opening(text: str, length: int) -> str:
     return whole_words if len(whole_words) > length / 2 else line[:length]
 
 
+def _sentence_around(content: str, span: Range) -> str:
+    """Make a query of the sentence in which some text stands, or of as much of a long one as lies close to it."""
+    before, after = content[: span.start], content[span.end :]
+    before, after = _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0]
+    if len(before) > _AROUND:
+        before = before[-_AROUND:].split(" ", 1)[-1]
+    if len(after) > _AROUND:
+        after = after[:_AROUND].rsplit(" ", 1)[0]
+    return _opening(_LEADING_MARKS.sub("", before) + content[span.start : span.end] + after, _LENGTHS_OF_QUERIES[-1])
+
+
 class _Trials:
     """The searches that are run on a copy to learn about one piece of text."""
 
@@ -246,6 +283,8 @@ class _Trials:
                 if name in self._holders:
                     standing = standing._replace(holder=self._holders[name], position=position, similarity=similarity)
                     break
+            else:
+                standing = standing._replace(similarity=self._copy.similarities([standing.holder.content])[0])
         return self._with_cause(standing, searched)
 
     def _with_cause(self, standing: Standing, searched: list[Holder]) -> Standing:
@@ -259,13 +298,13 @@ class _Trials:
             standing = standing._replace(
                 unread=unread if unread.unknown >= _MUCH_UNKNOWN else unread._replace(unknown=0)
             )
-        if standing.unread.past_window:
+        if embedder and standing.unread.past_window:
             (start, end), content = holder.spans[0], holder.content
             passages = [content[start:end], content[max(start - _AROUND, 0) : end + _AROUND]]
             if_read = max(self._copy.similarities([*passages, content[standing.unread.edge :]]))
             standing = standing._replace(similarity_if_read=if_read)
             if if_read > standing.similarity_needed:
-                return standing._replace(cause="past_window")
+                return standing._replace(cause="past_window", fitting_size=embedder.fitting_size(content))
         is_unknown = standing.unread.unknown or standing.unknown_in_query
         return standing._replace(cause="unknown_tokens" if is_unknown else "outranked")
 
@@ -295,7 +334,7 @@ class _Trials:
         for is_narrowed in (False, True):
             for length in _LENGTHS_OF_QUERIES:
                 for holder in holders:
-                    asked = search._replace(query=_opening(holder.content, length))
+                    asked = search._replace(query=_opening(_LEADING_MARKS.sub("", holder.content), length))
                     yield asked._replace(wing=holder.wing, room=holder.room) if is_narrowed else asked
 
     def searches_that_work(self, asked: Search, standing: Standing) -> list[WorkingSearch]:
@@ -308,11 +347,13 @@ class _Trials:
             found.append(self._first_that_works("filters", [in_wing] if asked.wing and in_wing != search else []))
             return [working for working in found if working]
         own_words = [_opening(holder.content[start:end], _LENGTHS_OF_QUERIES[-1]) for start, end in holder.spans[:1]]
+        around = [_sentence_around(holder.content, span) for span in holder.spans[:1]]
         others = [one for one in self._holders.values() if one is not holder and _passes(search, one)]
         found = [
             self._first_that_works("filters", filters),
             self._first_that_works("results", self._with_more_results(standing)),
             self._first_that_works("own_words", (search._replace(query=words) for words in own_words))
+            or self._first_that_works("words_around", (search._replace(query=words) for words in around))
             or self._first_that_works(
                 "opening_words", self._with_opening_words(search, [holder, *others][:_HOLDERS_TRIED])
             ),

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from pathlib import Path
@@ -26,7 +27,7 @@ from inspector.core.palace.filings import (
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.review.near_search import paths_with, queries_for, ranked, report_looking
 from inspector.core.review.rescue_folder import passages_on_record
-from inspector.core.review.search import Prefilter, Query, SearchResults, matches_in
+from inspector.core.review.search import Prefilter, Query, SearchResults, each_match, matches_in
 from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.request import Request
@@ -34,6 +35,8 @@ from inspector.core.runs.run import Place
 from inspector.core.sources.opening import open_as_mined
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.progress import report_progress
+from inspector.core.trace.trace import Trace
+from inspector.core.transforms.catalogue import SPELLCHECK
 
 _CONTEXT = 25
 _LEAST_OVERLAP = 20  # characters; fewer could be the same at both ends by chance
@@ -107,7 +110,7 @@ def _in_the_gap(match: Match, stored: StoredSource, drawers: Sequence[Drawer]) -
 def _why_not_stored(match: Match, stored: StoredSource, corrected: Sequence[StoredDrawer]) -> str:
     """Say why text that is in a source is in none of its stored drawers. `corrected` ones stand in its place."""
     filing = stored.filing
-    if match.not_stored and (match.fate == "removed" or not stored.has_changed):
+    if match.not_stored and (match.fate == "removed" or match.stage == SPELLCHECK or not stored.has_changed):
         return match.not_stored
     if stored.has_changed:
         return "the file has changed since it was mined"
@@ -126,6 +129,16 @@ def _why_not_stored(match: Match, stored: StoredSource, corrected: Sequence[Stor
     return "a mine would store it, but no stored drawer has all of it; `inspector audit` says why"
 
 
+def _as_autocorrected(stored: StoredSource, query: Query, drawers: Sequence[Drawer]) -> dict[Place, Match]:
+    """Find the occurrences that autocorrect changes, if the stored drawers show that the mine ran it."""
+    plain = stored.trace()
+    trace = Trace(plain.source, plain.pipeline.with_step_on(SPELLCHECK))
+    only_with_it = set(trace.drawer_contents or ()).difference(plain.drawer_contents or ())
+    if trace.error or only_with_it.isdisjoint(drawer.content for drawer in drawers):
+        return {}
+    return {match.place: match for match in each_match(trace, stored.request, query) if match.stage == SPELLCHECK}
+
+
 def _matches_in_source(stored: StoredSource, query: Query, drawers: list[Drawer], holding: list[Drawer]) -> list[Match]:
     """Find the query in a mined file, and give each match those of the `holding` drawers that contain it."""
     predicted = stored.trace()
@@ -133,6 +146,7 @@ def _matches_in_source(stored: StoredSource, query: Query, drawers: list[Drawer]
     is_as_predicted = predicted.drawer_contents == [drawer.content for drawer in drawers]
     is_modified = matches and any(row.is_modified for row in stored.filing.drawers)
     corrected = {row.whole_id for row in drift_of(stored, predicted).corrected} if is_modified else set()
+    autocorrected = cache(partial(_as_autocorrected, stored, query, drawers))
     found = []
     for match in matches:
         gap = [] if is_as_predicted else _in_the_gap(match, stored, drawers)
@@ -144,6 +158,8 @@ def _matches_in_source(stored: StoredSource, query: Query, drawers: list[Drawer]
             own = [drawer for drawer in holding if _covers(drawer, match)] or [
                 drawer for row, drawer in gap if drawer in holding and (row.is_modified or not stored.has_changed)
             ]
+        if match.drawers and not own and not is_as_predicted and stored.mode == "convos":
+            match = autocorrected().get(match.place, match)
         found.append(
             replace(
                 match,

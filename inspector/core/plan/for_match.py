@@ -16,7 +16,7 @@ from inspector.core.palace.audit import Audit, audit_source
 from inspector.core.palace.location import configured_palace
 from inspector.core.palace.store import open_palace
 from inspector.core.plan.commands import MendingPlan, PlannedMine, real_path
-from inspector.core.plan.for_audit import audit_plan
+from inspector.core.plan.for_audit import audit_plan, files_to_store
 from inspector.core.plan.for_scan import scan_plan
 from inspector.core.plan.holdings import Holdings, mined_collection
 from inspector.core.plan.planner import Planner
@@ -26,6 +26,7 @@ from inspector.core.review.scan import scan_alone
 from inspector.core.review.search import Query
 from inspector.core.runs.request import Request
 from inspector.core.sources.conversation import Conversation
+from inspector.core.sources.opening import open_as_mined
 from inspector.core.trace.trace import Trace
 
 Commands = list[list[str]]
@@ -80,26 +81,34 @@ def commands_for_source(
     source, options = trace.source, request.mining
     if not (source.path and options and trace.pipeline.mine) or request.pipeline is not None or source.encoding:
         return []
-    path = real_path(source.path)
+    path, named = real_path(source.path), source.eligibility.root if source.eligibility else None
     if _is_rescued(trace, query):
         entries = scan_alone(ListedFile(str(path), str(path)), request)
-        wing = options.wing or match.wing
+        by_folder = match.wing if named else default_wing(path.parent, "convos")  # not a wing named after one file
+        wing = options.wing or _planner(options).holdings.wing_under(path.parent, "convos") or by_folder
         plan = scan_plan([path], entries, replace(request, mining=options._replace(wing=wing)), PathFilter())
         return _if_it_rescues(plan, path)
     if is_stored_elsewhere or not trace.exclusion or source.item:
         return []
     if not _is_stored(Trace(replace(source, eligibility=Eligibility()), trace.pipeline), query):
         return []
-    named = source.eligibility.root if source.eligibility else None
     root = real_path(named) if named else project_root(path) if trace.mode == "projects" else path.parent
     return _mine_after_all(trace, path, root, options) if path.is_relative_to(root) else []
 
 
-def commands_for_mined_file(audit: Audit, query: Query, match: Match) -> Commands:
-    """Plan for an audited palace: rescue the speech that the mine dropped, or mine a file that has changed."""
+def _mine_new_file(audit: Audit, query: Query, match: Match) -> Commands:
+    if not (new := next((file for file in files_to_store(audit) if str(file.path) == match.path), None)):
+        return []
+    source, request = open_as_mined(new.path), Request(mining=audit.options._replace(mode=new.mode))
+    trace = Trace(source, request.pipeline_for(source))
+    return audit_plan(audit, [], [new]).commands if _is_stored(trace, query) or _is_rescued(trace, query) else []
+
+
+def commands_for_palace(audit: Audit, query: Query, match: Match) -> Commands:
+    """Plan for an audited palace: rescue the speech that the mine dropped, or mine a file that is new or changed."""
     mined = (one for one in audit._replace(wing=None).sources() if one.filing.writer.mode and one.is_traceable)
     if not (stored := next((one for one in mined if str(one.path) == match.path), None)):
-        return []
+        return _mine_new_file(audit, query, match)
     trace = stored.trace()
     is_rescued = _is_rescued(trace, query)
     if not is_rescued and not (stored.would_be_refiled and _is_stored(trace, query)):

@@ -69,11 +69,11 @@ def remedy_in_folder(
 
 
 def remedy_in_palace(matches: Sequence[Match], query: Query, audit: "Audit") -> Remedy | None:
-    """Find the commands that store the text that a mined file has and its drawers lack."""
+    """Find the commands that store the text that a palace lacks, from a mined file or a new one beside those."""
 
     def plan(sought: Query, match: Match) -> list[list[str]]:
-        from inspector.core.plan.for_match import commands_for_mined_file
+        from inspector.core.plan.for_match import commands_for_palace
 
-        return commands_for_mined_file(audit, sought, match)
+        return commands_for_palace(audit, sought, match)
 
     return _first_remedy(matches, query, plan)

@@ -4,7 +4,7 @@ The passages are found first, and each is then sought letter for letter, so that
 """
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -72,17 +72,20 @@ def _passages_in_file(recollection: Recollection, request: Request, listed: List
     return nearest(recollection.in_source(source) for source in sources if isinstance(source, Source))
 
 
-def near_in_folder(root: Path, request: Request, text: str, *, by_item: bool = False) -> SearchResults:
-    """Tell what became of the nearest passages in a folder, a database or a ZIP."""
+def near_in_folder(
+    root: Path, request: Request, text: str, *, by_item: bool = False, apart_from: Collection[str] = ()
+) -> SearchResults:
+    """Tell what became of the nearest passages in a folder, a database or a ZIP, except in the files `apart_from`."""
     if not (recollection := Recollection(text)):
         return SearchResults()
     report_looking(0)
     files = files_to_search(root, request)
     by_path: dict[str, Passages] = {listed.path: {} for listed in files}
-    with executor_for(files) as executor:
-        looks = stream(executor, partial(_passages_in_file, recollection, request), deque(files))
+    to_read = [listed for listed in files if listed.path not in apart_from]
+    with executor_for(to_read) as executor:
+        looks = stream(executor, partial(_passages_in_file, recollection, request), deque(to_read))
         for done, (listed, own) in enumerate(looks, 1):
-            report_looking(done / len(files))
+            report_looking(done / len(to_read))
             if not isinstance(own, Exception):  # the exact search has said which files cannot be read
                 by_path[listed.path] = own
         passages = nearest(by_path.values())

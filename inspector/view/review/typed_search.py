@@ -19,9 +19,9 @@ def sought_as_typed(audit: Audit, typed: str) -> Sought:
     readings = [Query(text, ignore_case) for text, ignore_case in queries(typed)]
     found = ((sought_in(everywhere, query), query) for query in readings)
     sought, query = min(found, key=lambda pair: (not pair[0].holders, pair[0].is_near, not pair[0].found.matches))
-    if sought.holders:
+    if not sought.is_lost:
         return sought
-    return sought._replace(remedy=remedy_in_palace(sought.found.matches or sought.found.near, query, everywhere))
+    return sought._replace(remedy=remedy_in_palace(sought.passages, query, everywhere))
 
 
 def search_as_typed(typed: str) -> Search:

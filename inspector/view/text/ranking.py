@@ -1,16 +1,19 @@
 """In words: where a search ranks the drawer that holds some text, why it misses it, and what would find it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from pathlib import PurePath
 
+from inspector.core.findings.near import is_unspaced
+from inspector.core.findings.why import Match
 from inspector.core.mempalace.probes.search import Hit
 from inspector.core.palace.holders import Holder
 from inspector.core.palace.ranking import FARTHEST, MOST_RESULTS, Ranking, Sought, Standing, WorkingSearch
+from inspector.core.system.host import shell_line
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.matches import match_line, remedy_lines
-from inspector.view.text.reproduce import shell_line
 from inspector.view.text.wording import StyledText
 
 Line = list[StyledText]
@@ -18,6 +21,7 @@ _MOST_LISTED = 10
 _MOST_NAMED = 3
 _OPENING_WIDTH = 64
 _NAME_WIDTH = 26
+_LONG_WORD = re.compile(r"\w{4,}")
 _HEADLINES = {
     "other_wing": "it is in another wing",
     "no_wing": "it has no wing",
@@ -54,9 +58,10 @@ def _about_the_filter(standing: Standing, holders: list[Holder]) -> str:
     if standing.cause == "no_wing":
         return "A search with --wing never returns a drawer that has none, such as one that was swept in."
     if standing.cause == "other_wing":
-        wings = _some([holder.wing for holder in holders if holder.wing])
+        wings = _some([f"the wing {holder.wing}" for holder in holders if holder.wing])
         return f"The search was of the wing {search.wing}, and the text is in {wings}."
-    rooms = _some([holder.room or "no room" for holder in holders if search.wing in (None, holder.wing)])
+    in_wing = (holder for holder in holders if search.wing in (None, holder.wing))
+    rooms = _some([f"the room {holder.room}" if holder.room else "no room" for holder in in_wing])
     return f"The search was of the room {search.room}, and the text is in {rooms}."
 
 
@@ -70,14 +75,27 @@ def _about_the_embedder(standing: Standing) -> Iterator[str]:
         )
         alone = f"On its own, the text would have a similarity of {standing.similarity_if_read:.3f} to the query"
         yield f"{alone}, which is enough." if standing.cause == "past_window" else f"{alone}: still too little."
+        if standing.fitting_size:
+            yield f"Cut at a chunk_size of {standing.fitting_size:,}, all of this drawer would be read."
     shares = {"the text": unread.unknown, "the query": standing.unknown_in_query}
     if unknown := [f"{share:.0%} of {what}" for what, share in shares.items() if share]:
         yield f"The embedder reads {' and '.join(unknown)} as [UNK], its one sign for all that it does not know."
 
 
+def _about_the_words(standing: Standing) -> str:
+    """Say why a drawer scores nothing for shared words, though it may seem to have some."""
+    query, content = standing.search.query.lower(), standing.holder.content.lower()
+    if any(map(is_unspaced, query)):
+        return "It scores nothing for words, since all that stands between two spaces or marks counts as one word."
+    own = _LONG_WORD.findall(content)
+    if inside := [f"“{word}”" for word in _LONG_WORD.findall(query) if word in content and word not in own]:
+        return f"It scores nothing for words, since it has {_some(inside)} only inside longer ones."
+    return "It has none of the query's words."
+
+
 def _about_the_contest(standing: Standing) -> Iterator[str]:
     """Say at which of the search's two steps the drawer fell out, and how narrowly."""
-    candidates, needed = standing.candidates, standing.similarity_needed
+    candidates, similarity, needed = standing.candidates, standing.similarity or 0, standing.similarity_needed
     taken = f"Search ranks only the {counted(candidates.fetched, 'drawer')} nearest by vector"
     if hit := standing.hit:
         last = standing.last_result
@@ -87,22 +105,20 @@ def _about_the_contest(standing: Standing) -> Iterator[str]:
             f"its score of {hit.score:.3f} is {_gap(last.score - hit.score)} short of the last result's."
         )
         if not hit.bm25:
-            yield "It has none of the query's words."
-    elif standing.position is None or standing.similarity is None:
-        yield f"{taken}. The palace's index does not give this one even when asked for the nearest {FARTHEST:,}."
-    elif standing.similarity > needed or not candidates.hits:
+            yield _about_the_words(standing)
+    elif similarity > needed or not candidates.hits:
         yield (
-            f"{taken}. This one is near enough, with a similarity of {standing.similarity:.3f}, but the palace's "
+            f"{taken}. This one is near enough, with a similarity of {similarity:.3f}, but the palace's "
             "index is approximate and passed it over."
         )
     else:
         last = min(candidates.hits, key=attrgetter("similarity"))
-        gap = f"of {standing.similarity:.3f} is {_gap(needed - standing.similarity)} short of"
-        if not standing.similarity:  # MemPalace counts none below zero
+        gap = f"of {similarity:.3f} is {_gap(needed - similarity)} short of"
+        if not similarity:  # MemPalace counts none below zero
             gap = f"is zero, against {needed:.3f} for"
+        position = f"number {standing.position:,}" if standing.position else f"not among the nearest {FARTHEST:,}"
         yield (
-            f"{taken}, whatever words the others have. This one is number {standing.position:,}: its similarity "
-            f"{gap} the last of them, "
+            f"{taken}, whatever words the others have. This one is {position}: its similarity {gap} the last of them, "
             f"{_name(last.source_file, last.chunk_index)}."
         )
     if (copies := candidates.fetched - len(candidates.hits)) and not hit:
@@ -126,43 +142,45 @@ def _explanation(ranking: Ranking, standing: Standing) -> Iterator[str]:
         yield f"It is folded into {_name(hit.source_file, hit.chunk_index)}, which has the same text."
 
 
-def _headline(ranking: Ranking) -> Iterator[Line]:
-    standing = ranking.standing
-    if ranking.cause == "not_stored":
-        said = StyledText("No drawer holds the text as it was given", "warning")
-        if not ranking.sought.is_near:
-            said = StyledText("Not returned: no drawer holds the text", "error")
-        yield [said, StyledText(" (not_stored)", "dim")]
-        yield from _why_not_stored(ranking.sought)
-    if not standing:
-        return
-    drawer = _name_of_holder(standing.holder)
+def _headline(ranking: Ranking) -> Line:
+    if not (standing := ranking.standing):
+        return [StyledText("Not returned: no drawer holds the text", "error"), StyledText(" (not_stored)", "dim")]
     if standing.rank:
         outcome = f"returned at rank {standing.rank:,} of {len(ranking.results):,}"
     else:
         outcome = f"not returned: {_HEADLINES[standing.cause or '']}"
-    if ranking.sought.is_near:
-        yield [StyledText(f"The nearest stored passage is in {drawer}, which is {outcome}.", "strong")]
-    else:
-        facts = "; ".join(filter(None, [drawer, standing.cause]))
-        said = StyledText(outcome[0].upper() + outcome[1:], "good" if standing.rank else "error")
-        yield [said, StyledText(f" ({facts})", "dim")]
+    said = f"The nearest passage is {outcome}" if ranking.sought.is_near else outcome[0].upper() + outcome[1:]
+    facts = "; ".join(filter(None, [_name_of_holder(standing.holder), standing.cause]))
+    return [StyledText(said, "good" if standing.rank else "error"), StyledText(f" ({facts})", "dim")]
 
 
-def _why_not_stored(sought: Sought) -> Iterator[Line]:
-    """Give what `why` says of the text, or of the passages near to it."""
-    matches = sought.found.matches or sought.unmined or sought.found.near
-    if not matches:
-        yield [StyledText("It is in no file of the mined folders either, and nothing near it is stored.")]
-    elif sought.unmined:
-        yield [StyledText("It is in a file of which the palace has nothing:")]
-    elif not sought.found.matches:
-        yield [StyledText("These passages come near to it:")]
+def _match_lines(matches: Sequence[Match]) -> Iterator[Line]:
     for path, in_file in groupby(matches[:_MOST_NAMED], attrgetter("path")):
         yield [StyledText(path or "", "strong")]
         yield from ([StyledText("  "), *match_line(match)] for match in in_file)
     if len(matches) > _MOST_NAMED:
         yield [StyledText(f"and {len(matches) - _MOST_NAMED:,} more", "dim")]
+
+
+def _why_not_stored(sought: Sought) -> Iterator[Line]:
+    """Give what `why` says of the text, or of the passages near to it."""
+    if sought.is_near and sought.found.matches:
+        holder = sought.holders[0]
+        passage = holder.content[slice(*holder.spans[0])]
+        yield [StyledText(f"The drawer has “{passage}”, and only the file has the text itself (not_stored):")]
+    elif sought.is_near:
+        yield [StyledText("No drawer has the text letter for letter (not_stored). This comes near:")]
+        yield from _match_lines([match for match in sought.found.near if match.drawers] or sought.found.near)
+        if not sought.unmined:
+            return
+    if not sought.passages:
+        yield [StyledText("Neither it nor anything near it is in a drawer, or in a file of the mined folders.")]
+    elif sought.unmined:
+        what = "A near passage" if sought.unmined[0].near else "The text itself"
+        yield [StyledText(f"{what} is in a file of which the palace has nothing:")]
+    elif not sought.found.matches:
+        yield [StyledText("These passages come near to it:")]
+    yield from _match_lines(sought.passages)
 
 
 def _hit_lines(ranking: Ranking, rank: int, hit: Hit) -> Iterator[Line]:
@@ -197,6 +215,7 @@ def _change(ranking: Ranking, working: WorkingSearch) -> str:
         "filters": [],
         "results": [f"with {working.search.results:,} results"],
         "own_words": ["by the text's own words"],
+        "words_around": ["by the words around the text"],
         "opening_words": ["by the drawer's first words"],
     }[working.kind]
     asked, tried = ranking.search, working.search
@@ -208,7 +227,7 @@ def _change(ranking: Ranking, working: WorkingSearch) -> str:
 
 def _lines_of_what_works(ranking: Ranking) -> Iterator[Line]:
     if not ranking.found_by:
-        tried = f"its own wing and room, up to {MOST_RESULTS} results, the text itself and the drawer's first words"
+        tried = f"its own wing and room, up to {MOST_RESULTS} results, the text, its sentence, the drawer's first words"
         yield [StyledText(f"Nothing that was tried finds it: {tried}.", "warning")]
         return
     yield [StyledText("Tried on a copy of the palace, and found:", "strong")]
@@ -218,14 +237,16 @@ def _lines_of_what_works(ranking: Ranking) -> Iterator[Line]:
 
 
 def ranking_lines(ranking: Ranking) -> list[Line]:
-    """Tell the outcome and its cause, list the results, and end with the searches that do find the drawer."""
-    standing, lines = ranking.standing, list(_headline(ranking))
+    """Tell the outcome, its cause and what to do, which a small screen shows first, and then list the results."""
+    standing, lines = ranking.standing, [_headline(ranking)]
     if standing and (explanation := " ".join(_explanation(ranking, standing))):
-        lines.append([StyledText(explanation)])
-    lines += [[], *_result_lines(ranking)]
+        lines += [[StyledText(explanation)], []] if ranking.sought.is_near else [[StyledText(explanation)]]
+    if ranking.cause == "not_stored":
+        lines += _why_not_stored(ranking.sought)
     if standing and not standing.rank:
         lines += [[], *_lines_of_what_works(ranking)]
     if remedy := ranking.sought.remedy:
         heading, *commands = remedy_lines(remedy)
         lines += [[], [heading], *([StyledText("  "), command] for command in commands)]
+    lines += [[], *_result_lines(ranking)]
     return [[part._replace(text=printable(part.text)) for part in line] for line in lines]

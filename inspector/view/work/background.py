@@ -41,6 +41,7 @@ class Job(Enum):
     LOAD_CODE = auto()
 
 
+SEARCHES = (Job.SEARCH, Job.SEARCH_ELSEWHERE)  # the user is waiting for these
 _LABELS = {
     Job.TRACE: "tracing",
     Job.READ_TURNS: "reading the conversation",
@@ -139,8 +140,9 @@ class Background:
 
     @property
     def progress(self) -> str:
-        """A few words on one running job, preferring one that reports progress. It is empty if none runs."""
-        for job, running in sorted(self._running.items(), key=lambda pair: pair[1].progress is None):
+        """A few words on one running job, preferring a search, then one that reports progress. It may be empty."""
+        jobs = sorted(self._running.items(), key=lambda pair: (pair[0] not in SEARCHES, pair[1].progress is None))
+        for job, running in jobs:
             fraction, doing = running.progress or (None, "")
             return f"{doing or _LABELS[job]}…" + ("" if fraction is None else f" {fraction:.0%}")
         return ""
