@@ -39,6 +39,7 @@ class FindingKind(Enum):
         "MemPalace would refuse the source, or crash on it. A crash also stops the mine of every later file.",
         f"Move it out of the mined folder, and mine what {RESCUE_COMMAND} writes.",
         severity="error",
+        places_only_first=True,
         leaves_chat_unread=True,
     )
     NOT_MINED = _KindFacts(

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import inspector
-from benchmarks.inputs import MIB, content
+from benchmarks.inputs import BUNDLES, MIB, content
+from inspector.core.findings.why import stored_first
 from support.checks import whole
 from support.host import needs_ulimit
 
@@ -25,7 +26,19 @@ def test_the_commands_give_what_one_run_gives(chat, cli, normalize):
     assert json.loads(cli("ledger", chat, "--mode", "convos", "--json").out) == {"version": 1} | in_one.ledger.as_json()
     assert json.loads(cli("drawers", chat, "--json").out)["drawers"] == [one._asdict() for one in in_one.drawers]
     matches = json.loads(cli("why", chat, "cache cache the", "--json").out)["matches"]
-    assert matches and matches == [match.as_json() for match in in_one.why("cache cache the")]
+    assert matches and matches == [match.as_json() for match in stored_first(in_one.why("cache cache the"))]
+
+
+@pytest.mark.parametrize("kind", BUNDLES)
+def test_a_large_bundle_gives_what_mempalace_and_one_run_give(kind, cli, write, normalize):
+    path = write("conversations.json", content(kind, MIB))
+    in_blocks = inspector.trace(path, mode="convos")
+    in_one = whole(in_blocks)
+    assert cli("run", path).out == normalize(str(path))
+    assert json.loads(cli("drawers", path, "--json").out)["drawers"] == [one._asdict() for one in in_one.drawers]
+    assert in_blocks.digests == in_one.digests and in_blocks.can_grow
+    matches = json.loads(cli("why", path, "cache cache the", "--json").out)["matches"]
+    assert matches and matches == [match.as_json() for match in stored_first(in_one.why("cache cache the"))]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import random
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import pytest
 
@@ -24,6 +25,7 @@ SCRIPTED = ("claude-code", "codex", "newest codex", "gemini-cli", "cursor", "ope
 NOISY = ("noisy claude_code", "noisy codex", "noisy gemini_cli", "noisy pi", "role lines")
 # Something in most of these has them traced whole, so they mainly test that the blocks give way when they must.
 SELDOM_SPLIT = ("newest codex", "noisy claude_code", "noisy gemini_cli")
+BUNDLES = ("bundle of chatgpt", "bundle of claude_ai", "bundle of childless")
 LONE_SURROGATE = re.compile(rb"\\ud83d(?!\\ud[c-f])")
 WHITESPACE = ("line_trim", "blank_line_drop", "line_join_spaces", "whitespace_trim", "whitespace_collapse_internal")
 
@@ -37,7 +39,28 @@ def role_lines(rng):
     return "\n".join(line() for _ in range(24)).encode()
 
 
+def bundle(kind, rng):
+    chats = Chats(rng)
+    words = chats.words
+    # No line of another conversation then stands in for it, and the sanitizer joins no line breaks across a seam.
+    chats.words = lambda: f"w{rng.getrandbits(24)}{words()}"
+    make = chats.claude_ai if kind == "claude_ai" else chats.chatgpt
+    made = (make() for _ in range(200))
+    arrays = (one for one in made if isinstance(one, list) and one and "text" not in one[0])
+    conversations = [one for array in islice(arrays, 5) for one in array]
+    for one in conversations:
+        if "mapping" in one and rng.random() < 0.3:  # as in real exports, whose nodes are in no order
+            one["mapping"] = dict(rng.sample(list(one["mapping"].items()), len(one["mapping"])))
+    text = json.dumps(conversations, ensure_ascii=rng.random() < 0.5, indent=rng.choice([None, 1]))
+    text = text.replace('"messages"', '"chat_messages"')
+    text = text.replace('"children"', '"kids"') if kind == "childless" else text
+    text = rng.choice(["", "", "\ufeff"]) + text.replace("\n", rng.choice(["\n", "\r\n"])) + rng.choice(["", "\n"])
+    return text.encode("utf-8", "backslashreplace")
+
+
 def chat(kind, rng):
+    if kind in BUNDLES:
+        return bundle(kind.removeprefix("bundle of "), rng)
     if kind in WRITERS:
         writer = WRITERS[kind]
         numbers = iter(range(10**6))
@@ -72,21 +95,36 @@ def cases(kind, count):
         rng = random.Random(f"{kind} {seed}")
         mode = rng.choice([None, "convos"])
         data = chat(kind, rng)
-        if (
-            seed % 4 and kind not in SELDOM_SPLIT
-        ):  # one lone surrogate has the chat traced whole, and nearly every noisy chat has one
+        if seed % 4:  # a lone surrogate leaves no drawers to compare, and nearly every noisy chat has one
             data = LONE_SURROGATE.sub(b"?", data)
         start = inspector.trace(data, mode=mode, chunk_size=mode and rng.choice([60, 800]))
         source = start.source
         pipeline = edited(replace(inspector.trace(source.data).pipeline, mine=start.pipeline.mine), rng)
-        if source.is_by_line and can_split_chat(source, pipeline.plan):
+        if can_split_chat(source, pipeline.plan):
             found += 1
             yield rng, whole(Trace(source, pipeline))
     assert found >= count // 4 or kind == "newest codex", "too few may be split"
 
 
 def findings_of(trace):
-    return sorted((json.dumps(one.as_json()), one.lost, one.spoiled) for one in trace.problems)
+    is_left_as_json = trace.source.may_be_bundle and (trace.output or "").lstrip("\ufeff").startswith("[")
+    # There, a quote ends at a seam.
+    problems = [
+        replace(one, message=one.message.partition("“")[0]) if is_left_as_json else one for one in trace.problems
+    ]
+    # No program puts a call in a user's message, and one is noticed there only if a prompt has the same line.
+    problems = [one for one in problems if not one.message.startswith("What the assistant did")]
+    return sorted((json.dumps(one.as_json()), one.lost, one.spoiled) for one in problems)
+
+
+def ledger_of(trace):
+    """In a bundle, what is inserted at the start of a block has its place at the seam, not at the last word before."""
+    entries = trace.ledger.entries
+    if trace.source.may_be_bundle:
+        entries = [
+            replace(one, places=[]) if one.added.total or one.reason == "record label" else one for one in entries
+        ]
+    return entries, trace.ledger.input_length, trace.ledger.output_length
 
 
 def results_of(trace):
@@ -115,14 +153,15 @@ def assert_same_matches_and_fates(in_blocks, in_one, rng):
     text = in_one.output or "a"
     start = rng.randrange(len(text))
     wanted = text[start : start + rng.choice([2, 9, 60])]
-    assert list(map(facts_of, in_blocks.why(wanted))) == list(map(facts_of, in_one.why(wanted)))
+    ours, theirs = (list(map(facts_of, trace.why(wanted))) for trace in (in_blocks, in_one))
+    assert ours == theirs, wanted
     conversation = Conversation(in_blocks.source, in_blocks.turn_index)
     assert list(conversation.turns) == read_turns(in_one.source)
     fates = [in_one.fate_of(conversation, turn) for turn in conversation.turns]
     assert [in_blocks.fate_of(conversation, turn) for turn in conversation.turns] == fates
 
 
-@pytest.mark.parametrize("kind", SCRIPTED + NOISY)
+@pytest.mark.parametrize("kind", SCRIPTED + NOISY + BUNDLES)
 def test_texts_counts_findings_drawers_windows_matches_and_fates(kind):
     split = 0
     for number, (rng, in_one) in enumerate(cases(kind, 40)):
@@ -134,7 +173,7 @@ def test_texts_counts_findings_drawers_windows_matches_and_fates(kind):
             assert_same_matches_and_fates(in_blocks, in_one, rng)
         for ours, theirs in zip(results_of(in_blocks), results_of(in_one), strict=True):
             assert ours == theirs, in_one.pipeline.names
-        assert in_blocks.ledger == in_one.ledger
+        assert ledger_of(in_blocks) == ledger_of(in_one)
     assert split >= 10 or kind in SELDOM_SPLIT, "too few were split"
 
 
@@ -166,7 +205,17 @@ def test_a_lost_message_is_reported_though_the_record_that_ends_its_block_says_t
     assert findings_of(in_blocks) == findings_of(in_one) != [] and in_blocks.can_grow
 
 
-@pytest.mark.parametrize("kind", SCRIPTED)
+def test_a_lost_prompt_is_reported_though_a_tool_prints_the_same_line():
+    call = {"type": "tool_use", "id": "1", "name": "Fetch", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": "Proceed?\nyes"}
+    said = [("user", "Fetch it"), ("assistant", [call]), ("user", [result])]
+    records = [{"type": role, "message": {"content": content}} for role, content in said]
+    records.append({"type": "queue-operation", "content": "yes"})
+    trace = inspector.trace("".join(json.dumps(record) + "\n" for record in records).encode())
+    assert [one.code for one in trace.problems] == ["speech_dropped"]
+
+
+@pytest.mark.parametrize("kind", SCRIPTED + BUNDLES)
 def test_an_index_finds_the_turn_of_each_byte(kind, monkeypatch):
     monkeypatch.setattr("inspector.core.sources.turn_index.PAGE_BYTES", 200)
     rng = random.Random(kind)

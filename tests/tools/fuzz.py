@@ -65,7 +65,7 @@ def check_ignore_rules(data, folder):
 
 
 def check_blocks(whole):
-    if whole.source.is_by_line and can_split_chat(whole.source, whole.pipeline.plan):
+    if can_split_chat(whole.source, whole.pipeline.plan):
         in_blocks = Trace(whole.source, whole.pipeline, partial(ChatBlocks, block_bytes=64))
         assert (in_blocks.output, in_blocks.ledger) == (whole.output, whole.ledger)
 

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -100,12 +100,14 @@ def align(
     inserted: list[Explained],
     line_ends: set[int],
     *,
+    section_ends: Sequence[int] = (),
     old_length: int,
     new_length: int,
 ) -> Account:
     """Build the account of an output from what was copied into it, left out of it and inserted.
 
-    `line_ends` are the offsets in the output of the line breaks that open a label.
+    `line_ends` are the offsets in the output of the line breaks that open a label. What is inserted before one of the
+    `section_ends` stays with the input before it, so that a section is accounted for alike when it is read alone.
     """
     removed = flatten(removed)
     staying, moved = _split_off_moved(copies)
@@ -117,7 +119,18 @@ def align(
     removal_at: dict[int, int] = {}
     insertion_at: dict[int, int] = {}
     old_at = new_at = 0
+
+    def insert(old: int, new_start: int, new_end: int) -> None:
+        for start, stop, reason in _split_by_reason(inserted, new_start, new_end):
+            insertion_at[start] = len(account.reasons)
+            account.append(old, old, start, stop, reason)
+
+    ends = iter(section_ends)
+    section_end = next(ends, _BEYOND)
     for copy in [*staying, Copy(old_length, old_length, new_length, new_length, [])]:
+        while section_end <= copy.new_start:
+            insert(old_at, new_at, section_end)
+            new_at, section_end = max(new_at, section_end), next(ends, _BEYOND)
         if old_at < copy.old_start and new_at in line_ends and new_at < copy.new_start:
             # Insert the line break before removing the syntax, so that both sides of a diff start lines together.
             account.append(old_at, old_at, new_at, new_at + 1, LABEL)
@@ -125,9 +138,7 @@ def align(
         for start, stop, reason in _split_by_reason(removed, old_at, copy.old_start):
             removal_at[start] = len(account.reasons)
             account.append(start, stop, new_at, new_at, reason)
-        for start, stop, reason in _split_by_reason(inserted, new_at, copy.new_start):
-            insertion_at[start] = len(account.reasons)
-            account.append(copy.old_start, copy.old_start, start, stop, reason)
+        insert(copy.old_start, new_at, copy.new_start)
         account.extend(copy.escapes)
         old_at, new_at = copy.old_end, copy.new_end
     for span in moved:
@@ -147,6 +158,7 @@ class Assembly:
         self.text = text
         self.remarks: list[Remark] = []
         self.parts: list[Part] = []
+        self._sections: list[int] = []  # the number of parts before the end of each
         self._left_out: list[tuple[Node | Range | Part, Reason]] = []
 
     def write(self, text: str, reason: Reason = LABEL) -> None:
@@ -158,9 +170,17 @@ class Assembly:
         self.parts += draft.parts
         self._left_out += draft.cuts
 
+    def end_section(self) -> None:
+        """Mark the end of the output of one conversation of a bundle."""
+        self._sections.append(len(self.parts))
+
     def leave_out(self, place: Node | Range, reason: str) -> None:
         """Give a reason for whatever is not kept of `place`. An inner place's reason beats an outer one's."""
         self._left_out.append((place, Reason(reason, Nature.JSON)))
+
+    def set_apart(self, place: Node) -> None:
+        """End the removals of syntax at both edges of `place`, so that it is accounted for alike when read alone."""
+        self._left_out.append((place, _UNREAD))
 
     def skip_broken(self, place: Range, reason: str) -> None:
         """Leave out a broken record, and make a remark about it."""
@@ -193,7 +213,9 @@ class Assembly:
                 removed.append(Explained(*place, reason))
             elif not isinstance(place.origin, Reason):
                 removed.append(Explained(*strings.span(place), reason))
-        return align(copies, removed, inserted, line_ends, old_length=len(self.text), new_length=at)
+        starts = list(accumulate((len(part.text) for part in self.parts), initial=0)) if self._sections else []
+        ends = [starts[parts] for parts in self._sections]
+        return align(copies, removed, inserted, line_ends, section_ends=ends, old_length=len(self.text), new_length=at)
 
 
 class _StringOffsets:

@@ -1,5 +1,6 @@
 """A stretch of one text paired with what it became in another, and why."""
 
+import re
 from enum import Enum
 from typing import NamedTuple
 
@@ -68,8 +69,16 @@ def share_up(part: int, whole: int, other: int) -> int:
     return (part * other + whole - 1) // whole
 
 
+_LONGEST_COPIED = 1 << 16
+_VISIBLE = re.compile(r"\S")
+
+
 def trimmed(text: str, start: int, end: int) -> Range:
     """Narrow the range text[start:end] to leave out the whitespace at its ends."""
+    if end - start > _LONGEST_COPIED and (visible := _VISIBLE.search(text, start, end)):
+        while not (tail := text[max(end - _LONGEST_COPIED, start) : end].rstrip()):
+            end -= _LONGEST_COPIED
+        return Range(visible.start(), max(end - _LONGEST_COPIED, start) + len(tail))
     stretch = text[start:end]
     first = end - len(stretch.lstrip())
     return Range(first, first + len(stretch.strip()))

@@ -64,16 +64,28 @@ class Document:
         self.text = text
         self.in_bundle = in_bundle
         self.continuation = continuation
-        parse_lines = _parse_remembered_lines if len(text) <= _MOST_REMEMBERED else _parse_lines
-        self.records, self.strays, self._only_line = parse_lines(text)
+
+    @cached_property
+    def _lines(self) -> _Lines:
+        return (_parse_remembered_lines if len(self.text) <= _MOST_REMEMBERED else _parse_lines)(self.text)
+
+    @property
+    def records(self) -> list[Node]:
+        """The lines that are JSON objects."""
+        return self._lines.records
+
+    @property
+    def strays(self) -> list[Range]:
+        """The other lines, but for blank ones."""
+        return self._lines.strays
 
     @cached_property
     def root(self) -> Node:
         """The whole text as one JSON value. Its `value` is INVALID if the text is not one."""
         bare = self.text.strip(" \t\r\n")
-        known = len(self.records) + len(self.strays) == 1 and self._only_line is not INVALID and bare == bare.strip()
+        value = self._lines.last_value if "\n" not in bare and bare == bare.strip() else INVALID
         start = self.text.index(bare[:1])
-        return Node.root(self._only_line if known else parse(self.text), self.text, Range(start, start + len(bare)))
+        return Node.root(parse(self.text) if value is INVALID else value, self.text, Range(start, start + len(bare)))
 
 
 class Block(NamedTuple):
@@ -162,6 +174,8 @@ class ChatFormat(NamedTuple):
     # Tracing a large one in blocks
     record_gap: re.Pattern[bytes] = _USUAL_RECORD_GAP  # the end of one line's record and the start of the next
     may_be_speech: Callable[[bytes], bool] = speech_test()  # given a line; blocks are split inside speech
+    least_conversation: bytes = b""  # of a bundle: one that MemPalace keeps, and that has nothing to report
+    unread_without: bytes = b""  # a key that a conversation of a bundle must have, for MemPalace to read any of it
 
     @property
     def is_json(self) -> bool:

@@ -1,4 +1,4 @@
-"""The two kinds of faithful reader of JSON. Each adds the prose that its format's own function passed over."""
+"""The kinds of faithful reader of JSON. Each adds the prose that its format's own function passed over."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -94,6 +94,13 @@ def _merged(turns: list[Turn], unknown: list[Turn]) -> Iterator[Turn]:
         yield from unknown
 
 
+def _completed(turns: list[Turn], roots: Iterable[Node], finder: ProseFinder) -> list[Turn]:
+    """Add to the turns of a conversation the prose that they lack, and the guesses at a program's text."""
+    unknown = finder.unknown_turns(roots, turns)
+    turns = with_guesses(turns, habits_of(turns))
+    return list(_merged(turns, unknown)) if unknown else turns
+
+
 class DocumentReader:
     """The faithful reader of a format that is read whole."""
 
@@ -102,8 +109,24 @@ class DocumentReader:
 
     def __call__(self, text: str) -> list[Turn]:
         document = Document(text)
-        turns = self._read(document)
-        roots = records_of(document) if document.root.value is INVALID else [document.root]
-        unknown = self._finder.unknown_turns(roots, turns)
-        turns = with_guesses(turns, habits_of(turns))
-        return list(_merged(turns, unknown)) if unknown else turns
+        return _completed(self._read(document), _roots(document), self._finder)
+
+
+def _roots(document: Document) -> Iterable[Node]:
+    return records_of(document) if document.root.value is INVALID else [document.root]
+
+
+class BundleReader:
+    """The faithful reader of a format that comes in bundles. No conversation affects how another is read.
+
+    `read` yields each part of the document's value with its turns.
+    """
+
+    def __init__(self, read: Callable[[Node], Iterable[tuple[Node, list[Turn]]]], bookkeeping: Bookkeeping) -> None:
+        self._read, self._finder = read, ProseFinder(bookkeeping)
+
+    def __call__(self, text: str) -> list[Turn]:
+        document = Document(text)
+        if document.root.value is INVALID:
+            return _completed([], _roots(document), self._finder)
+        return [turn for part, turns in self._read(document.root) for turn in _completed(turns, [part], self._finder)]

@@ -69,7 +69,7 @@ def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
         if (at := text.find(character)) >= 0:
             remark = _unsafe_remark(run, at, what, text.count(character), is_chat=is_chat)
             yield remark._replace(severity="note") if is_chat and character == "\x1b" else remark
-    if run.padding or run.start or text.isascii():  # no transform that runs in blocks makes a surrogate
+    if text.isascii() or run.padding or (run.start and not run.margins):  # no transform of text blocks makes one
         return
     try:
         text.encode()
@@ -77,7 +77,7 @@ def unsafe_characters(run: Run, *, is_chat: bool) -> Iterator[Remark]:
         times = len(re.findall("[\ud800-\udfff]", text))
         yield _unsafe_remark(run, error.start, "A lone surrogate", times, is_chat=is_chat)
         message = "MemPalace would crash when it stores the lone surrogate: remove it, or restore its other half"
-        yield Remark(FindingKind.NOT_INGESTED, message, error.start, error.end)
+        yield Remark(FindingKind.NOT_INGESTED, message, error.start, error.end, times=times)
 
 
 def surviving_chrome(text: str) -> Iterator[Remark]:
@@ -200,7 +200,7 @@ class Collector:
     def add(self, run: Run) -> None:
         """Check a run, and record the remarks of its stages, of its error and of its output."""
         last = run.last_transform
-        if run.start == 0:
+        if run.own_start == 0:
             self._check_source(run)
         for stage in run.transformed:
             reads, transform = self._plan[stage].reads, self._plan[stage].transform
@@ -262,7 +262,8 @@ class Collector:
         if run.error or not run.placed or run.placed.chunking.exclusion:
             return
         chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
-        for start, end, _, exclusion in chunking.removals_in(base, base + run.length(last)):
+        own = run.own(last)
+        for start, end, _, exclusion in chunking.removals_in(base + own.start, base + own.end):
             if exclusion and (lost := run.text(last)[start - base : end - base]).strip():
                 severity: Severity = "note" if exclusion.by_design else "warning"
                 message = f"Some text is in no drawer: {exclusion.reason}"

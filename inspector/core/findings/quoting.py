@@ -39,7 +39,8 @@ def _secrets_near(run: Run, source: Source, raw_offset: int) -> Iterator[Range]:
 def quoted(quote: Quote, run: Run, stage: int, source: Source, raw_offset: int) -> str:
     """Quote some of a stage's text, with stars over whatever came from a secret, however the stages changed it."""
     text, (start, end) = run.text(stage), quote[:2]
-    end = min(end, start + _LONGEST_QUOTE)
+    quotable = run.quotable(stage)
+    start, end = max(start, quotable.start), min(end, start + _LONGEST_QUOTE, quotable.end)
     base = max(start - LONGEST_SECRET, 0)
     around = text[base : end + LONGEST_SECRET]
     hidden = [(base + secret.start, base + secret.end) for secret in secrets_to_hide(around)]

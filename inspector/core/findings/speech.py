@@ -94,6 +94,7 @@ class _Subtraction:
         # A block's last record is a turn of the next block, so its words must not stand in for any of these turns.
         output = run.text(run.last_transform)[: run.own(run.last_transform).end]
         self._output = Counter(_unquoted(_lines(output)))
+        del self._output[">"]  # it may be only the mark of a prompt that starts with a blank line
         self._searches_left = _MOST_SEARCHED // max(len(self._users.text), 1)
         self.losing: list[int] = []
         self._reader = next((n for n in run.transformed if run.plan[n].transform.reads_json), run.last_transform)
@@ -103,8 +104,17 @@ class _Subtraction:
         run, chat = self._run, self._source.chat
         if chat and not chat.is_json and _lines(run.text(RAW)) == _lines(run.text(run.last_transform)):
             return []  # its labels share lines with its words, which would put every turn in doubt
-        missing = {line for line, times in self._said.items() if self._output.get(line, 0) < times}
-        return [number for number, lines in self._spoken.items() if not missing.isdisjoint(lines)] if missing else []
+        output, said = self._output, self._said
+        missing = {line for line, times in said.items() if output.get(line, 0) < times}
+        # Other text, such as a tool's, may have the same lines as a lost turn, and must not stand in for all of it.
+        others = "\n".join([turn.text for turn in self._turns if not turn.is_spoken]).split("\n")
+        echoes = Counter(filter(said.__contains__, map(str.strip, others)))
+        echoed = {line for line, times in echoes.items() if output.get(line, 0) < said[line] + times}
+        return [
+            number
+            for number, lines in self._spoken.items()
+            if not missing.isdisjoint(lines) or (lines and echoed.issuperset(lines))
+        ]
 
     def _only_respells(self, stage: int) -> bool:
         """Tell whether a stage changes only how words are spelled, which does not count as dropping them."""

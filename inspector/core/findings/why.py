@@ -185,9 +185,9 @@ def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
     if not raw and fate != "inserted" and any(earlier.reason.nature is Nature.SYNTAX for earlier in past):
         return None  # a label that only passes between two stages
     place = Place(run.byte_offset(raw[0][0])) if raw else run.place(stage, start)
-    text = run.text(stage)
-    before = text[max(start - _CONTEXT, 0) : start].rpartition("\n")[2]
-    after = text[end : min(end + _CONTEXT, run.length(stage))].partition("\n")[0]
+    text, quotable = run.text(stage), run.quotable(stage)
+    before = text[max(start - _CONTEXT, quotable.start) : start].rpartition("\n")[2]
+    after = text[end : min(end + _CONTEXT, quotable.end)].partition("\n")[0]
     stored = _in_drawers(run, occurrence) if run.placed else None
     blamed, reason = (event.stage, event.reason.text) if event else (RAW, "no stage touched it")
     reads_chats = any(transform.needs_provenance for transform in run.plan.transforms)
@@ -224,6 +224,13 @@ def matches_in_run(source: Source, text: str, ignore_case: bool, limit: int | No
     The run must overlap the next by enough to hold any spelling of `text`.
     """
     occurrences = _occurrences(run, source, text, re.IGNORECASE if ignore_case else re.NOFLAG, limit)
-    matches = filter(None, (_match(run, source, occurrence) for occurrence in occurrences))
     end = run.end if run.end < len(source.data) else math.inf  # from there on, the next run has them
-    return sorted((one for one in matches if run.own_start <= one.place.raw_offset < end), key=lambda one: one.place)
+
+    def is_own(match: Match, first: _Sighting) -> bool:
+        if match.place.raw_offset < end or not run.margins:
+            return run.own_start <= match.place.raw_offset < end
+        # It may start with the gap that a stage puts after a conversation, which the next run does not have.
+        return first.start < run.position(run.character_offset(run.end), RAW, first.stage)
+
+    matches = (match for one in occurrences if (match := _match(run, source, one)) and is_own(match, one.first))
+    return sorted(matches, key=lambda one: one.place)

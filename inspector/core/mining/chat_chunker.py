@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range, trimmed
@@ -11,7 +11,8 @@ from inspector.core.mining.settings import Sizes
 
 QUOTE_LINE = re.compile(r"(?m)^[^\S\n]*+>.*")
 LEAST_EXCHANGES = 3  # with fewer, a text is cut by paragraph
-_LINES_IN_A_GROUP = 25
+_LATER_QUOTE_LINE = re.compile(r"\n([^\S\n]*+>.*)")  # a literal start lets the search skip ahead
+_GROUP_OF_LINES = re.compile(r"(?:.*+\n){25}")
 _MOST_LINE_FEEDS_IN_A_PARAGRAPH = 20
 
 
@@ -20,6 +21,12 @@ class _Unit(NamedTuple):
 
     pieces: Pieces
     joiner: Range  # the line feeds before it, which are kept if it joins the drawer before
+
+
+def quoted_lines(text: str) -> list[Range]:
+    """Find the lines that start with `>`, which the chunker takes for prompts."""
+    first = [Range(*line.span())] if (line := QUOTE_LINE.match(text)) else []
+    return first + [Range(*line.span(1)) for line in _LATER_QUOTE_LINE.finditer(text)]
 
 
 def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
@@ -38,36 +45,50 @@ def _exchanges(text: str, quotes: list[Range]) -> Iterator[_Unit]:
         trailing = len(body) - kept
 
 
-def _units_from(text: str, stretches: Iterable[str], separator: int) -> list[_Unit]:
+def _paragraphs(text: str) -> Iterator[Range]:
+    at = 0
+    while (end := text.find("\n\n", at)) >= 0:
+        yield Range(at, end)
+        at = end + 2
+    yield Range(at, len(text))
+
+
+def _groups_of_lines(text: str) -> Iterator[Range]:
+    at = 0
+    while group := _GROUP_OF_LINES.match(text, at):
+        yield Range(at, group.end() - 1)
+        at = group.end()
+    yield Range(at, len(text))
+
+
+def _units_from(text: str, stretches: Iterable[Range], separator: int) -> Iterator[_Unit]:
     """Make a unit of each stretch that is not blank. `separator` is the length of the gap between stretches."""
-    units, at = [], 0
-    for stretch in stretches:
-        if stretch.strip():
-            units.append(_Unit([trimmed(text, at, at + len(stretch))], Range(at - separator, at)))
-        at += len(stretch) + separator
-    return units
+    for start, end in stretches:
+        visible = trimmed(text, start, end)
+        if visible.start < visible.end:
+            yield _Unit([visible], Range(start - separator, start))
 
 
 def _units(text: str, by_exchange: bool) -> Iterable[_Unit]:
     """Split a text into exchanges if it has enough quoted lines, or else into paragraphs or groups of lines."""
-    quotes = [Range(*line.span()) for line in QUOTE_LINE.finditer(text)]
+    quotes = quoted_lines(text)
     if len(quotes) >= LEAST_EXCHANGES or by_exchange:
         return _exchanges(text, quotes)
-    paragraphs = _units_from(text, text.split("\n\n"), 2)
-    if len(paragraphs) > 1 or text.count("\n") <= _MOST_LINE_FEEDS_IN_A_PARAGRAPH:
-        return paragraphs
-    lines = text.split("\n")
-    groups = ("\n".join(lines[at : at + _LINES_IN_A_GROUP]) for at in range(0, len(lines), _LINES_IN_A_GROUP))
-    return _units_from(text, groups, 1)
+    paragraphs = _units_from(text, _paragraphs(text), 2)
+    first_two = list(islice(paragraphs, 2))
+    if len(first_two) > 1 or text.count("\n") <= _MOST_LINE_FEEDS_IN_A_PARAGRAPH:
+        return chain(first_two, paragraphs)
+    return _units_from(text, _groups_of_lines(text), 1)
 
 
-def _cuts(unit: str, size: int) -> Iterator[int]:
-    """Yield where to cut a long unit: after the last space in each drawer's second half, or else at its full size."""
-    at = 0
-    while len(unit) - at > size:
-        space = max(unit.rfind(character, at + size // 2, at + size) for character in " \t\n")
-        at = space + 1 if space >= 0 else at + size
-        yield at
+def _cuts(text: str, start: int, end: int, size: int) -> Iterator[int]:
+    """Yield how far into a long unit to cut: after the last space in a drawer's second half, or at its full size."""
+    at = start
+    while end - at > size:
+        half, full = at + size // 2, at + size
+        space = max(text.rfind(" ", half, full), text.rfind("\t", half, full), text.rfind("\n", half, full))
+        at = space + 1 if space >= 0 else full
+        yield at - start
 
 
 def _slice_pieces(pieces: Pieces, first: int, stop: int) -> Pieces:
@@ -80,20 +101,27 @@ def _slice_pieces(pieces: Pieces, first: int, stop: int) -> Pieces:
     return part
 
 
-def chat_drawers(text: str, sizes: Sizes, *, by_exchange: bool = False) -> list[Pieces]:
+def chat_drawers(text: str, sizes: Sizes, *, by_exchange: bool = False) -> Iterator[Pieces]:
     """Cut a transcript into drawers. Set `by_exchange` if `text` is a part of a transcript that is cut by exchange."""
-    drawers: list[Pieces] = []
+    last: Pieces = []  # a short unit may still join it
     last_length = 0
     for pieces, joiner in _units(text, by_exchange):
-        unit = "".join([text[start:end] for start, end in pieces])
-        if not unit.strip():
+        if len(pieces) == 1:  # it may be a whole export on one line, which is too long to copy
+            unit, (start, end) = text, pieces[0]
+        else:
+            unit = "".join([text[start:end] for start, end in pieces])
+            start, end = 0, len(unit)
+        visible = trimmed(unit, start, end)
+        if visible.start == visible.end:
             continue
-        joined_length = last_length + joiner[1] - joiner[0] + len(unit)
-        if drawers and len(unit.strip()) <= sizes.least and joined_length <= sizes.size:
-            drawers[-1] += [joiner, *pieces]
+        joined_length = last_length + joiner.end - joiner.start + end - start
+        if last and visible.end - visible.start <= sizes.least and joined_length <= sizes.size:
+            last += [joiner, *pieces]
             last_length = joined_length
             continue
-        for first, stop in pairwise([0, *_cuts(unit, sizes.size), len(unit)]):
-            drawers.append(_slice_pieces(pieces, first, stop))
-            last_length = stop - first
-    return drawers
+        for first, stop in pairwise(chain([0], _cuts(unit, start, end, sizes.size), [end - start])):
+            if last:
+                yield last
+            last, last_length = _slice_pieces(pieces, first, stop), stop - first
+    if last:
+        yield last

@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.effect import Effect
+from inspector.core.accounts.pieced_text import PiecedText
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.mining.eligibility import Exclusion
 from inspector.core.transforms.transform import Description, Transform
@@ -113,7 +114,7 @@ class Chunking:
             start = gap.end
         return [*pieces, Range(start, end)]
 
-    def content(self, index: int, text: str) -> str:
+    def content(self, index: int, text: str | PiecedText) -> str:
         """Return the text of one drawer, given the whole text that was cut."""
         return "".join([text[start:end] for start, end in self.pieces(index)])
 
@@ -123,7 +124,7 @@ class RunDrawers(NamedTuple):
 
     chunking: Chunking
     base: int
-    text: str | None = None  # the longer text, unless it was only ever seen in blocks
+    text: str | PiecedText | None = None  # the longer text, at least as far as these drawers reach, if it is at hand
     share: range | None = None  # of the drawers, for one item of a bundle
 
     @property

@@ -1,14 +1,14 @@
 """From a file's final text to its drawers, in either mode."""
 
 from collections.abc import Sequence
-from copy import copy
 from hashlib import sha256
 
 from inspector.core.accounts.account import Account
 from inspector.core.accounts.assemble import Explained, flatten
 from inspector.core.accounts.edits import Edit, apply_edits
-from inspector.core.accounts.span import Range
-from inspector.core.mining.chat_chunker import LEAST_EXCHANGES, QUOTE_LINE, chat_drawers
+from inspector.core.accounts.pieced_text import PiecedText
+from inspector.core.accounts.span import Range, trimmed
+from inspector.core.mining.chat_chunker import LEAST_EXCHANGES, QUOTE_LINE, chat_drawers, quoted_lines
 from inspector.core.mining.chunking import OPENING_LENGTH, Chunking, Removal, removal_for
 from inspector.core.mining.eligibility import EMPTY, Eligibility, Exclusion
 from inspector.core.mining.project_chunker import ProjectChunker
@@ -16,6 +16,7 @@ from inspector.core.mining.settings import Mine, Sizes
 from inspector.core.system.errors import Crash, NotIngested, StageError
 
 BETWEEN_CONVERSATIONS = "\n\n"
+_HASHED_AT_ONCE = 1 << 20
 STOPS_THE_RUN = Exclusion(
     "MemPalace crashes on it, which stops the whole mine", False, cure="repair the file, or move it out of the folder"
 )
@@ -32,29 +33,34 @@ def exclusion_for(error: StageError) -> Exclusion:
 
 def digest_of(conversation: str) -> str:
     """Hash a conversation's text, so that a copy of it in another file can be recognised."""
-    from hashlib import sha256  # slow to import, and a project file needs none
-
-    return sha256(conversation.strip().encode()).hexdigest()
+    return _digest_within(conversation, trimmed(conversation, 0, len(conversation)))
 
 
-def has_lone_surrogate(text: str) -> bool:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return True
-    return False
+def _digest_within(text: str | PiecedText, within: Range) -> str:
+    """Hash a range of a text. Raise UnicodeEncodeError at a lone surrogate, as MemPalace does."""
+    digest = sha256()
+    for start in range(*within, _HASHED_AT_ONCE):
+        digest.update(text[start : min(start + _HASHED_AT_ONCE, within.end)].encode())
+    return digest.hexdigest()
+
+
+def conversations_starting(starts: Sequence[int], length: int) -> list[Range]:
+    """Give the ranges of a text's conversations, from the offsets at which all but the first start."""
+    ends = [max(start - len(BETWEEN_CONVERSATIONS), 0) for start in starts]
+    return list(map(Range, [0, *starts], [*ends, length]))
 
 
 def duplicate_of(source: str) -> Exclusion:
     return Exclusion("the palace has this conversation from another file", by_design=True, detail=source)
 
 
-def _chunk_without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking:
+def _chunk_without(text: str | PiecedText, outline: str, left_out: list[Removal], sizes: Sizes) -> Chunking:
     """Chunk what is left, and put the drawers back in terms of the whole text."""
     edits = [Edit(removal.start, removal.end, "", removal.reason) for removal in left_out]
     back = Account.of(edits).reversed()
-    kept = apply_edits(text, edits)
-    chunking = Chunking(opening=kept[:OPENING_LENGTH])
+    kept = apply_edits(outline, edits) if edits else outline
+    opening = back.carry(0, min(len(kept), OPENING_LENGTH)).survivors
+    chunking = Chunking(opening="".join([text[start:end] for start, end in opening]))
     for pieces in chat_drawers(kept, sizes):
         chunking.add([whole for piece in pieces for whole in back.carry(*piece).survivors] if edits else pieces)
     chunking.skip_to(len(text))
@@ -65,13 +71,15 @@ def _chunk_without(text: str, left_out: list[Removal], sizes: Sizes) -> Chunking
     return chunking
 
 
-def _cut_chat(text: str, conversations: Sequence[Range], sizes: Sizes, filed: dict[str, str]) -> Chunking:
+def _cut_chat(text: str | PiecedText, conversations: Sequence[Range], sizes: Sizes, filed: dict[str, str]) -> Chunking:
     """Cut a transcript into drawers, leaving out the conversations whose digests are already `filed`."""
-    if not text.strip():
+    outline = text if isinstance(text, str) else text.outline()
+    if not outline or outline.isspace():
         return Chunking.of_nothing(len(text), EMPTY)
-    if has_lone_surrogate(text):
+    try:
+        digests = [_digest_within(text, trimmed(outline, *conversation)) for conversation in conversations]
+    except UnicodeEncodeError:
         return Chunking.of_nothing(len(text), STOPS_THE_RUN)
-    digests = [digest_of(text[start:end]) for start, end in conversations]
     if all(digest in filed for digest in digests):
         return Chunking.of_nothing(len(text), duplicate_of(filed[digests[0]]))
     left_out, kept_one, gap = [], False, len(BETWEEN_CONVERSATIONS)
@@ -81,24 +89,24 @@ def _cut_chat(text: str, conversations: Sequence[Range], sizes: Sizes, filed: di
             left_out.append(removal_for(duplicate_of(filed[digest]), start, end))
         else:
             kept_one = True
-    chunking = _chunk_without(text, left_out, sizes)
+    chunking = _chunk_without(text, outline, left_out, sizes)
     chunking.digests = tuple(digest for digest in digests if digest not in filed)
     return chunking
 
 
-def cut(text: str, mine: Mine, eligibility: Eligibility, conversations: Sequence[Range] = ()) -> Chunking:
+def cut(text: str | PiecedText, mine: Mine, eligibility: Eligibility, conversations: Sequence[Range] = ()) -> Chunking:
     """Cut a file's final text as this mine would. `conversations` are the ranges of a bundle's, if it is one."""
     if exclusion := eligibility.exclusion(mine.mode):
         return Chunking.of_nothing(len(text), exclusion)
     if mine.mode == "convos":
         return _cut_chat(text, conversations or [Range(0, len(text))], mine.sizes, dict(eligibility.filed))
     chunker = ProjectChunker(mine)
-    chunker.feed(text)
+    chunker.feed(text[:])
     return chunker.finish()
 
 
 class GrowingChunker:
-    """A chat chunker that takes a transcript in pieces, and holds only the text that is not yet cut.
+    """A chat chunker for a transcript that grows, which cuts only what is new each time.
 
     A quoted line that is too long to join the drawer before it settles all the drawers up to there.
     The pieces must meet between visible characters.
@@ -106,44 +114,46 @@ class GrowingChunker:
 
     def __init__(self, mine: Mine, eligibility: Eligibility) -> None:
         self._mine, self._eligibility = mine, eligibility
-        self._chunking = Chunking()
-        self._digest = sha256()
+        self._settled = Chunking()
         self._quotes = 0
-        self._waiting: list[str] = []
+        self._pieces_seen = 0
         self.settled_to = 0
 
-    def _settle(self, text: str) -> None:
-        """Cut the next stretch of text into drawers that no later text can change."""
+    def _add_drawers(self, chunking: Chunking, stretch: str) -> None:
+        """Cut the stretch that follows the settled text."""
         base = self.settled_to
-        for pieces in chat_drawers(text, self._mine.sizes, by_exchange=True):
-            self._chunking.add([Range(base + start, base + end) for start, end in pieces])
-        self._chunking.opening += text[: OPENING_LENGTH - len(self._chunking.opening)]
-        self._digest.update((text if base else text.lstrip()).encode())
-        self.settled_to += len(text)
+        for pieces in chat_drawers(stretch, self._mine.sizes, by_exchange=True):
+            chunking.add([Range(base + start, base + end) for start, end in pieces])
 
-    def feed(self, piece: str) -> None:
-        quotes = list(QUOTE_LINE.finditer(piece))
+    def _settle(self, text: PiecedText, number: int) -> None:
+        """Cut the text up to the last long prompt of one piece, since no later text can change those drawers."""
+        piece = text.piece(number)
+        quotes = quoted_lines(piece)
         self._quotes += len(quotes)
-        openings = (line.start() for line in reversed(quotes) if len(line[0].strip()) > self._mine.sizes.least)
-        opening = next(openings, 0) if self._quotes >= LEAST_EXCHANGES else 0
-        text = "".join([*self._waiting, piece[:opening]]) if opening and not self._eligibility.convos else ""
-        if QUOTE_LINE.search(text):
-            self._settle(text)
-            self._waiting, piece = [], piece[opening:]
-        self._waiting.append(piece)
+        long = (start for start, end in reversed(quotes) if len(piece[start:end].strip()) > self._mine.sizes.least)
+        if self._quotes >= LEAST_EXCHANGES and (opening := next(long, 0)):
+            stretch = text[self.settled_to : text.bases[number] + opening]
+            if QUOTE_LINE.search(stretch):
+                self._add_drawers(self._settled, stretch)
+                self.settled_to += len(stretch)
 
-    def finished_with(self, last_piece: str) -> Chunking:
-        """Return the drawers as if the text ended with this piece. A longer piece may be tried later."""
-        text = "".join([*self._waiting, last_piece])
+    def cut(self, text: PiecedText) -> Chunking:
+        """Cut the text as it is now. All its pieces but the last must be the same the next time."""
+        finished = 0 if self._eligibility.convos else len(text.bases) - 2
+        for number in range(self._pieces_seen, finished):
+            self._settle(text, number)
+        self._pieces_seen = finished
         if not self.settled_to:
             return cut(text, self._mine, self._eligibility)
-        ending, so_far, digest = copy(self), self._chunking, self._digest.copy()
-        ending._chunking = Chunking(so_far.starts[:], so_far.ends[:], so_far.removals[:], opening=so_far.opening)
-        ending._digest = sha256()
-        ending._settle(text)
-        ending._chunking.skip_to(ending.settled_to)
-        digest.update(text.rstrip().encode())
-        if earlier := dict(self._eligibility.filed).get(digest.hexdigest()):
-            return Chunking.of_nothing(ending.settled_to, duplicate_of(earlier))
-        ending._chunking.digests = (digest.hexdigest(),)
-        return ending._chunking
+        settled, ending = self._settled, text[self.settled_to :]
+        chunking = Chunking(settled.starts[:], settled.ends[:], settled.removals[:], opening=text[:OPENING_LENGTH])
+        self._add_drawers(chunking, ending)
+        chunking.skip_to(len(text))
+        first = text.piece(0)
+        visible = Range(len(first) - len(first.lstrip()), self.settled_to + len(ending.rstrip()))
+        try:
+            chunking.digests = (_digest_within(text, visible),)
+        except UnicodeEncodeError:
+            return Chunking.of_nothing(len(text), STOPS_THE_RUN)
+        earlier = dict(self._eligibility.filed).get(chunking.digests[0])
+        return Chunking.of_nothing(len(text), duplicate_of(earlier)) if earlier else chunking

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.core.accounts.span import Range
 from inspector.core.mining.chunking import Chunking, RunDrawers, storage
-from inspector.core.mining.cutting import BETWEEN_CONVERSATIONS, cut, exclusion_for
+from inspector.core.mining.cutting import conversations_starting, cut, exclusion_for
 from inspector.core.mining.embedder import Embedder, UnknownEmbedder
 from inspector.core.mining.settings import Mine
 from inspector.core.runs.pipeline import RAW
@@ -67,18 +67,18 @@ def name_drawers(indexes: Sequence[int]) -> str:
     return f"drawers {', '.join(map(str, others))} and {last}" if others else f"drawer {last}"
 
 
-def _conversations(run: Run) -> list[Range]:
-    """Find the range of each conversation of a bundle in the last transform's text."""
+def conversation_starts(run: Run) -> list[int]:
+    """Find where a bundle's conversations start after a gap, counting from the run's own part of its output."""
     last = run.last_transform
-    gaps = [
+    start, end = run.own(last)
+    starts = (
         run.position(change.new_end, stage, last)
         for stage in run.transformed
         if run.plan[stage].transform is conversations_format_transcript
         for change in run.account(stage)
         if change.reason is CONVERSATION_GAP
-    ]
-    ends = [max(start - len(BETWEEN_CONVERSATIONS), 0) for start in gaps]
-    return list(map(Range, [0, *gaps], [*ends, run.length(last)]))
+    )
+    return [offset - start for offset in starts if start < offset <= end]
 
 
 def cut_whole(run: Run, source: Source, mine: Mine) -> RunDrawers:
@@ -89,7 +89,8 @@ def cut_whole(run: Run, source: Source, mine: Mine) -> RunDrawers:
     text = run.text(run.last_transform)
     if source.in_bundle and mine.mode == "convos" and not eligibility.convos:
         return source.in_bundle.siblings.cut(source.in_bundle.place, text, mine, eligibility)
-    return RunDrawers(cut(text, mine, eligibility, _conversations(run) if source.may_be_bundle else ()), 0, text)
+    conversations = conversations_starting(conversation_starts(run) if source.may_be_bundle else (), len(text))
+    return RunDrawers(cut(text, mine, eligibility, conversations), 0, text)
 
 
 def raw_range(run: Run, start: int, end: int) -> Range:
@@ -125,8 +126,12 @@ def list_drawers(
     """List the drawers with their places in the source. `raw_ranges` has one mapping for each run, in order."""
     whole: dict[int, Range] = {}
     for ranges in raw_ranges:
-        for index, (start, end) in ranges.items():
-            whole[index] = Range(whole[index].start if index in whole else start, end)
+        for index, part in ranges.items():
+            earlier = whole.get(index)
+            if not earlier or earlier.start == earlier.end:  # an empty part is text that a stage inserted
+                whole[index] = part
+            elif part.start < part.end:
+                whole[index] = Range(earlier.start, part.end)
     source_file = os.path.realpath(source.path) if source.path else source.name
     new_drawer = partial(
         Drawer, wing=routing.wing, room=routing.room, wing_reason=routing.wing_reason, room_reason=routing.room_reason

@@ -59,12 +59,14 @@ class Counts(NamedTuple):
 
 
 class Margins(NamedTuple):
-    """How a run over some records of a chat overlaps its neighbours, with which it shares its first and last record."""
+    """How a run over a block of a chat reaches past its own part, into its neighbours or into stand-ins for them."""
 
     provenance: Provenance | Continuation
     seams: Range  # in the source
     lead: Sequence[int]  # by stage: the characters before the first seam
     trail: Sequence[int]  # and those after the second
+    before: bytes = b""  # what stands in for the source before the block
+    after: bytes = b""
 
 
 class _RulerMark(NamedTuple):
@@ -95,9 +97,11 @@ class Run:
     def __init__(self, source: Source, plan: Plan, block: Range | None = None, margins: Margins | None = None) -> None:
         self.start, self.end = block or (0, len(source.data))  # a run that overlaps the next ends where that starts
         self.padding = int(self.end < len(source.data) and not margins)
-        self.data = source.data[self.start : self.end] + b"x" * self.padding
+        before, after = (margins.before, margins.after) if margins else (b"", b"x" * self.padding)
+        self.data = before + source.data[self.start : self.end] + after
         self.margins = margins
         self.own_start, self.end = margins.seams if margins else (self.start, self.end)
+        self.start -= len(before)
         self.provenance = margins.provenance if margins else source.provenance
         self.plan = plan
         self.error: StageError | None = None
@@ -187,6 +191,11 @@ class Run:
             return Range(self.margins.lead[stage], len(self.text(stage)) - self.margins.trail[stage])
         account, (start, end) = self.account(stage), self.own(self.plan[stage].reads)
         return Range(account.position(start), account.position(end))
+
+    def quotable(self, stage: int) -> Range:
+        """Return the range of a stage's text that comes from the source, and not from a stand-in for its rest."""
+        has_stand_ins = self.margins and (self.margins.before or self.margins.after)
+        return self.own(stage) if has_stand_ins else Range(0, self.length(stage))
 
     def own_text(self, stage: int) -> str:
         start, end = self.own(stage)

@@ -1,41 +1,24 @@
-"""A JSON array of conversations, split into its items."""
+"""A JSON array of conversations, opened as a container."""
 
-import json
-import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import count
 
 from inspector.core.accounts.span import Range
+from inspector.core.sources.bundle_listing import Element
 from inspector.core.sources.siblings import Siblings
 from inspector.core.sources.source import Container, InBundle, Item, Source
 
-_CONVERSATION_KEYS = {"mapping", "chat_messages", "messages"}
 
-
-_NEXT = re.compile(r"\s*[\[,]\s*")
-_END = re.compile(r"\s*\]\s*\Z")
-
-
-def _conversations_in(text: str) -> dict[Item, Range]:
-    """Find each conversation's range in a JSON array, or none if the JSON is invalid.
-
-    They are parsed one at a time, so that a large export is never all in memory.
-    """
-    found, used, at, decode = {}, set(), 0, json.JSONDecoder().raw_decode
-    for number in count(1):
-        if _END.match(text, at) or not (opening := _NEXT.match(text, at)) or ("[" in opening[0]) != (number == 1):
-            break
-        try:
-            chat, at = decode(text, opening.end())
-        except (ValueError, RecursionError):
-            return {}
-        if isinstance(chat, dict) and chat.keys() & _CONVERSATION_KEYS:
-            key = str(chat.get("id") or chat.get("conversation_id") or chat.get("uuid") or number)
+def _items(elements: Iterable[Element]) -> Iterator[tuple[Item, Range]]:
+    """Yield each conversation as an item with an id of its own, and its place."""
+    used = set()
+    for number, element in enumerate(elements, 1):
+        if element.is_conversation:
+            key = element.id or str(number)
             key = f"{key}-{number}" if key in used else key
             used.add(key)
-            found[Item(key, str(chat.get("title") or chat.get("name") or ""))] = Range(opening.end(), at)
-    return found if _END.match(text, at) else {}
+            yield Item(key, element.title), element.place
 
 
 def open_bundle(whole: Source) -> Container:
@@ -43,28 +26,32 @@ def open_bundle(whole: Source) -> Container:
 
     A file that cannot be split has no items.
     """
-    encoding, errors = (whole.encoding, "replace") if whole.encoding else ("utf-8", "surrogateescape")
+    encoding = whole.encoding
 
     @cache
-    def text() -> str:
-        return whole.data.decode(encoding, errors).removeprefix("\ufeff")
+    def in_utf8() -> Source:
+        if not encoding:
+            return whole
+        return replace(whole, data=whole.data.decode(encoding, "replace").encode("utf-8", "replace"), encoding=None)
 
     @cache
-    def slices() -> dict[Item, Range]:
-        return _conversations_in(text())
+    def places() -> dict[Item, Range]:
+        return dict(_items(in_utf8().elements))
 
     @cache
     def siblings() -> Siblings:
-        return Siblings(text(), list(slices().values()))
+        assert whole.chat
+        return Siblings(in_utf8().data, list(places().values()), whole.chat)
 
     def open_item(item: Item) -> Source:
-        start, end = slices()[item]
+        place = places()[item]
+        data = b"[%b]" % in_utf8().data[place.start : place.end]
         return replace(
             whole.as_item_of(whole.name, item.name),
-            data=f"[{text()[start:end]}]".encode(encoding, errors),
+            data=data.decode().encode(encoding, "replace") if encoding else data,
             item=f"{whole.item}#{item.id}" if whole.item else item.id,
-            in_bundle=InBundle(siblings(), Range(start, end)),
+            in_bundle=InBundle(siblings(), place),
             provenance="bundle" if siblings().is_read else "json",
         )
 
-    return Container(whole.name, lambda: list(slices()), open_item, whole, whole.path)
+    return Container(whole.name, lambda: list(places()), open_item, whole, whole.path)

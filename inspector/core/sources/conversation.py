@@ -30,6 +30,11 @@ def find_turns(source: Source, most_bytes: int | None = None) -> list[Turn] | Tu
         return []
     if source.is_by_line and (most_bytes or len(source.data) > _MOST_HELD_BYTES):
         return index_turns(source, most_bytes)
+    if source.may_be_bundle and most_bytes:
+        opening = source.opening(most_bytes)
+        return read_turns(opening) if len(opening.data) <= _MOST_HELD_BYTES else []
+    if len(source.data) > _MOST_HELD_BYTES and source.is_by_conversation:
+        return index_turns(source)
     return read_turns(source, most_bytes)
 
 

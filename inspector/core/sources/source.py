@@ -17,6 +17,7 @@ from inspector.core.finding_kinds import Severity
 from inspector.core.mining.cutting import exclusion_for
 from inspector.core.mining.eligibility import Eligibility
 from inspector.core.mining.settings import Mine, Mode
+from inspector.core.sources.bundle_listing import Element, elements_in, is_one_kind
 from inspector.core.sources.siblings import Siblings
 from inspector.core.system.encodings import Codec, strict_failure, wide_encoding
 from inspector.core.system.errors import InspectorError, StageError, unknown_name
@@ -108,6 +109,28 @@ class Source:
     @property
     def may_be_bundle(self) -> bool:
         return self.chat is not None and self.chat.comes_in_bundles
+
+    @cached_property
+    def elements(self) -> list[Element]:
+        """The values of a bundle in UTF-8. There are none if it is no bundle, or is not valid JSON."""
+        with suppress(ValueError):
+            return list(elements_in(self.data)) if self.may_be_bundle and not self.encoding else []
+        return []
+
+    @cached_property
+    def is_by_conversation(self) -> bool:
+        """Whether it is a bundle of which any conversations can be read alone. Finding that out takes a pass."""
+        return self.is_bytes and len(self.elements) > 1 and is_one_kind(self.elements)
+
+    def opening(self, most_bytes: int) -> "Source":
+        """Give about so much of a chat's start as a chat of its own: whole lines, or whole conversations."""
+        if len(self.data) <= most_bytes:
+            return self
+        if self.may_be_bundle and not self.encoding:
+            with suppress(ValueError, StopIteration):
+                last = next(one for one in elements_in(self.data) if one.place.end >= most_bytes)
+                return replace(self, data=self.data[: last.place.end] + b"]")
+        return replace(self, data=self.data[: self.data.rfind(b"\n", 0, most_bytes) + 1])
 
     @cached_property
     def is_by_line(self) -> bool:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from inspector.core.accounts.jsondoc import Node
+from inspector.core.accounts.span import Range
 from inspector.core.chats.faithful import MessageReader, abandoning, awaits_a_tool, with_tool_named
 from inspector.core.chats.program_text import Habits
 from inspector.core.chats.readers import LineReader, RecordTurns, in_order
@@ -21,7 +22,7 @@ from inspector.core.chats.turn import Excerpt, Spelling, Turn
 from inspector.core.sources.source import Source
 from inspector.core.sources.stored_session import omissions_of
 from inspector.core.system.errors import NotIngested
-from inspector.core.system.progress import report_progress
+from inspector.core.system.forking import spread_in_batches
 
 _BYTES_FOR_HABITS = 1 << 19
 _habits: "WeakKeyDictionary[Source, Habits]" = WeakKeyDictionary()
@@ -39,12 +40,20 @@ class TurnReader:
         self._source, self._codec, self._start = source, source.codec, start
         data = source.data[start:end] if source.chat else b""
         self._text, self._size = data.decode(*self._codec), len(data)
+        self._is_a_part = len(data) < len(source.data)
         self._spelled: tuple[Node, Spelling] | None = None  # the last string, since its excerpts come together
 
     def _parsable_text(self) -> str:
         """Blank out a BOM, and turn CR into LF if lines end in CR alone. No character moves."""
         text = " " + self._text[1:] if self._text.startswith("\ufeff") else self._text
+        if self._source.may_be_bundle and self._is_a_part:
+            return self._as_array(text)
         return text if "\r" not in text or "\n" in text.strip() else text.replace("\r", "\n")
+
+    def _as_array(self, conversations: str) -> str:
+        """Make an array of some whole conversations of a bundle. It has an empty one too, since they are not alone."""
+        opened = conversations.replace(",", "[", 1) if self._start else conversations
+        return opened.rstrip().removesuffix("]") + ",{}]"
 
     def _habits(self) -> Habits | None:
         """Give the habits of the chat's start, so that all its pages agree; or None if this is all of a small one."""
@@ -81,7 +90,9 @@ class TurnReader:
             return []
 
     def notes(self, *, but_last_line: bool = False) -> tuple[list[RecordTurns], dict[str, str]]:
-        """Read a chat of one record to a line, and return each record's turns and each call's tool by id."""
+        """Return the turns of each record, or of all the conversations of a bundle, and each call's tool by id."""
+        if self._source.may_be_bundle:
+            return [RecordTurns(None, self.turns())], {}
         messages = MessageReader(is_continued=self._start > 0)
         end = self._text.rfind("\n", 0, -1) + 1 if but_last_line else len(self._text)
         try:
@@ -128,7 +139,7 @@ _PAGES_KEPT = 16
 
 
 class Page(NamedTuple):
-    """Some whole lines of a large chat, with a stub in place of each turn.
+    """Some whole lines or conversations of a large chat, with a stub in place of each turn.
 
     A stub has one excerpt. Its text is the turn's gist, its `start` is the page's start, and its `end` is the turn's
     number on the page.
@@ -152,9 +163,13 @@ def page_of(start: int, end: int, notes: list[RecordTurns], tools: dict[str, str
     return Page(start, end, stubs, tools, [note for note in stubs if any(map(awaits_a_tool, note.turns))])
 
 
+def _resolve(source: Source, notes: list[RecordTurns]) -> list[Turn]:
+    return in_order(notes) if source.may_be_bundle else _line_reader(source).resolve(notes)
+
+
 def resolved_alone(source: Source, page: Page) -> list[Turn]:
     """Return a page's stubs, ordered and labelled as if the chat had no other page."""
-    return _line_reader(source).resolve(page.notes)
+    return _resolve(source, page.notes)
 
 
 def resolved(source: Source, pages: Iterable[Page]) -> list[Turn]:
@@ -167,7 +182,7 @@ def resolved(source: Source, pages: Iterable[Page]) -> list[Turn]:
             turns[:] = [with_tool_named(turn, tools) for turn in turns]
         notes += page.notes
         tools |= page.tools
-    return _line_reader(source).resolve(notes)
+    return _resolve(source, notes)
 
 
 class TurnIndex:
@@ -187,16 +202,34 @@ class TurnIndex:
         self.by_page = array("i", sorted(range(len(self.pages)), key=self.pages.__getitem__))
 
 
-def index_turns(source: Source, most_bytes: int | None = None) -> TurnIndex:
-    """Index a chat that `is_by_line`. With `most_bytes`, stop after that much, once a turn has been found."""
-    data, pages, start = source.data, list[Page](), 0
+def _page_places(source: Source, size: int) -> Iterator[Range]:
+    """Split a chat into ranges of whole lines, or of whole conversations, each of at least so many bytes."""
+    data, start = source.data, 0
+    ends = [element.place.end for element in source.elements[:-1]]
     while start < len(data):
-        if most_bytes and start >= most_bytes and any(note.turns for page in pages for note in page.notes):
-            break
-        report_progress(start / len(data))
-        end = data.find(b"\n", start + min(PAGE_BYTES, most_bytes or PAGE_BYTES)) + 1 or len(data)
-        pages.append(page_of(start, end, *TurnReader(source, start, end).notes()))
+        if source.may_be_bundle:
+            end = next(iter(ends[(at := bisect_left(ends, start + size)) : at + 1]), len(data))
+        else:
+            end = data.find(b"\n", start + size) + 1 or len(data)
+        yield Range(start, end)
         start = end
+
+
+def _page_at(source: Source, place: Range) -> Page:
+    return page_of(*place, *TurnReader(source, *place).notes())
+
+
+def index_turns(source: Source, most_bytes: int | None = None) -> TurnIndex:
+    """Index a chat that is by line or by conversation. With `most_bytes`, stop after that much, once it has a turn."""
+    places = _page_places(source, min(PAGE_BYTES, most_bytes or PAGE_BYTES))
+    if not most_bytes:
+        pages = list(spread_in_batches(partial(_page_at, source), list(places)))
+        return TurnIndex(pages, resolved(source, pages))
+    pages = []
+    for place in places:
+        if place.start >= most_bytes and any(note.turns for page in pages for note in page.notes):
+            break
+        pages.append(_page_at(source, place))
     return TurnIndex(pages, resolved(source, pages))
 
 

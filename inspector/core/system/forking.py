@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import BinaryIO, NoReturn, TypeVar
 
+from inspector.core.system.progress import report_progress
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -90,3 +92,11 @@ def spread(work: Callable[[T], R], jobs: Sequence[T]) -> Iterator[R]:
             os.kill(child, _KILL)
             os.waitpid(child, 0)
             pipe.close()
+
+
+def spread_in_batches(work: Callable[[T], R], jobs: Sequence[T], size: int = 8) -> Iterator[R]:
+    """Do as `spread` does, with each process taking several neighbouring jobs at a time. Report the progress."""
+    batches = [jobs[at : at + size] for at in range(0, len(jobs), size)]
+    for done, results in enumerate(spread(lambda batch: list(map(work, batch)), batches)):
+        report_progress(done / len(batches))
+        yield from results

@@ -1,4 +1,4 @@
-"""Tracing a chat in blocks of records. `chat_seams` says why that is safe, and `chat_survey` adds the blocks up.
+"""Tracing a chat in blocks that a `Splitter` finds. `chat_survey` adds the blocks up.
 
 A *provisional* coverage never surveys. It shows any block at once, on the assumption that no other changes how the chat
 is read, and it knows no drawers.
@@ -6,10 +6,12 @@ is read, and it knows no drawers.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 from inspector.core.accounts.span import Range
@@ -19,15 +21,16 @@ from inspector.core.runs.pipeline import RAW, Plan, StagePair
 from inspector.core.runs.run import Place, Run
 from inspector.core.runs.window import TextBefore, Window
 from inspector.core.sources.source import Source
-from inspector.core.system.forking import spread
-from inspector.core.system.progress import report_progress
+from inspector.core.system.forking import spread_in_batches
+from inspector.core.trace.bundle_seams import BundleSplitter
+from inspector.core.trace.chat_seams import LineSplitter
 from inspector.core.trace.coverage import WINDOW_BYTES, Coverage, Unsplittable
+from inspector.core.trace.splitter import Anchor, Splitter
 from inspector.core.trace.survey import Need, Survey
 from inspector.core.write_sanitizer import MAX_CONTENT_LENGTH, clean, controls_in
 
 if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.findings.ledger import Ledger
-    from inspector.core.trace.chat_seams import Anchor, Splitter
     from inspector.core.trace.chat_survey import BlockSummary, ChatSurvey, Surveyor
 
 T = TypeVar("T")
@@ -38,7 +41,7 @@ _QUICK_BLOCKS = 2  # how many may be searched for one repaint
 
 
 class ChatBlocks(Coverage):
-    """Covers a chat of one record to a line with a run for each block of records."""
+    """Covers a chat with a run for each block of its lines, or of its conversations."""
 
     can_grow = True
     known: ChatSurvey | None
@@ -53,9 +56,8 @@ class ChatBlocks(Coverage):
 
     @cached_property
     def splitter(self) -> Splitter:
-        from inspector.core.trace.chat_seams import Splitter  # slow to import
-
-        return Splitter(self.source, self.plan, self._block_bytes)
+        splitter = BundleSplitter if self.source.may_be_bundle else LineSplitter
+        return splitter(self.source, self.plan, self._block_bytes)
 
     @cached_property
     def _surveyor(self) -> Surveyor:
@@ -73,7 +75,7 @@ class ChatBlocks(Coverage):
         return self.known
 
     def grown(self, source: Source) -> ChatBlocks | None:
-        if not self.known:
+        if not self.known or source.may_be_bundle:
             return None
         later = ChatBlocks(source, self.plan, block_bytes=self._block_bytes)
         with suppress(Unsplittable):
@@ -113,20 +115,39 @@ class ChatBlocks(Coverage):
 
     def _run_of(self, summary: BlockSummary, overlap: int = 0) -> Run:
         """Trace a surveyed block again, reaching at least `overlap` characters into the next."""
-        reach = summary.last
-        while overlap > 0 and reach is not self.splitter.end:
-            overlap -= max(min(reach.trail) - 2, 1)  # the line breaks at its end may be its own
-            reach = self.splitter.beyond(reach.end)
+        if isinstance(self.splitter, LineSplitter):
+            return self._run(summary.first, summary.last, self.splitter.reaching(summary.last, overlap))
+        summaries, reach = self._summaries, summary.last
+        for block in range(bisect_left(self._results.seams, reach.seam), len(summaries)):
+            if overlap <= 0:
+                break
+            overlap, reach = overlap - summaries[block].output.length, summaries[block].last
         return self._run(summary.first, summary.last, reach)
 
     def runs(self, overlap: int = 0) -> Iterator[Run]:
         return (self._run_of(summary, overlap) for summary in self._summaries)
 
+    def _each_of(self, summaries: list[BlockSummary], work: Callable[[Run], T], overlap: int) -> Iterator[T]:
+        return spread_in_batches(lambda summary: work(self._run_of(summary, overlap)), summaries, 1)
+
     def each_run(self, work: Callable[[Run], T], overlap: int = 0) -> Iterator[T]:
-        summaries = self._summaries
-        for done, result in enumerate(spread(lambda summary: work(self._run_of(summary, overlap)), summaries)):
-            report_progress(done / len(summaries))
-            yield result
+        return self._each_of(self._summaries, work, overlap)
+
+    def search(self, work: Callable[[Run], T], text: str, *, ignore_case: bool, overlap: int) -> Iterator[T]:
+        """Pass over the blocks that have the text neither in their bytes nor in their output."""
+        from inspector.core.findings.prefilter import Prefilter  # slow to import
+
+        if "\\" in text:  # the reader may write an escape that a later stage cuts off
+            return self.each_run(work, overlap)
+        summaries, prefilter = self._summaries, Prefilter(text, ignore_case)
+        output, pattern = self._surveyor.output, re.compile(re.escape(text), re.IGNORECASE if ignore_case else 0)
+        possible = [
+            summary
+            for summary, (start, end) in zip(summaries, pairwise(output.bases), strict=True)
+            if prefilter.passes(self.source.data[summary.first.start : summary.last.end + overlap])
+            or pattern.search(output[start : end + len(text)])
+        ]
+        return self._each_of(possible, work, overlap)
 
     def _run_at(self, raw_offset: int) -> Run:
         """Return the run of the block that has a byte. It reaches far enough to hold any window that starts in it."""
@@ -150,11 +171,13 @@ class ChatBlocks(Coverage):
         return self._run_at(self._results.seams[bisect_right(self._results.bases, offset) - 1])
 
     def output_between(self, start: int, end: int) -> str:
-        bases, summaries = self._results.bases, self._surveyor.summaries
-        if not summaries:  # the results came from a worker
+        if not self._surveyor.summaries:  # the results came from a worker
             return super().output_between(start, end)
-        blocks = range(bisect_right(bases, start) - 1, bisect_left(bases, end))
-        return "".join([summaries[one].output[max(start - bases[one], 0) : end - bases[one]] for one in blocks])
+        return self._surveyor.output[start:end]
+
+    def placed(self) -> RunDrawers | None:
+        placed = super().placed()
+        return placed._replace(text=self._surveyor.output) if placed and self._surveyor.summaries else placed
 
     # Windows
 
@@ -210,7 +233,7 @@ class ChatBlocks(Coverage):
     # Results
     def pieces(self, stage: int) -> Iterator[str]:
         if stage == self.plan.last_transform:
-            return (summary.output for summary in self._summaries)
+            return (self._surveyor.output.piece(block) for block in range(len(self._summaries)))
         return super().pieces(stage)
 
     def ledger(self) -> Ledger:
@@ -224,4 +247,4 @@ class ChatBlocks(Coverage):
 
     def adopt(self, survey: Survey) -> None:
         super().adopt(survey)
-        self.splitter.mark = self._results.mark
+        self.splitter.adopt(self._results.seams, self._results.format, self._results.mark)

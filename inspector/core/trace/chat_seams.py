@@ -13,14 +13,13 @@ A message that survives tells the stages after it all that they need: who spoke 
 the length of its lead and its trail at each stage, so a run knows its own part without working out any account.
 """
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice, starmap
-from typing import Any, NamedTuple
+from typing import Any
 
 from inspector.core.accounts.span import Range
 from inspector.core.chats.as_mempalace import UNKNOWN_TOOL
@@ -32,10 +31,12 @@ from inspector.core.runs.pipeline import RAW, Plan
 from inspector.core.runs.run import Margins, Run
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import NotIngested
+from inspector.core.trace.bundle_seams import can_split_bundle
 from inspector.core.trace.coverage import Unsplittable
+from inspector.core.trace.splitter import LONGEST_HEAD, Anchor, Splitter
 from inspector.core.transforms import opencode
 from inspector.core.transforms.conversations import turns
-from inspector.core.transforms.conversations.reading import conversations_read
+from inspector.core.transforms.conversations.reading import stays_of_format
 from inspector.core.transforms.conversations.records import records
 from inspector.core.transforms.transform import Family, Transform
 from inspector.core.transforms.whitespace import line_join_spaces
@@ -90,6 +91,9 @@ def _can_split_opencode(chain: list[Transform], transforms: Sequence[Transform])
 
 def can_split_chat(source: Source, plan: Plan) -> bool:
     """Tell whether the pipeline and the kind of chat allow tracing in blocks. Its content may still rule that out."""
+    is_bundle = source.may_be_bundle and not source.in_bundle and not source.encoding
+    if not (can_split_bundle(plan) if is_bundle else source.is_by_line):
+        return False
     family, transforms = Family(source.default_preset), plan.transforms
     chain = [transform for transform in transforms if not transform.local]
     readers = [transforms.index(transform) for transform in chain if transform.reads_json]
@@ -112,50 +116,25 @@ def merges_early(plan: Plan) -> bool:
     return any(transform.family and transform not in (merge, write) for transform in later)
 
 
-_LONGEST_HEAD = 1 << 24
-_LONGEST_UNANCHORED = 1 << 18
 _LONGEST_ANCHOR = 8 * 1024
 _MOST_TRIES = 6  # lines of a block, each of which costs a run
 _TWO_LETTERS = re.compile(r"\w\w")
 
 
-class Anchor(NamedTuple):
-    """A record that two neighbouring blocks share, with the seam between them inside it.
-
-    `start`, `seam` and `end` are byte offsets. `lead` and `trail` count its characters before and after the seam, by
-    stage.
-    """
-
-    start: int
-    seam: int
-    end: int
-    lead: tuple[int, ...]
-    trail: tuple[int, ...]
-
-
-class Splitter:
-    """Finds the anchors of a chat, and traces the blocks between them.
-
-    Making one raises Unsplittable if the start of the chat does not settle how MemPalace reads it.
-    """
+class LineSplitter(Splitter):
+    """Splits a chat of one record to a line."""
 
     def __init__(self, source: Source, plan: Plan, block_bytes: int) -> None:
-        self.source, self.plan, self.block_bytes = source, plan, block_bytes
+        super().__init__(source, plan, block_bytes)
         assert source.chat
         self._chat = source.chat
-        self.count = math.ceil(len(source.data) / block_bytes)
-        self.reader = next((stage.number for stage in plan.stages if stage.transform is conversations_read), None)
-        self.mark: str | None = None  # until all of the source has been searched, each run chooses its own
         self.format, self._head_end = self._read_head(self.reader) if self.reader else (None, 0)
         self._calls = EarlierCalls(source.data)
-        none, size = (0,) * (plan.last_transform + 1), len(source.data)
-        self.end = Anchor(size, size, size, none, none)
-        self._anchors: dict[int, Anchor | None] = {0: Anchor(0, 0, 0, none, none), self.count: self.end}
 
     def _read_head(self, reader: int) -> tuple[str | None, int]:
         """Read ever more of the chat's start until its format is settled. Return that, or None if raw, and the end."""
         data, plan, end = self.source.data, Plan(self.plan.transforms[:reader]), 0
-        while end < min(len(data), _LONGEST_HEAD):
+        while end < min(len(data), LONGEST_HEAD):
             end = data.find(b"\n", max(2 * end, self.block_bytes // 8)) + 1 or len(data)
             run = Run(replace(self.source, data=data[:end]), plan)
             if not run.error and (opening := records(run.text(reader))):
@@ -167,7 +146,6 @@ class Splitter:
         raise Unsplittable
 
     def run(self, first: Anchor, last: Anchor) -> Run:
-        """Trace the lines from one anchor to another, both included."""
         provenance: Provenance | Continuation = self.source.provenance
         if first.seam or self.format:
             tool_named = partial(self._calls.tool_named, first.start)
@@ -220,29 +198,12 @@ class Splitter:
         tries = _MOST_TRIES * (8 if merges_early(self.plan) else 1)
         return next(filter(None, starmap(self._as_anchor, islice(self._candidates(start, stop), tries))), None)
 
-    def anchor(self, number: int) -> Anchor | None:
-        """Return the anchor at which a block starts. With None, the block's lines belong to the one before."""
-        if number not in self._anchors:
-            self._anchors[number] = self._first_anchor_in(number * self.block_bytes, (number + 1) * self.block_bytes)
-        return self._anchors[number]
+    def reaching(self, anchor: Anchor, characters: int) -> Anchor:
+        """Return an anchor up to which a run must go, to have so many characters past the seam of this one."""
+        while characters > 0 and anchor is not self.end:
+            characters -= max(min(anchor.trail) - 2, 1)  # the line breaks at its end may be its own
+            anchor = self.beyond(anchor.end)
+        return anchor
 
-    def following(self, number: int) -> Anchor:
-        """Return the anchor at which a block ends, which may be the end of the source."""
-        return next(filter(None, map(self.anchor, range(number + 1, self.count))), self.end)
-
-    def has_anchors(self) -> bool:
-        """Tell whether the chat is short or has an anchor near its start. Otherwise one block could be all of it."""
-        is_short = len(self.source.data) <= _LONGEST_UNANCHORED
-        return is_short or any(map(self.anchor, range(1, min(self.count, _LONGEST_HEAD // self.block_bytes))))
-
-    def block_at(self, raw_offset: int) -> int:
-        """Return the number of the block whose own part has this byte."""
-        for number in range(min(raw_offset // self.block_bytes, self.count - 1), 0, -1):
-            if (anchor := self.anchor(number)) and anchor.seam <= raw_offset:
-                return number
-        return 0
-
-    def beyond(self, raw_offset: int) -> Anchor:
-        """Return an anchor whose line starts soon after this byte."""
-        number = raw_offset // self.block_bytes
-        return self._first_anchor_in(raw_offset, (number + 1) * self.block_bytes) or self.following(number)
+    def affects_others(self, run: Run) -> bool:
+        return self.reader is not None and not stays_of_format(run.input(self.reader), self.format)

@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Effect
+from inspector.core.accounts.pieced_text import HeldText, PiecedText
 from inspector.core.accounts.span import Range, Span
 from inspector.core.chats.readers import in_order
 from inspector.core.chats.turn import Turn
@@ -31,16 +32,15 @@ from inspector.core.findings.ledger import (
 from inspector.core.findings.order import free_stages, sensitive_stages, worth_swapping
 from inspector.core.findings.speech import subtract
 from inspector.core.mining.chunking import Chunking, RunDrawers, chunker_effect
-from inspector.core.mining.cutting import GrowingChunker, has_lone_surrogate
+from inspector.core.mining.cutting import GrowingChunker, conversations_starting, cut
+from inspector.core.runs.drawers import conversation_starts
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Place, Run
 from inspector.core.sources.turn_index import Page, TurnIndex, TurnReader, page_of, resolved, resolved_alone
-from inspector.core.system.forking import spread
-from inspector.core.system.progress import report_progress
-from inspector.core.trace.chat_seams import Anchor, Splitter
+from inspector.core.system.forking import spread_in_batches
 from inspector.core.trace.coverage import Unsplittable
+from inspector.core.trace.splitter import Anchor, Splitter
 from inspector.core.trace.survey import Need, Survey, Totals, last_totals, mining_totals, stage_totals
-from inspector.core.transforms.conversations.reading import stays_of_format
 from inspector.core.transforms.conversations.records import choose_mark, holds_mark
 
 
@@ -60,8 +60,9 @@ class BlockSummary:
     first: Anchor
     last: Anchor
     has: Need
-    output: str
+    output: HeldText
     raw_length: int
+    conversation_starts: list[int] = field(default_factory=list)  # of a bundle, in the output
     totals: dict[int, Totals] = field(default_factory=dict)
     collected: Collected | None = None
     page: Page | None = None
@@ -105,10 +106,8 @@ class Summariser:
 
     def _run(self, first: Anchor, last: Anchor) -> Run:
         """Trace a block. Raise Unsplittable if it fails, or changes how MemPalace treats the whole chat."""
-        splitter, run = self._splitter, self._splitter.run(first, last)
-        if run.error or has_lone_surrogate(run.text(run.last_transform)):
-            raise Unsplittable
-        if splitter.reader and not stays_of_format(run.input(splitter.reader), splitter.format):
+        run = self._splitter.run(first, last)
+        if run.error or self._splitter.affects_others(run):
             raise Unsplittable
         return run
 
@@ -119,7 +118,10 @@ class Summariser:
         last, need = self._splitter.following(number), self._need
         run = self._run(first, last)
         start, end = run.own(RAW)
-        summary = BlockSummary(number, first, last, need, run.own_text(run.last_transform), end - start)
+        output = HeldText.of(run.own_text(run.last_transform), self._source.data, Range(first.seam, last.seam))
+        summary = BlockSummary(number, first, last, need, output, end - start)
+        if self._plan.mine and self._source.may_be_bundle:
+            summary.conversation_starts = conversation_starts(run)
         if Need.FINDINGS in need:
             self._add_findings(summary, run)
         if Need.FINDINGS in need or Need.COUNTS in need:
@@ -138,6 +140,8 @@ class Summariser:
         collector.add(run)
         self._collector.merge(collector.collected)
         summary.collected = collector.collected
+        if self._splitter.reader and not self._splitter.format:  # it stays raw, so no turn can be lost
+            return
         reading = TurnReader(self._source, summary.first.start, summary.last.end)
         notes, tools = reading.notes(but_last_line=summary.last.start < summary.last.end)
         summary.page = page_of(summary.first.start, summary.last.start, notes, tools)
@@ -183,6 +187,7 @@ class Column(NamedTuple):
 class ChatSurvey(Survey):
     """All that a screen needs of a large chat, and none of its text."""
 
+    format: str | None
     mark: str | None
     seams: "array[int]"  # where each block's own part starts
     bases: "array[int]"  # and where that is in the last transform's text
@@ -196,8 +201,8 @@ class Surveyor:
         self._splitter = splitter
         self._source, self._plan = splitter.source, splitter.plan
         self.summaries: list[BlockSummary] = []
+        self.output = PiecedText(())
         self._chunker: GrowingChunker | None = None
-        self._fed = 0  # blocks
         self._mined: list[dict[int, Totals]] = []  # of the blocks whose drawers are settled
 
     def resume(self, earlier: "Surveyor") -> None:
@@ -205,10 +210,11 @@ class Surveyor:
         mark, added = earlier._splitter.mark, self._source.data[max(len(earlier._source.data) - _LONGEST_ESCAPE, 0) :]
         if earlier._splitter.format == self._splitter.format and not (mark and holds_mark(added, mark)):
             self._splitter.mark, self.summaries = mark, earlier.summaries[:-1]
-            self._chunker, self._fed, self._mined = earlier._chunker, earlier._fed, earlier._mined
+            self._chunker, self._mined = earlier._chunker, earlier._mined
 
     def survey(self, need: Need) -> ChatSurvey:
         splitter = self._splitter
+        splitter.find_seams()
         if splitter.following(0) is splitter.end:
             raise Unsplittable
         if splitter.format and not splitter.mark:
@@ -216,8 +222,10 @@ class Surveyor:
         self._summarise(need)
         need, summaries = self.summaries[0].has, self.summaries
         seams = array("q", (summary.first.seam for summary in summaries))
-        bases = array("q", accumulate((len(summary.output) for summary in summaries), initial=0))
-        results = ChatSurvey(need, chunking=self._cut(), mark=splitter.mark, seams=seams, bases=bases)
+        self.output = PiecedText((summary.output for summary in summaries), self._source.data)
+        results = ChatSurvey(
+            need, chunking=self._cut(), format=splitter.format, mark=splitter.mark, seams=seams, bases=self.output.bases
+        )
         by_stage = {stage: [summary.totals[stage] for summary in summaries] for stage in summaries[0].totals}
         if Need.COUNTS in need:
             by_stage |= self._mined_totals(results)
@@ -238,34 +246,32 @@ class Surveyor:
         else:
             need, start, self.summaries = need | had, 0, []
         summarise, numbers = Summariser(splitter, need), range(start, splitter.count)
-        batches = [numbers[at : at + _BATCH] for at in range(0, len(numbers), _BATCH)]
-        for done, summaries in enumerate(spread(lambda batch: list(map(summarise, batch)), batches)):
-            report_progress(done / len(batches))
-            self.summaries += filter(None, summaries)
+        self.summaries += filter(None, spread_in_batches(summarise, numbers, _BATCH))
 
     def _cut(self) -> Chunking | None:
         """Cut the blocks' output into drawers, or return None if no mine is followed."""
         if not (mine := self._plan.mine):
             return None
-        self._chunker = self._chunker or GrowingChunker(mine, self._source.eligibility_in(mine))
-        *finished, last = self.summaries
-        for summary in finished[self._fed :]:
-            self._chunker.feed(summary.output)
-        self._fed = len(finished)
-        return self._chunker.finished_with(last.output)
+        eligibility = self._source.eligibility_in(mine)
+        if self._source.may_be_bundle:
+            blocks = zip(self.output.bases, self.summaries, strict=False)
+            starts = [base + start for base, summary in blocks for start in summary.conversation_starts]
+            return cut(self.output, mine, eligibility, conversations_starting(starts, len(self.output)))
+        self._chunker = self._chunker or GrowingChunker(mine, eligibility)
+        return self._chunker.cut(self.output)
 
     def _mining_effects(self, results: ChatSurvey, block: int) -> Iterator[tuple[int, str, Effect]]:
         """Yield each of the mine's stages with its input and its effect, made from the block's output alone."""
         assert results.chunking is not None
         chunker, storage = self._plan.mining
-        text = self.summaries[block].output
+        text = self.output.piece(block)
         chunked = chunker_effect(text, RunDrawers(results.chunking, results.bases[block]), Range(0, len(text)))
         yield chunker, text, chunked
         yield storage, chunked.output, self._plan[storage].transform.apply(chunked.output)
 
     def _mined_totals(self, results: ChatSurvey) -> dict[int, list[Totals]]:
         """Return the totals of the mine's stages by block, reusing those of blocks whose drawers are settled."""
-        if not self._chunker or results.chunking is None:
+        if results.chunking is None:
             return {}
 
         mined = [] if results.chunking.exclusion else self._mined[:]
@@ -273,7 +279,7 @@ class Surveyor:
             mined.append(
                 {stage: mining_totals(text, effect) for stage, text, effect in self._mining_effects(results, block)}
             )
-        if not results.chunking.exclusion:
+        if self._chunker and not results.chunking.exclusion:
             self._mined = mined[: max(bisect_right(results.bases, self._chunker.settled_to) - 2, 0)]
         return {stage: [block[stage] for block in mined] for stage in self._plan.mining}
 
@@ -296,9 +302,22 @@ class Surveyor:
                 collector.merge(summary.speech.collected)
                 if losing := summary.speech.losing:
                     losing_turns += (number for number in numbers if stubs[number].excerpts[0].end in losing)
+        for run in self._runs_with_losses_at_cuts(results):
+            collector.add_losses_at_cuts(run)
         collector.add_exclusion(results.chunking.exclusion if results.chunking is not None else None)
         results.losing_turns = sorted(losing_turns)
-        results.findings, results.turns = collector.findings(), TurnIndex(pages, stubs)
+        results.findings, results.turns = collector.findings(), TurnIndex(pages, stubs) if pages else None
+
+    def _runs_with_losses_at_cuts(self, results: ChatSurvey) -> Iterator[Run]:
+        """Trace again the blocks of a bundle that have a conversation which the palace has from another file."""
+        chunking = results.chunking
+        if chunking is None or chunking.exclusion or not self._source.may_be_bundle:
+            return
+        for summary, (start, end) in zip(self.summaries, pairwise(results.bases), strict=True):
+            if any(removal.exclusion for removal in chunking.removals_in(start, end)):
+                run = self._splitter.run(summary.first, summary.last)
+                run.placed = RunDrawers(chunking, start - run.own(run.last_transform).start)
+                yield run
 
     def ledger(self, results: ChatSurvey, run_of: Callable[[BlockSummary], Run]) -> Ledger:
         """Add up the blocks' entries and the mine's. `run_of` traces a block again, where a place must be found."""
@@ -306,7 +325,7 @@ class Surveyor:
         output_length = 0
         for block, summary in enumerate(self.summaries):
             merge_entries(entries, summary.entries)
-            output, run = summary.output, cache(partial(run_of, summary))
+            output, run = self.output.piece(block), cache(partial(run_of, summary))
             for stage, text, effect in self._mining_effects(results, block) if self._plan.mine else ():
                 output, name = effect.output, self._plan[stage].transform.name
                 enter(entries, StageWork(stage, name, text, output, effect.account), partial(_place, run, stage))

@@ -138,6 +138,10 @@ class Coverage(ABC):
         """Yield the result of `work` for each run, in the order of the source."""
         return map(work, self.runs(overlap))
 
+    def search(self, work: Callable[[Run], T], text: str, *, ignore_case: bool, overlap: int) -> Iterator[T]:
+        """Yield the result of `work` for each run that may have a text at some stage, in the order of the source."""
+        return self.each_run(work, overlap)
+
     def pieces(self, stage: int) -> Iterator[str]:
         """Give a stage's text in the pieces that it is held in."""
         if stage == self.plan.sanitizer:

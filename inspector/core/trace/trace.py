@@ -79,7 +79,7 @@ def coverage_for(source: Source, plan: Plan) -> Coverage:
     """Choose how to cover a source: in blocks of text or of records where that is safe, or else whole."""
     if can_split(source, plan):
         return TextBlocks(source, plan)
-    if len(source.data) > _LARGEST_WHOLE_CHAT and source.is_by_line and can_split_chat(source, plan):
+    if len(source.data) > _LARGEST_WHOLE_CHAT and can_split_chat(source, plan):
         return ChatBlocks(source, plan)
     return WholeText(source, plan)
 
@@ -344,8 +344,8 @@ class Trace(Displayable):
         if not text:
             raise InspectorError("there is nothing to look for: give some text")
         search = partial(matches_in_run, self.source, text, ignore_case, limit)
-        found = chain.from_iterable(self._covered().each_run(search, LONGEST_ESCAPE * len(text)))
-        return map(self.completed, islice(found, limit))
+        by_run = self._covered().search(search, text, ignore_case=ignore_case, overlap=LONGEST_ESCAPE * len(text))
+        return map(self.completed, islice(chain.from_iterable(by_run), limit))
 
     def completed(self, match: "Match") -> "Match":
         """Add to a match what no single run knows: its wing and room, and whether the embedder's window has it."""

@@ -119,7 +119,7 @@ def _files_of(path: Path) -> Files:
     return {path.name: data}
 
 
-class _Trials:
+class _Reruns:
     """Runs the adapter on smaller copies of a source. It keeps the last that failed, so it can stop at any moment."""
 
     def __init__(self, subject: Subject, catalogue: Catalogue, found: Verification, budget: float, place: Path) -> None:
@@ -218,7 +218,7 @@ def _merged(sources: list[ShrunkSource]) -> list[ShrunkSource]:
 def shrink(subject: Subject, catalogue: Catalogue, found: Verification, budget: float) -> Shrinking:
     """Reduce the subject's source for each fault, in `budget` seconds. `found` is the verdict on the original."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        trials = _Trials(subject, catalogue, found, budget, Path(scratch, "trial"))
+        trials = _Reruns(subject, catalogue, found, budget, Path(scratch, "trial"))
         original = trials.symptoms(trials.original)
         faults = faults_of(original)
         if not Symptoms.of_verdict(found).broken_rules <= original.broken_rules or not (faults or original.differences):

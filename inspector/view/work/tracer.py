@@ -188,8 +188,7 @@ class Tracer:
         elif not self.trace.can_grow:
             self._ask_afresh(Job.CHECK_ORDER, source, questions.order_hints, keep)
         elif not self.order_hints and not self._background.busy(Job.CHECK_ORDER):
-            start = source.data[: source.data.rfind(b"\n", 0, _HINTED_BYTES) + 1]
-            self._ask_afresh(Job.CHECK_ORDER, replace(source, data=start), questions.order_hints, keep)
+            self._ask_afresh(Job.CHECK_ORDER, source.opening(_HINTED_BYTES), questions.order_hints, keep)
 
     @property
     def in_process(self) -> bool:

@@ -31,7 +31,7 @@ from inspector.core.chats.faithful import (
     word,
     words_in,
 )
-from inspector.core.chats.readers import DocumentReader
+from inspector.core.chats.readers import BundleReader
 from inspector.core.chats.turn import Excerpt, Turn
 from inspector.core.chats.unknown_prose import TOP, Bookkeeping
 
@@ -67,6 +67,7 @@ def _message_as_mempalace(node: Node) -> Message | None:
 
 
 def _thread_as_mempalace(chat: Node, out: Assembly) -> Thread:
+    out.set_apart(chat)
     tree = chat["mapping"]
     followed = _walk(tree.value, _root(tree.value), _first_child)
     visible = _walk(tree.value, chat.get("current_node"), lambda node: node.get("parent"))
@@ -86,7 +87,6 @@ def _thread_as_mempalace(chat: Node, out: Assembly) -> Thread:
                 pass_over(out, content, role if seen else "", content["parts"], what)
         elif key in followed:
             stored[key] = message
-
         elif key in visible and not hidden:
             lose_message(
                 out, message, "a visible message, because MemPalace follows each first branch, not an edit or retry"
@@ -192,19 +192,26 @@ def _turns_of_conversation(chat: Node) -> list[Turn]:
     return titled(turns, word(chat["title"]))
 
 
-def _read_turns(document: Document) -> list[Turn]:
-    root = document.root
-    return [one for chat in list(root) or [root] if chat["mapping"].holds(dict) for one in _turns_of_conversation(chat)]
+def _read_turns(root: Node) -> Iterator[tuple[Node, list[Turn]]]:
+    for chat in list(root) or [root]:
+        yield chat, _turns_of_conversation(chat) if chat["mapping"].holds(dict) else []
 
+
+_LEAST_CONVERSATION = (
+    b'{"mapping":{"a":{"children":["b"],"message":{"author":{"role":"user"},"content":{"parts":["qzq"]}}},'
+    b'"b":{"parent":"a","message":{"author":{"role":"assistant"},"content":{"parts":["qzq"]}}}}}'
+)
 
 register(
     ChatFormat(
         "chatgpt",
-        DocumentReader(_read_turns, _BOOKKEEPING),
+        BundleReader(_read_turns, _BOOKKEEPING),
         _read_as_mempalace,
         rank=7,
         resembles=lambda value: any("message" in node for node in _nodes(value)),
         comes_in_bundles=True,
         unread_because=_unread_because,
+        least_conversation=_LEAST_CONVERSATION,
+        unread_without=b'"children"',
     )
 )

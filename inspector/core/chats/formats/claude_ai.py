@@ -1,6 +1,7 @@
 """Claude.ai exports, and the plain lists of messages of other programs, which MemPalace reads in the same way."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from inspector.core.accounts.assemble import Assembly
@@ -19,7 +20,7 @@ from inspector.core.chats.as_mempalace import (
 )
 from inspector.core.chats.chat_format import Block, ChatFormat, Document, Message, Thread, objects, register
 from inspector.core.chats.faithful import MessageReader, abandoning, left_behind, titled, turn, whole, word, words_in
-from inspector.core.chats.readers import DocumentReader
+from inspector.core.chats.readers import BundleReader
 from inspector.core.chats.turn import Manner, Occasion, Turn
 from inspector.core.chats.unknown_prose import ANYWHERE, TOP, Bookkeeping
 
@@ -75,6 +76,7 @@ def _read_as_mempalace(document: Document, out: Assembly) -> list[Thread] | None
         return [messages] if len(messages) >= 2 else None
     found = []
     for chat in items:
+        out.set_apart(chat)
         listed = chat["chat_messages"] if chat.get("chat_messages") else chat["messages"]
         if listed.present and not isinstance(listed.value, list | dict | str):
             raise crash(listed, "an array")
@@ -113,19 +115,19 @@ def _turns_of_conversation(messages: Node, leaf: str = "") -> list[Turn]:
     return [one for message in messages for one in abandoning(_turns(message, reader), word(message["uuid"]) in gone)]
 
 
-def _read_turns(document: Document) -> list[Turn]:
-    root = document.root
-    chats = [chat for chat in list(root) or [root] if chat["chat_messages"].present or chat["messages"].present]
-    turns = [] if chats else _turns_of_conversation(root)
-    for chat in chats:
+def _read_turns(root: Node) -> Iterator[tuple[Node, list[Turn]]]:
+    parts = list(root) or [root]
+    if not any(_is_conversation(part.value) for part in parts):
+        yield root, _turns_of_conversation(root)
+        return
+    for chat in parts:
         messages = chat["chat_messages" if chat.get("chat_messages") else "messages"]
-        found = _turns_of_conversation(messages, word(chat["current_leaf_message_uuid"]))
+        turns = _turns_of_conversation(messages, word(chat["current_leaf_message_uuid"]))
         title = word(chat["name"]) or word(chat["title"])
-        turns += titled(found, title) if title or len(chats) > 1 else found
-    return turns
+        yield chat, titled(turns, title) if title or len(parts) > 1 else turns
 
 
-_read_all = DocumentReader(_read_turns, _BOOKKEEPING)
+_read_all = BundleReader(_read_turns, _BOOKKEEPING)
 _IN_PLACE_OF_A_BLOCK = re.compile(r"```\s*This block is not supported on your current device yet\.\s*```")
 
 
@@ -153,6 +155,7 @@ register(
         rank=6,
         resembles=_resembles,
         comes_in_bundles=True,
+        least_conversation=b'{"messages":[{"role":"user","content":"qzq"},{"role":"assistant","content":"qzq"}]}',
     )
 )
 register(

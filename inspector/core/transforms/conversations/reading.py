@@ -42,6 +42,8 @@ def write(out: Assembly, chat_format: str, conversations: list[Thread], mark: st
                 if index or block.label != "text":
                     out.write(f"\n{mark}{block.label}\t")
                 out.add(block.draft)
+        if FORMAT_NAMED[chat_format].comes_in_bundles:
+            out.end_section()
 
 
 def leaves_two_turns(chat_format: str, conversation: Thread, mark: str) -> bool:

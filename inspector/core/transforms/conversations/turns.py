@@ -112,8 +112,8 @@ def _format(text: str) -> Iterator[Edit]:
         kind = record.kind
         if kind == "conversation":
             if previous:
-                yield Edit(record.start, record.start, "\n\n\n", CONVERSATION_GAP)
-            yield Edit(record.start, record.end, "", LABEL)
+                yield Edit(record.start, record.head, "\n\n\n", CONVERSATION_GAP)
+            yield Edit(record.head, record.end, "", LABEL)
         else:
             if previous == "conversation":
                 yield Edit(record.start, record.head, "", LABEL)
