@@ -205,7 +205,8 @@ def test_a_new_file_comes_with_its_mine_and_an_edited_one_with_its_old_drawer(
     note.write_text(note.read_text().replace("tea steeps", "tea steeped"))
     _, printed, found = why(palace, "green tea steeped for three minutes", "--search", "tea")
     assert (found["cause"], found["drawer"]["holds"], found["drawer"]["rank"]) == ("not_stored", "near", 1)
-    assert "The drawer has “green tea steeps for three minutes”" in printed and "has changed since" in printed
+    assert printed.startswith("No drawer holds the text as its file has it") and "has changed since" in printed
+    assert "That passage is “green tea steeps for three minutes”" in printed
 
 
 def test_an_exact_palace_is_searched_with_another_python_and_no_copy_is_left(palace, cli, with_model, scratch):

@@ -164,11 +164,7 @@ def _match_lines(matches: Sequence[Match]) -> Iterator[Line]:
 
 def _why_not_stored(sought: Sought) -> Iterator[Line]:
     """Give what `why` says of the text, or of the passages near to it."""
-    if sought.is_near and sought.found.matches:
-        holder = sought.holders[0]
-        passage = holder.content[slice(*holder.spans[0])]
-        yield [StyledText(f"The drawer has “{passage}”, and only the file has the text itself (not_stored):")]
-    elif sought.is_near:
+    if sought.is_near:
         yield [StyledText("No drawer has the text letter for letter (not_stored). This comes near:")]
         yield from _match_lines([match for match in sought.found.near if match.drawers] or sought.found.near)
         if not sought.unmined:
@@ -236,13 +232,26 @@ def _lines_of_what_works(ranking: Ranking) -> Iterator[Line]:
         yield [StyledText(f"  {shell_line(working.command)}")]
 
 
+def _outcome_lines(ranking: Ranking) -> Iterator[Line]:
+    """Lead with a loss if the text is lost, and otherwise with what the search did."""
+    standing, sought = ranking.standing, ranking.sought
+    explanation = list(_explanation(ranking, standing)) if standing else []
+    is_changed = sought.is_near and bool(sought.found.matches)
+    if standing and is_changed:
+        yield [StyledText("No drawer holds the text as its file has it", "error"), StyledText(" (not_stored)", "dim")]
+        yield from (*_match_lines(sought.found.matches), [])
+        explanation.insert(0, f"That passage is “{standing.holder.content[slice(*standing.holder.spans[0])]}”.")
+    yield _headline(ranking)
+    if explanation:
+        yield [StyledText(" ".join(explanation))]
+    if ranking.cause == "not_stored" and not is_changed:
+        yield from [[]] if explanation else []
+        yield from _why_not_stored(sought)
+
+
 def ranking_lines(ranking: Ranking) -> list[Line]:
     """Tell the outcome, its cause and what to do, which a small screen shows first, and then list the results."""
-    standing, lines = ranking.standing, [_headline(ranking)]
-    if standing and (explanation := " ".join(_explanation(ranking, standing))):
-        lines += [[StyledText(explanation)], []] if ranking.sought.is_near else [[StyledText(explanation)]]
-    if ranking.cause == "not_stored":
-        lines += _why_not_stored(ranking.sought)
+    standing, lines = ranking.standing, list(_outcome_lines(ranking))
     if standing and not standing.rank:
         lines += [[], *_lines_of_what_works(ranking)]
     if remedy := ranking.sought.remedy:
