@@ -20,10 +20,11 @@ OTHER_WRITERS = """
 from mempalace import mcp_server
 from mempalace.diary_ingest import ingest_diaries
 from mempalace.sweeper import sweep
-assert mcp_server.tool_add_drawer("project", "general", "On the okapi.", ROOT + "/project/clean.md")["success"]
+clean = normpath(ROOT + "/project/clean.md")
+assert mcp_server.tool_add_drawer("project", "general", "On the okapi.", clean)["success"]
 assert mcp_server.tool_diary_write("me", "Dear diary, nothing happened.")["success"]
-ingest_diaries(ROOT + "/diary", PALACE)
-sweep(ROOT + "/swept.jsonl", PALACE)
+ingest_diaries(normpath(ROOT + "/diary"), PALACE)
+sweep(normpath(ROOT + "/swept.jsonl"), PALACE)
 """
 
 
@@ -58,7 +59,7 @@ def mined(tmp_path_factory):
     (chats / "old.jsonl").write_text(
         session([("user", "Which way now, if any?"), ("assistant", "Left.\n---\nThen right.")] * 3)
     )
-    (chats / "raw.json").write_text(json.dumps({"rows": [f"row number {n}" for n in range(48)]}, indent=2))
+    (chats / "raw.json").write_text(json.dumps({"rows": [f"row number {n}" for n in range(48)]}, indent=2), newline="")
     (diary / "2026-01-02.md").write_text(
         "Before any heading.\n## Morning\nA walk by the river, and then a long breakfast."
     )

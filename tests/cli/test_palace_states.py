@@ -1,7 +1,6 @@
 """The states that real operations leave a palace in, and what `audit`, `why` and `drawers` say of each."""
 
 import json
-import os
 import shutil
 import sqlite3
 import sys
@@ -15,6 +14,7 @@ import pytest
 from inspector.core.mining.settings import MineOptions
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.store import open_palace
+from inspector.core.system.host import relative_path
 from inspector.samples import sample_path
 from support.model import home_variables
 from support.palaces import in_mempalace, mining, stored_drawers
@@ -31,7 +31,7 @@ def mine(path, *options):
     cli("mine", f"{ROOT}/{path}", "--direct", *options)
 
 def drawer(name, index):
-    where = {"$and": [{"source_file": f"{ROOT}/{name}"}, {"chunk_index": index}]}
+    where = {"$and": [{"source_file": normpath(f"{ROOT}/{name}")}, {"chunk_index": index}]}
     found = get_collection(PALACE).get(where=where)
     return found["ids"][0], found["documents"][0]
 
@@ -47,9 +47,10 @@ mine("rescued", "--mode", "convos")
 mine("downloads/alone.jsonl", "--mode", "convos", "--wing", "sessions")
 mine("thinned", "--mode", "convos", "--extract", "general")
 mine("shop", "--mode", "extract")
-sweep(ROOT + "/chats/swept.jsonl", PALACE)
-sweep(ROOT + "/thinned/only_swept.log", PALACE)
-facts = {"source_file": ROOT + "/downloads/table.csv#row=1", "chunk_index": 0, "adapter_name": "rows", "filed_at": ""}
+sweep(normpath(ROOT + "/chats/swept.jsonl"), PALACE)
+sweep(normpath(ROOT + "/thinned/only_swept.log"), PALACE)
+row = normpath(ROOT + "/downloads/table.csv#row=1")
+facts = {"source_file": row, "chunk_index": 0, "adapter_name": "rows", "filed_at": ""}
 get_collection(PALACE).upsert(ids=["row"], documents=["A row that an adapter filed."], metadatas=[facts])
 update("shop/corrected.md", 1, lambda text: text.replace("Line 20 of", "Put right:"))
 update("shop/trimmed.md", 4, lambda text: text.rpartition("\\n")[0], wing="attic")
@@ -60,7 +61,8 @@ update("shop/all_moved.md", 0, wing="attic", room="old_things")
 update("chats/corrected.jsonl", 1, lambda text: text.replace("Answer 1", "Reply 1"))
 assert mcp_server.tool_delete_drawer(drawer("shop/incomplete.md", 2)[0])["success"]
 assert mcp_server.tool_delete_drawer(drawer("shop/forgotten.md", 0)[0])["success"]
-assert mcp_server.tool_add_drawer("shop", "general", "A note on the side.", ROOT + "/shop/cited.md")["success"]
+cited = normpath(ROOT + "/shop/cited.md")
+assert mcp_server.tool_add_drawer("shop", "general", "A note on the side.", cited)["success"]
 long = mcp_server.tool_add_drawer("notes", "general", LONG)
 pathlib.Path(ROOT, "long-id").write_text(long["drawer_id"])
 """
@@ -93,7 +95,7 @@ def chat(name, pairs):
 def write(root, files, mode="w"):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        with (root / name).open(mode) as file:
+        with (root / name).open(mode, newline="") as file:
             file.write(text)
 
 
@@ -146,7 +148,7 @@ def audit_of(palace):
 def entries_of(palace, root):
     with ThreadPoolExecutor(1) as thread:
         entries = list(audit_of(palace).entries(thread))
-    return {os.path.relpath(entry.path, root): entry for entry in entries if not entry.skipped}
+    return {relative_path(entry.path, root): entry for entry in entries if not entry.skipped}
 
 
 @pytest.fixture(scope="module")
@@ -198,7 +200,7 @@ def test_a_real_mine_files_again_what_was_predicted_and_harms_only_the_unsafe(ro
         opened, found = open_palace(palace), {}
         texts = opened.all_texts()
         for row in opened.rows():
-            name = os.path.relpath(row.metadata.get("source_file") or root, root)
+            name = relative_path(row.metadata.get("source_file") or root, root)
             found.setdefault(name, set()).add((row.metadata["filed_at"], texts[row.key]))
         return found
 
@@ -217,13 +219,13 @@ def test_a_real_mine_files_again_what_was_predicted_and_harms_only_the_unsafe(ro
         is_all_kept = all(any(line in kept for kept in now) for line in old)
         assert is_all_kept == entries[name].refiling_is_safe, name
     gained = after.keys() - before.keys() - {"chats/duplicate.jsonl"}  # which gets only a registry row
-    assert gained == {os.path.relpath(file.path, root) for file in new}
+    assert gained == {relative_path(file.path, root) for file in new}
     assert audit_of(palace).new_files() == []
 
 
 def test_new_files_are_those_of_mined_folders(root):
     found = {
-        os.path.relpath(file.path, root): (file.folder.name, file.mode, file.wing, file.may_be_deleted)
+        relative_path(file.path, root): (file.folder.name, file.mode, file.wing, file.may_be_deleted)
         for file in audit_of(root / "palace").new_files()
     }
     assert found == {

@@ -1,6 +1,7 @@
 """Each kind of advice, tried: the fault is made in a real palace, and the printed commands are run."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 from inspector.core.plan.commands import Hazard, MendingPlan
 from inspector.core.system.host import shell_line
 from inspector.view.review.plan import plan_notes
+from support.host import native
 from support.plans import PlannedPalace
 
 LOST = "Never touch the invoices table, whatever else you do"
@@ -40,7 +42,7 @@ def mine(path, *options):
 
 
 def left_out(review):
-    return {one["why"]: [path.rpartition("/")[2] for path in one["paths"]] for one in review["left_out_of_plan"]}
+    return {one["why"]: [os.path.basename(path) for path in one["paths"]] for one in review["left_out_of_plan"]}
 
 
 def codes(review):
@@ -81,7 +83,7 @@ def test_a_mixed_folder_is_stored_whole_and_once(palace, write, cases, tmp_path)
     ]
     assert len(palace.holding(LOST)) == 1 and not palace.holding('"role"')
     assert {wing for _, wing, *_ in palace.drawers} == {"mix"}
-    assert len({source for source, *_ in palace.drawers if "/store/rescued/mix/" in source}) > 1
+    assert len({source for source, *_ in palace.drawers if native("/store/rescued/mix/") in source}) > 1
     audited = palace.review("audit")
     assert audited["plan"] == [] and not codes(audited)
     write("mix/later.md", notes("herons"))
@@ -143,7 +145,7 @@ get_collection(PALACE).update(ids=ids[:-1], metadatas=[{{"convo_chunker_version"
     write("talks/new.jsonl", chat("elms"))
     assert "Mined folders have 2 files that the palace lacks" in palace.inspector("audit").splitlines()[0]
     palace.carry_out("audit")
-    assert {source.rpartition("/")[2] for source, *_ in palace.removed} == {"misread.jsonl"}
+    assert {os.path.basename(source) for source, *_ in palace.removed} == {"misread.jsonl"}
     wanted = {"Paragraph 2 is about moss": "work", "about herons": "work", "Question 2 on ferns": "work", LOST: "work"}
     wanted |= {"Question 3 on ivy": "said", "Question 2 on oaks": "said", "Question 0 on elms": "said"}
     assert {words: [wing for _, wing in palace.holding(words)] for words in wanted} == {

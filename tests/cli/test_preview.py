@@ -31,10 +31,12 @@ LIVING_IN_IT = """
 from mempalace import mcp_server
 from mempalace.palace import get_collection
 def first(name):
-    return get_collection(PALACE).get(where={"$and": [{"source_file": NOTES + name}, {"chunk_index": 0}]})["ids"][0]
+    path = normpath(NOTES + name)
+    return get_collection(PALACE).get(where={"$and": [{"source_file": path}, {"chunk_index": 0}]})["ids"][0]
 assert mcp_server.tool_update_drawer(first("/corrected.md"), content="The launch is on Friday after all.")["success"]
 assert mcp_server.tool_update_drawer(first("/moved.md"), wing="archive")["success"]
-assert mcp_server.tool_add_drawer("notes", "general", "A remark by hand.", source_file=NOTES + "/cited.md")["success"]
+cited = normpath(NOTES + "/cited.md")
+assert mcp_server.tool_add_drawer("notes", "general", "A remark by hand.", source_file=cited)["success"]
 """
 
 

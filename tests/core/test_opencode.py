@@ -9,6 +9,7 @@ import pytest
 import inspector
 from inspector.core import transforms
 from inspector.core.sources.opening import open_path
+from inspector.core.system.host import as_file_name
 from inspector.core.transforms.catalogue import PRESETS
 from support.checks import assert_accounts_rebuild, assert_spans_tile, codes
 from support.generators import role_stream
@@ -92,9 +93,10 @@ def test_a_role_stream_is_recognised_and_its_faults_found():
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "a b?.db")) as database:
+    path = tmp_path / as_file_name("a b?#%41.db")
+    with closing(sqlite3.connect(path)) as database:
         database.executescript("PRAGMA journal_mode = WAL;" + SCHEMA)
-    return tmp_path / "a b?.db"
+    return path
 
 
 def test_both_generations_in_one_store_and_nothing_written(store):

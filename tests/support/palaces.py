@@ -29,6 +29,7 @@ class Embeddings(BaseHTTPRequestHandler):
 def in_mempalace(palace, code, *, autocorrects=False, **variables):
     """Run Python in which `cli(...)` is the mempalace command, and `PALACE` the palace. Return what it prints."""
     prelude = f"""
+from os.path import normpath
 PALACE = {str(palace)!r}
 def cli(*arguments):
     from mempalace.cli import main

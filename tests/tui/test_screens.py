@@ -76,10 +76,11 @@ async def test_views_of_the_diff():
 
 @synchronous
 async def test_invisibles_and_markup_are_shown_and_columns_stay_straight(write):
-    path = write("[bold]\x1b[2J.txt", sample_path("invisibles.txt").read_bytes())
+    name = "[bold][2J.txt" if IS_WINDOWS else "[bold]\x1b[2J.txt"
+    path = write(name, sample_path("invisibles.txt").read_bytes())
     async with opened(path) as user:
         for shown in (
-            "[bold]␛[2J.txt",
+            name.replace("\x1b", "␛"),
             "‹BOM›",
             "‹NBSP›",
             "‹ZWSP›",
