@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -196,7 +196,7 @@ class Assembly:
         inserted: list[Explained] = []
         line_ends: set[int] = set()
         at = 0
-        for part in self.parts:
+        for part in chain.from_iterable(one.origin() if callable(one.origin) else (one,) for one in self.parts):
             end = at + len(part.text)
             if isinstance(part.origin, Reason):
                 inserted.append(Explained(at, end, part.origin))

@@ -1,6 +1,6 @@
 """Edits: how a built-in transform says what it does. Its output and its account both follow from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from inspector.core.accounts.jsondoc import Node
@@ -42,10 +42,11 @@ class Part(NamedTuple):
     """A piece of output text with its origin.
 
     It is from offset `start` of a JSON string (a `Node`) or of the stage's input (None), or is made up (a `Reason`).
+    If its origins are slow to find, a function gives it as smaller parts once an account needs them. Never edit that.
     """
 
     text: str
-    origin: Node | Reason | None
+    origin: "Node | Reason | Callable[[], list[Part]] | None"
     start: int = 0
 
 

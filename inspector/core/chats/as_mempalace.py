@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from inspector.core.accounts.assemble import ESCAPE, Assembly
@@ -16,6 +17,7 @@ _CALL = Reason("part of a tool call's summary")
 _REWRITTEN = Reason("a value that is not text, which MemPalace reformats")
 COMPACTED = Reason("JSON that MemPalace reformats", Nature.JSON)
 _TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s"\[\]{{}},:]+')
+_COMPACT = json.JSONEncoder(separators=(",", ":")).encode
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _SPELLING = re.compile(rf"{ESCAPE.pattern}|.", re.DOTALL)
 
@@ -187,14 +189,19 @@ def _escape_non_ascii(text: str, start: int, end: int) -> list[Part]:
 
 
 def _compact_json(given: Node, out: Assembly) -> list[Part]:
-    """Write a tool's input as compact ASCII JSON, copying from the source whatever is spelled the same."""
+    """Write a tool's input as compact ASCII JSON."""
     if not given.present or given.holds(list):
         return [Part("{}", _CALL)]
-    wanted = json.dumps(given.value, separators=(",", ":"))
+    wanted = _COMPACT(given.value)
+    out.leave_out(given, COMPACTED.text)
+    return [Part(wanted, partial(_copied_where_alike, given, wanted))]
+
+
+def _copied_where_alike(given: Node, wanted: str) -> list[Part]:
+    """Give the parts of a value's compact JSON, copying from the source whatever is spelled the same."""
     start, end = given.span
     if given.text[start:end] == wanted:
         return [Part(wanted, None, start)]
-    out.leave_out(given, COMPACTED.text)
     if (parts := _escape_non_ascii(given.text, start, end)) and "".join([part.text for part in parts]) == wanted:
         return parts
     theirs, ours = list(_TOKEN.finditer(given.text, start, end)), _TOKEN.findall(wanted)

@@ -7,7 +7,8 @@ that are in doubt are followed.
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.effect import Remark
@@ -51,6 +52,19 @@ def _lines(text: str) -> list[str]:
     return list(filter(None, map(str.strip, text.split("\n"))))
 
 
+def _lines_written(turn: Turn) -> list[str]:
+    """List a turn's lines as its JSON strings have them, with any tags or markers that share a line with its words."""
+    lines = []
+    for string, group in groupby(turn.excerpts, attrgetter("string")):
+        excerpts = list(group)
+        if string is None or not string.holds(str) or any(excerpt.lead.strip() for excerpt in excerpts):
+            return _lines(turn.text)
+        text = string.value
+        start, end = text.rfind("\n", 0, excerpts[0].start) + 1, text.find("\n", max(excerpts[-1].end - 1, 0))
+        lines += _lines(text[start : end if end >= 0 else None])
+    return lines
+
+
 def _unquoted(lines: list[str]) -> list[str]:
     """Take off the "> " that marks a line as the user's."""
     return [line[2:].lstrip() if line.startswith("> ") else line for line in lines]
@@ -89,7 +103,7 @@ class _Subtraction:
         self._run, self._source = run, source
         self._reading, self._turns = reading, turns
         self._users = _UserTurns(run)
-        self._spoken = {n: _unquoted(_lines(turn.text)) for n, turn in enumerate(turns) if turn.is_spoken}
+        self._spoken = {n: _unquoted(_lines_written(turn)) for n, turn in enumerate(turns) if turn.is_spoken}
         self._said = Counter(chain.from_iterable(self._spoken.values()))
         # A block's last record is a turn of the next block, so its words must not stand in for any of these turns.
         output = run.text(run.last_transform)[: run.own(run.last_transform).end]
