@@ -343,7 +343,7 @@ def _show(screen: InspectorScreen, open_it: Callable[[], Source | Container]) ->
     """Show another source. If it holds several items, the user picks one."""
     session = screen.session
     opened = session.request.as_mined(open_it)
-    item_list = ItemList(opened) if isinstance(opened, Container) and opened.items else None
+    item_list = ItemList(opened) if isinstance(opened, Container) and opened.first_items else None
     first = item_list.open_first(session.request.as_mined, can_ask=True) if item_list else (None, settle(opened))
     if not first:
         screen.pick_item(item_list)

@@ -198,10 +198,16 @@ class BaseScreen(Screen[Any]):
     def _then(self, use: Callable[[str], object]) -> Callable[[str | None], None]:
         return lambda answer: None if answer is None else self.attempt(partial(use, answer))
 
-    def pick(self, heading: str, choices: Sequence[Choice], use: Callable[[str], object]) -> None:
+    def pick(
+        self,
+        heading: str,
+        choices: Sequence[Choice],
+        use: Callable[[str], object],
+        complete: Callable[[], Sequence[Choice]] | None = None,
+    ) -> None:
         from inspector.tui.dialogs import Picker  # slow to import
 
-        self.app.push_screen(Picker(heading, self.palette, choices), self._then(use))
+        self.app.push_screen(Picker(heading, self.palette, choices, complete), self._then(use))
 
     def ask(
         self,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from threading import Thread
 from typing import TypeVar
 
 from textual.app import ComposeResult
@@ -19,6 +20,7 @@ from inspector.view.text.glyphs import printable
 from inspector.view.text.wording import StyledText
 
 T = TypeVar("T")
+_SECONDS_TO_PAINT = 0.1  # a busy thread would slow the first screen
 _MOST_LISTED = 300
 
 
@@ -47,7 +49,10 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Picker(Dialog[str]):
-    """A dialog that narrows a list of choices as the user types."""
+    """A dialog that narrows a list of choices as the user types.
+
+    If the choices are only the first of many, `complete` gives them all, and runs in a thread once they are shown.
+    """
 
     BINDINGS = [
         Binding("down", "move('cursor_down')"),
@@ -56,9 +61,16 @@ class Picker(Dialog[str]):
         Binding("pageup", "move('page_up')"),
     ]
 
-    def __init__(self, heading: str, palette: Palette, choices: Sequence[Choice]) -> None:
+    def __init__(
+        self,
+        heading: str,
+        palette: Palette,
+        choices: Sequence[Choice],
+        complete: Callable[[], Sequence[Choice]] | None = None,
+    ) -> None:
         super().__init__(heading, palette)
         self._choices = choices
+        self._complete = complete
         self._listed: list[Choice] = []
         self._query: str | None = None
 
@@ -70,6 +82,20 @@ class Picker(Dialog[str]):
     def on_mount(self) -> None:
         self.query_one(OptionList).can_focus = False
         self.call_next(self._list, "")
+        if complete := self._complete:
+            loader = Thread(target=lambda: self.call_later(self._take_all, complete()), daemon=True)
+            self.set_timer(_SECONDS_TO_PAINT, loader.start)
+
+    def _take_all(self, choices: Sequence[Choice]) -> None:
+        """List all the choices in place of the first few, and stay on the one that is highlighted."""
+        if not self._complete or not self.is_attached:
+            return
+        options, query = self.query_one(OptionList), self._query or ""
+        chosen = None if options.highlighted is None else self._listed[options.highlighted]
+        self._choices, self._complete, self._query = choices, None, None
+        self._list(query)
+        if chosen in self._listed:
+            options.highlighted = self._listed.index(chosen)
 
     def _list(self, query: str) -> None:
         if query == self._query:
@@ -90,6 +116,7 @@ class Picker(Dialog[str]):
         )
         options.highlighted = 0 if found else None
         more = f"the first {_MOST_LISTED} of {len(found):,}: type to narrow" if len(found) > _MOST_LISTED else ""
+        more = "reading the rest…" if self._complete else more
         self.query_one("#frame").border_subtitle = more or ("esc closes" if found else "nothing matches")
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -100,6 +127,8 @@ class Picker(Dialog[str]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self._list(event.value)
+        if self._complete and not self._listed:
+            self._take_all(self._complete())
         if (index := self.query_one(OptionList).highlighted) is not None:
             self.answer(self._listed[index].value)
 

@@ -388,9 +388,18 @@ class InspectorScreen(BaseScreen):
         self.session.change(past=(), future=(), as_drawers=False, **view)
         self.focus_home()
 
-    def _offer(self, item_list: ItemList, items: list[Item], use: Callable[[str], None]) -> None:
-        choices = [Choice(item.id, item.title, "" if item.id == item.title else item.id) for item in items]
-        self.pick(f"Items of {item_list.container.name}", choices, use)
+    def _offer(
+        self,
+        item_list: ItemList,
+        items: list[Item],
+        use: Callable[[str], None],
+        all_items: Callable[[], list[Item]] | None = None,
+    ) -> None:
+        def choices(listed: list[Item]) -> list[Choice]:
+            return [Choice(item.id, item.title, "" if item.id == item.title else item.id) for item in listed]
+
+        complete = (lambda: choices(all_items() or items)) if all_items else None
+        self.pick(f"Items of {item_list.container.name}", choices(items), use, complete)
 
     def pick_item(self, item_list: ItemList | None = None) -> None:
         """Let the user choose an item of a container, which is the session's own unless another is given."""
@@ -407,7 +416,10 @@ class InspectorScreen(BaseScreen):
             if len(item_list.items) > listed:  # it holds several, and the first is shown meanwhile
                 self._offer(item_list, [item for item in item_list.items if item.id.startswith(f"{item_id}#")], use)
 
-        if len(item_list.items) == 1 and session.item_id is None:
+        container = item_list.container
+        if not container.is_listed and len(container.first_items) > 1:
+            self._offer(item_list, container.first_items, use, lambda: container.items)
+        elif len(item_list.items) == 1 and session.item_id is None:
             use(item_list.items[0].id)
         else:
             self._offer(item_list, item_list.items, use)

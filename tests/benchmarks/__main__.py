@@ -1,11 +1,11 @@
 """Prints one row for each ratio. Arguments choose groups; with none, all run (about half an hour)."""
 
+import argparse
 import compileall
 import json
 import os
 import shlex
 import shutil
-import sys
 import tempfile
 from functools import partial
 from itertools import product
@@ -15,9 +15,9 @@ from statistics import median
 import textual
 
 import inspector
-from benchmarks import chats, embedder, previews
+from benchmarks import bundles, chats, embedder, previews
 from benchmarks.baselines import text_floor
-from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of
+from benchmarks.inputs import AWKWARD, CHATS, FIRST, MIB, TEXTS, content, path_of, use_session
 from benchmarks.measuring import (
     BASELINE,
     DOWN,
@@ -210,6 +210,7 @@ GROUPS = {
     group.__name__: group
     for group in (
         *chats.GROUPS,
+        *bundles.GROUPS,
         start,
         keys,
         busy,
@@ -229,10 +230,16 @@ GROUPS = {
 }
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - GROUPS.keys():
-        sys.exit(f"no group {', '.join(unknown)}: choose from {', '.join(GROUPS)}")
+    parser = argparse.ArgumentParser(prog="make bench", description=f"The groups are {', '.join(GROUPS)}.")
+    parser.add_argument("groups", nargs="*", help="by default, all of them")
+    parser.add_argument("--session", type=Path, help="a real Claude Code session, which is repeated to each size")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - GROUPS.keys():
+        parser.error(f"no group {', '.join(unknown)}: choose from {', '.join(GROUPS)}")
     compileall.compile_dir(Path(inspector.__file__).parent, quiet=1)  # as an install does, and as the baselines have
     with tempfile.TemporaryDirectory() as scratch:
         move_home(scratch)
-        for chosen in sys.argv[1:] or GROUPS:
+        if arguments.session:
+            use_session(Path(scratch), arguments.session)
+        for chosen in arguments.groups or GROUPS:
             GROUPS[chosen](Path(scratch))

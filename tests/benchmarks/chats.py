@@ -2,11 +2,12 @@
 
 import json
 import shlex
+import shutil
 import time
 from functools import partial
 from statistics import median
 
-from benchmarks.inputs import CHATS, FIRST, MIB, content, path_of
+from benchmarks.inputs import CHATS, FIRST, MIB, content, path_of, sessions_in
 from benchmarks.measuring import (
     BASELINE,
     DOWN,
@@ -55,45 +56,72 @@ def chat_keys(folder):
                     row(f"move, {kind}, {mib} MiB", *pairs(ours, "KJ" * 6), 5)
 
 
-def _commands(folder, path):
-    """Each with its floor and its target."""
+def commands_on(folder, path):
+    """The words of each command, after removing what the last of them wrote."""
+    shutil.rmtree(folder / "rescued", ignore_errors=True)
     return {
-        "run": (["run", path], "transcript", 1.5),
-        "ledger": (["ledger", path], "transcript", 2.5),
-        "report": (["report", path, "-o", folder / "report.html"], "chunked", 2.5),
-        "why": (["why", path, FIRST], "chunked", 2.5),
+        "run": ["run", path],
+        "ledger": ["ledger", path],
+        "why": ["why", path, FIRST],
+        "read": ["read", path],
+        "scan": ["scan", path],
+        "rescue": ["rescue", path, "-o", folder / "rescued"],
+        "report": ["report", path, "-o", folder / "report.html"],
+        "diff --json": ["diff", path, "--json"],
     }
 
 
-def chat_commands(folder):
-    times = {}
-    for mib in SIZES:
-        path = path_of(folder, "transcript", mib)
-        commands, floors = _commands(folder, path), ("transcript", "chunked")
+def command_seconds(folder, path, name):
+    return process_seconds(*INSPECTOR, *commands_on(folder, path)[name])
+
+
+def against_floors(folder, kind, sizes, targets):
+    """Time commands at some sizes. `targets` has each one's floor and target."""
+    times, floors = {}, sorted({floor for floor, _ in targets.values()})
+    for mib in sizes:
+        path = path_of(folder, kind, mib)
         measures = [partial(process_seconds, *BASELINE, floor, path) for floor in floors]
-        measures += [partial(process_seconds, *INSPECTOR, *words) for words, _, _ in commands.values()]
-        measured = dict(zip((*floors, *commands), medians(1 if mib == 100 else 3, *measures), strict=True))
-        for name, (_, floor, target) in commands.items():
-            row(f"{name}, transcript, {mib} MiB", measured[name], measured[floor], target)
+        measures += [partial(command_seconds, folder, path, name) for name in targets]
+        measured = dict(zip((*floors, *targets), medians(1 if mib > 10 else 3, *measures), strict=True))
+        for name, (floor, target) in targets.items():
+            row(f"{name}, {kind}, {mib} MiB", measured[name], measured[floor], target)
             times.setdefault(name, {})[mib] = measured[name]
     for name, by_size in times.items():
-        scaling(name, by_size)
-    line = shlex.join(map(str, [*INSPECTOR, "why", path_of(folder, "transcript", 10), "the"]))
+        scaling(f"{name}, {kind}", by_size)
+
+
+def chat_commands(folder):
+    targets = {"run": ("transcript", 1.5)} | dict.fromkeys(("ledger", "why", "read", "rescue"), ("transcript", 2.5))
+    for kind in sessions_in(folder):
+        is_generated = kind == "transcript"
+        more = {"report": ("chunked", 2.5)} if is_generated else {}
+        against_floors(folder, kind, SIZES if is_generated else SIZES[1:], targets | more)
+    line = shlex.join(map(str, [*INSPECTOR, "why", path := path_of(folder, "transcript", 10), "the"]))
     first = partial(process_seconds, "sh", "-c", f"{line} | head -1")
-    row("why, first of a common word against a rare, 10 MiB", medians(3, first)[0], times["why"][10], None)
+    row(
+        "why, first of a common word against a rare, 10 MiB",
+        *medians(3, first, partial(command_seconds, folder, path, "why")),
+        None,
+    )
+
+
+def command_memory(folder, kind, names):
+    path = path_of(folder, kind, 50)
+    for name in names:
+        peak = peak_bytes(*INSPECTOR, *commands_on(folder, path)[name])
+        row(f"memory, {name}, {kind}, 50 MiB", peak / MIB, path.stat().st_size / MIB, 4, "MiB")
 
 
 def chat_memory(folder):
-    path = path_of(folder, "transcript", 50)
-    size = path.stat().st_size / MIB
-    commands = {name: words for name, (words, _, _) in _commands(folder, path).items()}
-    for name, words in (commands | {"diff --json": ["diff", path, "--json"]}).items():
-        row(f"memory, {name}, 50 MiB", peak_bytes(*INSPECTOR, *words) / MIB, size, 4, "MiB")
+    kind = sessions_in(folder)[-1]
+    command_memory(folder, kind, ("run", "ledger", "why", "read", "rescue", "report", "diff --json"))
+    path = path_of(folder, kind, 50)
     with Terminal([*INSPECTOR, path]) as ours:
         ours.wait_for(FIRST)
         peak = settle(ours)
         ours.send(UP * 9 + " ")
-        row("memory, the TUI through a toggle, 50 MiB", max(peak, settle(ours)) / MIB, size, 4, "MiB")
+        peak = max(peak, settle(ours))
+        row(f"memory, the TUI through a toggle, {kind}, 50 MiB", peak / MIB, path.stat().st_size / MIB, 4, "MiB")
 
 
 def chat_live(folder):

@@ -3,7 +3,9 @@
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeVar
 
 from inspector.cli.inputs import mining_request_of, opened_of
 from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
@@ -14,13 +16,17 @@ from inspector.core.review.rescue import RescueResult, chats_under, rescue
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import choose
 from inspector.core.system.errors import InspectorError
+from inspector.core.system.forking import spread_in_batches
 from inspector.core.trace import Need, Trace
 from inspector.view.conversation.rows import ConversationOptions, ConversationRows, segments
 from inspector.view.conversation.story import LEGEND, summary_of, turn_as_json
 from inspector.view.text.rescue import mine_command, rescue_lines
 from inspector.view.text.wording import StyledText, finding_line, source_line
 
+T = TypeVar("T")
+
 _WIDEST = 100
+_TURNS_AT_ONCE = 200
 # A rescue takes none of them, since no chunk size or choice of files changes what is dropped of a mined chat.
 _NO_MINING_OPTIONS: dict[str, object] = {
     **dict.fromkeys(("chunk_size", "chunk_overlap", "min_chunk_size", "max_chunks_per_file")),
@@ -49,18 +55,28 @@ def read_command(arguments: Namespace) -> int:
     with until_the_pipe_closes():
         if arguments.json:
             doubts = [finding.message for finding in findings if finding.leaves_unchecked]
-            turns = (turn_as_json(rows, index) for index in rows.shown_turns(0, 1))
+            turns = _each_turn(rows, partial(turn_as_json, rows))
             print_json(turns=turns, error=str(trace.error) if trace.error else None, not_checked=doubts)
         else:
             _print_turns(rows, trace, findings, arguments)
     return int(trace.failed)
 
 
+def _each_turn(rows: ConversationRows, work: Callable[[int], T]) -> Iterator[T]:
+    """Yield the result of `work` for each turn that is shown. The cores share a large chat."""
+    indexes = list(rows.shown_turns(0, 1))
+    return spread_in_batches(work, indexes, _TURNS_AT_ONCE) if rows.conversation.is_indexed else map(work, indexes)
+
+
 def _print_turns(rows: ConversationRows, trace: Trace, findings: list[Finding], arguments: Namespace) -> None:
     printer = Printer(arguments.color)
+
+    def text_of(index: int) -> str:
+        lines = ("".join([printer.styled(one.text, one.role) for one in segments(row)]) for row in rows.of(index))
+        return "".join([line.rstrip(" ") + "\n" for line in lines])
+
     printer.line(StyledText(source_line(trace), "dim"))
-    lines = ("".join(printer.styled(segment.text, segment.role) for segment in segments(row)) for row in rows)
-    printer.stream_out(line.rstrip(" ") + "\n" for line in lines)
+    printer.stream_out(_each_turn(rows, text_of))
     for finding in findings:
         if finding.needs_telling:
             Printer(arguments.color, sys.stderr).line(*finding_line(finding))

@@ -100,7 +100,7 @@ def launch_of(arguments: Namespace) -> "Inspect | ReviewLaunch":
     opened = request.as_mined(
         partial(open_path, path, arguments.encoding, is_sample=True) if is_sample else partial(opened_of, arguments)
     )
-    container, item = opened if isinstance(opened, Container) and opened.items else None, arguments.item
+    container, item = opened if isinstance(opened, Container) and opened.first_items else None, arguments.item
     if container and item is None and not (subject and container.whole):
         item, source = ItemList(container).open_first(request.as_mined, can_ask=not subject) or (None, None)
     else:

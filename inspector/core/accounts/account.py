@@ -163,10 +163,20 @@ class Account:
             found.append(Span(old_at, end, new_at, new_at + end - old_at))
         return found
 
+    def _last_escape_within(self, first: int, end: int) -> int:
+        """Find how far a row of changes goes that only respell text in place. A long JSON string has thousands."""
+        reasons, reason, twins, last = self.reasons, self.reasons[first], self.twins, first - 1
+        if reason.nature is Nature.RESPELLED:
+            for index in range(first, bisect_right(self.old_ends, end, first)):
+                if reasons[index] is not reason or index in twins or self.old_starts[index] == self.old_ends[index]:
+                    break
+                last = index
+        return last
+
     def carry(self, start: int, end: int) -> Carried:
         """Follow old[start:end] into the output."""
         survivors: list[Range] = []
-        changes_met = []
+        changes_met: list[int] = []
         index = bisect_right(self.old_ends, start)
         at = start
         while at < end:
@@ -175,6 +185,11 @@ class Account:
                 shift = self.new_ends[index - 1] - self.old_ends[index - 1] if index else 0
                 survivors.append(Range(at + shift, kept_to + shift))
                 at = kept_to
+                continue
+            if at == self.old_starts[index] and (last := self._last_escape_within(index, end)) > index:
+                survivors.append(Range(self.new_starts[index], self.new_ends[last]))
+                changes_met += range(index, last + 1)
+                at, index = self.old_ends[last], last + 1
                 continue
             changes_met.append(index)
             change = self[index]

@@ -22,6 +22,9 @@ class Nature(Enum):
     MOVED = "moved"
 
 
+CARRYING = (Nature.RESPELLED, Nature.MOVED)
+
+
 class Reason(NamedTuple):
     """Why a change was made: `text` is for people, and `nature` is for code."""
 
@@ -31,7 +34,7 @@ class Reason(NamedTuple):
     @property
     def carries(self) -> bool:
         """Whether the change passes its characters on, respelled or moved, rather than ending them."""
-        return self.nature in (Nature.RESPELLED, Nature.MOVED)
+        return self.nature in CARRYING
 
 
 MOVED = Reason("moved into reading order", Nature.MOVED)

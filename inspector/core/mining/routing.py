@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple
 
@@ -150,6 +151,11 @@ def _room_by_text(opening: str, rooms: Sequence[Room], mode: Mode) -> _Chosen:
     return _Chosen(best, _evidence(hits[best], quotable) + tie)
 
 
+@lru_cache(maxsize=1)  # each conversation of a bundle asks about the same opening
+def _chat_room(opening: str) -> _Chosen:
+    return _room_by_text(opening, CHAT_ROOMS, "convos")
+
+
 def _project_room(path: PurePath, opening: str, project: ProjectFile | None) -> _Chosen:
     if not project:
         return _Chosen(DEFAULT_ROOM, "there is no mempalace.yaml to list other rooms")
@@ -173,7 +179,7 @@ def route(mine: Mine, mined: Path | None, file: Path | None, opening: str | None
     if opening is None:
         room = _Chosen(None, "the file gets no drawer")
     elif mine.mode == "convos":
-        room = _room_by_text(opening, CHAT_ROOMS, "convos")
+        room = _chat_room(opening)
     else:
         room = _project_room(PurePath(relative_path(file, mined) if file and mined else ""), opening, project)
     return Routing(*wing, *room, CHAT_ROOMS if mine.mode == "convos" else project.rooms if project else ())

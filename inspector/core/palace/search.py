@@ -12,6 +12,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from inspector.core.findings.near import Passages, Recollection, nearest
+from inspector.core.findings.prefilter import Prefilter
 from inspector.core.findings.why import Match, stored_first
 from inspector.core.mining.embedder import Cause, Embedder, UnknownEmbedder
 from inspector.core.palace.audit import Audit
@@ -27,7 +28,7 @@ from inspector.core.palace.filings import (
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.review.near_search import paths_with, queries_for, ranked, report_looking
 from inspector.core.review.rescue_folder import passages_on_record
-from inspector.core.review.search import Prefilter, Query, SearchResults, each_match, matches_in
+from inspector.core.review.search import Query, SearchResults, each_match, matches_in
 from inspector.core.runs.drawers import Drawer
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.request import Request

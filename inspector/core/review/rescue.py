@@ -4,6 +4,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +13,9 @@ from inspector.core.accounts.jsondoc import INVALID
 from inspector.core.advised_commands import mine_arguments
 from inspector.core.chats.chat_format import Document
 from inspector.core.chats.recognition import HEAD_SIZES, recognise
-from inspector.core.chats.transcript import is_rescued, paragraph_of, transcript_of
+from inspector.core.chats.transcript import Paragraph, is_rescued, paragraph_of, transcript_of
 from inspector.core.chats.turn import Turn
+from inspector.core.finding_kinds import FindingKind
 from inspector.core.review.listing import BrokenItem, list_files, open_listed, sources_in
 from inspector.core.review.rescue_days import ChatDays
 from inspector.core.review.rescue_folder import RescueFolder
@@ -22,14 +25,20 @@ from inspector.core.secrets import masked, starred
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.saving import RESCUE_RECORD
 from inspector.core.sources.source import Source
+from inspector.core.sources.turn_index import TurnReader
 from inspector.core.system.encodings import legacy_encoding, strict_failure, wide_encoding
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import TOOL_STORES, to_utf8
+from inspector.core.system.forking import spread, spread_in_batches
 from inspector.core.system.progress import report_progress
+from inspector.core.trace.survey import Need
 from inspector.core.trace.trace import Trace
 from inspector.core.transforms.decoding import DECODE
 
 _LONGEST_QUOTE = 200
+_LOSSES_OF_WORDS = (FindingKind.SPEECH_DROPPED, FindingKind.WRONG_ENCODING)
+_BYTES_AT_ONCE = 1 << 22  # of chats, which the cores then share
+_TURNS_AT_ONCE = 500
 _READABLE = re.compile(r"[^\s\ufffd\ud800-\udfff]")
 _UNREADABLE = re.compile("[\ud800-\udfff]")  # a stray byte, or half of a character
 
@@ -69,9 +78,12 @@ class RescueResult(NamedTuple):
     only_lost: bool = False  # the transcripts are to be mined as well as their chats, and not in their place
 
 
-def _dropped_words(trace: Trace, conversation: Conversation) -> Iterator[str]:
+def _dropped_words(trace: Trace) -> Iterator[str]:
     """Quote the start of what MemPalace drops of each turn. Bytes that nobody can decode are not restored."""
-    for turn in conversation.turns:
+    if not trace.error and not any(finding.kind in _LOSSES_OF_WORDS for finding in trace.problems):
+        return
+    conversation, losing = Conversation(trace.source, trace.turn_index), trace.losing_turns
+    for turn in conversation.turns if losing is None else map(conversation.turns.__getitem__, losing):
         if turn.is_spoken and (fate := trace.fate_of(conversation, turn)).loses_speech:
             text = starred(turn.text)
             losses = [loss for loss in fate.visible_losses(text) if _READABLE.search(text, loss.start, loss.end)]
@@ -109,10 +121,15 @@ def _broken_lines(source: Source) -> list[int]:
     """Give the line numbers of the records that cannot be parsed, in a chat that has one record to a line."""
     if not source.needs_adapter and not (source.chat and source.chat.by_line):
         return []
-    text = source.data.decode(*source.codec).removeprefix("\ufeff")
-    if not source.needs_adapter and Document(text).root.value is not INVALID:  # one indented value
-        return []
-    records = (line.partition("\t")[2] if source.needs_adapter else line for line in text.split("\n"))
+    lines: Iterable[str]
+    if source.is_by_line and source.codec.name == "utf-8":  # it may be too large to decode at once
+        lines = (line.decode(*source.codec).removeprefix("\ufeff") for line in BytesIO(source.data))
+    else:
+        text = source.data.decode(*source.codec).removeprefix("\ufeff")
+        if not source.needs_adapter and Document(text).root.value is not INVALID:  # one indented value
+            return []
+        lines = text.split("\n")
+    records = (line.partition("\t")[2] if source.needs_adapter else line for line in lines)
     return [
         number
         for number, record in enumerate(records, 1)
@@ -154,7 +171,7 @@ def reason_to_skip(source: Source, turns: Sequence[Turn], text: str) -> str | No
     return None if any(map(is_rescued, turns)) else "nobody says anything in it"
 
 
-def written_chat(path: Path, trace: Trace, source: Source, turns: Sequence[Turn], text: str) -> WrittenChat:
+def written_chat(path: Path | str, trace: Trace, source: Source, turns: Sequence[Turn], text: str) -> WrittenChat:
     """Describe the transcript that was written of some turns, apart from what it restores and masks."""
     left_out = Counter("abandoned" if turn.abandoned else turn.kind for turn in turns if not is_rescued(turn))
     unsure = sum(turn.is_unsure for turn in turns)
@@ -173,19 +190,56 @@ def written_chat(path: Path, trace: Trace, source: Source, turns: Sequence[Turn]
     )
 
 
-def _rescue(source: Source, folder: RescueFolder, keep_secrets: bool) -> WrittenChat | SkippedChat:
-    """Write one chat's transcript into the folder, or return the reason for skipping it."""
-    source = source.as_chat()
-    conversation, days = Conversation(source), ChatDays(source)
-    turns = conversation.turns
-    text = transcript_of(paragraph_of(turn, turn.text, days.of(turn)) for turn in turns if is_rescued(turn))
-    if reason := reason_to_skip(source, turns, text):
+class _Transcript(NamedTuple):
+    """A transcript that is ready to be written. Its description has no path yet."""
+
+    title: str
+    identity: str
+    data: bytes
+    description: WrittenChat
+
+
+def _transcript(chat: Source | SkippedChat, keep_secrets: bool) -> _Transcript | SkippedChat:
+    """Make one chat's transcript, or return the reason for skipping it."""
+    if isinstance(chat, SkippedChat):
+        return chat
+    source = chat.as_chat()
+    trace, days = Trace(source, Request().pipeline_for(source)), ChatDays(source)
+    trace.prepare(Need.FINDINGS)
+    if source.is_by_line:
+        conversation = Conversation(source, trace.turn_index)
+        turns: Sequence[Turn] = conversation.turns
+        labels = list(map(conversation.label, range(len(turns))))
+    else:  # only the day of a line needs a turn's place, which is slow to find
+        turns = labels = TurnReader(source).turns() if source.is_chat else []
+
+    def paragraph(number: int) -> Paragraph:
+        turn = turns[number]
+        return paragraph_of(turn, turn.text, days.of(turn))
+
+    rescued = [number for number, label in enumerate(labels) if is_rescued(label)]
+    text = transcript_of(spread_in_batches(paragraph, rescued, _TURNS_AT_ONCE))
+    if reason := reason_to_skip(source, labels, text):
         return SkippedChat(str(source.path or source.name), source.item, reason)
     text, secrets = (text, 0) if keep_secrets else masked(text)
-    path = folder.write(title_of(source), identity_of(source), to_utf8(text))
-    trace = Trace(source, Request().pipeline_for(source))
-    restored = list(_dropped_words(trace, conversation))
-    return written_chat(path, trace, source, turns, text)._replace(restored=restored, masked=secrets)
+    described = written_chat("", trace, source, labels, text)._replace(
+        restored=list(_dropped_words(trace)), masked=secrets
+    )
+    return _Transcript(title_of(source), identity_of(source), to_utf8(text), described)
+
+
+def _in_groups(chats: Iterable[Source | SkippedChat]) -> Iterator[list[Source | SkippedChat]]:
+    """Gather chats into groups that are small enough to hold at once. A large chat ends its group."""
+    group, size = [], 0
+    for chat in chats:
+        group.append(chat)
+        if isinstance(chat, Source):
+            size += len(chat.data)
+            _ = chat.refused  # of a bundle's item, this reads all the others, and no fork should do so again
+        if size >= _BYTES_AT_ONCE:
+            yield group
+            group, size = [], 0
+    yield group
 
 
 def rescue(
@@ -194,12 +248,13 @@ def rescue(
     """Write a transcript of each chat into the folder `target`. Mask secrets unless `keep_secrets`."""
     written, skipped = [], []
     with RescueFolder(target) as folder:
-        for chat in chats:
-            outcome = chat if isinstance(chat, SkippedChat) else _rescue(chat, folder, keep_secrets)
-            if isinstance(outcome, WrittenChat):
-                written.append(outcome._replace(wing=wing))
-            else:
-                skipped.append(outcome)
+        for group in _in_groups(chats):
+            for made in spread(partial(_transcript, keep_secrets=keep_secrets), group):
+                if isinstance(made, SkippedChat):
+                    skipped.append(made)
+                else:
+                    path = folder.write(made.title, made.identity, made.data)
+                    written.append(made.description._replace(path=str(path), wing=wing))
     return RescueResult(written, skipped, [mine_arguments(target, "convos", wing)] if written else [])
 
 

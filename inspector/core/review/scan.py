@@ -1,7 +1,7 @@
 """Running many files, and each item of a database or bundle, through a mine or a pipeline."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -24,6 +24,7 @@ from inspector.core.sources.opening import open_as_mined
 from inspector.core.sources.source import Container, Source, is_binary
 from inspector.core.system.errors import InspectorError
 from inspector.core.system.files import stamp
+from inspector.core.system.forking import forks_allowed_in_a_worker, spread_in_batches
 from inspector.core.system.pool import stream
 from inspector.core.trace.trace import Trace
 
@@ -55,6 +56,7 @@ def noting_duplicates(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 _ITEMS_PER_JOB = 32
+_WORTH_FORKING = 1 << 20
 _FINGERPRINTS = 200
 _BINARY = "a binary file"
 
@@ -107,8 +109,28 @@ def _scan_file(request: Request, sanitize: bool, listed: ListedFile) -> FileOutc
         if len(keys) > _ITEMS_PER_JOB:
             parts = (tuple(keys[at : at + _ITEMS_PER_JOB]) for at in range(0, len(keys), _ITEMS_PER_JOB))
             return FileOutcome([], more=[listed._replace(items=part) for part in parts])
+    scan = partial(_scan_sources, request, sanitize, listed, opened)
+    if not isinstance(opened, Container) or not opened.whole or len(opened.whole.data) < _WORTH_FORKING:
+        return scan(listed.items)
+    return _scan_in_forks(scan, listed.items or [item.id for item in opened.items])
+
+
+def _scan_in_forks(scan: Callable[[Sequence[str]], FileOutcome[Entry]], keys: Sequence[str]) -> FileOutcome[Entry]:
+    """Scan the items of a large bundle. Other workers would each read all of it again, and forks share it."""
+    with forks_allowed_in_a_worker():
+        outcome = scan(keys[:1])  # this cuts the bundle into drawers, for all the rest
+        parts = [keys[at : at + _ITEMS_PER_JOB] for at in range(1, len(keys), _ITEMS_PER_JOB)]
+        for results in spread_in_batches(lambda part: scan(part).results, parts, 1):
+            outcome.results += results
+    return outcome
+
+
+def _scan_sources(
+    request: Request, sanitize: bool, listed: ListedFile, opened: Source | Container, keys: Sequence[str]
+) -> FileOutcome[Entry]:
+    """Scan some items of an open file, or with no `keys`, all its sources."""
     outcome: FileOutcome[Entry] = FileOutcome([])
-    for source in sources_in(opened, listed.items):
+    for source in sources_in(opened, keys):
         if isinstance(source, BrokenItem):
             outcome.results.append(Entry.unreadable(listed.path, source.error, source.id))
             continue

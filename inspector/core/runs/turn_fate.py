@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from inspector.core.accounts.span import Range, visible_length
+from inspector.core.accounts.span import CARRYING, Range, visible_length
 from inspector.core.chats.as_mempalace import COMPACTED
 from inspector.core.chats.turn import Excerpt, Turn
 from inspector.core.mining.embedder import Unseen
@@ -72,7 +72,7 @@ def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
             carried = account.carry(start, end)
             survivors += carried.survivors
             for index in carried.changes_met:
-                if not (reason := account.reasons[index]).carries:
+                if (reason := account.reasons[index]).nature not in CARRYING:
                     gone = Range(max(start, account.old_starts[index]), min(end, account.old_ends[index]))
                     yield from (Loss(*part, stage, reason.text) for part in run.follow([gone], reads, RAW))
         ranges = survivors

@@ -9,6 +9,8 @@ from inspector.core.sources.bundle_listing import Element
 from inspector.core.sources.siblings import Siblings
 from inspector.core.sources.source import Container, InBundle, Item, Source
 
+_LISTED_AT_ONCE = 1 << 20  # bytes
+
 
 def _items(elements: Iterable[Element]) -> Iterator[tuple[Item, Range]]:
     """Yield each conversation as an item with an id of its own, and its place."""
@@ -54,4 +56,10 @@ def open_bundle(whole: Source) -> Container:
             provenance="bundle" if siblings().is_read else "json",
         )
 
-    return Container(whole.name, lambda: list(places()), open_item, whole, whole.path)
+    def list_first() -> list[Item] | None:
+        if encoding or len(whole.data) <= _LISTED_AT_ONCE:
+            return None
+        first = [item for item, _ in _items(whole.opening(_LISTED_AT_ONCE).elements)]
+        return first if len(first) > 1 else None
+
+    return Container(whole.name, lambda: list(places()), open_item, whole, whole.path, list_first)

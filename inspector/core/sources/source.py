@@ -242,17 +242,29 @@ class Container:
         open_item: Callable[[Item], "Source | Container"],
         whole: Source | None = None,
         path: Path | None = None,
+        list_first: Callable[[], list[Item] | None] = lambda: None,
     ) -> None:
         self.name = name
         self.whole = whole
         self.path = path
         self._list_items = list_items
+        self._list_first = list_first
         self._open_item = open_item
         self._nested: tuple[str, Source | Container] | None = None  # the last that was reached into
 
     @cached_property
     def items(self) -> list[Item]:
         return self._list_items()
+
+    @cached_property
+    def first_items(self) -> list[Item]:
+        """Its items, or only enough for a screen if listing them all takes long."""
+        return self._list_first() or self.items
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether `items` can be had without waiting."""
+        return "items" in vars(self)
 
     @cached_property
     def _by_id(self) -> dict[str, Item]:

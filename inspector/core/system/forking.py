@@ -5,11 +5,11 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import BinaryIO, NoReturn, TypeVar
 
-from inspector.core.system.progress import report_progress
+from inspector.core.system.progress import listening, report_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,21 +17,32 @@ R = TypeVar("R")
 _MOST_PROCESSES = 4  # one of them gathers the results, and more would only wait for it
 _KILL = 9
 _PIPE_BYTES = 1 << 20
-_is_allowed = ContextVar("forking", default=False)
+_most_threads = ContextVar("forking", default=0)  # with which a fork is known to be safe
+_is_a_worker = False
 
 
 @contextmanager
-def forks_allowed() -> Iterator[None]:
+def forks_allowed(threads: int = 1) -> Iterator[None]:
     """Let `spread` fork inside this block. Use it only in our own program: in another, threads may hold locks."""
-    token = _is_allowed.set(True)
+    token = _most_threads.set(threads)
     try:
         yield
     finally:
-        _is_allowed.reset(token)
+        _most_threads.reset(token)
+
+
+def become_a_worker() -> None:
+    """Note that this process is one of our workers, whose second thread only waits for its parent's end."""
+    global _is_a_worker
+    _is_a_worker = True
+
+
+def forks_allowed_in_a_worker() -> AbstractContextManager[None]:
+    return forks_allowed(threads=2) if _is_a_worker else nullcontext()
 
 
 def _process_count(jobs: int) -> int:
-    if sys.platform != "linux" or not _is_allowed.get() or threading.active_count() > 1:
+    if sys.platform != "linux" or threading.active_count() > _most_threads.get():
         return 1
     return max(min(len(os.sched_getaffinity(0)), jobs, _MOST_PROCESSES), 1)
 
@@ -41,7 +52,7 @@ def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:
 
     On any error the child just exits. The parent then does the job itself, and meets the error there.
     """
-    with suppress(BaseException), open(pipe, "wb") as results:
+    with suppress(BaseException), listening(lambda *_: None), open(pipe, "wb") as results:
         for job in jobs:
             results.write(pickle.dumps(work(job), pickle.HIGHEST_PROTOCOL))
             results.flush()

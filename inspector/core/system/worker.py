@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar, cast
 
 from inspector.core.system.errors import InspectorError, StageError, unexpected
+from inspector.core.system.forking import become_a_worker
 from inspector.core.system.host import IS_WINDOWS, ProcessGroup, die_with_parent
 from inspector.core.system.progress import Listener, listening, report_progress
 
@@ -146,6 +147,7 @@ class Worker:
 def serve() -> None:
     """Run the child's loop: read each call from stdin, make it, and write the answer to stdout."""
     die_with_parent()
+    become_a_worker()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -22,16 +22,26 @@ from inspector.view.text.wording import StyledText
 from inspector.view.unseen import split_at_unseen, unseen_stops, unseen_within, visible_unseen
 
 _WORD = re.compile(r"[^ \n]+ *| +|\n")
+_LINE_OR_BREAK = re.compile(r"[^\n]+|\n")
+_WHOLE_WORDS = re.compile(r".* (?=[^ ])")
+
+
+def _words_and_plain_lines(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    for line in _LINE_OR_BREAK.finditer(text, start, end):
+        if line[0].isascii() and line[0].isprintable():
+            yield line
+        else:
+            yield from _WORD.finditer(text, *line.span())
 
 
 def _cells(text: str, start: int, end: int, role: str) -> Iterator[Cell]:
-    """Yield a cell for each word of `text[start:end]`, with stand-ins for what cannot be seen."""
+    """Yield a cell for each word or plain line of `text[start:end]`, with stand-ins for what cannot be seen."""
     shows_spaces = role == "removed" and text[start:end].isspace()
-    for found in _WORD.finditer(text, start, end):
+    for found in _words_and_plain_lines(text, start, end):
         word, at = found[0], found.start()
         if word == "\n":
             yield Cell(LINE_FEED if shows_spaces else " ", role if shows_spaces else "same", at, 1, shows_spaces)
-        elif word.isprintable() and not UNSEEN.search(word):
+        elif word.isprintable() and (word.isascii() or not UNSEEN.search(word)):
             yield Cell(SPACE * len(word) if shows_spaces else word, role, at, len(word), shows_spaces)
         else:
             for offset, character in enumerate(word, at):
@@ -78,6 +88,18 @@ def _split_to_fit(cell: Cell, width: int) -> Iterator[Cell]:
         at += len(part)
 
 
+def _first_words(cell: Cell, room: int) -> tuple[Cell, Cell | None]:
+    """Split off as many words of a cell as fit into the room, or its first word if none does."""
+    text = cell.text
+    if len(text) <= room or cell.size != len(text) or not text.isascii():
+        return cell, None
+    first = _WHOLE_WORDS.match(text, 0, max(room, 0) + 1) or _WORD.match(text)
+    if not first or (length := first.end()) == len(text):
+        return cell, None
+    rest = Cell(text[length:], cell.role, cell.start + length, len(text) - length, cell.glyph)
+    return Cell(text[:length], cell.role, cell.start, length, cell.glyph), rest
+
+
 def _append(line: Line, cell: Cell) -> None:
     """Add a cell to a line, merging it into the last one if they have the same style."""
     last = line.cells[-1] if line.cells else None
@@ -94,15 +116,18 @@ def wrap(text: str, width: int, losses: Sequence[Loss], cuts: Mapping[int, int],
     """Wrap a turn's text into lines. `bracketed` puts `[-` and `-]` around each loss, to show it without colour."""
     lines: list[Line] = []
     room = -1
-    for word in _marked(text, losses, cuts, bracketed):
-        ends_line = word.size == 1 and text[word.start] == "\n"
-        for cell in _split_to_fit(word, width - 1):  # the last column is for a line feed
-            needed = cell_len(cell.text)
-            if room < (0 if ends_line else max(needed, 1)):
-                lines.append(Line(None, cell.start))
-                room = width - 1
-            _append(lines[-1], cell)
-            room = -1 if ends_line else room - needed
+    for marked in _marked(text, losses, cuts, bracketed):
+        rest: Cell | None = marked
+        while rest:
+            words, rest = _first_words(rest, room if room > 0 else width - 1)
+            ends_line = words.size == 1 and text[words.start] == "\n"
+            for cell in _split_to_fit(words, width - 1):  # the last column is for a line feed
+                needed = len(cell.text) if cell.text.isascii() else cell_len(cell.text)
+                if room < (0 if ends_line else max(needed, 1)):
+                    lines.append(Line(None, cell.start))
+                    room = width - 1
+                _append(lines[-1], cell)
+                room = -1 if ends_line else room - needed
     return lines
 
 
@@ -385,6 +410,9 @@ def _parts(cell: Cell, light: Light | None) -> Iterator[Segment]:
 def segments(row: TurnRow, cursor: Spot | None = None, selection: tuple[Spot, Spot] | None = None) -> list[Segment]:
     """Paint a row as styled segments, with the cursor or the selection highlighted."""
     light = _light(row, cursor, selection)
+    if not light and not row.unseen:  # as nearly all rows are
+        plain = [Segment(one.text, one.role, "glyph" if one.glyph else "", "", one.start) for one in row.line.cells]
+        return [Segment(row.sign.text, row.sign.tone), *plain] if row.sign.text else plain
     found = [
         segment._replace(unseen=tone) if tone else segment
         for cell in row.line.cells

@@ -1,7 +1,7 @@
 """Going through a container's items. One that turns out to be a container is replaced in the list by its own."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from inspector.core.sources.source import Container, Item, Source, settle
 
@@ -13,7 +13,10 @@ class ItemList:
 
     def __init__(self, container: Container) -> None:
         self.container = container
-        self.items = list(container.items)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return list(self.container.items)
 
     def _unfold(self, item_id: str, inner: Container, between: str = "") -> list[Item]:
         at = next((n for n, item in enumerate(self.items) if item.id == item_id), None)
@@ -24,8 +27,10 @@ class ItemList:
             self.items[at : at + 1] = unfolded
         return unfolded
 
-    def open(self, item_id: str, shape: Shape, *, at_end: bool = False) -> tuple[str, Source]:
+    def open(self, item_id: str, shape: Shape, *, at_end: bool = False) -> tuple[str | None, Source]:
         """Open an item, or the first or last source inside it. `shape` opens it as a mine would see it."""
+        if not self.items and self.container.whole:  # its first items were offered, and it is broken further on
+            return None, self.container.whole
         opened = shape(partial(self.container.open, item_id))
         if isinstance(opened, Container) and len(opened.items) == 1 and not opened.whole:  # as a ZIP of one bundle
             only = opened.items[0].id
@@ -37,7 +42,7 @@ class ItemList:
 
     def open_first(self, shape: Shape, *, can_ask: bool) -> tuple[str | None, Source] | None:
         """Open the item to show when none is named. If the user `can_ask` and has a choice, give None instead."""
-        if can_ask and len(self.items) > 1:
+        if can_ask and len(self.container.first_items) > 1:
             return None
         if can_ask and self.container.whole:
             return None, self.container.whole
