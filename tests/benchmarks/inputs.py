@@ -58,7 +58,8 @@ def content(kind, size, seed=0):
         units.append((TEXTS | CHATS | BUNDLES)[kind](rng))
         length += len(units[-1])
     if kind in BUNDLES:
-        return (b"[%b]" % b", ".join(_repeated(b", ".join(units), size))).replace(b"Chat ", f"{FIRST} ".encode(), 1)
+        opening = BUNDLES[kind](random.Random(seed), FIRST)
+        return b"[%b]" % b", ".join([opening, *_repeated(b", ".join(units), size)])
     return b"".join([_OPENINGS.get(kind, f" {FIRST} ").encode(), *_repeated(b"".join(units), size)])
 
 

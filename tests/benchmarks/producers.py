@@ -121,7 +121,7 @@ def _chatgpt_message(rng, role, text, **metadata):
     }
 
 
-def chatgpt(rng, *, has_children=True):
+def chatgpt(rng, topic="Chat", *, has_children=True):
     """One conversation of an export, with some searches and some retried answers. Newer exports have no children."""
     nodes = {}
 
@@ -134,18 +134,18 @@ def chatgpt(rng, *, has_children=True):
 
     at = add(add(None, None), _chatgpt_message(rng, "system", "", is_visually_hidden_from_conversation=True))
     for _ in range(rng.choice([1, 1, 2, 3, 5, 12])):
-        at = add(at, _chatgpt_message(rng, "user", f"{prose(rng, rng.choice([1, 2, 20]))} {ROUND}"))
+        at = add(at, _chatgpt_message(rng, "user", f"{topic} {prose(rng, rng.choice([1, 2, 20]))} {ROUND}"))
         if rng.random() < 0.15:
             pages = [{"type": "webpage", "title": sentence(rng), "text": prose(rng, 10)} for _ in range(15)]
             at = add(at, _chatgpt_message(rng, "tool", prose(rng, 100), _cite_metadata={"metadata_list": pages}))
         if rng.random() < 0.03:
             add(at, _chatgpt_message(rng, "assistant", _answer(rng, 30)))
         at = add(at, _chatgpt_message(rng, "assistant", _answer(rng, rng.choice([10, 40, 80]))))
-    about = {"title": f"Chat {sentence(rng, 5)}", "create_time": 1727699286.4, "mapping": nodes, "current_node": at}
+    about = {"title": f"{topic} {sentence(rng, 5)}", "create_time": 1727699286.4, "mapping": nodes, "current_node": at}
     return json.dumps(about | {"safe_urls": [], "is_archived": False, "id": _id(rng)}).encode()
 
 
-def claude_ai(rng):
+def claude_ai(rng, topic="Chat"):
     """One conversation of an export, in which each message has its text twice, and a few have an attachment."""
     when = dict.fromkeys(("created_at", "updated_at"), "2026-01-01T00:00:00.000000Z")
 
@@ -158,8 +158,8 @@ def claude_ai(rng):
     messages = []
     for _ in range(rng.choice([1, 1, 2, 3, 5, 12])):
         pasted = [{"file_name": "paste.txt", "extracted_content": prose(rng, 150)}] * (rng.random() < 0.05)
-        messages.append(message("human", f"{prose(rng, rng.choice([1, 2, 20]))} {ROUND}", pasted))
+        messages.append(message("human", f"{topic} {prose(rng, rng.choice([1, 2, 20]))} {ROUND}", pasted))
         messages.append(message("assistant", _answer(rng, rng.choice([10, 40, 80]))))
     return json.dumps(
-        {"uuid": _id(rng), "name": f"Chat {sentence(rng, 5)}", **when, "chat_messages": messages}
+        {"uuid": _id(rng), "name": f"{topic} {sentence(rng, 5)}", **when, "chat_messages": messages}
     ).encode()

@@ -26,7 +26,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.core.accounts.edits import Edit
-from inspector.core.accounts.span import MOVED, Nature, Range, Reason, Span, share_up
+from inspector.core.accounts.span import CARRYING, MOVED, Nature, Range, Reason, Span, share_up
 
 
 class Carried(NamedTuple):
@@ -166,18 +166,20 @@ class Account:
     def _last_escape_within(self, first: int, end: int) -> int:
         """Find how far a row of changes goes that only respell text in place. A long JSON string has thousands."""
         reasons, reason, twins, last = self.reasons, self.reasons[first], self.twins, first - 1
-        if reason.nature is Nature.RESPELLED:
-            for index in range(first, bisect_right(self.old_ends, end, first)):
-                if reasons[index] is not reason or index in twins or self.old_starts[index] == self.old_ends[index]:
-                    break
-                last = index
+        for index in range(first, bisect_right(self.old_ends, end, first)):
+            if reasons[index] is not reason or index in twins or self.old_starts[index] == self.old_ends[index]:
+                break
+            last = index
         return last
 
     def carry(self, start: int, end: int) -> Carried:
         """Follow old[start:end] into the output."""
+        index = bisect_right(self.old_ends, start)
+        if start < end and (index == len(self.reasons) or end <= self.old_starts[index]):  # it meets no change
+            shift = self.new_ends[index - 1] - self.old_ends[index - 1] if index else 0
+            return Carried([Range(start + shift, end + shift)], [])
         survivors: list[Range] = []
         changes_met: list[int] = []
-        index = bisect_right(self.old_ends, start)
         at = start
         while at < end:
             kept_to = min(self.old_starts[index], end) if index < len(self) else end
@@ -186,15 +188,15 @@ class Account:
                 survivors.append(Range(at + shift, kept_to + shift))
                 at = kept_to
                 continue
-            if at == self.old_starts[index] and (last := self._last_escape_within(index, end)) > index:
+            is_escape = self.reasons[index].nature is Nature.RESPELLED and at == self.old_starts[index]
+            if is_escape and (last := self._last_escape_within(index, end)) > index:
                 survivors.append(Range(self.new_starts[index], self.new_ends[last]))
                 changes_met += range(index, last + 1)
                 at, index = self.old_ends[last], last + 1
                 continue
             changes_met.append(index)
-            change = self[index]
-            changed_to = min(change.old_end, end)
-            if change.old_length and self.reasons[index].carries:
+            changed_to = min(self.old_ends[index], end)
+            if self.reasons[index].nature in CARRYING and (change := self[index]).old_length:
                 arrival = self[self.twins.get(index, index)]
                 first = (at - change.old_start) * arrival.new_length // change.old_length
                 stop = share_up(changed_to - change.old_start, change.old_length, arrival.new_length)

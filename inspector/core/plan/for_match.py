@@ -27,6 +27,7 @@ from inspector.core.review.search import Query
 from inspector.core.runs.request import Request
 from inspector.core.sources.conversation import Conversation
 from inspector.core.sources.opening import open_as_mined
+from inspector.core.trace.survey import Need
 from inspector.core.trace.trace import Trace
 
 Commands = list[list[str]]
@@ -36,7 +37,10 @@ _LARGEST_PROJECT = 16 << 20  # bytes; a mine is advised only once every file tha
 def _is_rescued(trace: Trace, query: Query) -> bool:
     """Tell whether a rescue would write the text out. It leaves out a tool's output, thinking and secrets."""
     chat = as_spoken(trace.source)
-    passages = lost_passages(trace, Conversation(chat)) if chat.is_chat else ()
+    if not chat.is_chat:
+        return False
+    trace.prepare(Need.FINDINGS)  # which indexes the turns of a large chat too
+    passages = lost_passages(trace, Conversation(chat, trace.turn_index if chat is trace.source else None))
     sought = comparable(query.text).lower()
     return bool(sought) and any(sought in comparable(passage.lost.words()).lower() for passage in passages)
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -76,7 +77,7 @@ class _RulerMark(NamedTuple):
     character: int
 
 
-_RULER_STEP = 1 << 14
+_RULER_STEP = 1 << 11
 
 
 def character_start(data: bytes, offset: int) -> int:
@@ -108,6 +109,7 @@ class Run:
         self.sanitizer_room: int | None = None
         self.placed: RunDrawers | None = None  # the coverage sets this before a mine's stages are asked for
         self._effects: dict[int, Effect] = {}
+        self._ways: dict[tuple[int, int], list[tuple[int, Account]]] = {}
         self.last_transform = RAW  # the last that gave an output
         first = plan.transforms[0] if plan.transforms else None
         decoder = first if first and first.decodes else None
@@ -257,28 +259,31 @@ class Run:
         mark = self._ruler[bisect_right(self._ruler, offset, key=attrgetter("byte")) - 1]
         return mark.character + len(self.data[mark.byte : offset].decode(*self._codec))
 
-    def _accounts_between(self, since: int, until: int) -> Iterator[tuple[int, Account]]:
-        """Yield each stage between two, with its account reversed if `until` is the earlier."""
-        for stage in self.plan.between(since, until):
-            yield stage, self.account(stage)
-        for stage in reversed(self.plan.between(until, since)):
-            yield stage, self.account(stage).reversed()
+    def accounts_between(self, since: int, until: int) -> list[tuple[int, Account]]:
+        """List each stage between two that changes anything, with its account reversed if `until` is the earlier."""
+        if (since, until) not in self._ways:
+            forwards = ((stage, self.account(stage)) for stage in self.plan.between(since, until))
+            back = ((stage, self.account(stage).reversed()) for stage in reversed(self.plan.between(until, since)))
+            self._ways[since, until] = [(stage, account) for stage, account in chain(forwards, back) if account]
+        return self._ways[since, until]
 
     def position(self, offset: int, since: int, until: int) -> int:
         """Map a gap between two characters of stage `since` to its offset in stage `until`, earlier or later."""
-        for _, account in self._accounts_between(since, until):
+        for _, account in self.accounts_between(since, until):
             offset = account.position(offset)
         return offset
 
     def follow(self, ranges: list[Range], since: int, until: int) -> list[Range]:
         """Return what is left of some ranges of stage `since` in stage `until`, earlier or later."""
-        for _, account in self._accounts_between(since, until):
+        for _, account in self.accounts_between(since, until):
             ranges = [survivor for start, end in ranges for survivor in account.carry(start, end).survivors]
+            if not ranges:
+                break
         return ranges
 
     def events(self, ranges: list[Range], since: int, until: int) -> Iterator[Event]:
         """Yield what each stage did to some text, forwards or backwards, until nothing of it is left."""
-        for stage, account in self._accounts_between(since, until):
+        for stage, account in self.accounts_between(since, until):
             carried = [account.carry(start, end) for start, end in ranges]
             ranges = [survivor for one in carried for survivor in one.survivors]
             met = (index for one in carried for index in one.changes_met)

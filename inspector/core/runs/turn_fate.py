@@ -62,12 +62,9 @@ _SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
 def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
     """Yield what the stages up to `until` take from a range of the raw text, as ranges of the raw text."""
     ranges = [raw]
-    for stage in run.plan.between(RAW, until):
-        reads = run.plan[stage].reads
-        if run.error and stage > run.last_transform:
-            yield from (Loss(*gone, stage, str(run.error)) for gone in run.follow(ranges, reads, RAW))
-            return
-        account, survivors = run.account(stage), []
+    failed = run.failed_stage if run.failed_stage and run.failed_stage <= until else None
+    for stage, account in run.accounts_between(RAW, run.last_transform if failed else until):
+        reads, survivors = run.plan[stage].reads, []
         for start, end in ranges:
             carried = account.carry(start, end)
             survivors += carried.survivors
@@ -76,6 +73,8 @@ def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
                     gone = Range(max(start, account.old_starts[index]), min(end, account.old_ends[index]))
                     yield from (Loss(*part, stage, reason.text) for part in run.follow([gone], reads, RAW))
         ranges = survivors
+    if failed:
+        yield from (Loss(*gone, failed, str(run.error)) for gone in run.follow(ranges, run.last_transform, RAW))
 
 
 def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
