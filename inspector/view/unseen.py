@@ -1,14 +1,12 @@
 """Laying the embedder's marks over rows that are wrapped already, so that no text moves when the marks arrive."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice, takewhile
 from operator import attrgetter
 
 from inspector.core.mining.embedder import Cause, Embedder, Unseen
 from inspector.core.trace import Drawer
-from inspector.view.diff.lines import Cell
-from inspector.view.text.embedder import UNSEEN_TONES
 
 
 def visible_unseen(unseen: Sequence[Unseen], text: str) -> list[Unseen]:
@@ -52,26 +50,6 @@ def unseen_in_drawer(embedder: Embedder, drawers: Sequence[Drawer], index: int) 
     shifted = [Unseen(own + start, own + end, cause) for start, end, cause in in_next]
     found = [*unseen_within(reading.unseen, 0, handed_on), *unseen_within(shifted, handed_on, length)]
     return visible_unseen(found, drawer.content)
-
-
-def split_at_unseen(cell: Cell, unseen: Sequence[Unseen]) -> Iterator[tuple[Cell, str]]:
-    """Split a cell where an unseen range starts or ends, and give each part with its tone, or "" if it is seen."""
-    inside = unseen_within(unseen, cell.start, cell.start + cell.size) if unseen else []
-    if not inside or cell.size != len(cell.text):
-        yield cell, UNSEEN_TONES[inside[0].cause] if inside else ""
-        return
-
-    def part(start: int, end: int) -> Cell:
-        return cell._replace(text=cell.text[start - cell.start : end - cell.start], start=start, size=end - start)
-
-    done = cell.start
-    for start, end, cause in inside:
-        if done < start:
-            yield part(done, start), ""
-        yield part(start, end), UNSEEN_TONES[cause]
-        done = end
-    if done < cell.start + cell.size:
-        yield part(done, cell.start + cell.size), ""
 
 
 def unseen_stops(unseen: Sequence[Unseen], text: str) -> list[int]:

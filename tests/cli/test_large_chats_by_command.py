@@ -3,12 +3,17 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import inspector
-from benchmarks.inputs import BUNDLES, MIB, content
+from benchmarks.inputs import BUNDLES, FIRST, MIB, content
 from inspector.core.findings.why import stored_first
+from inspector.core.mining.eligibility import Eligibility, FiledConversation
+from inspector.core.sources.turn_index import read_turns
+from inspector.core.trace import Trace
 from support.checks import whole
 from support.host import needs_ulimit
 
@@ -29,6 +34,11 @@ def test_the_commands_give_what_one_run_gives(chat, cli, normalize):
     assert matches and matches == [match.as_json() for match in stored_first(in_one.why("cache cache the"))]
 
 
+def without_context(matches):
+    """A quotation of raw JSON ends at a seam."""
+    return [match | {"context": ""} for match in matches]
+
+
 @pytest.mark.parametrize("kind", BUNDLES)
 def test_a_large_bundle_gives_what_mempalace_and_one_run_give(kind, cli, write, normalize):
     path = write("conversations.json", content(kind, MIB))
@@ -37,8 +47,36 @@ def test_a_large_bundle_gives_what_mempalace_and_one_run_give(kind, cli, write, 
     assert cli("run", path).out == normalize(str(path))
     assert json.loads(cli("drawers", path, "--json").out)["drawers"] == [one._asdict() for one in in_one.drawers]
     assert in_blocks.digests == in_one.digests and in_blocks.can_grow
-    matches = json.loads(cli("why", path, "cache cache the", "--json").out)["matches"]
-    assert matches and matches == [match.as_json() for match in stored_first(in_one.why("cache cache the"))]
+    matches = json.loads(cli("why", path, FIRST, "--json").out)["matches"]
+    expected = [match.as_json() for match in stored_first(in_one.why(FIRST))]
+    assert matches and without_context(matches) == without_context(expected)
+
+
+@pytest.mark.parametrize("kind", ["chatgpt", "raw chatgpt"])
+def test_the_items_of_a_large_bundle_share_its_drawers_and_are_all_rescued(kind, cli, write, tmp_path):
+    path = write("conversations.json", content(kind, MIB))
+    ids = [chat["id"] for chat in json.loads(path.read_bytes())]
+    entries = json.loads(cli("scan", path, "--json").out)["files"]
+    assert sorted(entry["item"] for entry in entries) == sorted(ids)
+    assert sum(entry["drawers"] for entry in entries) == inspector.trace(path, mode="convos").drawer_count
+    written = json.loads(cli("rescue", path, "-o", tmp_path / "out", "--json").out)["written"]
+    assert [one["item"] for one in written] == ids and FIRST in Path(written[0]["path"]).read_text("utf-8")
+
+
+def test_a_large_bundle_leaves_out_what_the_palace_has_from_another_file(write):
+    path = write("conversations.json", content("claude-ai", MIB))
+    alone = inspector.trace(path, mode="convos")
+    filed = tuple(FiledConversation(alone.digests[number], "older.json") for number in (0, 7, 8, -1))
+    in_blocks = Trace(replace(alone.source, eligibility=Eligibility(filed=filed)), alone.pipeline)
+    in_one = whole(in_blocks)
+    assert in_blocks.drawer_contents == in_one.drawer_contents and in_blocks.drawer_count < alone.drawer_count
+    assert in_blocks.routing == in_one.routing and in_blocks.can_grow
+    assert "not_mined" in [finding.code for finding in in_blocks.problems]
+
+
+def test_read_prints_the_turns_of_a_large_chat_in_order(chat, cli):
+    turns = json.loads(cli("read", chat, "--json").out)["turns"]
+    assert [turn["text"] for turn in turns] == [turn.text for turn in read_turns(inspector.trace(chat).source)]
 
 
 @pytest.mark.parametrize(

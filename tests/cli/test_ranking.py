@@ -14,7 +14,7 @@ from unittest.mock import patch
 import pytest
 
 from support.driving import opened, synchronous
-from support.model import home_variables
+from support.model import FOLDER, home_variables
 from support.palaces import PYTHON_WITH_CHROMA, WITHOUT_AUTOCORRECT, in_mempalace, mining
 
 TAIL = "The spare key of the boathouse hangs behind the barometer"
@@ -27,6 +27,8 @@ THINGS = ("shed", "garage", "attic", "cellar", "gate", "mailbox", "cabin", "lock
 def mempalace(home, *commands):
     """Run `mempalace` commands with the real model, and return what each prints."""
     code = f"""
+from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2 as Model
+Model.DOWNLOAD_PATH = {str((home / FOLDER).parent)!r}  # it was worked out before the fork
 from mempalace.cli import main
 for sys.argv in {[list(map(str, command)) for command in commands]!r}:
     main()

@@ -86,9 +86,8 @@ def test_no_folders_import_each_other():
 
 
 def test_probes_need_only_the_standard_library_of_an_older_python():
-    system = (
-        f"inspector.core.system.{name}" for name in ("calling", "errors", "host", "importing", "progress", "worker")
-    )
+    names = ("calling", "errors", "forking", "host", "importing", "progress", "worker")
+    system = (f"inspector.core.system.{name}" for name in names)
     portable = {*modules_of("core.mempalace.probes"), *system}
     for module in portable:
         ast.parse(MODULES[module].read_text(encoding="utf-8"), feature_version=(3, 9))

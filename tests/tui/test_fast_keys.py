@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import signal
 import sys
 import zipfile
 
@@ -83,7 +82,7 @@ def test_a_signal_ends_an_app_that_can_no_longer_leave(ending):
     ) as terminal:
         terminal.wait_for("Pipeline")
         terminal.process.send_signal(ending)
-        assert terminal.wait_for_exit() == -signal.SIGALRM
+        assert terminal.wait_for_exit() == 1
 
 
 def marks_in(path):

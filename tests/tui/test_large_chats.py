@@ -4,6 +4,7 @@ import json
 import os
 import random
 
+from benchmarks.inputs import FIRST, MIB, content
 from support.driving import opened, synchronous
 from support.scripts import WRITERS, script
 
@@ -104,3 +105,21 @@ async def test_a_large_bundle_opens_one_conversation_before_the_others_are_read(
         assert not user.session.ready and "You" in rows(user) and "drawer" not in rows(user)
         await user.idle()
         assert "drawer" in rows(user)
+
+
+@synchronous
+async def test_a_large_bundle_lists_its_first_items_and_then_the_rest(write):
+    last = {"name": "The very last", "chat_messages": [{"sender": "human", "text": "Final words"}] * 2}
+    data = content("claude-ai", 2 * MIB)[:-1] + b", %b]" % json.dumps(last).encode()
+    async with opened(write("conversations.json", data)) as user:
+        await user.until(FIRST)
+        await user.press(*"very", "enter")
+        await user.until("Final words")
+
+
+@synchronous
+async def test_a_large_bundle_that_is_cut_short_opens_whole(write):
+    async with opened(write("conversations.json", content("claude-ai", 2 * MIB)[: MIB + 200_000])) as user:
+        await user.until(FIRST)
+        await user.press("enter")
+        await user.until("1 warning")

@@ -45,7 +45,7 @@ def remedy_in_source(matches: Sequence[Match], query: Query, request: Request, t
     """Find the commands that store the text that one source loses."""
 
     def plan(sought: Query, match: Match) -> list[list[str]]:
-        from inspector.core.plan.for_match import commands_for_source
+        from inspector.core.plan.for_match import commands_for_source  # slow to import
 
         return commands_for_source(trace, request, sought, match, is_stored_elsewhere=False)
 
@@ -58,7 +58,7 @@ def remedy_in_folder(
     """Find the commands that store the text that a file of a folder loses, or an item of a database or a ZIP."""
 
     def plan(sought: Query, match: Match) -> list[list[str]]:
-        from inspector.core.plan.for_match import commands_for_source
+        from inspector.core.plan.for_match import commands_for_source  # slow to import
 
         assert match.path
         source = choose(open_listed(ListedFile(match.path, "", eligibilities.get(match.path)), request), match.item)
@@ -72,7 +72,7 @@ def remedy_in_palace(matches: Sequence[Match], query: Query, audit: "Audit") -> 
     """Find the commands that store the text that a palace lacks, from a mined file or a new one beside those."""
 
     def plan(sought: Query, match: Match) -> list[list[str]]:
-        from inspector.core.plan.for_match import commands_for_palace
+        from inspector.core.plan.for_match import commands_for_palace  # slow to import
 
         return commands_for_palace(audit, sought, match)
 

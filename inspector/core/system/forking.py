@@ -1,5 +1,7 @@
 """A parallel `map` that forks, so that the cores share work on one large source without copying it."""
 
+from __future__ import annotations
+
 import os
 import pickle
 import sys

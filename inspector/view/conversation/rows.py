@@ -16,10 +16,11 @@ from inspector.core.trace import Loss, Trace, TurnFate
 from inspector.view.conversation.turn_labels import label_of, preview_of, status_of
 from inspector.view.diff.lines import Cell, Line
 from inspector.view.diff.paint import Light, Segment
+from inspector.view.diff.unseen_cells import split_at_unseen
 from inspector.view.text.embedder import unseen_sign
 from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE, UNSEEN, clipped, printable, stand_in, superscript
 from inspector.view.text.wording import StyledText
-from inspector.view.unseen import split_at_unseen, unseen_stops, unseen_within, visible_unseen
+from inspector.view.unseen import unseen_stops, unseen_within, visible_unseen
 
 _WORD = re.compile(r"[^ \n]+ *| +|\n")
 _LINE_OR_BREAK = re.compile(r"[^\n]+|\n")

@@ -13,10 +13,10 @@ from inspector.view.diff.rows import row_changed
 from inspector.view.diff.sheet import Sheet
 from inspector.view.diff.story import counterpart
 from inspector.view.diff.syntax import Colour, colours, language, within
+from inspector.view.diff.unseen_cells import split_at_unseen
 from inspector.view.pane import TonedText
 from inspector.view.text.embedder import unseen_sign
 from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE
-from inspector.view.unseen import split_at_unseen
 
 _EVERYDAY = f"{LINE_FEED}{SPACE}⇥␍"
 _LEXED_CHARACTERS = 8192
