@@ -4,7 +4,7 @@ BIN = $(abspath $(VENV))/bin
 
 SHELL = bash -o pipefail
 
-.PHONY: run test quick test-windows lint bench fuzz screenshots docs
+.PHONY: run test quick quick-newest test-windows lint bench fuzz screenshots docs
 
 run: $(VENV)/.run
 	@$(BIN)/inspector $(ARGS)
@@ -25,13 +25,20 @@ QUICK = tests/project/test_architecture.py \
 quick: $(VENV)/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4 $(QUICK) $(ARGS)
 
+NEWEST = $(abspath $(VENV))/newest
+
+quick-newest: $(NEWEST)-python/bin/python
+	$(MAKE) quick PYTHON=$< VENV=$(NEWEST)
+
 # Windows' own Python under Wine. It needs pipes for all three streams, and Microsoft's C library for NumPy.
+# Wine's mount manager is off, since it makes each look at a file several times slower.
 WINDOWS = $(abspath $(VENV))/windows
-WINE = WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe,mscoree,mshtml=d" wine
+WINE = WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all \
+	WINEDLLOVERRIDES="ucrtbase=n,b;mountmgr.sys,winedbg.exe,mscoree,mshtml=d" wine
 WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view
 
 test-windows: $(WINDOWS)/.ready
-	true | $(WINE) $(WINDOWS)/python/python.exe -m pytest -n 2 --dist worksteal $(or $(ARGS),$(WINDOWS_TESTS)) 2>&1 | cat
+	true | $(WINE) $(WINDOWS)/python/python.exe -B -m pytest -n 2 --dist worksteal $(or $(ARGS),$(WINDOWS_TESTS)) 2>&1 | cat
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -69,6 +76,9 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m compileall -q inspector
 	touch $@ $(VENV)/.run
 
+$(NEWEST)-python/bin/python: | $(VENV)/pyvenv.cfg
+	micromamba create --quiet --yes --prefix $(NEWEST)-python --channel conda-forge python=3.14
+
 # Wine 8 lacks two functions that Python calls from 3.12 on, and the one that Rust takes from bcryptprimitives.dll.
 $(WINDOWS)/.ready: pyproject.toml | $(VENV)/.dev
 	rm -rf $(WINDOWS) && mkdir $(WINDOWS)
@@ -77,6 +87,9 @@ $(WINDOWS)/.ready: pyproject.toml | $(VENV)/.dev
 	printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' > $(WINDOWS)/random.def
 	x86_64-w64-mingw32-ld --shared --entry 0 -o $(WINDOWS)/python/bcryptprimitives.dll $(WINDOWS)/random.def
 	$(BIN)/uv pip install --quiet --target $(WINDOWS)/python/Lib/site-packages --python-platform windows \
-		--python-version 3.11 --compile-bytecode --requirements pyproject.toml --extra test --extra spellcheck
-	echo 'Z:$(CURDIR)' > $(WINDOWS)/python/Lib/site-packages/inspector.pth
+		--python-version 3.11 --compile-bytecode --requirements pyproject.toml --extra test --extra spellcheck \
+		pip hatchling editables
+	true | $(WINE) $(WINDOWS)/python/python.exe -m pip install --quiet --no-warn-script-location \
+		--no-index --no-deps --no-build-isolation -e . 2>&1 | cat
+	cp -r $(VENV)/older $(WINDOWS)/python/older
 	touch $@

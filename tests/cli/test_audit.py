@@ -42,9 +42,9 @@ def mined(tmp_path_factory):
     project, chats, diary = (root / name for name in ("project", "chats", "diary"))
     for folder in (project, chats, diary):
         folder.mkdir()
-    for name in ("clean", "crlf", "edited", "deleted", "tampered", "touched", "nul", "shrunk"):
+    for name in ("clean", "crlf", "edited", "deleted", "tampered", "touched", "zero", "shrunk"):
         text = "\n" + "".join(f"Sentence {n} of the {name} file says little.\n" for n in range(70))
-        text = {"crlf": text.replace("\n", "\r\n"), "nul": text.replace("Sentence 7 ", "\0")}.get(name, text)
+        text = {"crlf": text.replace("\n", "\r\n"), "zero": text.replace("Sentence 7 ", "\0")}.get(name, text)
         (project / f"{name}.md").write_bytes(text.encode())
     (project / "tiny.md").write_text("too short to mine")
     (project / "guide.rst").write_text("A guide that is long enough, but has a suffix that is not read.")
@@ -96,7 +96,7 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
     assert verdicts(result) == dict.fromkeys(fine.split(), ("conforms", None)) | {
         "tampered.md": ("violation", None),
         "crlf.md": ("violation", "known_habit"),
-        "nul.md": ("violation", "known_habit"),
+        "zero.md": ("violation", "known_habit"),
         "edited.md": ("stale", "edited"),
         "shrunk.md": ("stale", "left_behind"),
         "old.jsonl": ("stale", "older_chunker"),
@@ -104,7 +104,7 @@ def test_the_audit_finds_each_verdict_and_changes_nothing(cli, mined):
     }
     assert next(iter(sources)) == "tampered.md" and sources["tampered.md"]["lost"] > 0
     assert sources["crlf.md"]["undeclared"] == ["newline_normalize"] and sources["clean.md"]["drawers"] == 5
-    assert "NUL became U+FFFD" in " ".join(sources["nul.md"]["explanation"])
+    assert "NUL became U+FFFD" in " ".join(sources["zero.md"]["explanation"])
     assert sources["claude-code.jsonl"]["findings"][0]["code"] == "speech_dropped"
     others = {Path(skip["path"]).name: (skip["drawers"], skip["reason"]) for skip in result["skipped"]}
     for name, count, word in (
@@ -142,7 +142,7 @@ def test_a_source_that_conforms_is_not_called_good_if_it_is_not(cli, mined):
         "✗ altered .*tampered.md",
         "! file gone .*deleted.md",
         "✓ good .*clean.md",
-        "! text lost .*\n.*/claude-code.jsonl",
+        "! text lost .*\n.*claude-code.jsonl",
     ):
         assert re.search(row, printed)
 
@@ -158,7 +158,7 @@ def test_mining_again_does_what_the_warning_says(cli, mined, tmp_path):
     finally:
         os.utime(tampered, ns=(date, date))
     wrong = {name for name, (verdict, _) in remaining.items() if verdict != "conforms"}
-    assert wrong == {"crlf.md", "nul.md", "shrunk.md", "deleted.md"}
+    assert wrong == {"crlf.md", "zero.md", "shrunk.md", "deleted.md"}
     for gone in ("30 of a forged", "Sentence 3 of the edited"):
         assert [cli("why", one, gone).returncode for one in (mined / "palace", palace)] == [0, 1]
 

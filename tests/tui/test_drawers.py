@@ -69,8 +69,7 @@ async def test_a_file_that_is_not_mined_says_why(repeats, write):
 async def test_a_large_file_gets_its_cuts_from_the_background(write):
     async with opened(write("big.py", CODE * 300), size=(170, 56)) as user:
         await user.press("down", "end")
-        await user.until("✂")
-        await user.until("cut into")
+        await user.until(lambda: re.search(r"cut into \d", user.screen) and "✂" in user.screen)
         count = int(re.search(r"cut into (\d+)", user.screen)[1])
         assert f"←{count - 2}✂" in user.screen
 

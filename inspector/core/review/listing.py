@@ -34,12 +34,13 @@ class PathFilter(NamedTuple):
 
         A glob may match any run of the parts of `path`, or all of `whole_path`.
         """
+        path, whole_path = path.replace(os.sep, "/"), whole_path.replace(os.sep, "/")
 
         def matches(glob: str) -> bool:
             glob = glob.replace(os.sep, "/")
             bare = glob.removeprefix("**/").rstrip("/")
             forms = (bare, f"{bare}/*", f"*/{bare}", f"*/{bare}/*")
-            spelled_out = not glob.startswith("*") and fnmatchcase(whole_path.replace(os.sep, "/"), glob)
+            spelled_out = not glob.startswith("*") and fnmatchcase(whole_path, glob)
             return spelled_out or any(fnmatchcase(path, form) for form in forms)
 
         if any(map(matches, self.exclude)):
