@@ -12,7 +12,7 @@ from inspector.view.review.summary import (
     Table,
     as_markdown,
     cells_of,
-    without_secrets,
+    safe_to_show,
 )
 from inspector.view.review.triage import Row, SourceGroup, condition_of
 from inspector.view.text.wording import StyledText
@@ -42,7 +42,7 @@ def _as_page(summary: Summary) -> str:
     if (marks := summary.marks).rows:
         parts.append(_table(marks))
     if to_do := summary.triage.to_do():
-        items = (markup.text(without_secrets(f"{problem} {advice}")) for problem, advice in to_do)
+        items = (markup.text(safe_to_show(f"{problem} {advice}")) for problem, advice in to_do)
         parts += ["<h2>What to do</h2><ul>", *(f"<li>{item}</li>" for item in items), "</ul>"]
     for title, rows in summary.sections.items():
         parts += [f"<h2>{title}</h2>", *map(_block, rows)]

@@ -101,3 +101,28 @@ def test_running_out_of_memory_is_said_plainly(command, write, tmp_path):
     done = subprocess.run(capped, capture_output=True, text=True, cwd=tmp_path, timeout=120)
     assert "out of memory: " in done.stdout + done.stderr
     assert "MemoryError" not in done.stdout + done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("kibibytes", [1100, 1350, 1600])
+def test_the_last_conversation_is_found_whichever_process_traced_it(kibibytes, cli, write):
+    last = {"chat_messages": [{"sender": who, "text": f"The {who} has a zebrafish"} for who in ("human", "assistant")]}
+    path = write(
+        "conversations.json", content("claude-ai", kibibytes << 10)[:-1] + b", %b]" % json.dumps(last).encode()
+    )
+    matches = json.loads(cli("why", path, "human has a zebrafish", "--json").out)["matches"]
+    assert [(match["fate"], len(match["drawers"])) for match in matches] == [("kept", 1)]
+
+
+@pytest.mark.parametrize("sign", "=+`")
+def test_lost_text_is_found_though_its_writer_escaped_a_sign(sign, cli, write):
+    thought = {"type": "assistant", "message": {"content": [{"type": "thinking", "thinking": "retries@seven"}]}}
+    line = json.dumps(thought).replace("@", f"\\u{ord(sign):04x}").encode()
+    path = write("chat.jsonl", content("transcript", MIB + MIB // 4) + line + b"\n")
+    matches = json.loads(cli("why", path, f"retries{sign}seven", "--json").out)["matches"]
+    assert [match["fate"] for match in matches] == ["removed"]
+
+
+def test_conversations_that_share_an_id_each_get_their_own(cli, write):
+    chats = [{"uuid": key, "chat_messages": [{"sender": "human", "text": "Hello"}]} for key in ("a-3", "a", "a")]
+    items = json.loads(cli("items", write("conversations.json", json.dumps(chats)), "--json").out)["items"]
+    assert [item["id"] for item in items] == ["a-3", "a", "a-3-3"]

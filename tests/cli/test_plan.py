@@ -241,7 +241,7 @@ def test_a_scan_plans_no_mine_of_files_that_it_did_not_check(palace, write):
     write("d/private.md", notes("moss"))
     for part in (("d/guide.rst",), ("d", "--exclude", "private.md")):
         scanned = palace.review("scan", *part)
-        assert scanned["plan"] == [] and left_out(scanned) == {"unseen": ["private.md"]}
+        assert scanned["plan"] == [] and left_out(scanned) == {"unscanned": ["private.md"]}
 
 
 def test_there_is_no_plan_without_a_fault_or_for_a_palace_that_cannot_be_read(palace, write):

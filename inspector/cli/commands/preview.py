@@ -1,6 +1,5 @@
 """The `preview` command, which shows what a `mempalace` command would do, by running it on a copy of the palace."""
 
-import sys
 from argparse import Namespace
 
 from inspector.cli.output import Printer, print_json, progress_bar, remark, until_the_pipe_closes
@@ -8,6 +7,7 @@ from inspector.core.mempalace.runner import Runner
 from inspector.core.palace.preview import Preview, preview
 from inspector.core.secrets import masked
 from inspector.core.system.errors import InspectorError
+from inspector.core.system.host import is_terminal
 from inspector.view.text.preview import notes_on, preview_lines
 
 
@@ -20,7 +20,7 @@ def _browse(found: Preview) -> None:
 
 
 def preview_command(arguments: Namespace) -> int:
-    if arguments.open and (arguments.json or not sys.stdout.isatty()):
+    if arguments.open and (arguments.json or not is_terminal(1)):
         raise InspectorError("--open needs a terminal, and does not go with --json: leave it out to print the preview")
     with progress_bar():
         found = preview(arguments.palace, arguments.command, Runner.of(arguments.mempalace))

@@ -60,7 +60,7 @@ class PiecedText:
 
     def __getitem__(self, part: slice) -> str:
         bases, (start, end, _) = self.bases, part.indices(len(self))
-        numbers = range(bisect_right(bases, start) - 1, bisect_left(bases, end))
+        numbers = range(max(bisect_right(bases, start) - 1, 0), bisect_left(bases, end))
         return "".join([self.piece(one)[max(start - bases[one], 0) : end - bases[one]] for one in numbers])
 
     def outline(self) -> str:

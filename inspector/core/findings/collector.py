@@ -14,7 +14,7 @@ from inspector.core.finding_kinds import RESCUE_COMMAND, SEVERITIES, FindingKind
 from inspector.core.findings.finding import MAX_PLACES, Finding, not_checked, not_mined
 from inspector.core.findings.quoting import excerpt, quoted
 from inspector.core.mining.eligibility import Exclusion
-from inspector.core.runs.pipeline import RAW, Plan
+from inspector.core.runs.pipeline import RAW, StagePlan
 from inspector.core.runs.run import Place, Run
 from inspector.core.secrets import secrets_in
 from inspector.core.sources.source import Source, is_binary
@@ -180,7 +180,7 @@ class Collector:
     """Gathers remarks from the runs that cover a source, and turns them into findings."""
 
     def __init__(
-        self, source: Source, plan: Plan, *, is_unread: bool = False, placed: Collection[_GroupKey] = ()
+        self, source: Source, plan: StagePlan, *, is_unread: bool = False, placed: Collection[_GroupKey] = ()
     ) -> None:
         """Start with no remarks.
 

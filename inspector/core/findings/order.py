@@ -6,14 +6,14 @@ from itertools import pairwise
 from inspector.core.accounts.infer import common_prefix
 from inspector.core.finding_kinds import FindingKind
 from inspector.core.findings.finding import Finding
-from inspector.core.runs.pipeline import RAW, Plan
+from inspector.core.runs.pipeline import RAW, StagePlan
 from inspector.core.runs.run import Place, Run
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import StageError
 from inspector.core.transforms.transform import Transform
 
 
-def _neighbours(plan: Plan) -> dict[int, tuple[Transform, Transform]]:
+def _neighbours(plan: StagePlan) -> dict[int, tuple[Transform, Transform]]:
     """Return each pair of neighbouring transforms, by the stage of the first."""
     stages = plan.between(RAW, plan.last_transform)
     return {first: (plan[first].transform, plan[second].transform) for first, second in pairwise(stages)}
@@ -52,7 +52,7 @@ def _differs_only_in_margins(run: Run, text: str) -> bool:
     return own in text and bool(lead or text.startswith(own)) and bool(trail or text.endswith(own))
 
 
-def worth_swapping(plan: Plan, among: Iterable[int] | None) -> list[int]:
+def worth_swapping(plan: StagePlan, among: Iterable[int] | None) -> list[int]:
     """List the stages, of `among` or of all, where neither the stage nor the next is a decoder or the identity."""
     neighbours = _neighbours(plan)
     return [
@@ -74,13 +74,13 @@ def sensitive_stages(runs: Iterable[Run], candidates: list[int]) -> dict[int, Pl
     return found
 
 
-def free_stages(plan: Plan) -> list[int]:
+def free_stages(plan: StagePlan) -> list[int]:
     """List the stages that are not in one family with the next. Within a family the order matters by design."""
     pairs = _neighbours(plan).items()
     return [stage for stage, (first, second) in pairs if not second.family or second.family != first.family]
 
 
-def order_findings(sensitive: dict[int, Place], source: Source, plan: Plan) -> list[Finding]:
+def order_findings(sensitive: dict[int, Place], source: Source, plan: StagePlan) -> list[Finding]:
     """Make a note for each sensitive stage, unless it and the next are of one family."""
     findings = []
     for stage in free_stages(plan):

@@ -8,7 +8,7 @@ from inspector.core.system.encodings import in_code_pages, wide_encoding
 
 _READ_BYTES = 1 << 18  # small enough to stay in the processor's cache
 # What JSON, a line end or a transcript's markup may spell in another way, or what a stage may have put in.
-_UNCERTAIN = re.compile(r"""[\0-\x1f"\\/<>&'\[\]\x7f-\x9f→\ufffd\ud800-\udfff]|\s\s+""")
+_UNCERTAIN = re.compile(r"""[\0-\x1f"\\/<>&'=+`\[\]\x7f-\x9f→\ufffd\ud800-\udfff]|\s\s+""")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _ENOUGH_ASCII = 6
 

@@ -21,9 +21,10 @@ from inspector.core.palace.drift import Drift, drift_of
 from inspector.core.palace.duplicates import copies_among, other_ways_in
 from inspector.core.palace.filings import REGISTRY, Filing, StoredDrawer, filings_of
 from inspector.core.palace.mined_folders import NewFile, new_files, roots_of
-from inspector.core.palace.rescued import without_rescued_speech
+from inspector.core.palace.rescued_speech import without_rescued_speech
 from inspector.core.palace.store import Palace
 from inspector.core.palace.stored_source import DECLARATIONS, StoredSource
+from inspector.core.phrases import some_of
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import ListedFile, PathFilter, list_files
 from inspector.core.runs.pipeline import Pipeline
@@ -198,7 +199,7 @@ def _explain_violation(entry: AuditEntry, claim: Claim, stored: StoredSource) ->
 
 
 def _ids(drawers: Sequence[StoredDrawer]) -> str:
-    return drawers[0].whole_id + (f" and {len(drawers) - 1:,} more" if len(drawers) > 1 else "")
+    return some_of([drawer.whole_id for drawer in drawers], 1)
 
 
 def _absence(filing: Filing) -> str:

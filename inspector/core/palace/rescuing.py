@@ -10,7 +10,7 @@ from pathlib import Path
 from inspector.core.mining.eligibility import Eligibility
 from inspector.core.palace.audit import Audit
 from inspector.core.palace.filings import CHAT_MINER, REGISTRY
-from inspector.core.palace.rescued import pending_mines, rescued_drawers
+from inspector.core.palace.rescued_speech import pending_mines, rescued_drawers
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.review.listing import BrokenItem, sources_in
 from inspector.core.review.lost_speech import as_spoken

@@ -35,10 +35,6 @@ class PalaceRow(NamedTuple):
     id: str
     metadata: dict[str, Any]
 
-    @property
-    def is_queued(self) -> bool:
-        return self.key < 0
-
 
 def _metadata_in_cells(cells: Iterable[tuple[Any, ...]]) -> dict[str, Any]:
     """Gather Chroma's cells, each of which ends in a name, a text or number, and a truth value."""

@@ -30,7 +30,7 @@ class Hazard(Enum):
     CRASH = auto()
     SECRET = auto()
     IGNORED = auto()
-    UNSEEN = auto()
+    UNSCANNED = auto()
     RESCUED_BEFORE = auto()
     SYNC_TAKES_MORE = auto()
     REMAPPED = auto()

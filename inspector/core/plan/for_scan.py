@@ -22,7 +22,7 @@ from inspector.core.plan.commands import (
 )
 from inspector.core.plan.holdings import Holdings, mined_collection
 from inspector.core.plan.planner import Planner, is_partial
-from inspector.core.plan.rescues import Rescues, convert_copies
+from inspector.core.plan.rescue_steps import Rescues, convert_copies
 from inspector.core.review.entry import Entry
 from inspector.core.review.listing import PathFilter
 from inspector.core.runs.request import Request

@@ -192,7 +192,7 @@ class Planner:
     def hazard(self, path: Path, mine: PlannedMine, *, is_wanted: bool = True) -> Hazard | None:
         """Tell what harm a mine would do by taking this file, or return None if it would do none."""
         if self.seen is not None and path not in self.seen and not self.holdings.of(path):
-            return Hazard.UNSEEN
+            return Hazard.UNSCANNED
         if self.is_passed_over(path, mine):
             return None
         if hazard := self.holdings.refiling_hazard(path, mine):

@@ -54,7 +54,7 @@ class PlannedStage(NamedTuple):
 _RAW_BYTES = Transform("raw", Effect, Description("The source's bytes."))
 
 
-class Plan:
+class StagePlan:
     """The numbered stages of a pipeline: the raw bytes, the transforms that are on, a mine's, and the sanitizer."""
 
     def __init__(self, transforms: Sequence[Transform], mine: Mine | None = None) -> None:
@@ -130,8 +130,8 @@ class Pipeline:
         return tuple(step.transform for step in self.steps if step.enabled)
 
     @cached_property
-    def plan(self) -> Plan:
-        return Plan(self.transforms, self.mine)
+    def plan(self) -> StagePlan:
+        return StagePlan(self.transforms, self.mine)
 
     @property
     def names(self) -> list[str]:

@@ -12,7 +12,7 @@ from inspector.core.accounts.effect import Effect
 from inspector.core.accounts.span import Range, Reason
 from inspector.core.chats.chat_format import Continuation, Provenance
 from inspector.core.mining.chunking import RunDrawers, chunker_effect
-from inspector.core.runs.pipeline import RAW, Plan, StageKind
+from inspector.core.runs.pipeline import RAW, StageKind, StagePlan
 from inspector.core.sources.source import Source
 from inspector.core.system.encodings import strict_failure
 from inspector.core.system.errors import StageError
@@ -95,7 +95,9 @@ class Run:
     that follows in the source. `padding` is 1 then. A run over records has `margins` in its place.
     """
 
-    def __init__(self, source: Source, plan: Plan, block: Range | None = None, margins: Margins | None = None) -> None:
+    def __init__(
+        self, source: Source, plan: StagePlan, block: Range | None = None, margins: Margins | None = None
+    ) -> None:
         self.start, self.end = block or (0, len(source.data))  # a run that overlaps the next ends where that starts
         self.padding = int(self.end < len(source.data) and not margins)
         before, after = (margins.before, margins.after) if margins else (b"", b"x" * self.padding)

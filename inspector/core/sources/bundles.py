@@ -18,7 +18,8 @@ def _items(elements: Iterable[Element]) -> Iterator[tuple[Item, Range]]:
     for number, element in enumerate(elements, 1):
         if element.is_conversation:
             key = element.id or str(number)
-            key = f"{key}-{number}" if key in used else key
+            while key in used:
+                key = f"{key}-{number}"
             used.add(key)
             yield Item(key, element.title), element.place
 

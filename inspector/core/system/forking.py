@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from contextvars import ContextVar
 from typing import BinaryIO, NoReturn, TypeVar
 
+from inspector.core.system.host import core_count
 from inspector.core.system.progress import listening, report_progress
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ def forks_allowed_in_a_worker() -> AbstractContextManager[None]:
 def _process_count(jobs: int) -> int:
     if sys.platform != "linux" or threading.active_count() > _most_threads.get():
         return 1
-    return max(min(len(os.sched_getaffinity(0)), jobs, _MOST_PROCESSES), 1)
+    return max(min(core_count(), jobs, _MOST_PROCESSES), 1)
 
 
 def _serve(work: Callable[[T], R], jobs: Sequence[T], pipe: int) -> NoReturn:
@@ -81,7 +82,8 @@ def _fork(work: Callable[[T], R], jobs: Sequence[T], children: dict[int, BinaryI
 def spread(work: Callable[[T], R], jobs: Sequence[T]) -> Iterator[R]:
     """Yield `work(job)` for each job in order, using several processes where forking is allowed.
 
-    The processes take the jobs in turn, and none gets further ahead than its pipe holds.
+    The processes take the jobs in turn, and none gets further ahead than its pipe holds. A result may come back as a
+    copy, so nothing in it can be compared with `is`.
     """
     count = _process_count(len(jobs))
     children: dict[int, BinaryIO] = {}

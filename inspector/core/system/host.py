@@ -232,6 +232,10 @@ else:
         return re.sub("[\0/]", "_", name)
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def shell_line(words: Iterable[str]) -> str:
     """Write a command so that it can be pasted into this system's shell."""
     return " ".join(map(shell_word, words))

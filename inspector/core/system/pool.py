@@ -1,6 +1,5 @@
 """A process pool that survives a dead worker and stops at once, and a way to stream work through any executor."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,15 +8,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
+from inspector.core.system.host import core_count
 from inspector.core.system.worker import Worker, WorkerStopped
 
 T = TypeVar("T")
 R = TypeVar("R")
 JOB_TIMEOUT = 600.0
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class WorkerPool(Executor):

@@ -17,7 +17,7 @@ from inspector.core.accounts.span import Range
 from inspector.core.chats.as_mempalace import UNKNOWN_TOOL
 from inspector.core.chats.chat_format import Continuation, Provenance
 from inspector.core.chats.formats import FORMAT_NAMED
-from inspector.core.runs.pipeline import RAW, Plan
+from inspector.core.runs.pipeline import RAW, StagePlan
 from inspector.core.runs.run import Margins, Run
 from inspector.core.sources.source import Source
 from inspector.core.trace.coverage import Unsplittable
@@ -26,7 +26,7 @@ from inspector.core.transforms.conversations.reading import conversations_read
 from inspector.core.transforms.conversations.records import records
 
 
-def can_split_bundle(plan: Plan) -> bool:
+def can_split_bundle(plan: StagePlan) -> bool:
     """Tell whether only chat stages follow the reader. A whitespace transform could work across a seam."""
     transforms = plan.transforms
     later = transforms[transforms.index(conversations_read) :] if conversations_read in transforms else ()
@@ -36,7 +36,7 @@ def can_split_bundle(plan: Plan) -> bool:
 class BundleSplitter(Splitter):
     """Splits a bundle between its conversations. It knows no seam until `find_seams` or `adopt`."""
 
-    def __init__(self, source: Source, plan: Plan, block_bytes: int) -> None:
+    def __init__(self, source: Source, plan: StagePlan, block_bytes: int) -> None:
         super().__init__(source, plan, block_bytes)
         self._seams: Sequence[int] = ()
 
@@ -47,7 +47,7 @@ class BundleSplitter(Splitter):
         if data.find(self.source.chat.unread_without, *place) < 0:
             return None
         alone = data[: self.source.elements[0].place.start] + data[place.start : place.end] + b"]"
-        run = Run(replace(self.source, data=alone), Plan(self.plan.transforms[: self.reader]))
+        run = Run(replace(self.source, data=alone), StagePlan(self.plan.transforms[: self.reader]))
         if run.error:
             raise Unsplittable
         text = run.text(self.reader)
@@ -98,7 +98,7 @@ class BundleSplitter(Splitter):
             self._continuation if first.seam or self.format else self.source.provenance
         )
         before = b"[" + self._stand_in if first.seam else b""
-        after = b"" if last is self.end else b"," + self._stand_in + b"]"
+        after = b"" if last == self.end else b"," + self._stand_in + b"]"
         own = Range(first.seam, last.seam)
         return Run(self.source, self.plan, own, Margins(provenance, own, first.lead, last.trail, before, after))
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, TypeVar
 from inspector.core.accounts.span import Range
 from inspector.core.findings.order import free_stages, worth_swapping
 from inspector.core.mining.chunking import RunDrawers
-from inspector.core.runs.pipeline import RAW, Plan, StagePair
+from inspector.core.runs.pipeline import RAW, StagePair, StagePlan
 from inspector.core.runs.run import Place, Run
 from inspector.core.runs.window import TextBefore, Window
 from inspector.core.sources.source import Source
@@ -47,7 +47,7 @@ class ChatBlocks(Coverage):
     known: ChatSurvey | None
 
     def __init__(
-        self, source: Source, plan: Plan, *, block_bytes: int = BLOCK_BYTES, is_provisional: bool = False
+        self, source: Source, plan: StagePlan, *, block_bytes: int = BLOCK_BYTES, is_provisional: bool = False
     ) -> None:
         super().__init__(source, plan)
         self.is_provisional = is_provisional
@@ -157,7 +157,7 @@ class ChatBlocks(Coverage):
                 del self._viewed[next(iter(self._viewed))]
             first, last = splitter.anchor(number), splitter.following(number)
             assert first
-            reach = last if last is splitter.end else splitter.beyond(last.seam + 2 * WINDOW_BYTES)
+            reach = last if last == splitter.end else splitter.beyond(last.seam + 2 * WINDOW_BYTES)
             self._viewed[number] = self._run(first, last, reach)
         return self._viewed[number]
 

@@ -27,7 +27,7 @@ from inspector.core.chats.chat_format import Continuation, Document, Provenance
 from inspector.core.chats.formats import FORMAT_NAMED
 from inspector.core.chats.formats.claude_code import calls_in
 from inspector.core.findings.collector import is_unremarkable
-from inspector.core.runs.pipeline import RAW, Plan
+from inspector.core.runs.pipeline import RAW, StagePlan
 from inspector.core.runs.run import Margins, Run
 from inspector.core.sources.source import Source
 from inspector.core.system.errors import NotIngested
@@ -89,7 +89,7 @@ def _can_split_opencode(chain: list[Transform], transforms: Sequence[Transform])
     return ranks == sorted(ranks) and len(set(chain)) == len(chain) and not joins_early
 
 
-def can_split_chat(source: Source, plan: Plan) -> bool:
+def can_split_chat(source: Source, plan: StagePlan) -> bool:
     """Tell whether the pipeline and the kind of chat allow tracing in blocks. Its content may still rule that out."""
     is_bundle = source.may_be_bundle and not source.in_bundle and not source.encoding
     if not (can_split_bundle(plan) if is_bundle else source.is_by_line):
@@ -106,7 +106,7 @@ def can_split_chat(source: Source, plan: Plan) -> bool:
     return not (readers and line_join_spaces in transforms[: readers[0]])
 
 
-def merges_early(plan: Plan) -> bool:
+def merges_early(plan: StagePlan) -> bool:
     """Tell whether turns are merged before some other chat stage than the one that writes the transcript.
 
     If so, that stage may take many of the assistant's messages for one, and only a user's message can be an anchor.
@@ -124,7 +124,7 @@ _TWO_LETTERS = re.compile(r"\w\w")
 class LineSplitter(Splitter):
     """Splits a chat of one record to a line."""
 
-    def __init__(self, source: Source, plan: Plan, block_bytes: int) -> None:
+    def __init__(self, source: Source, plan: StagePlan, block_bytes: int) -> None:
         super().__init__(source, plan, block_bytes)
         assert source.chat
         self._chat = source.chat
@@ -133,7 +133,7 @@ class LineSplitter(Splitter):
 
     def _read_head(self, reader: int) -> tuple[str | None, int]:
         """Read ever more of the chat's start until its format is settled. Return that, or None if raw, and the end."""
-        data, plan, end = self.source.data, Plan(self.plan.transforms[:reader]), 0
+        data, plan, end = self.source.data, StagePlan(self.plan.transforms[:reader]), 0
         while end < min(len(data), LONGEST_HEAD):
             end = data.find(b"\n", max(2 * end, self.block_bytes // 8)) + 1 or len(data)
             run = Run(replace(self.source, data=data[:end]), plan)
@@ -200,7 +200,7 @@ class LineSplitter(Splitter):
 
     def reaching(self, anchor: Anchor, characters: int) -> Anchor:
         """Return an anchor up to which a run must go, to have so many characters past the seam of this one."""
-        while characters > 0 and anchor is not self.end:
+        while characters > 0 and anchor != self.end:
             characters -= max(min(anchor.trail) - 2, 1)  # the line breaks at its end may be its own
             anchor = self.beyond(anchor.end)
         return anchor

@@ -31,6 +31,7 @@ from inspector.core.findings.ledger import (
 )
 from inspector.core.findings.order import free_stages, sensitive_stages, worth_swapping
 from inspector.core.findings.speech import subtract
+from inspector.core.findings.why import LONGEST_ESCAPE
 from inspector.core.mining.chunking import Chunking, RunDrawers, chunker_effect
 from inspector.core.mining.cutting import GrowingChunker, conversations_starting, cut
 from inspector.core.runs.drawers import conversation_starts
@@ -163,7 +164,6 @@ class Summariser:
         return self._speech(self._run(summary.first, summary.last), reading, in_order(reading.notes()[0]), stubs)
 
 
-_LONGEST_ESCAPE = 12
 _BATCH = 6  # neighbouring blocks share an anchor, which one process then finds only once
 
 
@@ -207,7 +207,7 @@ class Surveyor:
 
     def resume(self, earlier: "Surveyor") -> None:
         """Take over what still holds from the survey of this chat before it grew."""
-        mark, added = earlier._splitter.mark, self._source.data[max(len(earlier._source.data) - _LONGEST_ESCAPE, 0) :]
+        mark, added = earlier._splitter.mark, self._source.data[max(len(earlier._source.data) - LONGEST_ESCAPE, 0) :]
         if earlier._splitter.format == self._splitter.format and not (mark and holds_mark(added, mark)):
             self._splitter.mark, self.summaries = mark, earlier.summaries[:-1]
             self._chunker, self._mined = earlier._chunker, earlier._mined
@@ -215,7 +215,7 @@ class Surveyor:
     def survey(self, need: Need) -> ChatSurvey:
         splitter = self._splitter
         splitter.find_seams()
-        if splitter.following(0) is splitter.end:
+        if splitter.following(0) == splitter.end:
             raise Unsplittable
         if splitter.format and not splitter.mark:
             splitter.mark = choose_mark(self._source.data)
@@ -241,7 +241,7 @@ class Surveyor:
         had = earlier[0].has if earlier else need
         if need in had:  # only the blocks that are new
             need, start = had, earlier[-1].last.start // splitter.block_bytes if earlier else 0
-            if earlier and earlier[-1].last is splitter.end:
+            if earlier and earlier[-1].last == splitter.end:
                 return
         else:
             need, start, self.summaries = need | had, 0, []

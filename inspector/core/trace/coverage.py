@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from inspector.core.accounts.span import Range
 from inspector.core.findings.order import sensitive_stages
 from inspector.core.mining.chunking import RunDrawers
-from inspector.core.runs.pipeline import Plan, StagePair
+from inspector.core.runs.pipeline import StagePair, StagePlan
 from inspector.core.runs.run import Place, Run, character_start
 from inspector.core.runs.window import TextBefore, Window
 from inspector.core.sources.source import Source
@@ -44,7 +44,7 @@ class Coverage(ABC):
     is_provisional = False  # it has traced only what is in view, and knows no drawers
     can_grow = False  # `grown` spares tracing it all again
 
-    def __init__(self, source: Source, plan: Plan) -> None:
+    def __init__(self, source: Source, plan: StagePlan) -> None:
         self.source = source
         self.plan = plan
         self.known: Survey | None = None

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from inspector.core.runs.pipeline import Plan
+from inspector.core.runs.pipeline import StagePlan
 from inspector.core.runs.run import Run
 from inspector.core.sources.source import Source
 from inspector.core.transforms.conversations.reading import conversations_read
@@ -34,7 +34,7 @@ class Splitter(ABC):
     It raises Unsplittable if the start of the chat does not settle how MemPalace reads it.
     """
 
-    def __init__(self, source: Source, plan: Plan, block_bytes: int) -> None:
+    def __init__(self, source: Source, plan: StagePlan, block_bytes: int) -> None:
         self.source, self.plan, self.block_bytes = source, plan, block_bytes
         self.count = math.ceil(len(source.data) / block_bytes)
         self.reader = next((stage.number for stage in plan.stages if stage.transform is conversations_read), None)

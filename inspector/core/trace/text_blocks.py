@@ -38,7 +38,7 @@ from inspector.core.accounts.span import Range
 from inspector.core.findings.collector import Collector
 from inspector.core.mining.chunking import Chunking, RunDrawers
 from inspector.core.mining.project_chunker import ProjectChunker
-from inspector.core.runs.pipeline import RAW, Plan, StagePair
+from inspector.core.runs.pipeline import RAW, StagePair, StagePlan
 from inspector.core.runs.run import Run
 from inspector.core.runs.window import TextBefore, Window
 from inspector.core.sources.source import Source
@@ -77,7 +77,7 @@ def seam_before(data: bytes, offset: int) -> int:
     return seam
 
 
-def can_split(source: Source, plan: Plan) -> bool:
+def can_split(source: Source, plan: StagePlan) -> bool:
     """Tell whether text can be traced in blocks: every transform is local, none can fail, and no block is blank."""
     data, transforms = source.data, plan.transforms
     if not all(transform.local for transform in transforms) or not source.is_bytes:
@@ -137,7 +137,7 @@ class TextBlocks(Coverage):
 
     is_on_demand = True
 
-    def __init__(self, source: Source, plan: Plan) -> None:
+    def __init__(self, source: Source, plan: StagePlan) -> None:
         super().__init__(source, plan)
         self._block_count = math.ceil(len(source.data) / BLOCK_BYTES)
         self._tallied = [stage.number for stage in plan.stages if stage.number not in plan.mining]

@@ -24,7 +24,7 @@ from inspector.core.runs.drawers import (
     raw_ranges_of_drawers,
     with_windows,
 )
-from inspector.core.runs.pipeline import RAW, Pipeline, Plan, PlannedStage, StageKind, StagePair
+from inspector.core.runs.pipeline import RAW, Pipeline, PlannedStage, StageKind, StagePair, StagePlan
 from inspector.core.runs.run import Counts, Place
 from inspector.core.runs.turn_fate import TurnFate
 from inspector.core.runs.window import Window
@@ -51,7 +51,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs none of them
     from inspector.core.sources.turn_index import TurnIndex
 
 
-Cover = Callable[[Source, Plan], Coverage]
+Cover = Callable[[Source, StagePlan], Coverage]
 
 _QUICK_BYTES = 64 * 1024  # up to here, tracing on the spot is quicker than starting a worker
 _PROVISIONAL_BYTES = 4 * _QUICK_BYTES
@@ -75,7 +75,7 @@ class unlocked_property(Generic[T]):
         return value
 
 
-def coverage_for(source: Source, plan: Plan) -> Coverage:
+def coverage_for(source: Source, plan: StagePlan) -> Coverage:
     """Choose how to cover a source: in blocks of text or of records where that is safe, or else whole."""
     if can_split(source, plan):
         return TextBlocks(source, plan)
@@ -84,7 +84,7 @@ def coverage_for(source: Source, plan: Plan) -> Coverage:
     return WholeText(source, plan)
 
 
-def _provisional_blocks(source: Source, plan: Plan) -> Coverage | None:
+def _provisional_blocks(source: Source, plan: StagePlan) -> Coverage | None:
     """Return a coverage that shows any block of a chat at once, or None if the chat cannot be split."""
     coverage = ChatBlocks(source, plan, is_provisional=True)
     with suppress(Unsplittable):
@@ -93,13 +93,13 @@ def _provisional_blocks(source: Source, plan: Plan) -> Coverage | None:
     return None
 
 
-def is_quick(source: Source, plan: Plan) -> bool:
+def is_quick(source: Source, plan: StagePlan) -> bool:
     """Tell whether all results can be worked out between two key presses."""
     has_many_siblings = source.in_bundle is not None and source.in_bundle.siblings.is_large
     return len(source.data) <= _QUICK_BYTES and not has_many_siblings and not any(t.slow for t in plan.transforms)
 
 
-def preview_of(source: Source, pipeline: Pipeline) -> tuple[Pipeline, Cover]:
+def first_look_at(source: Source, pipeline: Pipeline) -> tuple[Pipeline, Cover]:
     """Choose the pipeline and coverage that can be shown at once: a chat's provisional results, or the first stages."""
     plan = pipeline.plan
     if source.is_by_line and (blocks := _provisional_blocks(source, plan)):
@@ -601,9 +601,9 @@ class Trace(Displayable):
         """Whether a question can be answered from what this object holds, without tracing again."""
         return self._coverage.is_whole and self._coverage.known is not None
 
-    def preview(self) -> "Trace":
+    def first_look(self) -> "Trace":
         """Return a trace whose windows can be shown at once, while the slow work goes on elsewhere."""
-        return self if self._coverage.is_on_demand else Trace(self.source, *preview_of(self.source, self.pipeline))
+        return self if self._coverage.is_on_demand else Trace(self.source, *first_look_at(self.source, self.pipeline))
 
     def prepare(self, need: Need = Need.FINDINGS | Need.COUNTS) -> None:
         """Do the slow work now, in one pass. By default, that is all that a screen would have to wait for."""

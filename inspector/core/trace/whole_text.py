@@ -11,7 +11,7 @@ from inspector.core.findings.collector import Collector
 from inspector.core.findings.finding import Finding
 from inspector.core.mining.chunking import RunDrawers
 from inspector.core.runs.drawers import cut_whole
-from inspector.core.runs.pipeline import Plan, StagePair
+from inspector.core.runs.pipeline import StagePair, StagePlan
 from inspector.core.runs.run import Run
 from inspector.core.runs.window import TextBefore, Window
 from inspector.core.sources.source import Source
@@ -41,7 +41,7 @@ class WholeText(Coverage):
     is_whole = True
     known: _WholeSurvey | None
 
-    def __init__(self, source: Source, plan: Plan, *, is_provisional: bool = False) -> None:
+    def __init__(self, source: Source, plan: StagePlan, *, is_provisional: bool = False) -> None:
         super().__init__(source, plan)
         self.is_provisional = is_provisional
         self._lines: dict[int, LineIndex[str]] = {}

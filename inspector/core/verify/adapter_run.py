@@ -19,13 +19,14 @@ from inspector.core.mempalace.probes.ingestion import (
     try_the_palace,
 )
 from inspector.core.mempalace.runner import INSTALL
+from inspector.core.phrases import some_of
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.worker import WorkerStopped
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.transforms.transform import Transform
 from inspector.core.transforms.user_code import from_function, inferred_transform
 from inspector.core.verify.adapter_process import AdapterProcesses
-from inspector.core.verify.claim import HOOK, Claim, ClaimedDrawer, Problem, some_of
+from inspector.core.verify.claim import HOOK, Claim, ClaimedDrawer, Problem
 from inspector.core.verify.contract import Promises, SchemaField, broken_promises, unstable_ids
 from inspector.core.verify.declaration import starts_from_whole_file
 from inspector.core.verify.pairing import Origins, pair_with_sources

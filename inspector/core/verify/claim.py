@@ -20,7 +20,6 @@ from inspector.core.transforms.transform import Transform
 from inspector.core.verify.chunks import Chunker, Rules
 
 HOOK = "inspector_source_bytes"
-_NAMED = 3
 
 
 class ClaimedDrawer(NamedTuple):
@@ -71,11 +70,6 @@ class Problem(NamedTuple):
     code: str
     severity: Severity
     message: str
-
-
-def some_of(names: Sequence[str]) -> str:
-    """List the first few names in words, and count the rest."""
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
 class Claim(NamedTuple):

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from inspector.core.findings.quoting import excerpt
+from inspector.core.phrases import some_of
 from inspector.core.secrets import starred
-from inspector.core.verify.claim import ClaimedDrawer, Problem, some_of
+from inspector.core.verify.claim import ClaimedDrawer, Problem
 from inspector.core.write_sanitizer import MAX_NAME_LENGTH, sanitize
 
 _MODES = ("chunked_content", "whole_record", "metadata_only")

@@ -12,13 +12,14 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from inspector.core.finding_kinds import Severity
+from inspector.core.phrases import some_of
 from inspector.core.sources.opening import choose, open_as_mined, open_bytes, open_path
 from inspector.core.sources.source import Container, Source, is_binary, settle
 from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.files import as_saved, to_utf8, walk
 from inspector.core.system.host import relative_path
 from inspector.core.transforms.catalogue import Catalogue
-from inspector.core.verify.claim import HOOK, Case, ClaimedDrawer, Problem, some_of
+from inspector.core.verify.claim import HOOK, Case, ClaimedDrawer, Problem
 from inspector.core.verify.whole_file import StoredWords, WholeFile, against_whole_file, words_not_stored
 
 _SCHEME = re.compile(r"\A[A-Za-z][\w+.-]*://(?:/(?=[A-Za-z]:))?")  # a slash before a drive is no part of the path

@@ -13,12 +13,12 @@ from rich.cells import cell_len, chop_cells
 from inspector.core.mining.embedder import Unseen
 from inspector.core.sources.conversation import Conversation, Spot
 from inspector.core.trace import Loss, Trace, TurnFate
-from inspector.view.conversation.turn_labels import label_of, preview_of, status_of
+from inspector.view.conversation.turn_labels import first_words, label_of, status_of
 from inspector.view.diff.lines import Cell, Line
 from inspector.view.diff.paint import Light, Segment
 from inspector.view.diff.unseen_cells import split_at_unseen
 from inspector.view.text.embedder import unseen_sign
-from inspector.view.text.glyphs import CUT, LINE_FEED, SPACE, UNSEEN, clipped, printable, stand_in, superscript
+from inspector.view.text.glyphs import CUT, INVISIBLE, LINE_FEED, SPACE, clipped, printable, stand_in, superscript
 from inspector.view.text.wording import StyledText
 from inspector.view.unseen import unseen_stops, unseen_within, visible_unseen
 
@@ -42,7 +42,7 @@ def _cells(text: str, start: int, end: int, role: str) -> Iterator[Cell]:
         word, at = found[0], found.start()
         if word == "\n":
             yield Cell(LINE_FEED if shows_spaces else " ", role if shows_spaces else "same", at, 1, shows_spaces)
-        elif word.isprintable() and (word.isascii() or not UNSEEN.search(word)):
+        elif word.isprintable() and (word.isascii() or not INVISIBLE.search(word)):
             yield Cell(SPACE * len(word) if shows_spaces else word, role, at, len(word), shows_spaces)
         else:
             for offset, character in enumerate(word, at):
@@ -281,7 +281,7 @@ class ConversationRows:
             sign = "▾ " if self.is_open(index) else "▸ "
         room = max(width - len(sign) - len(status.text) - 1, 1)
         label = clipped(label_of(turn, brief=brief), room)
-        preview = "" if self.is_open(index) else clipped(f"  {preview_of(turn)}", room - cell_len(label))
+        preview = "" if self.is_open(index) else clipped(f"  {first_words(turn)}", room - cell_len(label))
         gap = " " * (room + 1 - cell_len(label + preview))
         tone = ("key" if turn.speaker == "user" else "strong") if turn.is_spoken else "note" if sign else "dim"
         return TurnRow(

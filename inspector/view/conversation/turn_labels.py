@@ -19,7 +19,7 @@ def label_of(turn: Turn, *, brief: bool = False) -> str:
     return printable(", ".join(filter(None, [label, turn.manner.words, "abandoned" if turn.abandoned else ""])))
 
 
-def preview_of(turn: Turn) -> str:
+def first_words(turn: Turn) -> str:
     """Return the start of a turn's text as one line, for the heading of a folded turn."""
     start = " ".join(excerpt.text[:_PREVIEW] for excerpt in turn.excerpts[:4])
     return printable(" ".join(start.split())[:_PREVIEW])

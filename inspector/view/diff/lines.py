@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, get_character_cell_size
 
-from inspector.view.text.glyphs import LINE_FEED, SPACE, UNSEEN, stand_in
+from inspector.view.text.glyphs import INVISIBLE, LINE_FEED, SPACE, stand_in
 
 _RUNS = re.compile(r"([ -~]+)|[^\0-\x7f]+|.", re.DOTALL)  # printable ASCII, other scripts, or one control
 _ENDS_LINE = re.compile(r" *+(?:[\r\n]|\Z)")
@@ -139,7 +139,7 @@ class LineWriter:
 
     def _write_non_ascii(self, text: str, role: str, start: int) -> None:
         """Write characters that may be wide, or that need a visible stand-in."""
-        if len(text) > 1 and text.isprintable() and not UNSEEN.search(text):
+        if len(text) > 1 and text.isprintable() and not INVISIBLE.search(text):
             is_word = len(text) <= _WORD_WRAP_REACH and self.text[start - 1 : start] == " "
             if is_word and (width := cell_len(text)) <= min(_WORD_WRAP_REACH, self._width):
                 self._put(text, width, role, start, len(text))  # whole, on the next row if need be

@@ -26,7 +26,7 @@ _LEFT_OUT = {
     Hazard.CRASH: "a mine that would crash on {files}.",
     Hazard.SECRET: "a mine that would store something like a secret from {files}. Take it out, and check again.",
     Hazard.IGNORED: "a mine with --mode extract, which would also store {files} though a .gitignore matches it.",
-    Hazard.UNSEEN: "a mine that can only take a whole folder, and so also {files} that this scan did not check. "
+    Hazard.UNSCANNED: "a mine that can only take a whole folder, and so also {files} that this scan did not check. "
     "Scan the whole folder.",
     Hazard.RESCUED_BEFORE: "a second rescue of {files}, which changed after the first. It would replace a transcript "
     "that may be the only copy of older text.",

@@ -31,7 +31,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-def without_secrets(text: str) -> str:
+def safe_to_show(text: str) -> str:
     return printable(masked(text)[0])
 
 
@@ -40,7 +40,7 @@ def cells_of(row: Row) -> tuple[str, ...]:
     numbers = number_cell(row.drawers), f"{row.lost:,}"
     if isinstance(row, SourceGroup):
         removed = sum(entry.removed for entry in row.entries)
-        return without_secrets(row.name), row.condition.badge.text, *numbers, f"{removed:,}", "", ""
+        return safe_to_show(row.name), row.condition.badge.text, *numbers, f"{removed:,}", "", ""
     lines = why_lines(row)
     for finding in row.findings:
         placed = f"{finding.message} ({finding.code}, line {finding.line:,})"
@@ -48,7 +48,7 @@ def cells_of(row: Row) -> tuple[str, ...]:
             lines[lines.index(finding.message)] = placed
         else:
             lines.append(f"{finding.severity}: {placed}")
-    why = "\n".join(map(without_secrets, lines))
+    why = "\n".join(map(safe_to_show, lines))
     named = format_words(row.format, row.read_as)
     return name_of(row), condition_of(row).badge.text, *numbers, f"{row.removed:,}", named, why
 
@@ -62,7 +62,7 @@ def by_reason(reasons: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _table_by_reason(title: str, reasons: Iterable[tuple[str, str]]) -> Table:
-    rows = [(without_secrets(why), f"{len(names):,}", ", ".join(names)) for why, names in by_reason(reasons).items()]
+    rows = [(safe_to_show(why), f"{len(names):,}", ", ".join(names)) for why, names in by_reason(reasons).items()]
     return Table(title, ("why", "number of files", "files"), rows)
 
 
@@ -167,12 +167,12 @@ def as_markdown(summary: Summary) -> str:
     if (marks := summary.marks).rows:
         section(marks.title, _markdown_rows(marks.headings, marks.rows))
     if to_do := summary.triage.to_do():
-        section("What to do", (f"- {_escaped(without_secrets(f'{problem} {advice}'))}" for problem, advice in to_do))
+        section("What to do", (f"- {_escaped(safe_to_show(f'{problem} {advice}'))}" for problem, advice in to_do))
     for title, rows in summary.sections.items():
         section(title, _markdown_rows(SOURCE_HEADINGS, map(cells_of, rows)))
         for group in rows:
             if isinstance(group, SourceGroup):
-                lines += ["", "<details>", f"<summary>{escape(without_secrets(group.name))}</summary>", ""]
+                lines += ["", "<details>", f"<summary>{escape(safe_to_show(group.name))}</summary>", ""]
                 lines += [*_markdown_rows(SOURCE_HEADINGS, map(cells_of, group.entries)), "", "</details>"]
     for table in summary.left_out:
         section(table.title, _markdown_rows(table.headings, table.rows))

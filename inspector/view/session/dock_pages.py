@@ -289,9 +289,9 @@ def why_page(session: Session, *, with_trouble: bool = True) -> list[StyledText]
     """Tell what the last edit did, and then the story of what is under the cursor, or else about the selected step."""
     lines, wrong = _effect_of_edit(session), trouble(session) if with_trouble else []
     if story := session.pane.story:
-        is_preview = not session.comparison and session.tracer.visible is not session.trace
+        is_first_look = not session.comparison and session.tracer.visible is not session.trace
         fate = [StyledText(story.fate, "strong"), *filter(None, [story.unseen, story.whereabouts])]
-        if is_preview and not story.stage and session.view is not View.DRAWERS:
+        if is_first_look and not story.stage and session.view is not View.DRAWERS:
             fate = [StyledText("what becomes of it is not known yet", "dim")]
         return [*lines, StyledText(story.identity, "dim"), *fate, *wrong[:1]]
     if wrong:

@@ -14,7 +14,7 @@ _NAMED = {
 }  # fmt: skip
 _CONTROL_NAMES = {0: "NULL", 9: "TAB", 10: "LINE FEED", 13: "CARRIAGE RETURN", 27: "ESCAPE", 127: "DELETE"}
 # Python calls these printable, but they draw nothing, or change the width of their neighbour.
-UNSEEN = re.compile(
+INVISIBLE = re.compile(
     "[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U0001f3fb-\U0001f3ff\U000e0100-\U000e01ef]"
 )
 _NOT_PLAIN = re.compile(r"[^ -~\n]")
@@ -37,7 +37,7 @@ def stand_in(character: str, raw: bool = False) -> str | None:
     In `raw` text, a surrogate escape stands for an undecodable byte, and is shown as that byte.
     """
     code = ord(character)
-    if character.isprintable() and not UNSEEN.match(character):
+    if character.isprintable() and not INVISIBLE.match(character):
         return None
     if code < 32 or code == 127:
         return {9: "⇥ ", 10: LINE_FEED, 127: "␡"}.get(code) or chr(0x2400 + code)

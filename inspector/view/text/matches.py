@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from inspector.core.mining.embedder import Cause
+from inspector.core.phrases import some_of
 from inspector.core.system.host import shell_line
 from inspector.view.text.glyphs import counted, printable
 from inspector.view.text.wording import StyledText, short_label, whereabouts_line
@@ -66,8 +67,7 @@ def match_line(match: "Match") -> list[StyledText]:
 def held_line(match: "Match", holders: "Sequence[ClaimedDrawer]", *, is_inferred: bool) -> list[StyledText]:
     """Write which of an adapter's drawers hold a match. If `is_inferred`, the match is in a whole file."""
     names = [f"drawer {one.chunk_index} of {short_label(one.source_file)}" for one in holders]
-    more = f" and {len(names) - _MOST_HOLDERS:,} more" if len(names) > _MOST_HOLDERS else ""
-    held = f"in {', '.join(names[:_MOST_HOLDERS])}{more}"
+    held = f"in {some_of(names, _MOST_HOLDERS)}"
     place = StyledText(f" ({_place_of(match)}) “{printable(match.context)}”", "dim")
     if not is_inferred:
         where = StyledText(f" {held}", "good") if names else StyledText(" in none of the adapter's drawers", "warning")

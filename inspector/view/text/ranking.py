@@ -11,6 +11,7 @@ from inspector.core.findings.why import Match
 from inspector.core.mempalace.probes.search import Hit
 from inspector.core.palace.holders import Holder
 from inspector.core.palace.ranking import FARTHEST, MOST_RESULTS, Ranking, Sought, Standing, WorkingSearch
+from inspector.core.phrases import some_of
 from inspector.core.system.host import shell_line
 from inspector.view.text.glyphs import clipped, counted, printable
 from inspector.view.text.matches import match_line, remedy_lines
@@ -48,9 +49,7 @@ def _gap(difference: float) -> str:
 
 
 def _some(names: list[str]) -> str:
-    different = sorted(set(names))
-    more = f" and {len(different) - _MOST_NAMED:,} more" if len(different) > _MOST_NAMED else ""
-    return ", ".join(different[:_MOST_NAMED]) + more
+    return some_of(sorted(set(names)), _MOST_NAMED)
 
 
 def _about_the_filter(standing: Standing, holders: list[Holder]) -> str:

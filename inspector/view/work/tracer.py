@@ -101,7 +101,7 @@ class Tracer:
     def __init__(self, source: Source, pipeline: Pipeline, background: Background) -> None:
         self._background = background
         self._trace_worker: TraceWorker | None = None
-        self._preview: Trace | None = None
+        self._first_look: Trace | None = None
         self._has_loaded_embedder = not background.is_held  # only a first screen is worth the delay
         self.retrace(source, pipeline)
 
@@ -110,14 +110,14 @@ class Tracer:
         """The trace to show at this moment, which is a preview until the full one is ready."""
         if self.ready:
             return self.trace
-        self._preview = self._preview or self.trace.preview()
-        return self._preview
+        self._first_look = self._first_look or self.trace.first_look()
+        return self._first_look
 
     def retrace(self, source: Source, pipeline: Pipeline) -> None:
         """Start a new trace, and cancel all work on the old one."""
         self._background.cancel(*_OF_ONE_TRACE)
         self.release()
-        self.trace, self._preview = Trace(source, pipeline), None
+        self.trace, self._first_look = Trace(source, pipeline), None
         self.ready, self.stopped, self.order_hints = self.trace.is_quick, None, {}
         self._load_embedder()
         if self.ready:
@@ -155,7 +155,7 @@ class Tracer:
         later = Trace(source, self.trace.pipeline)
 
         def swap(results: object) -> None:
-            self.trace, self._preview, self.ready = later, None, False
+            self.trace, self._first_look, self.ready = later, None, False
             self._adopt(results)
             show()
 
@@ -173,7 +173,7 @@ class Tracer:
             self.stopped = StageError(f"tracing stopped: {results}; press r to run it again")
             return
         self.trace.adopt(cast(Survey, results))
-        self.ready, self._preview = True, None
+        self.ready, self._first_look = True, None
         self._find_hints()
 
     def _find_hints(self) -> None:

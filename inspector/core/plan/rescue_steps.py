@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inspector.core.advised_commands import conversion_arguments, rescue_arguments
 from inspector.core.finding_kinds import FindingKind
-from inspector.core.palace.rescued import needs_rescue
+from inspector.core.palace.rescued_speech import needs_rescue
 from inspector.core.palace.stored_source import StoredSource
 from inspector.core.plan.commands import Hazard, PlannedMine, real_path
 from inspector.core.plan.holdings import transcripts_in
