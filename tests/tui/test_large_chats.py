@@ -113,6 +113,7 @@ async def test_a_large_bundle_lists_its_first_items_and_then_the_rest(write):
     data = content("claude-ai", 2 * MIB)[:-1] + b", %b]" % json.dumps(last).encode()
     async with opened(write("conversations.json", data)) as user:
         await user.until(FIRST)
+        await user.until("nothing is open")
         await user.press(*"very", "enter")
         await user.until("Final words")
 

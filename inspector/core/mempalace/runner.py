@@ -11,7 +11,7 @@ from inspector.core.system.errors import InspectorError, StageError
 from inspector.core.system.host import PYTHON_IN_VENV
 from inspector.core.system.worker import Worker
 
-INSTALL = "pip install 'transform-inspector[mempalace]'"
+INSTALL = 'pip install ".[mempalace]" in the clone'
 START_TIMEOUT = 120.0
 
 

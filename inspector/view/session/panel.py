@@ -170,6 +170,8 @@ def status_line(session: Session) -> StyledText:
         found.append(counted(len(flags), "flag"))
     if is_unchecked := bool(doubts(session)):
         found.append("not checked")
-    counts = ", ".join(found) or "no warnings"
+    source = session.trace.source
+    is_unopened = session.container and not (source.data or source.item)
+    counts = ", ".join(found) or ("nothing is open" if is_unopened else "no warnings")
     tone = present[0] if present else "warning" if flags else "note" if is_unchecked else "dim"
     return StyledText(f"{progress} · {counts}" if progress else counts, tone)
