@@ -42,6 +42,7 @@ async def test_each_state_keeps_room_for_the_text_and_looks_as_it_did(name, snap
             user.app.theme = f"textual-{theme}"
             if size != user.app.size:
                 await user.pilot.resize_terminal(*size)
+                await user.until(lambda size=size: user.app.screen.size == size)
             await settle(user)
             if name == "help":
                 await user.press("question_mark")
