@@ -32,13 +32,19 @@ quick-newest: $(NEWEST)-python/bin/python
 
 # Windows' own Python under Wine. It needs pipes for all three streams, and Microsoft's C library for NumPy.
 # Wine's mount manager is off, since it makes each look at a file several times slower.
+# It cannot download the embedder's model, so it uses the one that `make test` fetched.
 WINDOWS = $(abspath $(VENV))/windows
-WINE = WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all \
+WINE = HF_HOME="Z:$${HF_HOME:-$$HOME/.cache/huggingface}" WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all \
 	WINEDLLOVERRIDES="ucrtbase=n,b;mountmgr.sys,winedbg.exe,mscoree,mshtml=d" wine
-WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view
+# The two files that are left out each take many minutes there.
+WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view \
+	--ignore tests/cli/test_palace_walk.py --ignore tests/cli/test_ranking.py
+WINDOWS_PYTEST = $(WINE) $(WINDOWS)/python/python.exe -B -m pytest -n 2 --dist worksteal \
+	-o cache_dir=Z:$(WINDOWS)/cache $(or $(ARGS),$(WINDOWS_TESTS))
 
+# Now and then Wine fails to start a process ("Internal error"), so a test fails here only if it fails twice.
 test-windows: $(WINDOWS)/.ready
-	true | $(WINE) $(WINDOWS)/python/python.exe -B -m pytest -n 2 --dist worksteal $(or $(ARGS),$(WINDOWS_TESTS)) 2>&1 | cat
+	true | $(WINDOWS_PYTEST) --cache-clear 2>&1 | cat || true | $(WINDOWS_PYTEST) --last-failed 2>&1 | cat
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

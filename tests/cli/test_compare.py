@@ -38,7 +38,7 @@ def edited(tmp_path):
     def copy_with(file, old, new):
         code = (package / file).read_text("utf-8")
         assert old in code
-        (package / file).write_text(code.replace(old, new, 1))
+        (package / file).write_text(code.replace(old, new, 1), "utf-8")
         return package.parent
 
     return copy_with

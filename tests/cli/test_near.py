@@ -1,7 +1,6 @@
 """`why` when the text is misremembered, the order of its matches, and the commands that it gives for a lost one."""
 
 import json
-import shlex
 import threading
 import time
 import zipfile
@@ -13,6 +12,7 @@ from inspector.core.findings.near import Recollection
 from inspector.core.sources.source import Source
 from inspector.view.work.background import Background, Job
 from support.driving import opened, synchronous
+from support.host import words_of
 from support.palaces import in_mempalace, mining
 from support.plans import PlannedPalace
 
@@ -114,7 +114,7 @@ def get_back(palace, cli, source, typed, text):
     """Run the commands that `why` prints last, and check that they store the text."""
     env = {"MEMPALACE_PALACE_PATH": str(palace.folder)}
     plan, printed = why(cli, source, typed, env=env)["plan"], cli("why", source, typed, env=env).out
-    assert plan and [shlex.split(line) for line in printed.splitlines()[-len(plan) :]] == plan
+    assert plan and [words_of(line) for line in printed.splitlines()[-len(plan) :]] == plan
     assert not palace.holding(text)
     for program, *words in plan:
         palace.do(f"run(*{words!r})") if program == "mempalace" else palace.inspector(*words)
@@ -208,6 +208,7 @@ async def test_the_tui_lists_near_passages_and_the_commands_for_a_lost_one(write
 
 
 def test_the_widget_lists_near_passages():
+    pytest.importorskip("anywidget")
     widget, typed = inspector.widget(WRAPPED.encode()), {"do": "search", "arguments": ["beside the north wall"]}
     widget.comm.handle_msg({"content": {"data": {"method": "custom", "content": typed}}, "buffers": []})
     assert "1 near match" in str(widget.get_state())

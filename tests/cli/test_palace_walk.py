@@ -69,12 +69,14 @@ class Walk:
     def add_a_file(self, folder=None):
         folder = folder or self.rng.choice([self.shop, self.chats])
         path = folder / f"file{next(self._numbers)}{'.md' if folder == self.shop else '.jsonl'}"
-        path.write_text("".join(self._lines(path, self.rng.randint(1, 5))), "utf-8")
+        path.write_text("".join(self._lines(path, self.rng.randint(1, 5))), "utf-8", newline="")
 
     def edit(self):
         path = self._file()
         old, new = path.read_text("utf-8").splitlines(keepends=True), self._lines(path, 1)
-        path.write_text("".join(self.rng.choice([old + new, old + new, new + old, old[2:], old[:-2], old])), "utf-8")
+        path.write_text(
+            "".join(self.rng.choice([old + new, old + new, new + old, old[2:], old[:-2], old])), "utf-8", newline=""
+        )
         self.deeds[str(path)].add("edit")
 
     def delete_a_file(self):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -257,7 +258,8 @@ def test_there_is_no_plan_without_a_fault_or_for_a_palace_that_cannot_be_read(pa
 def test_a_summary_ends_with_the_same_plan(name, palace, write, tmp_path):
     write("d/guide.rst", notes("guides"))
     (command,) = palace.review("scan", "d", "--summary", name)["plan"]
-    assert shell_line(command) in (tmp_path / name).read_text(encoding="utf-8").rpartition("The plan")[2]
+    plan = (tmp_path / name).read_text(encoding="utf-8").rpartition("The plan")[2]
+    assert shell_line(command) in re.sub("</?span>", "", plan)
 
 
 def test_every_hazard_has_its_own_words():

@@ -1,7 +1,6 @@
 """Every front end says whether a source is fine, has a problem or is not checked, under a mine that is real."""
 
 import json
-import shlex
 import shutil
 import subprocess
 
@@ -9,6 +8,7 @@ import pytest
 
 import inspector
 from inspector.core.mining.project_file import read_project_file
+from inspector.core.system.host import shell_line
 from support.driving import opened, synchronous
 from support.host import words_of
 from support.palaces import in_mempalace, stored_drawers
@@ -138,7 +138,7 @@ def test_the_mines_of_a_mixed_folder_store_what_the_scan_judged(cli, write, tmp_
     assert [mine["files"] for mine in folder["mines"]] == [2, 1, 1]
     assert folder["taken_as_chats"] == [str(tmp_path / "mix/notes.md")]
     printed = cli("scan", "mix", env=configured).out
-    assert all(shlex.join(mine["command"]) in printed for mine in folder["mines"])
+    assert all(shell_line(mine["command"]) in printed for mine in folder["mines"])
     in_mempalace(tmp_path / "p", "".join(f"cli(*{mine['command'][3:]!r}, '--direct')\n" for mine in folder["mines"]))
     assert stored_drawers(tmp_path / "p") == sorted(
         (entry["path"], drawer.chunk_index, drawer.content)

@@ -64,7 +64,7 @@ def checkout(tmp_path, write):
 
 def edit(file, old, new):
     assert old in file.read_text("utf-8")
-    file.write_text(file.read_text("utf-8").replace(old, new))
+    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
 
 
 def test_an_adapter_runs_in_its_checkout_and_leaves_no_trace(cli, checkout, note, tmp_path):

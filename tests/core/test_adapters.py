@@ -48,8 +48,8 @@ EXPECTED = {
 def notes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapters") / "notes"
     (folder / "deep").mkdir(parents=True)
-    (folder / "a.md").write_text(PROSE)
-    (folder / "deep/b #1.md").write_text(CHAT)
+    (folder / "a.md").write_text(PROSE, newline="")
+    (folder / "deep/b #1.md").write_text(CHAT, newline="")
     return folder
 
 
