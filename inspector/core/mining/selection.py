@@ -198,9 +198,10 @@ class Selector:
         self._root = root
         self._file_options = file_options
         self._modes = (mode,) if mode else MODES
-        self._included = [
+        self._included = {
             PurePath(path.strip().strip("/")).parts for path in file_options.include_ignored if path.strip(" /")
-        ]
+        } - {()}
+        self._above_included = {named[:depth] for named in self._included for depth in range(len(named))}
         project = read_project_file(root, wing) if "projects" in self._modes else None
         self._excluding = parse_rules(project.exclude_patterns, project.path.name, 0) if project else []
         self._crash = project.crash if project else None
@@ -220,7 +221,7 @@ class Selector:
 
     def _is_included(self, path: Parts) -> bool:
         """Tell whether a path was named with --include-ignored, or lies above or below one that was."""
-        return any(named and named[: len(path)] == path[: len(named)] for named in self._included)
+        return path in self._above_included or any(path[: depth + 1] in self._included for depth in range(len(path)))
 
     def _ignored(self, path: Parts, is_folder: bool) -> Exclusion | None:
         rule = ignoring_rule(self._rules_in(path[:-1]), path, is_folder) or ignoring_rule(

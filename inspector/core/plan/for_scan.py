@@ -103,6 +103,7 @@ class _ScannedPath:
     def _plan_project(self, planner: Planner) -> None:
         mine = self._mine(planner, "projects")
         files = [entry for entry in self._others if entry.mode == "projects"]
+        planner.scan_ahead(self._unread, "projects")
         unread = [path for path in self._unread if not planner.has(path, "projects", FindingKind.WRONG_ENCODING)]
         planner.mine_folder(mine, [*_paths(files), *unread])
         planner.mine_folder(self._mine(planner, "extract"), self._documents)

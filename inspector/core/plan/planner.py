@@ -20,6 +20,7 @@ from inspector.core.review.entry import Entry
 from inspector.core.review.listing import ListedFile, PathFilter
 from inspector.core.review.scan import chat_fingerprints, scan_alone
 from inspector.core.runs.request import Request
+from inspector.core.system.forking import spread_in_batches
 
 _WRITERS = {"projects": PROJECT_MINER, "convos": CHAT_MINER, "extract": DOCUMENT_MINER}
 _HEAD_BYTES = 16_384
@@ -98,12 +99,21 @@ class Planner:
             if entry.mode and not entry.skipped and not entry.exclusion:
                 self._entries[real_path(entry.path), entry.mode].append(entry)
 
+    def _scan(self, path: Path, mode: Mode) -> list[Entry]:
+        request = Request(mining=self.options._replace(mode=mode))
+        found = scan_alone(ListedFile(str(path), str(path.parent), Eligibility()), request)
+        return [entry.mute(self._muted) for entry in found]
+
+    def scan_ahead(self, paths: Iterable[Path], mode: Mode) -> None:
+        """Prepare `entries_of` for many files at once, on all the cores."""
+        new = [path for path in paths if (path, mode) not in self._entries]
+        for path, entries in zip(new, spread_in_batches(lambda path: self._scan(path, mode), new), strict=True):
+            self._entries[path, mode] = entries
+
     def entries_of(self, path: Path, mode: Mode) -> list[Entry]:
         """Tell what a mine in this mode would make of a file, if it took it."""
         if (path, mode) not in self._entries:
-            request = Request(mining=self.options._replace(mode=mode))
-            found = scan_alone(ListedFile(str(path), str(path.parent), Eligibility()), request)
-            self._entries[path, mode] = [entry.mute(self._muted) for entry in found]
+            self._entries[path, mode] = self._scan(path, mode)
         return self._entries[path, mode]
 
     def has(self, path: Path, mode: Mode, *kinds: FindingKind) -> bool:
