@@ -48,7 +48,7 @@ def chat_keys(folder):
             for mib in SIZES:
                 with Terminal([*INSPECTOR, path_of(folder, kind, mib)]) as ours:
                     ours.wait_for(FIRST)
-                    ours.wait_for("warning", 300)
+                    ours.wait_for("flag", 300)  # the sanitizer judges last
                     ours.send(UP * steps_up)
                     settle(ours)
                     row(f"jump to the end or back, {kind}, {mib} MiB", *pairs(ours, "Gg" * 4 + "G"), 5)
@@ -130,7 +130,7 @@ def chat_live(folder):
     for mib in (5, 50):
         (path := folder / "live.jsonl").write_bytes(content("transcript", mib * MIB))
         with Terminal([*INSPECTOR, path]) as ours:
-            ours.wait_for("warning", 300)
+            ours.wait_for("flag", 300)  # the sanitizer judges last
             ours.send("G")
             settle(ours)
             waits, sizes = [], []
