@@ -12,7 +12,7 @@ Habits = frozenset[str]
 """The blocks that recur from prompt to prompt of one chat: a tag such as "<context>", or a paragraph's words."""
 
 _OPENING_TAG = re.compile(r"<([A-Za-z][\w:.-]{1,40})(?: [^<>\n]*)?>")
-_PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n")
+_BLOCK_END = re.compile(r"\n(?:[ \t\r]*\n|<)")  # an empty line, or one that may open a tag
 # People paste these, and programs do not wrap their own text in them.
 _MARKUP = re.compile(
     r"(?i)html|head|body|div|span|table|tr|td|ul|ol|li|pre|code|form|script|style|svg|section|header|footer|nav|main"
@@ -37,10 +37,8 @@ def _blocks(text: str) -> Iterator[tuple[str, Range]]:
                 at = trimmed(text, stop, end).start if stop < end else end
                 continue
             unclosed.add(opening[1])
-        gap = _PARAGRAPH_BREAK.search(text, at, end)
+        gap = _BLOCK_END.search(text, at, end)
         stop = gap.start() if gap else end
-        if (line := text.find("\n<", at, stop)) >= 0:
-            stop = line
         block = trimmed(text, at, stop)
         yield f" {text[block.start : block.end]}", block
         at = trimmed(text, stop, end).start if stop < end else end
