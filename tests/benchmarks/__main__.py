@@ -1,4 +1,4 @@
-"""Prints one row for each ratio. Arguments choose groups; with none, all run (about half an hour)."""
+"""Prints one row for each ratio. Arguments choose groups; with none, all run (about an hour)."""
 
 import argparse
 import compileall
