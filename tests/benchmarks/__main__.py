@@ -52,7 +52,7 @@ def time_scaling(what, rounds, measure_for, sizes=SIZES):
 
 
 def start(folder):
-    first_screens(folder, "first diff", TEXTS, 15, target_at_100=2)
+    first_screens(folder, "first diff", TEXTS, 15)
 
 
 def keys(folder):

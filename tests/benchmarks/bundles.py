@@ -11,7 +11,7 @@ _TARGETS = dict.fromkeys(("run", "rescue"), ("transcript", 2.5)) | dict.fromkeys
 
 
 def bundle_start(folder):
-    first_screens(folder, "first list", ["chatgpt"], 9, target_at_100=1.5)
+    first_screens(folder, "first list", ["chatgpt"], 9)
 
 
 def bundle_commands(folder):

@@ -32,7 +32,7 @@ _FRAMES = 0.012  # of quiet, that end a repaint
 
 
 def chat_start(folder):
-    first_screens(folder, "first turn", CHATS, 9, target_at_100=1.5)
+    first_screens(folder, "first turn", CHATS, 9)
 
 
 def chat_keys(folder):

@@ -163,11 +163,11 @@ def key_seconds(terminal, key, quiet=_QUIET):
     return last - start
 
 
-def first_screens(folder, what, kinds, rounds, *, target_at_100):
+def first_screens(folder, what, kinds, rounds):
     for kind in kinds:
         times = {}
         for mib in SIZES:
             opening = partial(seconds_until, [*INSPECTOR, path_of(folder, kind, mib)], FIRST)
             times[mib], empty = medians(rounds, opening, empty_app)
-            row(f"{what}, {kind}, {mib} MiB", times[mib], empty, target_at_100 if mib == 100 else 1.5)
+            row(f"{what}, {kind}, {mib} MiB", times[mib], empty, 1.5)
         scaling(f"{what}, {kind}", times)
