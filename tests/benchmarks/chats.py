@@ -148,7 +148,7 @@ def chat_live(folder):
 def chat_largest(folder):
     (path := folder / "largest.jsonl").write_bytes(content("transcript", 500 * MIB)[: 500 * MIB].rpartition(b"\n")[0])
     capped = ["sh", "-c", f"ulimit -v {4 << 20}; exec {shlex.join(map(str, [*INSPECTOR, path]))}"]
-    row("first turn, 500 MiB, under 4 GiB", seconds_until(capped, FIRST), empty_app(), None)
+    row("first turn, 500 MiB, under 4 GiB", seconds_until(capped, FIRST), empty_app(), 1.5)
     took = process_seconds(*INSPECTOR, "run", path, capped=True, gibibytes=4, most_seconds=600)
     print(f"run, 500 MiB, under 4 GiB: {took:.0f} s")
     path.unlink()
