@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -65,6 +66,11 @@ def checkout(tmp_path, write):
 def edit(file, old, new):
     assert old in file.read_text("utf-8")
     file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+
+
+def test_the_installed_mempalace_is_named_without_its_path(cli, write, note):
+    ran_in = json.loads(cli("verify", note, "--adapter", write("tiny.py", adapter()), "--json").out)["ran_in"]
+    assert ran_in == f"MemPalace {version('mempalace')}, installed beside the inspector"
 
 
 def test_an_adapter_runs_in_its_checkout_and_leaves_no_trace(cli, checkout, note, tmp_path):

@@ -1,6 +1,7 @@
 """Running an adapter twice, here or in processes of its own, and the claim that it makes."""
 
 import copy
+import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,6 +19,7 @@ from inspector.core.mempalace.probes.ingestion import (
     run_adapter,
     try_the_palace,
 )
+from inspector.core.mempalace.probes.release import Release
 from inspector.core.mempalace.runner import INSTALL
 from inspector.core.phrases import some_of
 from inspector.core.system.errors import InspectorError, StageError
@@ -77,6 +79,12 @@ def _of_mining(run: AdapterRun, source: SourceParts) -> Iterator[Problem]:
         yield Problem("no_drawer", "warning", f"it announced these items, but they gave no drawer: {some_of(bare)}")
 
 
+def _where_it_ran(release: Release) -> str:
+    """Name a MemPalace. The one beside us needs no path, which would be noise in a page that is passed on."""
+    is_beside_us = Path(release.folder) == Path(sysconfig.get_path("purelib"))
+    return f"MemPalace {release.version}, installed beside the inspector" if is_beside_us else release.name
+
+
 def _claim(
     run: AdapterRun,
     again: Again,
@@ -97,7 +105,7 @@ def _claim(
         problems=(*_of_contract(run, again), *_of_mining(run, source)),
         references=tuple(own),
         exempt=tuple(exempt),
-        ran_in=run.release.name,
+        ran_in=_where_it_ran(run.release),
     )
     if run.was_cut_short or (not drawers and run.violations):
         return claim
