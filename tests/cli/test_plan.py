@@ -72,6 +72,15 @@ def test_unread_suffixes_and_documents_take_one_command_each(palace, write, tmp_
     assert palace.review("audit")["plan"] == []
 
 
+def test_a_suffix_with_too_many_files_to_name_is_left_out_and_the_rest_are_stored(palace, write):
+    for number in range(200):
+        write(f"d/generated/stubs/of/many/modules/module_{number}.pyi", notes(f"stub{number}"))
+    write("d/guide.rst", notes("guides"))
+    assert {why: len(names) for why, names in left_out(palace.review("scan", "d")).items()} == {"too_many": 200}
+    [command] = palace.carry_out("scan", "d")
+    assert len(shell_line(command)) < 1000 and palace.holding("about guides") == [("guide.rst", "d")]
+
+
 def test_a_mixed_folder_is_stored_whole_and_once(palace, write, cases, tmp_path):
     write("mix/notes.md", notes("moss", 3))
     write("mix/loose.jsonl", chat("ferns", lost=LOST))

@@ -12,7 +12,6 @@ from inspector.core.mining.selection import Selector, is_document
 from inspector.core.mining.settings import FileOptions, Mode
 
 MineMode = Mode | Literal["extract"]
-_NAMES_IN_AN_ARGUMENT = 500  # Linux refuses an argument of over 128 KiB
 
 
 class Hazard(Enum):
@@ -31,6 +30,7 @@ class Hazard(Enum):
     SECRET = auto()
     IGNORED = auto()
     UNSCANNED = auto()
+    TOO_MANY = auto()
     RESCUED_BEFORE = auto()
     SYNC_TAKES_MORE = auto()
     REMAPPED = auto()
@@ -67,9 +67,8 @@ class PlannedMine(NamedTuple):
             words.append("--include-subagents")
         if self.mode == "projects":
             words += [] if options.gitignore else ["--no-gitignore"]
-            names = options.include_ignored
-            for at in range(0, len(names), _NAMES_IN_AN_ARGUMENT):
-                words += option("--include-ignored", ",".join(names[at : at + _NAMES_IN_AN_ARGUMENT]))
+            if options.include_ignored:
+                words += option("--include-ignored", ",".join(options.include_ignored))
         return words
 
 

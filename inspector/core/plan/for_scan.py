@@ -87,7 +87,8 @@ class _ScannedPath:
 
     def _plan_chats(self, planner: Planner, rescues: Rescues) -> None:
         mine = self._mine(planner, "convos")
-        taken, to_mine = set(mine.files()), _paths(entry for entry in self._others if entry.mode == "convos")
+        taken = set(mine.files()) if self._chats else set()
+        to_mine = _paths(entry for entry in self._others if entry.mode == "convos")
         for path in _paths(self._chats):
             if any(stored.filing.writer.mode != "projects" for stored in planner.holdings.with_drawers(path)):
                 to_mine.append(path)
@@ -103,8 +104,8 @@ class _ScannedPath:
     def _plan_project(self, planner: Planner) -> None:
         mine = self._mine(planner, "projects")
         files = [entry for entry in self._others if entry.mode == "projects"]
-        planner.scan_ahead(self._unread, "projects")
-        unread = [path for path in self._unread if not planner.has(path, "projects", FindingKind.WRONG_ENCODING)]
+        unread = planner.few_enough_to_name(mine, self._unread)  # before any is opened, as there may be thousands
+        unread = [path for path in unread if not planner.has(path, "projects", FindingKind.WRONG_ENCODING)]
         planner.mine_folder(mine, [*_paths(files), *unread])
         planner.mine_folder(self._mine(planner, "extract"), self._documents)
         garbled = {real_path(one.path): (mine.wing, one.wrong_encoding) for one in files if one.wrong_encoding}

@@ -20,10 +20,10 @@ from inspector.core.review.entry import Entry
 from inspector.core.review.listing import ListedFile, PathFilter
 from inspector.core.review.scan import chat_fingerprints, scan_alone
 from inspector.core.runs.request import Request
-from inspector.core.system.forking import spread_in_batches
 
 _WRITERS = {"projects": PROJECT_MINER, "convos": CHAT_MINER, "extract": DOCUMENT_MINER}
 _HEAD_BYTES = 16_384
+_ROOM_FOR_NAMES = 6000  # cmd.exe takes a line of 8,191 characters, and nobody would read a longer one
 
 
 def is_gitignored(path: Path, root: Path) -> bool:
@@ -99,21 +99,12 @@ class Planner:
             if entry.mode and not entry.skipped and not entry.exclusion:
                 self._entries[real_path(entry.path), entry.mode].append(entry)
 
-    def _scan(self, path: Path, mode: Mode) -> list[Entry]:
-        request = Request(mining=self.options._replace(mode=mode))
-        found = scan_alone(ListedFile(str(path), str(path.parent), Eligibility()), request)
-        return [entry.mute(self._muted) for entry in found]
-
-    def scan_ahead(self, paths: Iterable[Path], mode: Mode) -> None:
-        """Prepare `entries_of` for many files at once, on all the cores."""
-        new = [path for path in paths if (path, mode) not in self._entries]
-        for path, entries in zip(new, spread_in_batches(lambda path: self._scan(path, mode), new), strict=True):
-            self._entries[path, mode] = entries
-
     def entries_of(self, path: Path, mode: Mode) -> list[Entry]:
         """Tell what a mine in this mode would make of a file, if it took it."""
         if (path, mode) not in self._entries:
-            self._entries[path, mode] = self._scan(path, mode)
+            request = Request(mining=self.options._replace(mode=mode))
+            found = scan_alone(ListedFile(str(path), str(path.parent), Eligibility()), request)
+            self._entries[path, mode] = [entry.mute(self._muted) for entry in found]
         return self._entries[path, mode]
 
     def has(self, path: Path, mode: Mode, *kinds: FindingKind) -> bool:
@@ -231,6 +222,26 @@ class Planner:
             self.plan.leave_out(hazard, path)
         return bool(hazards)
 
+    def few_enough_to_name(self, mine: PlannedMine, unread: Iterable[Path]) -> list[Path]:
+        """Keep as many files of unread suffixes as one command can name, and record the rest.
+
+        A suffix is kept or left out whole, and the rarest come first: thousands of one kind are seldom somebody's notes.
+        """
+        by_suffix: dict[str, list[Path]] = defaultdict(list)
+        for path in unread:
+            if not self.holdings.is_skipped(path, mine.mode):
+                by_suffix[path.suffix.lower()].append(path)
+        kept, room = [], _ROOM_FOR_NAMES
+        for paths in sorted(by_suffix.values(), key=len):
+            length = sum(len(str(path)) - len(str(mine.path)) for path in paths)
+            if length <= room:
+                kept += paths
+                room -= length
+            else:
+                for path in paths:
+                    self.plan.leave_out(Hazard.TOO_MANY, path)
+        return kept
+
     def _naming(self, mine: PlannedMine, unread: Iterable[Path]) -> PlannedMine:
         """Add files of an unread suffix to a project mine. One that would forbid the mine is simply not named."""
         names = dict.fromkeys(mine.file_options.include_ignored)
@@ -247,7 +258,8 @@ class Planner:
         if not needed:
             return
         if mine.mode == "projects":
-            mine = self._naming(mine, [path for path in sorted(needed) if not has_project_suffix(path.name)])
+            unread = [path for path in sorted(needed) if not has_project_suffix(path.name)]
+            mine = self._naming(mine, sorted(self.few_enough_to_name(mine, unread)))
         taken = set(mine.files())
         if needed & taken and not self.is_forbidden(mine, taken):
             self.add(mine, needed & taken)

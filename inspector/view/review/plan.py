@@ -28,6 +28,8 @@ _LEFT_OUT = {
     Hazard.IGNORED: "a mine with --mode extract, which would also store {files} though a .gitignore matches it.",
     Hazard.UNSCANNED: "a mine that can only take a whole folder, and so also {files} that this scan did not check. "
     "Scan the whole folder.",
+    Hazard.TOO_MANY: "{files}, since a mine takes such a file only by name, and one command cannot name them all. "
+    "Name those that you need with --include-ignored.",
     Hazard.RESCUED_BEFORE: "a second rescue of {files}, which changed after the first. It would replace a transcript "
     "that may be the only copy of older text.",
     Hazard.SYNC_TAKES_MORE: "`mempalace sync`, which could also delete the drawers of {files}. They may be the only "
