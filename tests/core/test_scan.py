@@ -263,6 +263,19 @@ def test_a_muted_finding_no_longer_counts_as_lost(cli, cases):
     assert (lost(), lost("--ignore", "speech_dropped"), lost("--ignore", "secret")) == (14, 0, 14)
 
 
+def test_muting_is_said_and_never_makes_an_unchecked_source_fine(cli, write):
+    records = [
+        {"type": "user", "message": {"content": "Please tell me about the garden wall."}},
+        {"type": "novel", "text": "This is a hidden sentence that somebody really said aloud."},
+        {"type": "assistant", "message": {"content": "Moss grows on its north side."}},
+    ]
+    chat = write("chat.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    assert "hidden sentence" in cli("scan", chat).out
+    muted = cli("scan", chat, "--ignore", "not_checked").out
+    assert "1 of 1 source is not checked" in muted and "hidden sentence" not in muted
+    assert "were muted, and count as no problem: not_checked" in muted
+
+
 def test_a_search_finds_text_wherever_a_read_of_the_file_ends(cli, write):
     for power in range(16, 21):
         write(f"d/{power}.md", ("words " * 2**power)[: 2**power - 4] + " needle and more")

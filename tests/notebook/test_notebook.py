@@ -199,4 +199,4 @@ def test_setting_the_same_pipeline_runs_a_mended_function_again(error):
 
 
 def test_a_widget_on_a_chat_in_which_nobody_speaks(cases):
-    assert shown(inspector.widget(cases / "claude-code-no-turns.jsonl"), "Nobody speaks")
+    assert shown(inspector.widget(cases / "claude-code-no-turns.jsonl"), "No turn could be")

@@ -139,7 +139,7 @@ async def test_a_chat_in_which_nobody_speaks_opens(cases, write):
     bundle = write("export.json", '[{"name": "Empty", "chat_messages": []}, {"name": "Too", "chat_messages": []}]')
     for arguments in ([cases / "claude-code-no-turns.jsonl"], [bundle, "--item", "1"]):
         async with opened(*arguments) as user:
-            await user.until("Nobody speaks")
+            await user.until("No turn could be read")
             await user.press("n", "G", "V", "X", "right", "pagedown")
             assert user.app.is_running
 

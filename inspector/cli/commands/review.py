@@ -214,7 +214,8 @@ def scan_command(arguments: Namespace) -> int:
     )
     title = "Scan of " + ", ".join(map(str, arguments.paths))
     plan = MendingPlan() if interrupted else scan_plan(arguments.paths, entries, request, selection, arguments.ignore)
-    found = Summary(title, Triage(entries), review, caveats_of(selection, request), plan=plan)
+    caveats = caveats_of(selection, request, muted=arguments.ignore)
+    found = Summary(title, Triage(entries), review, caveats, plan=plan)
     embedder = find_embedder() if any(entry.drawers for entry in entries) else None
     with until_the_pipe_closes():
         if arguments.json:
@@ -233,7 +234,7 @@ def audit_command(arguments: Namespace) -> int:
         check_target(arguments.summary, [*inputs_of(arguments), *(stored.path for stored in audit.sources())])
     unmined = audit.unmined(arguments.folder) if arguments.folder else {}
     entries, interrupted = _gather(arguments, audit.entries)
-    caveats = caveats_of(audit.selection, wing=audit.wing)
+    caveats = caveats_of(audit.selection, wing=audit.wing, muted=arguments.ignore)
     new_files = [] if interrupted else files_to_store(audit)
     plan = MendingPlan() if interrupted else audit_plan(audit, entries, new_files, arguments.ignore)
     lacking = {str(file.path): file.reason for file in new_files}

@@ -23,10 +23,13 @@ Carried(survivors=[Range(start=0, end=2)], changes_met=[0])
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from inspector.core.accounts.edits import Edit
 from inspector.core.accounts.span import CARRYING, MOVED, Nature, Range, Reason, Span, share_up
+
+_END = itemgetter(1)
 
 
 class Carried(NamedTuple):
@@ -171,6 +174,14 @@ class Account:
                 break
             last = index
         return last
+
+    def shifted(self, ranges: list[Range]) -> list[Range] | None:
+        """Follow some ranges into the output all at once, or return None if a change lies in or between them."""
+        index = bisect_right(self.old_ends, min(ranges)[0])
+        if index < len(self.reasons) and self.old_starts[index] < max(map(_END, ranges)):
+            return None
+        shift = self.new_ends[index - 1] - self.old_ends[index - 1] if index else 0
+        return [Range(start + shift, end + shift) for start, end in ranges if start < end]
 
     def carry(self, start: int, end: int) -> Carried:
         """Follow old[start:end] into the output."""

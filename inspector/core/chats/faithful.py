@@ -45,6 +45,8 @@ def whole(node: Node) -> list[Excerpt]:
 
 def strings_in(content: Node) -> list[Node]:
     """Return the strings of a message's content, which is a string, a block or a list of either."""
+    if content.holds(str):
+        return [content]
     parts = list(content) or [content]
     return [node for part in parts for node in (part, part["text"]) if node.holds(str)]
 
@@ -56,13 +58,14 @@ def words_in(*contents: Node) -> list[Excerpt]:
 
 def is_text(block: Node) -> bool:
     """Tell whether a block has no type, or one that is known to be text."""
-    kind = word(block["type"]) or word(block["content_type"])
+    kind = block.holds(dict) and (word(block["type"]) or word(block["content_type"]))
     return not kind or kind.lower() in _TEXT_BLOCKS
 
 
 def texts_in(*contents: Node) -> list[Excerpt]:
     """Return the words of these contents, leaving those in a block of another type to be found as unknown."""
-    return words_in(*(block for content in contents for block in list(content) or [content] if is_text(block)))
+    blocks = (block for content in contents if content.value for block in list(content) or [content])
+    return words_in(*filter(is_text, blocks))
 
 
 def _nested_strings(node: Node, key: str = "", depth: int = 0) -> list[tuple[str, Node]]:

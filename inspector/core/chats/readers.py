@@ -51,10 +51,12 @@ class LineReader:
     def habits_in(self, text: str) -> Habits:
         return habits_of(in_order(list(self._read_records(text, MessageReader()))))
 
-    def notes(self, text: str, messages: MessageReader, habits: Habits | None) -> list[RecordTurns]:
-        """Read some lines alone. `habits` are those of the chat's start, or None to find them in these lines."""
+    def notes(
+        self, text: str, messages: MessageReader, habits_for: Callable[[list[Turn]], Habits]
+    ) -> list[RecordTurns]:
+        """Read some lines alone. `habits_for` is given their turns, and returns the habits of the chat."""
         notes = list(self._read_records(text, messages))
-        habits = habits_of(in_order(notes)) if habits is None else habits
+        habits = habits_for(in_order(notes))
         for record, group in groupby(notes, lambda note: note.record):
             assert record is not None
             of_record = list(group)
@@ -73,7 +75,7 @@ class LineReader:
         return _without_copies([*turns, *(turn for turn in unknown if turn.gist not in kept)])
 
     def __call__(self, text: str) -> list[Turn]:
-        return self.resolve(self.notes(text, MessageReader(), None))
+        return self.resolve(self.notes(text, MessageReader(), habits_of))
 
 
 def _offset(turn: Turn) -> int | None:

@@ -96,15 +96,13 @@ class _JsonValues:
     def __init__(self, text: str) -> None:
         self._text = text
         self._line: Range = Range(0, 0)
-        self._ranges: list[Range] = []  # on that line
+        self._ranges: list[tuple[int, int]] = []  # on that line
 
     def _said_on_line(self, start: int, end: int) -> list[str]:
         text = self._text
         if not self._line[0] <= start < self._line[1]:
             self._line = Range(text.rfind("\n", 0, start) + 1, text.find("\n", start) + 1 or len(text))
-            self._ranges = [
-                Range(*string.span(1)) for string in _JSON_STRING.finditer(text, *self._line) if not string[2]
-            ]
+            self._ranges = [string.span(1) for string in _JSON_STRING.finditer(text, *self._line) if not string[2]]
         said = []
         for index in range(bisect_right(self._ranges, start, key=itemgetter(1)), len(self._ranges)):
             first, stop = self._ranges[index]

@@ -3,7 +3,8 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -138,7 +139,8 @@ class WalkedPath(NamedTuple):
 
 
 def _suffix(name: str) -> str:
-    return PurePath(name).suffix.lower().removeprefix(".")
+    stem, _, suffix = os.path.basename(name).rpartition(".")  # as `Path.suffix`, which is slow for a whole tree
+    return suffix.lower() if stem else ""
 
 
 def has_project_suffix(name: str) -> bool:
@@ -151,29 +153,29 @@ def is_document(name: str) -> bool:
     return _suffix(name) in _DOCUMENT_SUFFIXES
 
 
-def _holds_plain_text(file: Path) -> bool:
+def _holds_plain_text(file: str) -> bool:
     """Tell whether the start of a file is text as a mine would decode it."""
     try:
-        if not file.is_file():  # opening a FIFO would block
+        if not os.path.isfile(file):  # opening a FIFO would block
             return False
-        with file.open("rb") as opened:
+        with open(file, "rb") as opened:
             head = opened.read(_SNIFFED_BYTES)
     except OSError:
         return False
     return b"\0" not in head and head.decode("utf-8", "replace").count("\ufffd") * 20 <= len(head)
 
 
-def _unread_suffix(file: Path, cure: str) -> Exclusion:
+def _unread_suffix(name: str, cure: str, is_text: Callable[[], bool]) -> Exclusion:
     """Explain that a mine skips this suffix. The cure is offered only for text: a mine stores any bytes as text."""
-    suffix = _suffix(file.name)
+    suffix = _suffix(name)
     cause = f"MemPalace does not read .{suffix} files" if suffix else "MemPalace does not read files with no suffix"
-    if suffix in _GENERATED_SUFFIXES or file.name.startswith("."):
+    if suffix in _GENERATED_SUFFIXES or name.startswith("."):
         return Exclusion(cause, by_design=True)
-    if is_document(file.name):
+    if is_document(name):
         return Exclusion(cause, by_design=False, cure="only `mempalace mine --mode extract` reads such documents")
-    if _BOILERPLATE_NAME.fullmatch(file.name):
+    if _BOILERPLATE_NAME.fullmatch(name):
         return Exclusion(cause, by_design=True)
-    return Exclusion(cause, by_design=False, cure=cure if _holds_plain_text(file) else "")
+    return Exclusion(cause, by_design=False, cure=cure if is_text() else "")
 
 
 def _unreadable(path: Path) -> Exclusion | None:
@@ -206,6 +208,7 @@ class Selector:
         self._excluding = parse_rules(project.exclude_patterns, project.path.name, 0) if project else []
         self._crash = project.crash if project else None
         self._rules: dict[Parts, list[Rule]] = {}
+        self._holds_plain_text = lru_cache(maxsize=1)(_holds_plain_text)  # both modes ask about each file
 
     def _rules_in(self, folder: Parts) -> list[Rule]:
         """Return the .gitignore rules that apply in a folder, those of the outermost folder first."""
@@ -243,7 +246,7 @@ class Selector:
             return Exclusion("MemPalace skips subagents' chats", True, cure="add --include-subagents to mine them")
         return None
 
-    def _project_file_exclusion(self, path: Parts) -> Exclusion | None:
+    def _project_file_exclusion(self, path: Parts, is_text: Callable[[], bool]) -> Exclusion | None:
         name, included = path[-1], self._is_included(path)
         if name in _SKIPPED_NAMES and not included:
             return Exclusion("MemPalace skips lock files and settings", True, name)
@@ -251,19 +254,14 @@ class Selector:
         if not included and (ignored := self._ignored(path, is_folder=False)):
             return ignored
         if not has_project_suffix(name) and path not in self._included:
-            return _unread_suffix(
-                self._root.joinpath(*path), f"mine with --include-ignored {'/'.join(path)}, or rename it to .txt"
-            )
+            return _unread_suffix(name, f"mine with --include-ignored {'/'.join(path)}, or rename it to .txt", is_text)
         return None
 
-    def _chat_file_exclusion(self, path: Parts) -> Exclusion | None:
-        name = path[-1]
+    def _chat_file_exclusion(self, name: str, is_text: Callable[[], bool]) -> Exclusion | None:
         if name.endswith(".meta.json"):
             return Exclusion("MemPalace skips .meta.json files", by_design=True)
         if _suffix(name) not in _CHAT_SUFFIXES:
-            return _unread_suffix(
-                self._root.joinpath(*path), "as a chat, its name must end in .jsonl, .json, .md or .txt"
-            )
+            return _unread_suffix(name, "as a chat, its name must end in .jsonl, .json, .md or .txt", is_text)
         return None
 
     def _judge_folder(self, path: Parts, above: Eligibility) -> Eligibility:
@@ -273,11 +271,11 @@ class Selector:
         )
 
     def _judge_file(self, path: Parts, above: Eligibility) -> Eligibility:
-        projects, convos = (
-            above.projects or self._project_file_exclusion(path),
-            above.convos or self._chat_file_exclusion(path),
-        )
-        unreadable = None if projects and convos else _unreadable(self._root.joinpath(*path))
+        file = os.path.join(self._root, *path)
+        is_text = partial(self._holds_plain_text, file)
+        projects = above.projects or self._project_file_exclusion(path, is_text)
+        convos = above.convos or self._chat_file_exclusion(path[-1], is_text)
+        unreadable = None if projects and convos else _unreadable(Path(file))
         return Eligibility(projects or unreadable or self._crash, convos or unreadable, root=self._root)
 
     def eligibility_of(self, path: Parts) -> Eligibility:

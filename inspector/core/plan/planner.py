@@ -225,7 +225,7 @@ class Planner:
     def few_enough_to_name(self, mine: PlannedMine, unread: Iterable[Path]) -> list[Path]:
         """Keep as many files of unread suffixes as one command can name, and record the rest.
 
-        A suffix is kept or left out whole, and the rarest come first: thousands of one kind are seldom somebody's notes.
+        A suffix is kept or left out whole. The rarest come first, since thousands of one kind are seldom notes.
         """
         by_suffix: dict[str, list[Path]] = defaultdict(list)
         for path in unread:

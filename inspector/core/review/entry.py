@@ -175,7 +175,12 @@ class Entry:
         return any(finding.kind in kinds and finding.is_worth_a_look for finding in self.findings)
 
     def mute(self, codes: Collection[str]) -> Self:
-        """Drop the findings that have these codes, and stop counting the text that they report as lost."""
+        """Drop the findings that have these codes, and stop counting the text that they report as lost.
+
+        A source that was not checked stays so: hiding the reason does not make it fine.
+        """
+        if any(finding.leaves_unchecked and finding.code in codes for finding in self.findings):
+            self.cannot_check = self.cannot_check or "the reason is muted by --ignore"
         self.lost -= sum(finding.lost for finding in self.findings if finding.code in codes)
         if self.error and any(
             finding.kind is FindingKind.NOT_INGESTED and finding.code in codes for finding in self.findings

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -251,6 +251,12 @@ class Run:
         mark = self._ruler[bisect_right(self._ruler, offset, key=attrgetter("character")) - 1]
         return self.start + mark.byte + len(self.raw_bytes(self._raw[mark.character : offset]))
 
+    def byte_offsets(self, ascending: list[int]) -> list[int]:
+        """Do as `byte_offset` does for some offsets that lie near each other, encoding each stretch only once."""
+        raw, codec = self._raw, self._codec
+        sizes = (len(raw[start:end].encode(*codec)) for start, end in pairwise(ascending))
+        return list(accumulate(sizes, initial=self.byte_offset(ascending[0])))
+
     def character_offset(self, byte_offset: int) -> int:
         """Convert a byte offset in the whole source to a character offset in the run's raw text."""
         offset = min(max(byte_offset - self.start, 0), len(self.data))
@@ -278,9 +284,12 @@ class Run:
     def follow(self, ranges: list[Range], since: int, until: int) -> list[Range]:
         """Return what is left of some ranges of stage `since` in stage `until`, earlier or later."""
         for _, account in self.accounts_between(since, until):
-            ranges = [survivor for start, end in ranges for survivor in account.carry(start, end).survivors]
             if not ranges:
                 break
+            if len(ranges) > 1 and (shifted := account.shifted(ranges)) is not None:
+                ranges = shifted
+            else:
+                ranges = [survivor for start, end in ranges for survivor in account.carry(start, end).survivors]
         return ranges
 
     def events(self, ranges: list[Range], since: int, until: int) -> Iterator[Event]:

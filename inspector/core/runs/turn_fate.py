@@ -1,11 +1,12 @@
 """What became of one turn of a conversation. Offsets are in the turn's text."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from inspector.core.accounts.span import CARRYING, Range, visible_length
 from inspector.core.chats.as_mempalace import COMPACTED
-from inspector.core.chats.turn import Excerpt, Turn
+from inspector.core.chats.turn import Turn
 from inspector.core.mining.embedder import Unseen
 from inspector.core.runs.pipeline import RAW
 from inspector.core.runs.run import Run
@@ -59,22 +60,30 @@ _LONGEST_RESPELLING = 200  # no more of a tool's input is stored
 _SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
 
 
-def _removals(run: Run, raw: Range, until: int) -> Iterator[Loss]:
-    """Yield what the stages up to `until` take from a range of the raw text, as ranges of the raw text."""
-    ranges = [raw]
+def _followed(run: Run, raw: Range, until: int) -> tuple[list[Loss], list[Range]]:
+    """Follow a range of the raw text up to `until`. Give its losses, as ranges of the raw text, and what is left."""
+    losses, ranges = list[Loss](), [raw]
     failed = run.failed_stage if run.failed_stage and run.failed_stage <= until else None
     for stage, account in run.accounts_between(RAW, run.last_transform if failed else until):
-        reads, survivors = run.plan[stage].reads, []
+        if not ranges:
+            break
+        if (shifted := account.shifted(ranges)) is not None:
+            ranges = shifted
+            continue
+        survivors, gone = [], defaultdict[str, list[Range]](list)
         for start, end in ranges:
             carried = account.carry(start, end)
             survivors += carried.survivors
             for index in carried.changes_met:
                 if (reason := account.reasons[index]).nature not in CARRYING:
-                    gone = Range(max(start, account.old_starts[index]), min(end, account.old_ends[index]))
-                    yield from (Loss(*part, stage, reason.text) for part in run.follow([gone], reads, RAW))
+                    part = Range(max(start, account.old_starts[index]), min(end, account.old_ends[index]))
+                    gone[reason.text].append(part)
+        for words, parts in gone.items():  # together, since one tool's input can lose thousands of pieces
+            losses += [Loss(start, end, stage, words) for start, end in run.follow(parts, run.plan[stage].reads, RAW)]
         ranges = survivors
     if failed:
-        yield from (Loss(*gone, failed, str(run.error)) for gone in run.follow(ranges, run.last_transform, RAW))
+        losses += [Loss(*part, failed, str(run.error)) for part in run.follow(ranges, run.last_transform, RAW)]
+    return losses, ranges
 
 
 def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
@@ -91,13 +100,13 @@ def _cuts(run: Run, raw: Range, drawers: list[int]) -> dict[int, int]:
     return found
 
 
-def _drawers(run: Run, raw: Range) -> list[int]:
-    """List the drawers that hold some of a range of the raw text."""
+def _drawers(run: Run, stored: list[Range]) -> list[int]:
+    """List the drawers that hold some of these ranges of the last stage's text."""
     if not run.placed or run.error:
         return []
-    chunking, base, last = run.placed.chunking, run.placed.base, run.last_transform
-    stored = run.follow(run.follow([raw], RAW, run.last), run.last, last)
-    return sorted({drawer for start, end in stored for drawer in chunking.touching(base + start, base + end)})
+    chunking, base = run.placed.chunking, run.placed.base
+    cut_from = run.follow(stored, run.last, run.last_transform)
+    return sorted({drawer for start, end in cut_from for drawer in chunking.touching(base + start, base + end)})
 
 
 def _garbled(run: Run) -> str | None:
@@ -140,12 +149,6 @@ def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: 
     drawers: set[int] = set()
     cuts: dict[int, int] = {}
 
-    def offsets(at: int, excerpt: Excerpt, raw_characters: list[int]) -> list[int]:
-        """Convert offsets in the raw text to offsets in the turn's text, where the excerpt starts at `at`."""
-        if not raw_characters:
-            return []
-        return [at + offset for offset in conversation.offsets_in(excerpt, list(map(run.byte_offset, raw_characters)))]
-
     shares = ((at, one, *share) for at, one in turn.placed_excerpts() for share in runs_over(one.start, one.end))
     for at, excerpt, run, (first, stop) in shares:
         if until != RAW and excerpt.text and excerpt.start == excerpt.end:  # it has no place in the source's bytes
@@ -156,14 +159,16 @@ def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: 
             losses.append(Loss(at, at + len(excerpt.text), run.plan.between(RAW, until)[0], reason))
             continue
         raw = Range(run.character_offset(first), run.character_offset(stop))
-        removed = list(_removals(run, raw, until))
-        starts = offsets(at, excerpt, [loss.start for loss in removed])
-        ends = offsets(at, excerpt, [loss.end for loss in removed])
-        losses += (loss._replace(start=start, end=end) for loss, start, end in zip(removed, starts, ends, strict=True))
-        holding = _drawers(run, raw)
+        removed, left = _followed(run, raw, until)
+        if run.placed and until != run.last:
+            left = run.follow([raw], RAW, run.last)
+        holding = _drawers(run, left)
         drawers.update(holding)
         opening = _cuts(run, raw, holding) if holding else {}
-        cuts.update(zip(offsets(at, excerpt, list(opening)), opening.values(), strict=True))
+        if edges := sorted({*opening, *(loss.start for loss in removed), *(loss.end for loss in removed)}):
+            in_text = dict(zip(edges, conversation.offsets_in(excerpt, run.byte_offsets(edges)), strict=True))
+            losses += [Loss(at + in_text[start], at + in_text[end], stage, why) for start, end, stage, why in removed]
+            cuts |= {at + in_text[start]: drawer for start, drawer in opening.items()}
     losses, text = _merged(losses), turn.text
     visible = sum(visible_length(excerpt.text) for excerpt in turn.excerpts)
     lost = [(loss, text[loss.start : loss.end]) for loss in losses]

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from inspector.core.accounts.span import Range
@@ -84,7 +84,11 @@ class Conversation:
         spelling, data = self._spelling(excerpt), self.source.data
         if len(spelling.written) == excerpt.end - excerpt.start:
             return [spelling.offset_at(raw - excerpt.start) for raw in raw_offsets]
-        return [spelling.offset_at(len(data[excerpt.start : raw].decode(*self._codec))) for raw in raw_offsets]
+        written_at = {excerpt.start: 0}
+        for start, end in pairwise([excerpt.start, *sorted(raw_offsets)]):  # stretch by stretch, to stay linear
+            start = max(start, excerpt.start)
+            written_at[end] = written_at[start] + len(data[start:end].decode(*self._codec))
+        return [spelling.offset_at(written_at[raw]) for raw in raw_offsets]
 
     def _excerpts_from(self, raw_offset: int) -> Iterator[tuple[Excerpt, Spot]]:
         """Yield the excerpts that end after this byte, in source order; or the last one if none does."""

@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 from inspector.core.accounts.jsondoc import Node
 from inspector.core.accounts.span import Range
 from inspector.core.chats.faithful import MessageReader, abandoning, awaits_a_tool, with_tool_named
-from inspector.core.chats.program_text import Habits
+from inspector.core.chats.program_text import Habits, habits_of
 from inspector.core.chats.readers import LineReader, RecordTurns, in_order
 from inspector.core.chats.turn import Excerpt, Spelling, Turn
 from inspector.core.sources.source import Source
@@ -55,19 +55,21 @@ class TurnReader:
         opened = conversations.replace(",", "[", 1) if self._start else conversations
         return opened.rstrip().removesuffix("]") + ",{}]"
 
-    def _habits(self) -> Habits | None:
-        """Give the habits of the chat's start, so that all its pages agree; or None if this is all of a small one."""
-        data = self._source.data
-        if self._size == len(data) and (len(data) <= _BYTES_FOR_HABITS or not self._source.is_by_line):
-            return None
-        if self._source not in _habits:
-            start = TurnReader(self._source, 0, _BYTES_FOR_HABITS)._parsable_text()
-            _habits[self._source] = _line_reader(self._source).habits_in(start)
-        return _habits[self._source]
+    def _habits(self, turns: list[Turn]) -> Habits:
+        """Give the habits of the chat's start, so that all its pages agree. `turns` are those of this reader."""
+        source = self._source
+        is_small = len(source.data) <= _BYTES_FOR_HABITS
+        if not self._is_a_part and not is_small and not source.is_by_line:
+            return habits_of(turns)
+        if source not in _habits and is_small and not self._is_a_part:
+            _habits[source] = habits_of(turns)
+        elif source not in _habits:
+            _habits[source] = _line_reader(source).habits_in(TurnReader(source, 0, _BYTES_FOR_HABITS)._parsable_text())
+        return _habits[source]
 
     def _notes(self, messages: MessageReader) -> list[RecordTurns]:
         """Read each record's turns, and add what an OpenCode session's role lines leave out."""
-        notes = _line_reader(self._source).notes(self._parsable_text(), messages, self._habits())
+        notes = _line_reader(self._source).notes(self._parsable_text(), messages, self._habits)
         first_undone, unknown = omissions_of(self._source)
         if first_undone is not None:
             lines_kept = max(first_undone - (self._source.line_at(self._start) - 1), 0)

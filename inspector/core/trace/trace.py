@@ -290,7 +290,8 @@ class Trace(Displayable):
     @property
     def problems(self) -> list[Finding]:
         """The findings without the order hints, which cost a run for each pair of stages."""
-        findings, surveyed = self._covered.survey(Need.FINDINGS).findings, self._surveyed_embedding()
+        findings = self._covered.survey(Need.FINDINGS).findings
+        surveyed = self._surveyed_embedding() if self.drawer_count else None  # finding the embedder reads files
         return with_not_embedded(findings, surveyed.finding) if surveyed and surveyed.finding else findings
 
     @property

@@ -242,6 +242,7 @@ class Triage:
         self.entries: list[Entry] = []
         self._groups: dict[tuple[str, ...], SourceGroup] = {}
         self._group_by_entry: dict[int, SourceGroup] = {}  # by id, since an entry is not hashable
+        self._orders: dict[int, tuple[Any, ...]] = {}  # by id too; each insertion asks for many
         self._problems: dict[tuple[str, ...], Counter[Condition]] = defaultdict(Counter)  # not only each one's worst
         self._checked = 0  # the sources that were read, or that count as not checked
         self.add(entries)
@@ -250,6 +251,7 @@ class Triage:
         for entry in entries:
             condition = condition_of(entry)
             group = self._group_by_entry[id(entry)] = self._groups.setdefault(condition.key, SourceGroup(condition))
+            self._orders[id(entry)] = _TONES.index(group.condition.tone), entry.rank
             insort(group.entries, entry, key=self._order)
             insort(self.entries, entry, key=self._order)
             advised = (one for one in (*problems_of(entry), *doubts_of(entry)) if one.advice)
@@ -258,7 +260,7 @@ class Triage:
             self._checked += not entry.skipped or condition.answer is SourceAnswer.NOT_CHECKED
 
     def _order(self, entry: Entry) -> tuple[Any, ...]:
-        return _TONES.index(self._group_by_entry[id(entry)].condition.tone), entry.rank
+        return self._orders[id(entry)]
 
     def group_of(self, entry: Entry) -> SourceGroup | None:
         """Return the row that a source is folded into, or None if it has a row of its own."""

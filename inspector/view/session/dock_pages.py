@@ -36,7 +36,7 @@ if TYPE_CHECKING:  # slow to import, and the first screen needs neither
 
 _INFERRED = "Red words reach no drawer. That is inferred from the whole file: the declaration is not checked."
 _NAME_ONLY = "This is only a reserved name: it does nothing until an adapter supplies its code."
-_NOBODY_SPEAKS = "Nobody speaks in this chat, as far as it can be read, so there is no conversation to show."
+_NO_TURNS = "No turn could be read from this chat, so there is no conversation to show."
 _AS_STORED = "The Drawers tab (3) shows the wing and the room that each drawer has in the palace."
 _AS_MINED_AGAIN = "That is for the file, cut at these sizes. The Drawers tab (3) marks those that the palace holds."
 _ABOUT_UNSEEN = "A search may miss that text. n goes to it, < shrinks the drawers, e explains."
@@ -268,7 +268,7 @@ def _about_the_step(session: Session) -> list[StyledText]:
     if step.transform.identity:
         lines.append(StyledText(_NAME_ONLY, "warning"))
     if session.chat and not session.chat.has_turns:
-        lines.append(StyledText(_NOBODY_SPEAKS, "warning"))
+        lines.append(StyledText(_NO_TURNS, "warning"))
     if session.ready and (exclusion := session.trace.exclusion):
         lines.append(StyledText(printable(f"No drawer: {exclusion.reason}"), "warning"))
     if step.kind is StepKind.CHUNKER and (mine := session.state.pipeline.mine):

@@ -77,7 +77,9 @@ def totals(entries: Sequence[Entry]) -> list[str]:
     return lines
 
 
-def caveats_of(selection: PathFilter, request: Request | None = None, wing: str | None = None) -> list[str]:
+def caveats_of(
+    selection: PathFilter, request: Request | None = None, wing: str | None = None, muted: Sequence[str] = ()
+) -> list[str]:
     """List each way in which a run differs from a whole mine with the default settings."""
     found = []
     if selection.sample is not None:
@@ -86,6 +88,8 @@ def caveats_of(selection: PathFilter, request: Request | None = None, wing: str 
         found += [f"{what} {', '.join(globs)} were checked."] if globs else []
     if wing is not None:
         found.append(f"Only the wing {wing} was checked.")
+    if muted:
+        found.append(f"These findings were muted, and count as no problem: {', '.join(muted)}.")
     if request and request.pipeline is not None:
         found.append(
             f"A custom pipeline replaced MemPalace's reading: {', '.join(request.pipeline.names) or 'no transform'}. "
