@@ -32,10 +32,11 @@ quick-newest: $(NEWEST)-python/bin/python
 
 # Windows' own Python under Wine. It needs pipes for all three streams, and Microsoft's C library for NumPy.
 # Wine's mount manager is off, since it makes each look at a file several times slower.
+# So is its desktop, which ONNX Runtime would start, and which then holds a test's pipes open for ever.
 # It cannot download the embedder's model, so it uses the one that `make test` fetched.
 WINDOWS = $(abspath $(VENV))/windows
 WINE = HF_HOME="Z:$${HF_HOME:-$$HOME/.cache/huggingface}" WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all \
-	WINEDLLOVERRIDES="ucrtbase=n,b;mountmgr.sys,winedbg.exe,mscoree,mshtml=d" wine
+	WINEDLLOVERRIDES="ucrtbase=n,b;mountmgr.sys,winedbg.exe,explorer.exe,mscoree,mshtml=d" wine
 # The two files that are left out each take many minutes there.
 WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view \
 	--ignore tests/cli/test_palace_walk.py --ignore tests/cli/test_ranking.py

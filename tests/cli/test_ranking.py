@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shlex
 import shutil
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from unittest.mock import patch
 import pytest
 
 from support.driving import opened, synchronous
+from support.host import words_of
 from support.model import FOLDER, home_variables
 from support.palaces import PYTHON_WITH_CHROMA, WITHOUT_AUTOCORRECT, in_mempalace, mining
 
@@ -37,7 +37,7 @@ for sys.argv in {[list(map(str, command)) for command in commands]!r}:
     variables = home_variables(home) | {"MEMPALACE_CONFIG_DIR": str(home / "settings"), "ANONYMIZED_TELEMETRY": "False"}
     done = PYTHON_WITH_CHROMA.run(WITHOUT_AUTOCORRECT + code, env=os.environ | variables, timeout=600)
     assert done.returncode == 0, done.stderr.decode(errors="replace")
-    return done.stdout.decode().split("<end>")[:-1]
+    return done.stdout.decode().replace(os.linesep, "\n").split("<end>")[:-1]
 
 
 def listed(printed):
@@ -164,7 +164,7 @@ def test_ranks_causes_and_advice_are_those_of_real_searches(palace, why, with_mo
         assert found["rank"] == min(holding, default=None) or "cut" in said
         commands.append(["mempalace", "--palace", real, "search", *options, "--", query])
         expected.append([(Path(one["source_file"]).name, round(one["similarity"], 3)) for one in found["results"]])
-        pasted = [shlex.split(line) for line in printed.splitlines() if line.startswith("  mempalace ")]
+        pasted = [words_of(line) for line in printed.splitlines() if line.startswith("  mempalace ")]
         assert pasted == [remedy["command"] for remedy in found["found_by"]]
         assert bool(pasted) == (cause not in (None, "not_stored")), printed
         advised += [(text, remedy) for remedy in found["found_by"]]
@@ -201,7 +201,7 @@ def test_a_new_file_comes_with_its_mine_and_an_edited_one_with_its_old_drawer(
     asked = palace, "borrowed it", "--search", "ladder"
     _, printed, found = why(*asked)
     assert found["cause"] == "not_stored" and "the file is new" in printed
-    mempalace(with_model, *(shlex.split(line) for line in printed.splitlines() if line.startswith("  mempalace ")))
+    mempalace(with_model, *(words_of(line) for line in printed.splitlines() if line.startswith("  mempalace ")))
     assert why(*asked)[2]["rank"] == 1
 
     note.write_text(note.read_text().replace("tea steeps", "tea steeped"))

@@ -218,3 +218,47 @@ def test_a_teammates_message_is_not_rescued_as_a_prompt(cli, cases, tmp_path):
     assert re.findall(r"(?m)^>.*", (tmp_path / "out/claude-code-teammate.md").read_text("utf-8")) == [
         "> Split the work"
     ]
+
+
+def export(*conversations):
+    """A Claude.ai export, from the title and the messages of each conversation."""
+    chats = [
+        {"uuid": title, "name": title, "chat_messages": [*map(dict, messages)]} for title, *messages in conversations
+    ]
+    for chat in chats:
+        for message, sender in zip(chat["chat_messages"], itertools.cycle(["human", "assistant"])):
+            message["sender"] = sender
+    return json.dumps(chats)
+
+
+GARDEN = "Garden", {"text": "Where do the tomatoes go?"}, {"text": "Beside the south wall, in the sun."}
+TAXES = "Taxes", {"text": "When is the payment due?"}, {"text": "On the fifteenth of September."}
+
+
+@pytest.mark.parametrize("cut_at", ["of September", ', {"uuid": "Taxes"'])
+def test_the_whole_conversations_of_an_export_that_is_cut_short_are_rescued(cli, write, tmp_path, cut_at):
+    file = write("conversations.json", export(GARDEN, TAXES).partition(cut_at)[0])
+    assert "Mine what `inspector rescue" in cli("scan", file).out
+    [written] = json.loads(cli("rescue", file, "-o", "out", "--json").out)["written"]
+    assert written["turns"] == 2 and "cut short" in written["warnings"][0]
+    assert "[Assistant] Beside the south wall" in (tmp_path / written["path"]).read_text("utf-8")
+    assert "raw JSON" in cli("why", file, "tomatoes").out
+
+
+def test_a_whole_export_is_not_taken_for_a_damaged_one(cli, write):
+    file = write("conversations.json", export(GARDEN, ("Empty",), TAXES))
+    done = json.loads(cli("rescue", file, "-o", "out", "--json").out)
+    assert [one["warnings"] for one in done["written"]] == [[], []]
+    assert [one["reason"] for one in done["skipped"]] == ["nobody says anything in it"]
+    assert "nobody says anything" in cli("read", file, "--item", "Empty").err
+    assert "raw JSON" not in cli("why", file, "tomatoes").out
+
+
+def test_each_loss_stands_under_the_title_of_its_conversation(cli, write):
+    attached = {"text": "Here it is.", "attachments": [{"extracted_content": "My number is in the red folder."}]}
+    printed = cli("read", write("conversations.json", export(GARDEN, (*TAXES, attached))), "--losses").out
+    assert re.findall("── (.*) ──", printed) == ["Taxes"] and "red folder" in printed
+
+
+def test_read_says_that_the_installed_mempalace_would_autocorrect(cli, write):
+    assert "would autocorrect" in cli("read", write("conversations.json", export(GARDEN))).err

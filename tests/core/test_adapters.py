@@ -197,6 +197,28 @@ def test_a_foreign_database_with_and_without_its_bytes(cli, write, database):
     ).conforms
 
 
+def test_a_skipped_row_is_still_quoted_once_the_bytes_are_given(cli, write):
+    rows = write("rows.txt", "Alice owns the migration.\nBob reviews the plan.\nThe door code is 4711.\n")
+    adapter = """
+from pathlib import Path
+from mempalace.sources import AdapterSchema, BaseSourceAdapter, DrawerRecord
+
+class Lines(BaseSourceAdapter):
+    name = "lines"
+    def ingest(self, *, source, palace):
+        for number, row in enumerate(Path(source.local_path).read_text().splitlines()[:2]):
+            yield DrawerRecord(row[:10], f"{source.local_path}#{number}", 0)
+    def inspector_source_bytes(self, source_file):
+        path, _, number = source_file.rpartition("#")
+        return Path(path).read_bytes().splitlines()[int(number)]
+    def describe_schema(self):
+        return AdapterSchema({}, "1")
+"""
+    problems = json.loads(cli("verify", rows, "--adapter", write("lines.py", adapter), "--json").out)["problems"]
+    [message] = [problem["message"] for problem in problems if problem["code"] == "words_in_no_record"]
+    assert message.endswith(": “The door code is 4711”")
+
+
 @synchronous
 async def test_the_tui_takes_what_verify_takes(database, notes):
     async with opened(database, "--adapter", f"{FILE}:Rows") as user:

@@ -1,5 +1,6 @@
 """Following a mine in the TUI."""
 
+import json
 import re
 
 import pytest
@@ -112,3 +113,12 @@ async def test_the_list_of_drawers_starts_afresh_for_another_source_and_ignores_
         x, y = user.find("▸ drawer 2")
         await user.pilot.click(offset=(x, y + 3))
         assert "▾ drawer 0" in user.screen
+
+
+@synchronous
+async def test_a_conversation_inside_an_earlier_drawer_is_not_said_to_have_none(write):
+    message = {"author": {"role": "user"}, "content": {"content_type": "text", "parts": ["Is it stored raw?"]}}
+    chats = [{"id": key, "title": key, "mapping": {"a": {"parent": None, "message": message}}} for key in "xy"]
+    async with opened(write("conversations.json", json.dumps(chats)), "--item", "y") as user:
+        await user.press("number_sign")
+        await user.until("No drawer starts in this conversation")

@@ -8,7 +8,15 @@ from functools import partial
 from typing import TypeVar
 
 from inspector.cli.inputs import mining_request_of, opened_of
-from inspector.cli.output import Printer, complain, print_json, progress_bar, remark, until_the_pipe_closes
+from inspector.cli.output import (
+    Printer,
+    complain,
+    print_json,
+    progress_bar,
+    remark,
+    remark_on_mempalace,
+    until_the_pipe_closes,
+)
 from inspector.core.findings.answer import for_want_of_an_adapter
 from inspector.core.findings.finding import Finding
 from inspector.core.palace.location import find_palace
@@ -46,6 +54,8 @@ def read_command(arguments: Namespace) -> int:
     if not conversation.turns:
         if not trace.source.is_chat:
             raise InspectorError(f"{trace.source.name} is not a chat that the inspector knows: try `inspector diff`")
+        if not any(finding.needs_telling for finding in trace.problems):
+            raise InspectorError(f"nobody says anything in {trace.source.name}: `inspector diff` shows what it holds")
         raise InspectorError(f"no turn could be read from {trace.source.name}: `inspector run` says what is wrong")
     width = min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST)
     rows = ConversationRows(
@@ -81,6 +91,7 @@ def _print_turns(rows: ConversationRows, trace: Trace, findings: list[Finding], 
         if finding.needs_telling:
             Printer(arguments.color, sys.stderr).line(*finding_line(finding))
     remark([summary_of(rows), LEGEND], arguments.color)
+    remark_on_mempalace([trace.mode], arguments.color)
 
 
 def _rescued(arguments: Namespace) -> RescueResult:

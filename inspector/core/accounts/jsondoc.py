@@ -145,6 +145,18 @@ def parse(text: str, offset: int = 0) -> Any:
         raise NotIngested("a JSON number has too many digits to parse: put it in quotes", offset) from None
 
 
+def whole_items(text: str) -> Iterator[Node]:
+    """Yield the items of an array that is cut short or broken, up to the first that is not whole."""
+    opening = _FIRST_ITEM.match(text)
+    while opening:
+        try:
+            value, end = _DECODE(text, opening.end())
+        except (ValueError, RecursionError):
+            return
+        yield Node.root(value, text, Range(opening.end(), end))
+        opening = _NEXT_ITEM.match(text, end)
+
+
 def parse_start(text: str) -> Any:
     """Parse as much as possible of JSON that is cut short or has stray commas, or return INVALID."""
     closers: list[str] = []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from inspector.core.accounts.jsondoc import INVALID, Node
+from inspector.core.accounts.jsondoc import INVALID, Node, whole_items
 from inspector.core.chats.chat_format import Document
 from inspector.core.chats.faithful import MessageReader, records_of
 from inspector.core.chats.program_text import Habits, habits_of, with_guesses
@@ -121,7 +121,7 @@ def _roots(document: Document) -> Iterable[Node]:
 class BundleReader:
     """The faithful reader of a format that comes in bundles. No conversation affects how another is read.
 
-    `read` yields each part of the document's value with its turns.
+    `read` yields each part of a value with its turns. Of a bundle that is cut short, the whole conversations are read.
     """
 
     def __init__(self, read: Callable[[Node], Iterable[tuple[Node, list[Turn]]]], bookkeeping: Bookkeeping) -> None:
@@ -129,6 +129,10 @@ class BundleReader:
 
     def __call__(self, text: str) -> list[Turn]:
         document = Document(text)
-        if document.root.value is INVALID:
-            return _completed([], _roots(document), self._finder)
-        return [turn for part, turns in self._read(document.root) for turn in _completed(turns, [part], self._finder)]
+        if document.root.value is not INVALID:
+            return self._turns_in(document.root)
+        turns = [turn for item in whole_items(text) if item.holds(dict) for turn in self._turns_in(item)]
+        return turns or _completed([], _roots(document), self._finder)
+
+    def _turns_in(self, root: Node) -> list[Turn]:
+        return [turn for part, turns in self._read(root) for turn in _completed(turns, [part], self._finder)]

@@ -18,7 +18,7 @@ from inspector.core.sources.source import Source
 MatchFate = Literal["kept", "changed", "removed", "inserted"]
 LONGEST_ESCAPE = 12  # characters: a surrogate pair in JSON
 _CONTEXT = 25
-_NOT_IN_JSON = ("stage_number", "place", "last", "unseen_cause", "near")
+_NOT_IN_JSON = ("stage_number", "place", "last", "unseen_cause", "near", "is_in_raw_json")
 _OPENS_AS_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:{\s*"|\[\s*[{\["])')
 
 
@@ -52,6 +52,7 @@ class Match:
     embedded: bool | None = None
     unseen_cause: Cause | None = field(default=None, repr=False)  # why the embedder does not see it as stored
     near: str | None = field(default=None, repr=False)
+    is_in_raw_json: bool = field(default=False, repr=False)  # of a chat that the mine does not read as one
 
     @property
     def is_stored(self) -> bool:
@@ -174,6 +175,13 @@ def _in_drawers(run: Run, occurrence: _Occurrence) -> Whereabouts:
     return found
 
 
+def _is_left_raw(run: Run, source: Source) -> bool:
+    """Tell whether a source is a chat in JSON that no stage has read as one."""
+    if not (source.is_chat and source.chat and source.chat.is_json) or run.error:
+        return False
+    return all(run.text(stage) is run.input(stage) for stage in run.transformed if run.plan[stage].transform.reads_json)
+
+
 def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
     """Tell what became of an occurrence. Return None for a label that only passes between two stages."""
     stage, start, end = occurrence.first
@@ -215,6 +223,7 @@ def _match(run: Run, source: Source, occurrence: _Occurrence) -> Match | None:
         item=source.item,
         drawers=list(stored.drawers) if stored else None,
         not_stored=stored.not_stored if stored else None,
+        is_in_raw_json=bool(stored) and occurrence.in_output and _is_left_raw(run, source),
     )
 
 

@@ -137,12 +137,20 @@ def _broken_lines(source: Source) -> list[int]:
     ]
 
 
+def _is_a_broken_bundle(source: Source) -> bool:
+    if not source.may_be_bundle or source.in_bundle or source.elements:
+        return False
+    return Document(source.data.decode(*source.codec).removeprefix("\ufeff")).root.value is INVALID
+
+
 def _warnings(source: Source, text: str, unreadable: int) -> list[str]:
     """Say what the transcript lacks of its source, and what a mine of the transcript would be warned of."""
     warnings = []
     if lines := _broken_lines(source):
         where = f"line {lines[0]:,} is" if len(lines) == 1 else f"{len(lines):,} lines, from line {lines[0]:,} on, are"
         warnings.append(f"{where} not valid JSON, so whatever was said there is missing from the transcript")
+    if _is_a_broken_bundle(source):
+        warnings.append("the file is cut short or broken, so every conversation from there on is missing")
     if unreadable:
         warnings.append(f"characters that could not be decoded became U+FFFD, {unreadable:,} in all")
     written = Source("transcript", to_utf8(text), provenance="other")
@@ -166,7 +174,7 @@ def reason_to_skip(source: Source, turns: Sequence[Turn], text: str) -> str | No
         return "it is not a chat that the inspector knows"
     if encoding and (_unreadable(source, text) or not turns or _broken_lines(source)):
         return _needs_encoding(encoding)
-    if not turns:
+    if not turns and not source.in_bundle:  # an item of a bundle is whole
         return "no turn could be read from it; if it was cut short, export it again"
     return None if any(map(is_rescued, turns)) else "nobody says anything in it"
 

@@ -20,7 +20,13 @@ from inspector.core.system.files import as_saved, to_utf8, walk
 from inspector.core.system.host import relative_path
 from inspector.core.transforms.catalogue import Catalogue
 from inspector.core.verify.claim import HOOK, Case, ClaimedDrawer, Problem
-from inspector.core.verify.whole_file import StoredWords, WholeFile, against_whole_file, words_not_stored
+from inspector.core.verify.whole_file import (
+    StoredWords,
+    WholeFile,
+    against_whole_file,
+    words_in_no_record,
+    words_not_stored,
+)
 
 _SCHEME = re.compile(r"\A[A-Za-z][\w+.-]*://(?:/(?=[A-Za-z]:))?")  # a slash before a drive is no part of the path
 
@@ -264,6 +270,16 @@ def _whole_files(unknown: list[str], records: dict[str, list[ClaimedDrawer]], or
     return list(filter(None, found))
 
 
+def _in_no_record(
+    supplied: Mapping[str, Source], records: dict[str, list[ClaimedDrawer]], origins: Origins
+) -> list[Problem]:
+    """Find what a file has beyond the records whose bytes were supplied, such as a row that the adapter skips."""
+    with_bytes = dict(records)
+    for label, source in supplied.items():
+        with_bytes[label] = [*records[label], ClaimedDrawer(f"\n{as_saved(source.data)}", label)]
+    return [words_in_no_record(file) for file in _whole_files(list(supplied), with_bytes, origins) if file.words]
+
+
 def _not_checked(unknown: list[str], files: list[WholeFile]) -> list[Problem]:
     """Say what could not be checked for want of the records' bytes, and what the whole files show all the same."""
     losing = sorted((file for file in files if file.words), key=lambda file: -file.words)
@@ -321,6 +337,8 @@ def pair_with_sources(
     elif unknown:  # a file of drawers may hold other files' too
         notes.append(f"not checked, since these are drawers of other sources: {some_of(unknown)}")
         labels = list(sources)
+    elif supplied and item is None:
+        problems += _in_no_record(supplied, records, origins)
     if item is None and (bare := _without_drawers(origins, {*groups, *exempt}, found.values(), announced)):
         problems.append(Problem("no_drawer", "warning", f"gave no drawer: {some_of(bare)}"))
     cases = [

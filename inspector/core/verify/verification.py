@@ -30,7 +30,8 @@ _WORST_FIRST = (
     *("crashed", "no_iterator", "wrong_type", "unknown_method", "rejected_drawer", *_REFUSALS),
     *("no_drawers", "duplicate_id", "unstable_id", "words_not_stored", "dropped_by_chunker", "no_drawer"),
 )
-_QUOTING = ("crashed", "words_not_stored", "reference_differs")  # a path in these messages is the user's own text
+# A path in these messages is the user's own text.
+_QUOTING = ("crashed", "words_not_stored", "words_in_no_record", "reference_differs")
 
 
 def is_at_least(severity: Severity, least: str | None) -> bool:

@@ -160,8 +160,8 @@ def against_whole_file(path: Path, records: Sequence[ClaimedDrawer], stored: Sto
     return WholeFile(case, quotes, words)
 
 
-def words_not_stored(file: WholeFile) -> Problem:
-    """Describe the words that a file loses, quoting the longest stretches in the file's order."""
+def _quoted(file: WholeFile) -> str:
+    """Count the words that a file loses, and quote the longest stretches in the file's order."""
     # Stretches that start alike would give the same quote.
     distinct = list({excerpt(quote): quote for quote in file.quotes}.values())
     longest = set(sorted(distinct, key=len, reverse=True)[:_MOST_QUOTED])
@@ -169,8 +169,13 @@ def words_not_stored(file: WholeFile) -> Problem:
     quoted = ", ".join(f"“{excerpt(known.hide(quote))}”" for quote in distinct if quote in longest)
     more = f" and {len(distinct) - len(longest):,} more" if len(distinct) > len(longest) else ""
     count = "1 word" if file.words == 1 else f"{file.words:,} words"
-    return Problem(
-        "words_not_stored",
-        "warning",
-        f"no drawer has {count} of {file.case.source.name}, as inferred from the whole file: {quoted}{more}",
-    )
+    return f"{count} of {file.case.source.name}, as inferred from the whole file: {quoted}{more}"
+
+
+def words_not_stored(file: WholeFile) -> Problem:
+    return Problem("words_not_stored", "warning", f"no drawer has {_quoted(file)}")
+
+
+def words_in_no_record(file: WholeFile) -> Problem:
+    """Describe the words outside every record's source bytes. It is a note, as a file may hold other things too."""
+    return Problem("words_in_no_record", "note", f"no drawer and no record's source bytes have {_quoted(file)}")

@@ -304,14 +304,21 @@ class ConversationRows:
                 sign = sign._replace(text=(sign.text.rstrip() + unseen_sign(in_line)).ljust(GUTTER))
             yield TurnRow(index, sign, line, unseen=in_line)
 
+    def _title_above(self, index: int) -> str | None:
+        """Return the title of a turn's conversation, if the turn is the first of it that is shown."""
+        if not self.options.only_losses or not self.conversation.source.may_be_bundle:
+            return self.conversation.label(index).opens
+        shown_before = next(self.shown_turns(index - 1, -1), -1)
+        return next(filter(None, (self.conversation.label(one).opens for one in range(index, shown_before, -1))), None)
+
     def _separator_rows(self, index: int) -> list[TurnRow]:
         """Return the blank row and the conversation's title that go above a turn, if it needs them."""
-        turn = self.turns[index]
-        is_apart = turn.opens or (turn.kind == "speech" and (turn.speaker == "user" or self.options.only_losses))
+        turn, title = self.turns[index], self._title_above(index)
+        is_apart = title or (turn.kind == "speech" and (turn.speaker == "user" or self.options.only_losses))
         rows = [TurnRow(index, StyledText(""), _line_of())] if index and is_apart else []
-        if turn.opens:
-            title = clipped(f"── {printable(turn.opens)} ──", self.options.width)
-            rows.append(TurnRow(index, StyledText(""), _line_of(StyledText(title, "dim"))))
+        if title:
+            heading = clipped(f"── {printable(title)} ──", self.options.width)
+            rows.append(TurnRow(index, StyledText(""), _line_of(StyledText(heading, "dim"))))
         return rows
 
     def of(self, index: int) -> list[TurnRow]:

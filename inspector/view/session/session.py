@@ -43,6 +43,8 @@ if TYPE_CHECKING:  # these are slow to import, and many sessions need none of th
     from inspector.view.session.conversation_updater import ConversationUpdater
 
 
+_NO_DRAWERS = "There are no drawers."
+_NONE_OF_ITS_OWN = "No drawer starts in this conversation. Any text of it is in one that starts in an earlier one."
 _NO_MODE = "No mode is chosen, so nothing is cut into drawers. Choose one to see what `mempalace mine` would store."
 
 
@@ -483,7 +485,9 @@ class Session:
             keep(None)
             self.tracer.ask(job, questions.drawers, keep)
         found = self._drawers
-        if found is not None:
-            note = str(found) if isinstance(found, InspectorError) else "There are no drawers."
+        if isinstance(found, InspectorError):
+            note = str(found)
+        elif found is not None:
+            note = _NONE_OF_ITS_OWN if self.state.source.in_bundle and not self.adapter_check else _NO_DRAWERS
         embedder = self.stored_embedder if self.stored_drawers else self.trace.embedder
         self.drawers_pane.show(found if isinstance(found, list) else (), kind, note, self.size, records, embedder)

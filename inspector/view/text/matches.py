@@ -59,6 +59,8 @@ def match_line(match: "Match") -> list[StyledText]:
         parts.append(StyledText(f" {where}", "good" if match.drawers else "warning"))
     if match.drawer_ids:
         parts.insert(-1, StyledText(printable(f" [{', '.join(match.drawer_ids)}]"), "dim"))
+    if match.is_in_raw_json:
+        parts.append(StyledText(", where the chat is raw JSON", "warning"))
     if match.unseen_cause:
         parts.append(StyledText(f", {_UNSEEN[match.unseen_cause]}", "warning"))
     return parts
