@@ -37,9 +37,7 @@ quick-newest: $(NEWEST)-python/bin/python
 WINDOWS = $(abspath $(VENV))/windows
 WINE = HF_HOME="Z:$${HF_HOME:-$$HOME/.cache/huggingface}" WINEPREFIX=$(WINDOWS)/prefix WINEDEBUG=-all \
 	WINEDLLOVERRIDES="ucrtbase=n,b;mountmgr.sys,winedbg.exe,explorer.exe,mscoree,mshtml=d" wine
-# The two files that are left out each take many minutes there.
-WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view \
-	--ignore tests/cli/test_palace_walk.py --ignore tests/cli/test_ranking.py
+WINDOWS_TESTS = tests/core tests/cli tests/tui tests/view
 WINDOWS_PYTEST = $(WINE) $(WINDOWS)/python/python.exe -B -m pytest -n 2 --dist worksteal \
 	-o cache_dir=Z:$(WINDOWS)/cache $(or $(ARGS),$(WINDOWS_TESTS))
 
