@@ -10,6 +10,7 @@ import sys
 import threading
 from functools import partial
 from http.server import ThreadingHTTPServer
+from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.measuring import INSPECTOR, medians, process_seconds, row
@@ -59,6 +60,7 @@ def preview(folder, rounds=3):
             "MEMPALACE_EMBEDDING_API_URL": f"http://127.0.0.1:{server.server_port}/v1",
             "ANONYMIZED_TELEMETRY": "False",
             "no_proxy": "127.0.0.1",
+            "PYTHONPATH": str(Path(__file__).parents[1] / "support/startup"),  # or Jupyter would slow only the real one
         }
         with patch.dict(os.environ, settings):
             measure(folder, rounds)

@@ -73,6 +73,12 @@ def test_the_installed_mempalace_is_named_without_its_path(cli, write, note):
     assert ran_in == f"MemPalace {version('mempalace')}, installed beside the inspector"
 
 
+def test_the_slow_checker_that_jupyter_installs_is_not_imported(cold_cli, write, note):
+    checker = write("site/rfc3987_syntax.py", "open(__file__ + '.imported', 'w').close(); raise ImportError")
+    done = cold_cli("verify", note, "--adapter", write("tiny.py", adapter()), env={"PYTHONPATH": str(checker.parent)})
+    assert done.returncode == 0 and not Path(f"{checker}.imported").exists(), done.err
+
+
 def test_an_adapter_runs_in_its_checkout_and_leaves_no_trace(cli, checkout, note, tmp_path):
     (home := tmp_path / "home").mkdir()
     (checkout / "tidying.py").write_text(f"import pathlib; (pathlib.Path.home() / 'cache').touch()\n{KEEPS}")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
-from inspector.core.mempalace.probes.release import module, release
+from inspector.core.mempalace.probes.release import import_chroma, module, release
 
 _USUAL_DIMENSION = 384
 _CHROMA_EMBEDDERS = "chromadb.utils.embedding_functions"
@@ -63,12 +63,12 @@ def confine(folder: str) -> str:
     return release().version
 
 
-def _import_chroma() -> None:
+def _try_importing() -> None:
     with suppress(Exception):  # whoever needs it will meet the error again
-        importlib.import_module(_CHROMA_EMBEDDERS)
+        import_chroma()
 
 
-_importing = threading.Thread(target=_import_chroma, daemon=True)
+_importing = threading.Thread(target=_try_importing, daemon=True)
 
 
 def begin_imports() -> None:

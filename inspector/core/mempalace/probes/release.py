@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+_IRI_CHECKER = "rfc3987_syntax"
+
 
 class Release(NamedTuple):
     """The MemPalace that a process has imported. `folder` is the one that holds its package."""
@@ -24,6 +26,20 @@ class Release(NamedTuple):
 
 def module(name: str) -> Any:
     return importlib.import_module(f"mempalace.{name}")
+
+
+def import_chroma() -> Any:
+    """Import Chroma without jsonschema's optional checker of IRIs, which Chroma never uses.
+
+    Jupyter installs that checker, and building its grammar takes several times as long as all the rest.
+    """
+    is_held_back = _IRI_CHECKER not in sys.modules
+    sys.modules.setdefault(_IRI_CHECKER, None)  # type: ignore[arg-type]
+    try:
+        return importlib.import_module("chromadb")
+    finally:
+        if is_held_back:
+            del sys.modules[_IRI_CHECKER]
 
 
 def call_with_known(function: Any, *arguments: Any, **options: Any) -> Any:

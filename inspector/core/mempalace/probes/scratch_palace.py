@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from inspector.core.mempalace.probes.release import call_with_known, module
+from inspector.core.mempalace.probes.release import call_with_known, import_chroma, module
 
 _VECTOR = [1.0, 0.0]
 _BATCH = 200
@@ -115,8 +115,7 @@ class Drawers:
 
 @cache
 def _client() -> Any:
-    import chromadb  # optional
-
+    chromadb = import_chroma()
     # A .env in the current folder could point it at a server.
     return chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False, _env_file=None))
 
