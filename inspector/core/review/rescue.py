@@ -138,6 +138,7 @@ def _broken_lines(source: Source) -> list[int]:
 
 
 def _is_a_broken_bundle(source: Source) -> bool:
+    """Tell whether an export is not valid JSON. One that has been split into conversations needs no parsing."""
     if not source.may_be_bundle or source.in_bundle or source.elements:
         return False
     return Document(source.data.decode(*source.codec).removeprefix("\ufeff")).root.value is INVALID
@@ -150,7 +151,7 @@ def _warnings(source: Source, text: str, unreadable: int) -> list[str]:
         where = f"line {lines[0]:,} is" if len(lines) == 1 else f"{len(lines):,} lines, from line {lines[0]:,} on, are"
         warnings.append(f"{where} not valid JSON, so whatever was said there is missing from the transcript")
     if _is_a_broken_bundle(source):
-        warnings.append("the file is cut short or broken, so every conversation from there on is missing")
+        warnings.append("it is not valid JSON, as when a file is cut short, so the transcript may lack conversations")
     if unreadable:
         warnings.append(f"characters that could not be decoded became U+FFFD, {unreadable:,} in all")
     written = Source("transcript", to_utf8(text), provenance="other")

@@ -253,8 +253,7 @@ class Run:
 
     def byte_offsets(self, ascending: list[int]) -> list[int]:
         """Do as `byte_offset` does for some offsets that lie near each other, encoding each stretch only once."""
-        raw, codec = self._raw, self._codec
-        sizes = (len(raw[start:end].encode(*codec)) for start, end in pairwise(ascending))
+        sizes = (len(self.raw_bytes(self._raw[start:end])) for start, end in pairwise(ascending))
         return list(accumulate(sizes, initial=self.byte_offset(ascending[0])))
 
     def character_offset(self, byte_offset: int) -> int:

@@ -60,7 +60,7 @@ _LONGEST_RESPELLING = 200  # no more of a tool's input is stored
 _SOUGHT_FOR_A_CUT = 64  # a drawer may open with text that a stage made up
 
 
-def _followed(run: Run, raw: Range, until: int) -> tuple[list[Loss], list[Range]]:
+def _lost_and_left(run: Run, raw: Range, until: int) -> tuple[list[Loss], list[Range]]:
     """Follow a range of the raw text up to `until`. Give its losses, as ranges of the raw text, and what is left."""
     losses, ranges = list[Loss](), [raw]
     failed = run.failed_stage if run.failed_stage and run.failed_stage <= until else None
@@ -159,7 +159,7 @@ def fate_of(runs_over: RunsOver, conversation: Conversation, turn: Turn, until: 
             losses.append(Loss(at, at + len(excerpt.text), run.plan.between(RAW, until)[0], reason))
             continue
         raw = Range(run.character_offset(first), run.character_offset(stop))
-        removed, left = _followed(run, raw, until)
+        removed, left = _lost_and_left(run, raw, until)
         if run.placed and until != run.last:
             left = run.follow([raw], RAW, run.last)
         holding = _drawers(run, left)

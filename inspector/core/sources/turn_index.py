@@ -58,13 +58,13 @@ class TurnReader:
     def _habits(self, turns: list[Turn]) -> Habits:
         """Give the habits of the chat's start, so that all its pages agree. `turns` are those of this reader."""
         source = self._source
-        is_small = len(source.data) <= _BYTES_FOR_HABITS
-        if not self._is_a_part and not is_small and not source.is_by_line:
+        if not self._is_a_part and len(source.data) <= _BYTES_FOR_HABITS:
+            _habits[source] = habits_of(turns)  # so that a later look at its opening need not read it all again
+        elif not self._is_a_part and not source.is_by_line:
             return habits_of(turns)
-        if source not in _habits and is_small and not self._is_a_part:
-            _habits[source] = habits_of(turns)
         elif source not in _habits:
-            _habits[source] = _line_reader(source).habits_in(TurnReader(source, 0, _BYTES_FOR_HABITS)._parsable_text())
+            start = TurnReader(source, 0, _BYTES_FOR_HABITS)._parsable_text()
+            _habits[source] = _line_reader(source).habits_in(start)
         return _habits[source]
 
     def _notes(self, messages: MessageReader) -> list[RecordTurns]:

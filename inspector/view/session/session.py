@@ -44,7 +44,7 @@ if TYPE_CHECKING:  # these are slow to import, and many sessions need none of th
 
 
 _NO_DRAWERS = "There are no drawers."
-_NONE_OF_ITS_OWN = "No drawer starts in this conversation. Any text of it is in one that starts in an earlier one."
+_NONE_OF_ITS_OWN = "No drawer starts in this conversation. A drawer from an earlier one may hold its text."
 _NO_MODE = "No mode is chosen, so nothing is cut into drawers. Choose one to see what `mempalace mine` would store."
 
 
